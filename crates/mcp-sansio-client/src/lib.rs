@@ -1,0 +1,1 @@
+//! The client handle and I/O driver that the mcp-sansio adapters share.

@@ -1,0 +1,29 @@
+//! A Model Context Protocol client as a pure state machine.
+#![no_std]
+#![forbid(unsafe_code)]
+#![allow(dead_code)]
+
+extern crate alloc;
+
+mod config;
+mod error;
+mod event;
+mod io;
+mod json;
+pub mod model;
+mod request;
+mod session;
+mod text;
+mod time;
+mod version;
+mod wire;
+
+pub use config::{Config, HttpTransport, Offer};
+pub use error::{Delivery, Diagnostic, Error, ErrorKind, RpcError};
+pub use event::{CallId, Change, Event, Notification, Question, QuestionId, QuestionKind, State};
+pub use io::{Action, Challenge, Channel, Credential, HttpRequest, Input, Url};
+pub use json::Json;
+pub use request::{Interest, Request};
+pub use session::Session;
+pub use time::Instant;
+pub use version::Version;

@@ -1,0 +1,37 @@
+//! Quoting a peer's bytes in a message for people.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+/// The most bytes of a peer's text that one message quotes.
+pub(crate) const EXCERPT: usize = 1024;
+
+/// The start of `bytes` on one line, with nothing that a terminal or a log would act on.
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(EXCERPT)]);
+    let words: Vec<&str> = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let mut line = words.join(" ");
+    if bytes.len() > EXCERPT {
+        line.push('…');
+    }
+    line
+}
+
+/// The last [`EXCERPT`] bytes of a stream of any length.
+#[derive(Debug, Default)]
+pub(crate) struct Tail(Vec<u8>);
+
+impl Tail {
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        let bytes = &bytes[bytes.len().saturating_sub(EXCERPT)..];
+        self.0.drain(..(self.0.len() + bytes.len()).saturating_sub(EXCERPT));
+        self.0.extend_from_slice(bytes);
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}

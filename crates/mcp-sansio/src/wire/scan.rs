@@ -1,0 +1,202 @@
+//! Finds the parts of a JSON text without decoding or copying them.
+//!
+//! `serde_json` gives up on a whole text at its first flaw. This reads only the structure, so the
+//! id of a message that is cut, nested too deep or not UTF-8 can still be found, and the call that
+//! waits for it can be ended.
+
+use alloc::borrow::Cow;
+use alloc::string::String;
+use core::ops::Range;
+
+use memchr::memchr2;
+
+/// A position in a JSON text. Every method returns `None` where the structure is broken.
+pub(crate) struct Scanner<'a> {
+    text: &'a [u8],
+    at: usize,
+    depth: usize,
+    /// The deepest nesting seen so far.
+    pub(crate) deepest: usize,
+}
+
+impl<'a> Scanner<'a> {
+    pub(crate) fn new(text: &'a [u8]) -> Self {
+        Self { text, at: 0, depth: 0, deepest: 0 }
+    }
+
+    pub(crate) fn position(&self) -> usize {
+        self.at
+    }
+
+    /// The next byte that isn't white space.
+    pub(crate) fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.text.get(self.at)? {
+                b' ' | b'\t' | b'\r' | b'\n' => self.at += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    /// Passes `byte` if it comes next.
+    pub(crate) fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    /// Passes one value of any type, and says where it was.
+    pub(crate) fn value(&mut self) -> Option<Range<usize>> {
+        let first = self.peek()?;
+        let start = self.at;
+        match first {
+            b'"' => self.string()?,
+            b'{' | b'[' => self.container()?,
+            _ => {
+                let is_atom =
+                    |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'+' | b'.');
+                self.at += self.text[start..].iter().take_while(is_atom).count();
+            }
+        }
+        (self.at > start).then_some(start..self.at)
+    }
+
+    /// Passes an object. `visit` gets each key as it is written, and must pass its value.
+    pub(crate) fn object(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, &'a [u8]) -> Option<()>,
+    ) -> Option<()> {
+        self.eat(b'{').then_some(())?;
+        self.depth += 1;
+        self.deepest = self.deepest.max(self.depth);
+        while !self.eat(b'}') {
+            (self.peek()? == b'"').then_some(())?;
+            let start = self.at;
+            self.string()?;
+            let key = &self.text[start + 1..self.at - 1];
+            self.eat(b':').then_some(())?;
+            visit(self, key)?;
+            (self.eat(b',') || self.peek()? == b'}').then_some(())?;
+        }
+        self.depth -= 1;
+        Some(())
+    }
+
+    /// Passes an array. `visit` must pass one item each time.
+    pub(crate) fn array(&mut self, mut visit: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.eat(b'[').then_some(())?;
+        while !self.eat(b']') {
+            visit(self)?;
+            (self.eat(b',') || self.peek()? == b']').then_some(())?;
+        }
+        Some(())
+    }
+
+    fn string(&mut self) -> Option<()> {
+        self.at = string_end(self.text, self.at + 1).ok()?;
+        Some(())
+    }
+
+    fn container(&mut self) -> Option<()> {
+        let outside = self.depth;
+        loop {
+            match *self.text.get(self.at)? {
+                b'"' => {
+                    self.string()?;
+                    continue;
+                }
+                b'{' | b'[' => {
+                    self.depth += 1;
+                    self.deepest = self.deepest.max(self.depth);
+                }
+                b'}' | b']' => self.depth -= 1,
+                _ => {}
+            }
+            self.at += 1;
+            if self.depth == outside {
+                return Some(());
+            }
+        }
+    }
+}
+
+/// From inside a string, the position after its closing quote. If `text` ends first, the error says
+/// whether it ends between a backslash and the byte that it escapes.
+pub(super) fn string_end(text: &[u8], mut at: usize) -> Result<usize, bool> {
+    loop {
+        at += memchr2(b'"', b'\\', text.get(at..).ok_or(true)?).ok_or(false)?;
+        if text[at] == b'"' {
+            return Ok(at + 1);
+        }
+        at += 2;
+    }
+}
+
+/// Visits the members of the object in `text`, up to any flaw. Says whether there was none.
+pub(crate) fn members<'a>(text: &'a [u8], mut visit: impl FnMut(&'a [u8], &'a [u8])) -> bool {
+    let each =
+        |scanner: &mut Scanner<'a>, key| scanner.value().map(|value| visit(key, &text[value]));
+    Scanner::new(text).object(each).is_some()
+}
+
+/// Visits the items of the array in `text`, up to any flaw. Says whether there was none.
+pub(crate) fn items<'a>(text: &'a [u8], mut visit: impl FnMut(&'a [u8])) -> bool {
+    Scanner::new(text).array(|scanner| scanner.value().map(|item| visit(&text[item]))).is_some()
+}
+
+/// The value at `path` in nested objects. `null` counts as absent.
+pub(crate) fn get<'a>(text: &'a [u8], path: &[&str]) -> Option<&'a [u8]> {
+    path.iter().try_fold(text, |text, wanted| {
+        let mut found = None;
+        Scanner::new(text).object(|scanner, key| {
+            let value = &text[scanner.value()?];
+            if key_is(key, wanted) {
+                found = Some(value);
+                return None;
+            }
+            Some(())
+        });
+        found.filter(|value| *value != b"null")
+    })
+}
+
+/// The string at `path` in nested objects.
+pub(crate) fn get_string<'a>(text: &'a [u8], path: &[&str]) -> Option<Cow<'a, str>> {
+    string(get(text, path)?)
+}
+
+/// Whether a key, as written, spells `wanted`. Some encoders escape every `/`.
+pub(crate) fn key_is(key: &[u8], wanted: &str) -> bool {
+    key == wanted.as_bytes()
+        || (key.len() > wanted.len()
+            && key.contains(&b'\\')
+            && string(&[b"\"", key, b"\""].concat()).as_deref() == Some(wanted))
+}
+
+/// The content of a JSON string.
+pub(crate) fn string(value: &[u8]) -> Option<Cow<'_, str>> {
+    let inside = value.strip_prefix(b"\"")?.strip_suffix(b"\"")?;
+    if inside.contains(&b'\\') {
+        serde_json::from_slice::<String>(value).ok().map(Cow::Owned)
+    } else {
+        str::from_utf8(inside).ok().map(Cow::Borrowed)
+    }
+}
+
+/// A whole number, however a loosely typed server spells it: `7`, `7.0`, `"7"` or `[7]`.
+pub(crate) fn integer(value: &[u8]) -> Option<i64> {
+    let digits = str::from_utf8(value).ok()?.trim_matches(['"', '[', ']', ' ']);
+    digits.parse().ok().or_else(|| {
+        let float: f64 = digits.parse().ok()?;
+        (float as i64 as f64 == float).then_some(float as i64)
+    })
+}
+
+/// Whether `value` is one of the ways to write "nothing".
+pub(crate) fn is_nothing(value: &[u8]) -> bool {
+    match value {
+        b"null" | b"false" | b"\"\"" => true,
+        [b'{' | b'[', inside @ .., _] => inside.trim_ascii_start().is_empty(),
+        _ => false,
+    }
+}

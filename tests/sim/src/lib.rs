@@ -1,0 +1,1 @@
+//! A deterministic simulator that checks the promises of the core.

@@ -1,0 +1,1 @@
+//! Tests that span crates or need real servers, and their drivers.
