@@ -1,0 +1,82 @@
+//! The settings of a server that is a child process.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Route, Server, invalid};
+
+#[derive(Clone, Default)]
+pub(crate) struct Launch {
+    pub(crate) program: OsString,
+    pub(crate) args: Vec<OsString>,
+    pub(crate) env: Vec<(OsString, OsString)>,
+    pub(crate) inherit_env: bool,
+    pub(crate) directory: Option<PathBuf>,
+    pub(crate) on_stderr: Option<StderrHandler>,
+}
+
+pub(crate) type StderrHandler = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
+impl Server {
+    /// A program to launch and speak to over its stdin and stdout. No shell is involved.
+    ///
+    /// It gets a process group of its own (a job object on Windows), and only the variables that
+    /// programs need in order to run, such as `PATH` and `HOME`.
+    pub fn command(program: impl AsRef<OsStr>) -> Self {
+        let launch = Launch { program: program.as_ref().into(), ..Launch::default() };
+        if launch.program.is_empty() {
+            return Self { route: Err(invalid("the server's command is empty")) };
+        }
+        Self { route: Ok(Route::Process(launch)) }
+    }
+
+    /// Adds an argument to the command.
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    /// Adds arguments to the command.
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        let args = args.into_iter().map(|arg| arg.as_ref().into());
+        self.launch("an argument", |launch| launch.args.extend(args))
+    }
+
+    /// Sets a variable in the command's environment.
+    pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        let (name, value) = (name.as_ref(), value.as_ref());
+        if name.is_empty() || name.as_encoded_bytes().contains(&b'=') {
+            let flaw = "the name of an environment variable is empty or has an \"=\"";
+            return self.change(|_| Err(invalid(flaw)));
+        }
+        self.launch("a variable", |launch| launch.env.push((name.into(), value.into())))
+    }
+
+    /// Passes the command this process's whole environment, with any secrets in it.
+    pub fn inherit_env(self) -> Self {
+        self.launch("an environment", |launch| launch.inherit_env = true)
+    }
+
+    /// Sets the command's working directory.
+    pub fn current_dir(self, directory: impl Into<PathBuf>) -> Self {
+        self.launch("a working directory", |launch| launch.directory = Some(directory.into()))
+    }
+
+    /// Passes the command's stderr to `handler`, in chunks that are cut anywhere.
+    ///
+    /// The handler runs on a thread of its own and never holds up the server. If it falls 4 MiB
+    /// behind, it gets a line that counts the bytes it missed.
+    pub fn on_stderr(self, handler: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+        self.launch("a stderr handler", |launch| launch.on_stderr = Some(Arc::new(handler)))
+    }
+
+    fn launch(self, setting: &str, change: impl FnOnce(&mut Launch)) -> Self {
+        self.change(|route| {
+            let Route::Process(launch) = route else {
+                return Err(invalid(format!("only a server that is a command takes {setting}")));
+            };
+            change(launch);
+            Ok(())
+        })
+    }
+}
