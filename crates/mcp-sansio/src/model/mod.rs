@@ -1,1 +1,91 @@
-//! The protocol's messages as Rust types.
+//! The protocol's messages as Rust types, the same for every revision.
+//!
+//! A constructor such as [`Request::call_tool`](crate::Request::call_tool) fixes the type of the
+//! result, and [`FromResult`] decodes it. Questions and notifications decode in the same way.
+//!
+//! ```
+//! use mcp_sansio::Json;
+//! use mcp_sansio::model::{CallToolResult, FromResult};
+//!
+//! let json: Json = serde_json::from_str(r#"{"content": "No such city", "isError": "true"}"#)?;
+//! let mut repairs = Vec::new();
+//! let result = CallToolResult::from_result(&json, &mut |repair| repairs.push(repair))?;
+//!
+//! assert_eq!(result.text(), "No such city");
+//! assert!(result.is_error);
+//! assert_eq!(repairs.len(), 3);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # What is kept
+//!
+//! Unknown members are kept in each type's `extra`, and unknown kinds and enum values in an `Other`
+//! variant, so a message that is decoded and serialized again says what it said. Schemas and
+//! structured content stay raw, as slices of the message.
+//!
+//! # What is repaired
+//!
+//! `null` means absent. Each of these is reported as a [`Diagnostic`](crate::Diagnostic):
+//!
+//! | The server wrote | It is read as |
+//! |---|---|
+//! | `[]` for an object, `{}` for a list | the empty one |
+//! | one item, or an object with the keys `"0"`, `"1"`…, for a list | a list |
+//! | `"7"`, `"true"` or `1` for a number or a boolean; a number for a string | that value |
+//! | an enum value or a kind in another case | that value |
+//! | half of a surrogate pair | U+FFFD |
+//! | a bare string for a content block, or a block with `text` and no `type` | a text block |
+//! | nothing for a member with an obvious default | the default |
+//! | an optional member that makes no sense | absent, and kept in `extra` |
+//! | a content block that makes no sense | [`Content::Other`] |
+//! | any other item of a list that makes no sense | left out |
+//!
+//! # Serde
+//!
+//! `Deserialize` makes the same repairs and reports none. Like [`Json`](crate::Json), the types work
+//! with `serde_json` only, and not inside `flatten`, `tag` or `untagged`.
+
+mod codec;
+mod common;
+mod completion;
+mod content;
+mod elicitation;
+mod listing;
+mod notifications;
+mod prompts;
+mod resources;
+mod roots;
+mod sampling;
+mod server;
+mod tasks;
+mod tools;
+
+pub use codec::FromResult;
+pub use common::{Annotations, CacheScope, Icon, IconTheme, Members, ResultType, Role};
+pub use completion::{
+    CompleteArgument, CompleteContext, CompleteRequest, CompleteResult, Completion, Reference,
+    ReferenceKind,
+};
+pub use content::{
+    Content, EmbeddedResource, MediaContent, TextContent, ToolResultContent, ToolUseContent,
+};
+pub use elicitation::{
+    ElicitAction, ElicitMode, ElicitRequest, ElicitResult, ElicitationComplete, ElicitationRequired,
+};
+pub use listing::{
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListTasksResult,
+    ListToolsResult,
+};
+pub use notifications::{LogLevel, LogMessage, Progress};
+pub use prompts::{GetPromptResult, Prompt, PromptArgument, PromptMessage};
+pub use resources::{ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
+pub use roots::{ListRootsResult, Root};
+pub use sampling::{
+    CreateMessageRequest, CreateMessageResult, IncludeContext, MessageContent, ModelHint,
+    ModelPreferences, SamplingMessage, StopReason, ToolChoice, ToolChoiceMode,
+};
+pub use server::{
+    Implementation, ListCapability, ResourcesCapability, ServerCapabilities, ServerInfo,
+};
+pub use tasks::{Task, TaskOutcome, TaskStatus};
+pub use tools::{CallToolResult, TaskSupport, Tool, ToolAnnotations, ToolExecution};

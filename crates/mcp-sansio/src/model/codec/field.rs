@@ -1,0 +1,201 @@
+//! How each kind of value is read, however a loosely typed server spells it.
+
+use alloc::borrow::Cow;
+use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde::{Serialize, Serializer};
+
+use super::{Flaw, Reader};
+use crate::Json;
+
+/// The type of a field of a record.
+pub(crate) trait Field: Default + PartialEq + Serialize {
+    /// Whether a list is still worth having without an item of this type that can't be read.
+    const DISPENSABLE: bool = true;
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw>;
+
+    fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.serialize(serializer)
+    }
+
+    fn is_none(&self) -> bool {
+        false
+    }
+}
+
+impl Field for Json {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        reader.raw()
+    }
+}
+
+impl Field for String {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        read_text(reader).map(Cow::into_owned)
+    }
+}
+
+fn read_text<'a>(reader: &mut Reader<'a>) -> Result<Cow<'a, str>, Flaw> {
+    if !matches!(reader.peek(), Some(b'-' | b'0'..=b'9')) {
+        return reader.string();
+    }
+    reader.repaired("is a number", "a string");
+    reader.skip().map(Cow::Borrowed)
+}
+
+/// Reads an enum's value, and respells it if it is one of `known` in another case.
+pub(crate) fn read_name<'a>(
+    reader: &mut Reader<'a>,
+    known: &[&'static str],
+) -> Result<Cow<'a, str>, Flaw> {
+    let name = read_text(reader)?;
+    match known.iter().find(|known| known.eq_ignore_ascii_case(&name)) {
+        Some(&known) if known != name => {
+            reader.repaired("is in the wrong case", known);
+            Ok(Cow::Borrowed(known))
+        }
+        _ => Ok(name),
+    }
+}
+
+/// Reads a number or a boolean, in quotes or not.
+fn read_atom<T>(
+    reader: &mut Reader<'_>,
+    problem: &'static str,
+    parse: fn(&str) -> Option<T>,
+) -> Result<T, Flaw> {
+    let text = reader.skip()?;
+    let bare = text.trim_matches('"');
+    let value = parse(bare.trim_ascii()).ok_or_else(|| reader.flaw(problem))?;
+    if bare.len() < text.len() {
+        reader.repaired("is a string", "the value in it");
+    }
+    Ok(value)
+}
+
+impl Field for bool {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        let numeric = matches!(reader.peek(), Some(b'0' | b'1'));
+        let value = read_atom(reader, "is not a boolean", |text| {
+            let is = |word: &str, digit| text.eq_ignore_ascii_case(word) || text == digit;
+            (is("true", "1") || is("false", "0")).then(|| is("true", "1"))
+        })?;
+        if numeric {
+            reader.repaired("is a number", "a boolean");
+        }
+        Ok(value)
+    }
+}
+
+impl Field for u64 {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        read_atom(reader, "is not a count", |text| {
+            text.parse().ok().or_else(|| whole(text.parse().ok()?)?.try_into().ok())
+        })
+    }
+}
+
+impl Field for f64 {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        read_atom(reader, "is not a number", |text| {
+            text.parse().ok().filter(|number: &f64| number.is_finite())
+        })
+    }
+
+    /// Writes `50`, not `50.0`, which a reader that expects an integer refuses.
+    fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match whole(*self) {
+            Some(integer) => serializer.serialize_i64(integer),
+            None => serializer.serialize_f64(*self),
+        }
+    }
+}
+
+fn whole(number: f64) -> Option<i64> {
+    Some(number as i64).filter(|&integer| integer as f64 == number && integer != i64::MAX)
+}
+
+impl<T: Field> Field for Option<T> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        T::read(reader).map(Some)
+    }
+
+    fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Some(value) => value.write(serializer),
+            None => serializer.serialize_none(),
+        }
+    }
+
+    fn is_none(&self) -> bool {
+        Option::is_none(self)
+    }
+}
+
+impl<T: Field> Field for Box<T> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        T::read(reader).map(Box::new)
+    }
+}
+
+impl<T: Field> Field for BTreeMap<String, T> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        let mut map = Self::new();
+        reader.object(|reader, key| {
+            map.insert(key.into_owned(), T::read(reader)?);
+            Ok(())
+        })?;
+        Ok(map)
+    }
+}
+
+impl<T: Field> Field for Vec<T> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        let mut list = Self::new();
+        read_list(reader, T::DISPENSABLE, &mut |reader| T::read(reader).map(|it| list.push(it)))?;
+        Ok(list)
+    }
+}
+
+/// Not generic, so that there is one copy of it in a binary.
+fn read_list<'a>(
+    reader: &mut Reader<'a>,
+    dispensable: bool,
+    push: &mut dyn FnMut(&mut Reader<'a>) -> Result<(), Flaw>,
+) -> Result<(), Flaw> {
+    let (list, mut count) = (reader.place.1, 0_usize);
+    let mut item = |reader: &mut Reader<'a>| {
+        count += 1;
+        let flaw = if reader.ahead().starts_with(b"null") {
+            reader.flaw("has a null item")
+        } else {
+            match reader.attempt(&mut *push) {
+                Err(flaw) if dispensable => flaw,
+                outcome => return outcome,
+            }
+        };
+        reader.report(flaw, format_args!("left out item {count} of {list}"));
+        reader.skip().map(drop)
+    };
+    if reader.peek() == Some(b'[') {
+        return reader.array(&mut item);
+    }
+    if is_list_as_object(reader.ahead()) {
+        reader.object(|reader, _| item(reader))?;
+        reader.repaired("is an object", "a list of its values");
+    } else {
+        push(reader)?;
+        reader.repaired("is not a list", "a list of one");
+    }
+    Ok(())
+}
+
+/// Lua writes an empty list as `{}`, and PHP one with gaps as `{"0": …, "2": …}`.
+fn is_list_as_object(text: &[u8]) -> bool {
+    let inside = text.strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
+    matches!(inside, Some([b'}', ..] | [b'"', b'0'..=b'9', ..]))
+}

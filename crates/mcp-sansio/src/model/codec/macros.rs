@@ -1,0 +1,146 @@
+//! The two macros that declare the model's types.
+
+/// Declares a struct for a JSON object. Each field names its [`Member`](super::Member) after `=`.
+macro_rules! record {
+    ($(#[$doc:meta])* $name:ident {
+        $($(#[$field_doc:meta])* $field:ident: $type:ty = $need:ident $key:tt $(.$rule:ident())?,)*
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Default, PartialEq)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$field_doc])* pub $field: $type,)*
+            /// The members that are unknown, or that made no sense.
+            pub extra: $crate::model::Members,
+            pub(super) spelled: $crate::model::codec::Spelled,
+        }
+
+        const _: () = {
+            use ::core::fmt;
+            use ::serde::{Deserialize, Deserializer, Serialize, Serializer};
+            use $crate::model::codec::{self, Field, Flaw, Member, Reader, Record, Writer};
+            use $crate::{Diagnostic, Error, Json};
+
+            const NAME: &str = stringify!($name);
+
+            impl Record for $name {
+                fn read_record(reader: &mut Reader<'_>, has_kind: bool) -> Result<Self, Flaw> {
+                    const MEMBERS: &[Member] = &[$(Member::$need $key $(.$rule())?),*];
+                    let mut it = Self::default();
+                    it.spelled = codec::read_members(
+                        reader, NAME, has_kind, MEMBERS, &mut [$(&mut it.$field),*], &mut it.extra,
+                    )?;
+                    Ok(it)
+                }
+
+                fn write_record<S: Serializer>(
+                    &self,
+                    kind: Option<&str>,
+                    to: S,
+                ) -> Result<S::Ok, S::Error> {
+                    let mut writer = Writer::new(to.serialize_map(None)?, kind, self.spelled)?;
+                    $(writer.member(Member::$need $key, &self.$field)?;)*
+                    writer.finish(&self.extra)
+                }
+            }
+
+            impl Field for $name {
+                fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+                    Self::read_record(reader, false)
+                }
+            }
+
+            impl codec::FromResult for $name {
+                fn from_result(json: &Json, report: &mut dyn FnMut(Diagnostic)) -> Result<Self, Error> {
+                    codec::decode(NAME, json, report)
+                }
+            }
+
+            impl Serialize for $name {
+                fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                    self.write_record(None, serializer)
+                }
+            }
+
+            impl<'de> Deserialize<'de> for $name {
+                fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                    codec::deserialize(NAME, deserializer)
+                }
+            }
+
+            impl fmt::Debug for $name {
+                fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                    f.debug_struct(NAME)
+                        $(.field(stringify!($field), &self.$field))*
+                        .field("extra", &self.extra)
+                        .finish()
+                }
+            }
+        };
+    };
+}
+
+/// Declares an enum for a string with known values, which keeps any other.
+macro_rules! open_enum {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$variant_doc])* $variant,)*
+            /// A value that this crate doesn't know.
+            Other(::alloc::string::String),
+        }
+
+        const _: () = {
+            use ::core::fmt;
+            use ::serde::{Deserialize, Deserializer, Serialize, Serializer};
+            use $crate::model::codec::{self, Field, Flaw, Reader};
+
+            impl $name {
+                /// The value as it is written on the wire.
+                pub fn as_str(&self) -> &str {
+                    match self {
+                        $(Self::$variant => $text,)*
+                        Self::Other(text) => text,
+                    }
+                }
+            }
+
+            impl From<&str> for $name {
+                fn from(text: &str) -> Self {
+                    match text {
+                        $($text => Self::$variant,)*
+                        _ => Self::Other(text.into()),
+                    }
+                }
+            }
+
+            impl Field for $name {
+                fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+                    codec::read_name(reader, &[$($text),*]).map(|name| Self::from(&*name))
+                }
+            }
+
+            impl Serialize for $name {
+                fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                    serializer.serialize_str(self.as_str())
+                }
+            }
+
+            impl<'de> Deserialize<'de> for $name {
+                fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                    codec::deserialize(stringify!($name), deserializer)
+                }
+            }
+
+            impl fmt::Display for $name {
+                fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                    f.pad(self.as_str())
+                }
+            }
+        };
+    };
+}
+
+pub(crate) use {open_enum, record};

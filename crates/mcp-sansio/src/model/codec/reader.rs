@@ -1,0 +1,194 @@
+//! A cursor over JSON text that knows which member it is in, and reports repairs.
+
+use alloc::borrow::Cow;
+use alloc::format;
+use core::fmt;
+
+use super::string;
+use crate::wire::scan::Scanner;
+use crate::{Diagnostic, Json};
+
+/// A tool result can hold another, so the types alone don't bound the recursion.
+const MAX_DEPTH: usize = 32;
+/// A long list can have the same fault in every item.
+const MAX_REPORTS: usize = 64;
+
+/// Why a value could not be read. It quotes nothing of the value, which may be a secret.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Flaw {
+    place: Place,
+    problem: &'static str,
+}
+
+/// A type's name and one of its keys, or `""` for the value as a whole.
+pub(super) type Place = (&'static str, &'static str);
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.place {
+            (name, "") => write!(f, "{name} {}", self.problem),
+            (name, key) => write!(f, "{name}.{key} {}", self.problem),
+        }
+    }
+}
+
+/// After a [`Flaw`] the position is anywhere, unless the read was an [`attempt`](Self::attempt).
+pub(crate) struct Reader<'a> {
+    source: &'a Json,
+    rest: &'a str,
+    pub(super) place: Place,
+    depth: usize,
+    reports: usize,
+    report: &'a mut dyn FnMut(Diagnostic),
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(
+        name: &'static str,
+        source: &'a Json,
+        report: &'a mut dyn FnMut(Diagnostic),
+    ) -> Result<Self, Flaw> {
+        let place = (name, "");
+        let rest = str::from_utf8(&source.0).or(Err(Flaw { place, problem: "is not UTF-8" }))?;
+        Ok(Self { source, rest, place, depth: 0, reports: 0, report })
+    }
+
+    pub(crate) fn flaw(&self, problem: &'static str) -> Flaw {
+        Flaw { place: self.place, problem }
+    }
+
+    /// Reports what was done about a flaw.
+    #[cold]
+    pub(crate) fn report(&mut self, flaw: Flaw, remedy: fmt::Arguments<'_>) {
+        self.reports += 1;
+        if self.reports <= MAX_REPORTS {
+            (self.report)(Diagnostic::new(format!("{flaw}: {remedy}")));
+        } else if self.reports == MAX_REPORTS + 1 {
+            let message = "more was skipped or repaired in the same message than is reported";
+            (self.report)(Diagnostic::new(message));
+        }
+    }
+
+    /// Reports that the value here is spelled oddly, and was understood.
+    #[cold]
+    pub(crate) fn repaired(&mut self, problem: &'static str, meaning: &str) {
+        self.report(self.flaw(problem), format_args!("read as {meaning}"));
+    }
+
+    /// Runs `read`, and steps back to where it began if it fails.
+    pub(crate) fn attempt<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, Flaw>,
+    ) -> Result<T, Flaw> {
+        let start = (self.rest, self.place, self.depth);
+        read(self).inspect_err(|_| (self.rest, self.place, self.depth) = start)
+    }
+
+    /// The text from the next token to the end of the message.
+    pub(crate) fn ahead(&mut self) -> &'a [u8] {
+        self.rest = self.rest.trim_ascii_start();
+        self.rest.as_bytes()
+    }
+
+    pub(crate) fn peek(&mut self) -> Option<u8> {
+        self.ahead().first().copied()
+    }
+
+    /// Passes `token` if it comes next.
+    #[inline]
+    pub(super) fn eat(&mut self, token: &str) -> bool {
+        self.ahead();
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    /// Passes an empty pair of brackets if that comes next.
+    pub(super) fn eat_empty(&mut self, open: &str, close: &str) -> bool {
+        let start = self.rest;
+        let found = self.eat(open) && self.eat(close);
+        if !found {
+            self.rest = start;
+        }
+        found
+    }
+
+    /// Passes any value, and gives its text.
+    pub(super) fn skip(&mut self) -> Result<&'a str, Flaw> {
+        let end = Scanner::new(self.ahead()).value().map(|range| range.end);
+        let split = end.and_then(|end| self.rest.split_at_checked(end));
+        let value;
+        (value, self.rest) = split.ok_or_else(|| self.malformed())?;
+        Ok(value)
+    }
+
+    /// Passes any value, and gives it as a slice of the message.
+    pub(crate) fn raw(&mut self) -> Result<Json, Flaw> {
+        self.skip().map(|value| Json(self.source.0.slice_ref(value.as_bytes())))
+    }
+
+    /// Passes a string. It is copied only if it has an escape.
+    pub(super) fn string(&mut self) -> Result<Cow<'a, str>, Flaw> {
+        if self.peek() != Some(b'"') {
+            return Err(self.flaw("is not a string"));
+        }
+        if let Some((plain, rest)) = string::split_plain(self.rest) {
+            self.rest = rest;
+            return Ok(Cow::Borrowed(plain));
+        }
+        let (text, cut) = string::unescape(self.skip()?).ok_or_else(|| self.malformed())?;
+        if cut {
+            self.repaired("has half of a surrogate pair", "U+FFFD");
+        }
+        Ok(Cow::Owned(text))
+    }
+
+    /// Passes an object. `visit` gets each key, and must pass its value.
+    pub(super) fn object(
+        &mut self,
+        mut visit: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), Flaw>,
+    ) -> Result<(), Flaw> {
+        if self.eat("{") {
+            self.sequence("}", |reader| match reader.string() {
+                Ok(key) if reader.eat(":") => visit(reader, key),
+                _ => Err(reader.malformed()),
+            })
+        } else if self.eat_empty("[", "]") {
+            self.repaired("is an empty list", "an empty object");
+            Ok(())
+        } else {
+            Err(self.flaw("is not an object"))
+        }
+    }
+
+    /// Passes an array. `visit` must pass one item each time.
+    pub(crate) fn array(
+        &mut self,
+        visit: impl FnMut(&mut Self) -> Result<(), Flaw>,
+    ) -> Result<(), Flaw> {
+        if self.eat("[") { self.sequence("]", visit) } else { Err(self.flaw("is not a list")) }
+    }
+
+    fn sequence(
+        &mut self,
+        close: &str,
+        mut visit: impl FnMut(&mut Self) -> Result<(), Flaw>,
+    ) -> Result<(), Flaw> {
+        if self.depth == MAX_DEPTH {
+            return Err(self.flaw("is nested too deep"));
+        }
+        self.depth += 1;
+        let mut more = !self.eat(close);
+        while more {
+            visit(self)?;
+            more = self.eat(",");
+            if !more && !self.eat(close) {
+                return Err(self.malformed());
+            }
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn malformed(&self) -> Flaw {
+        self.flaw("is not valid JSON")
+    }
+}

@@ -1,0 +1,270 @@
+//! The blocks that tool results, prompts and sampled messages are made of.
+
+use alloc::borrow::Cow;
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::codec::{self, Field, Flaw, Reader, Record, record};
+use super::{Annotations, Members, Resource, ResourceContents};
+use crate::wire::scan;
+use crate::{Error, Json};
+
+/// One block of content.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Content {
+    /// Text.
+    Text(TextContent),
+    /// An image.
+    Image(Box<MediaContent>),
+    /// A sound.
+    Audio(Box<MediaContent>),
+    /// A resource that the client may read.
+    ResourceLink(Box<Resource>),
+    /// A resource with its contents.
+    Resource(Box<EmbeddedResource>),
+    /// A model's wish to call a tool. Only in sampling.
+    ToolUse(Box<ToolUseContent>),
+    /// What came of such a call. Only in sampling.
+    ToolResult(Box<ToolResultContent>),
+    /// A block of a kind that this crate doesn't know, or one that made no sense, as it came.
+    Other(Json),
+}
+
+record! {
+    /// A block of text.
+    TextContent {
+        /// The text.
+        text: String = required("text"),
+        /// Hints on its use.
+        annotations: Option<Box<Annotations>> = optional("annotations"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// An image or a sound.
+    MediaContent {
+        /// Its bytes, in base64.
+        data: String = required("data"),
+        /// Its media type.
+        mime_type: String = defaulted("mimeType", r#""application/octet-stream""#),
+        /// Hints on its use.
+        annotations: Option<Box<Annotations>> = optional("annotations"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// A resource that comes with its contents.
+    EmbeddedResource {
+        /// The contents.
+        resource: ResourceContents = required("resource"),
+        /// Hints on its use.
+        annotations: Option<Box<Annotations>> = optional("annotations"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// A model's wish to call a tool.
+    ToolUseContent {
+        /// What the result will refer to it by.
+        id: String = required("id"),
+        /// The tool's name.
+        name: String = required("name"),
+        /// The arguments.
+        input: Json = payload("input", "{}").object(),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// What came of a tool call that a model wished for.
+    ToolResultContent {
+        /// The [`id`](ToolUseContent::id) of the wish.
+        tool_use_id: String = required("toolUseId"),
+        /// The result, for the model.
+        content: Vec<Content> = payload("content", "[]"),
+        /// The result, for programs.
+        structured_content: Option<Json> = optional("structuredContent"),
+        /// Whether the tool failed.
+        is_error: bool = optional("isError"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+impl Content {
+    /// A block of text.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(TextContent { text: text.into(), ..TextContent::default() })
+    }
+
+    /// An image, from its bytes.
+    pub fn image(bytes: impl AsRef<[u8]>, mime_type: impl Into<String>) -> Self {
+        Self::Image(MediaContent::boxed(bytes.as_ref(), mime_type.into()))
+    }
+
+    /// A sound, from its bytes.
+    pub fn audio(bytes: impl AsRef<[u8]>, mime_type: impl Into<String>) -> Self {
+        Self::Audio(MediaContent::boxed(bytes.as_ref(), mime_type.into()))
+    }
+
+    /// A model's wish to call the tool `name` with the object `input`.
+    pub fn tool_use(id: impl Into<String>, name: impl Into<String>, input: Value) -> Self {
+        let (id, name, input) = (id.into(), name.into(), codec::raw(&input));
+        Self::ToolUse(Box::new(ToolUseContent { id, name, input, ..ToolUseContent::default() }))
+    }
+
+    /// The text, if this is a block of text.
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(block) => Some(&block.text),
+            _ => None,
+        }
+    }
+
+    /// Gives `None`, having read nothing, for a kind that is unknown.
+    fn read_known(reader: &mut Reader<'_>) -> Result<Option<Self>, Flaw> {
+        const KINDS: [&str; 7] =
+            ["text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"];
+        let block = reader.ahead();
+        let kind = if let Some(written) = scan::get_string(block, &["type"]) {
+            let Some(kind) = KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(&written))
+            else {
+                return Ok(None);
+            };
+            if kind != written {
+                reader.repaired("has a block whose type is in the wrong case", kind);
+            }
+            kind
+        } else {
+            let is_member = |kind: &&str| scan::get(block, &[kind]).is_some();
+            let flaw = reader.flaw("has a block with no type");
+            let kind = ["text", "resource"].into_iter().find(is_member).ok_or(flaw)?;
+            reader.report(flaw, format_args!("read as {kind}"));
+            kind
+        };
+        Ok(Some(match kind {
+            "text" => Self::Text(Record::read_record(reader, true)?),
+            "image" => Self::Image(read_boxed(reader)?),
+            "audio" => Self::Audio(read_boxed(reader)?),
+            "resource_link" => Self::ResourceLink(read_boxed(reader)?),
+            "resource" => Self::Resource(read_boxed(reader)?),
+            "tool_use" => Self::ToolUse(read_boxed(reader)?),
+            _ => Self::ToolResult(read_boxed(reader)?),
+        }))
+    }
+
+    fn read_wrapped(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        let (flaw, mut block) = (reader.flaw("has a list in place of a block"), None);
+        reader.array(|reader| match block {
+            None => Self::read(reader).map(|first| block = Some(first)),
+            Some(_) => Err(flaw),
+        })?;
+        block.ok_or(flaw).inspect(|_| reader.report(flaw, format_args!("read as its one item")))
+    }
+}
+
+fn read_boxed<T: Record>(reader: &mut Reader<'_>) -> Result<Box<T>, Flaw> {
+    T::read_record(reader, true).map(Box::new)
+}
+
+impl Field for Content {
+    /// A result with a block missing would pass for a whole one.
+    const DISPENSABLE: bool = false;
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        let known = reader.attempt(|reader| match reader.peek() {
+            Some(b'"') => {
+                reader.repaired("has a string in place of a block", "text");
+                String::read(reader).map(|text| Some(Self::text(text)))
+            }
+            Some(b'[') => Self::read_wrapped(reader).map(Some),
+            _ => Self::read_known(reader),
+        });
+        match known {
+            Ok(Some(block)) => Ok(block),
+            Ok(None) => reader.raw().map(Self::Other),
+            Err(flaw) => {
+                let block = reader.raw()?;
+                block.decode::<IgnoredAny>().or(Err(flaw))?;
+                reader.report(flaw, format_args!("kept the block as it came"));
+                Ok(Self::Other(block))
+            }
+        }
+    }
+}
+
+/// An empty block of text.
+impl Default for Content {
+    fn default() -> Self {
+        Self::Text(TextContent::default())
+    }
+}
+
+impl Serialize for Content {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(block) => block.write_record(Some("text"), to),
+            Self::Image(block) => block.write_record(Some("image"), to),
+            Self::Audio(block) => block.write_record(Some("audio"), to),
+            Self::ResourceLink(block) => block.write_record(Some("resource_link"), to),
+            Self::Resource(block) => block.write_record(Some("resource"), to),
+            Self::ToolUse(block) => block.write_record(Some("tool_use"), to),
+            Self::ToolResult(block) => block.write_record(Some("tool_result"), to),
+            Self::Other(block) => block.serialize(to),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        codec::deserialize("Content", deserializer)
+    }
+}
+
+impl MediaContent {
+    fn boxed(bytes: &[u8], mime_type: String) -> Box<Self> {
+        Box::new(Self { data: STANDARD.encode(bytes), mime_type, ..Self::default() })
+    }
+
+    /// Its bytes.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidReply`](crate::ErrorKind::InvalidReply) if `data` is not base64.
+    pub fn bytes(&self) -> Result<Vec<u8>, Error> {
+        from_base64(&self.data)
+    }
+}
+
+/// Some encoders break lines, and some leave out the padding.
+pub(super) fn from_base64(text: &str) -> Result<Vec<u8>, Error> {
+    let digits: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let padding = digits.iter().rev().take_while(|&&byte| byte == b'=').count();
+    STANDARD_NO_PAD.decode(&digits[..digits.len() - padding]).map_err(|cause| {
+        codec::invalid_reply(format_args!("the server's data is not base64: {cause}"))
+    })
+}
+
+/// The blocks of text, with a line break between them. A single one isn't copied.
+pub(super) fn text_of(blocks: &[Content]) -> Cow<'_, str> {
+    let mut texts = blocks.iter().filter_map(Content::as_text);
+    let mut all = Cow::Borrowed(texts.next().unwrap_or_default());
+    for text in texts {
+        all.to_mut().extend(["\n", text]);
+    }
+    all
+}

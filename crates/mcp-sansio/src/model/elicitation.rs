@@ -1,0 +1,105 @@
+//! A server's questions for the user.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde_json::Value;
+
+use super::Members;
+use super::codec::{self, open_enum, record};
+use crate::Json;
+
+record! {
+    /// A request that the user fill in a form or visit a URL.
+    ElicitRequest {
+        /// Which of the two it is.
+        mode: ElicitMode = optional("mode"),
+        /// What to tell the user.
+        message: String = defaulted("message", r#""""#),
+        /// The form, as the JSON Schema of a flat object.
+        requested_schema: Option<Json> = optional("requestedSchema").object(),
+        /// The URL. Show it whole, and open it only if the user agrees.
+        url: Option<String> = optional("url"),
+        /// What an [`ElicitationComplete`] will refer to the visit by. Only in 2025-11-25.
+        elicitation_id: Option<String> = optional("elicitationId"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+open_enum! {
+    /// How the user is asked.
+    ElicitMode {
+        /// By a form that the host shows.
+        #[default]
+        Form = "form",
+        /// By a web page, whose answers the host never sees.
+        Url = "url",
+    }
+}
+
+record! {
+    /// The user's answer to an [`ElicitRequest`].
+    ElicitResult {
+        /// What the user did.
+        action: ElicitAction = required("action"),
+        /// The form's values, if it was accepted.
+        content: Option<Json> = optional("content").object(),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+open_enum! {
+    /// What a user did with a question.
+    ElicitAction {
+        /// Sent the form, or agreed to visit the URL.
+        Accept = "accept",
+        /// Said no.
+        Decline = "decline",
+        /// Dismissed it without choosing.
+        #[default]
+        Cancel = "cancel",
+    }
+}
+
+record! {
+    /// The parameters of `notifications/elicitation/complete`: a visit to a URL has done its job.
+    ElicitationComplete {
+        /// The request's [`elicitation_id`](ElicitRequest::elicitation_id).
+        elicitation_id: String = required("elicitationId"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// The [`data`](crate::RpcError::data) of the error -32042, with which a 2025-11-25 server
+    /// refuses a call until the user has visited some URLs.
+    ElicitationRequired {
+        /// The visits.
+        elicitations: Vec<ElicitRequest> = required("elicitations"),
+    }
+}
+
+impl ElicitResult {
+    /// The user sent the form with these values, an object. The session adds the schema's defaults.
+    pub fn accept(content: Value) -> Self {
+        Self { content: (!content.is_null()).then(|| codec::raw(&content)), ..Self::accept_url() }
+    }
+
+    /// The user agreed to visit the URL.
+    pub fn accept_url() -> Self {
+        Self { action: ElicitAction::Accept, ..Self::default() }
+    }
+
+    /// The user said no.
+    pub fn decline() -> Self {
+        Self { action: ElicitAction::Decline, ..Self::default() }
+    }
+
+    /// The user dismissed the question.
+    pub fn cancel() -> Self {
+        Self { action: ElicitAction::Cancel, ..Self::default() }
+    }
+}

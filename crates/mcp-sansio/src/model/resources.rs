@@ -1,0 +1,114 @@
+//! Resources, and reading them.
+
+use alloc::borrow::Cow;
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde_json::json;
+
+use super::codec::{self, record};
+use super::{Annotations, CacheScope, Icon, Members, ResultType, content};
+use crate::request::Mode;
+use crate::{Error, Request};
+
+record! {
+    /// Data that a server can be asked for.
+    Resource {
+        /// What to read it by.
+        uri: String = required("uri"),
+        /// Its name.
+        name: String = defaulted("name", r#""""#),
+        /// A name for people.
+        title: Option<String> = optional("title"),
+        /// What it holds.
+        description: Option<String> = optional("description"),
+        /// Its media type.
+        mime_type: Option<String> = optional("mimeType"),
+        /// Its length in bytes.
+        size: Option<u64> = optional("size"),
+        /// Hints on its use.
+        annotations: Option<Box<Annotations>> = optional("annotations"),
+        /// Images for it.
+        icons: Vec<Icon> = optional("icons"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// A family of resources.
+    ResourceTemplate {
+        /// The RFC 6570 template of their URIs.
+        uri_template: String = required("uriTemplate"),
+        /// Its name.
+        name: String = defaulted("name", r#""""#),
+        /// A name for people.
+        title: Option<String> = optional("title"),
+        /// What they hold.
+        description: Option<String> = optional("description"),
+        /// Their media type, if all have the same.
+        mime_type: Option<String> = optional("mimeType"),
+        /// Hints on their use.
+        annotations: Option<Box<Annotations>> = optional("annotations"),
+        /// Images for it.
+        icons: Vec<Icon> = optional("icons"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// What a resource holds: either `text` or a `blob`.
+    ResourceContents {
+        /// The resource's URI.
+        uri: String = defaulted("uri", r#""""#),
+        /// Its media type.
+        mime_type: Option<String> = optional("mimeType"),
+        /// The contents, if they are text.
+        text: Option<String> = optional("text"),
+        /// The contents in base64, if they aren't text.
+        blob: Option<String> = optional("blob"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// The result of [`Request::read_resource`].
+    ReadResourceResult {
+        /// The resource, or its parts.
+        contents: Vec<ResourceContents> = payload("contents", "[]"),
+        /// For how many milliseconds the result may be cached.
+        ttl_ms: Option<u64> = optional("ttlMs"),
+        /// Who may be served it from a cache.
+        cache_scope: Option<CacheScope> = optional("cacheScope"),
+        /// The kind of result.
+        result_type: Option<ResultType> = optional("resultType"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+impl ResourceContents {
+    /// The contents as bytes, whichever way they came.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidReply`](crate::ErrorKind::InvalidReply) if there are none, or the blob
+    /// is not base64.
+    pub fn bytes(&self) -> Result<Cow<'_, [u8]>, Error> {
+        // Servers in languages without optional fields send the other one empty.
+        match (self.text.as_deref(), self.blob.as_deref()) {
+            (None | Some(""), Some(blob)) => content::from_base64(blob).map(Cow::Owned),
+            (Some(text), _) => Ok(Cow::Borrowed(text.as_bytes())),
+            (None, None) => Err(codec::invalid_reply("the resource has neither text nor a blob")),
+        }
+    }
+}
+
+impl Request {
+    /// Reads a resource.
+    pub fn read_resource(uri: impl AsRef<str>) -> Request<ReadResourceResult> {
+        Request::new("resources/read", json!({"uri": uri.as_ref()})).typed(Mode::Result)
+    }
+}

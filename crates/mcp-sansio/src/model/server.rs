@@ -1,0 +1,117 @@
+//! What the two sides say of themselves.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde_json::json;
+
+use super::codec::record;
+use super::{CacheScope, Icon, Members, ResultType};
+use crate::request::Mode;
+use crate::{Config, Json, Request};
+
+record! {
+    /// The result of [`Session::connect`](crate::Session::connect), the same in every revision.
+    ServerInfo {
+        /// The revision in use, which parses as a [`Version`](crate::Version).
+        protocol_version: String = optional("protocolVersion"),
+        /// What the server can do.
+        capabilities: ServerCapabilities = defaulted("capabilities", "{}"),
+        /// Its name and version.
+        server_info: Option<Implementation> = optional("serverInfo"),
+        /// How to use it, for a model.
+        instructions: Option<String> = optional("instructions"),
+        /// All the revisions that it speaks. Those before 2026-07-28 don't say.
+        supported_versions: Vec<String> = optional("supportedVersions"),
+        /// For how many milliseconds the result may be cached.
+        ttl_ms: Option<u64> = optional("ttlMs"),
+        /// Who may be served it from a cache.
+        cache_scope: Option<CacheScope> = optional("cacheScope"),
+        /// The kind of result.
+        result_type: Option<ResultType> = optional("resultType"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+record! {
+    /// A client or a server, as it describes itself.
+    Implementation {
+        /// Its name.
+        name: String = defaulted("name", r#""""#),
+        /// Its version.
+        version: String = defaulted("version", r#""""#),
+        /// A name for people.
+        title: Option<String> = optional("title"),
+        /// What it does.
+        description: Option<String> = optional("description"),
+        /// Its home page.
+        website_url: Option<String> = optional("websiteUrl"),
+        /// Images for it.
+        icons: Vec<Icon> = optional("icons"),
+    }
+}
+
+record! {
+    /// What a server says it can do. A feature is there if its field is `Some`.
+    ServerCapabilities {
+        /// Tools.
+        tools: Option<ListCapability> = optional("tools"),
+        /// Resources.
+        resources: Option<ResourcesCapability> = optional("resources"),
+        /// Prompts.
+        prompts: Option<ListCapability> = optional("prompts"),
+        /// Suggestions for arguments.
+        completions: Option<Members> = optional("completions"),
+        /// Log messages.
+        logging: Option<Members> = optional("logging"),
+        /// Tasks in the form of 2025-11-25. Later they are an extension.
+        tasks: Option<Json> = optional("tasks").object(),
+        /// The settings of each protocol extension, by its id.
+        extensions: Members = optional("extensions"),
+        /// Features outside the specification.
+        experimental: Members = optional("experimental"),
+    }
+}
+
+record! {
+    /// What a server can do with its tools or its prompts.
+    ListCapability {
+        /// Whether it tells subscribers when the list changes.
+        list_changed: bool = optional("listChanged"),
+    }
+}
+
+record! {
+    /// What a server can do with its resources.
+    ResourcesCapability {
+        /// Whether it tells subscribers when one is updated.
+        subscribe: bool = optional("subscribe"),
+        /// Whether it tells subscribers when the list changes.
+        list_changed: bool = optional("listChanged"),
+    }
+}
+
+impl Implementation {
+    /// One with a name and a version.
+    pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
+        Self { name: name.into(), version: version.into(), ..Self::default() }
+    }
+}
+
+impl Config {
+    /// Says who the client is. The default is this crate's name and version.
+    pub fn client_info(mut self, info: Implementation) -> Self {
+        // Only a flawed raw value in `extra` can fail.
+        self.client_info = serde_json::to_value(&info)
+            .unwrap_or_else(|_| json!({"name": info.name, "version": info.version}));
+        self
+    }
+}
+
+impl Request {
+    /// Checks that the server answers.
+    pub fn ping() -> Request<()> {
+        Request::new("ping", ()).typed(Mode::Result)
+    }
+}

@@ -1,0 +1,125 @@
+//! Calls that a server runs in the background.
+
+use alloc::string::String;
+use core::time::Duration;
+
+use serde_json::json;
+
+use super::codec::{self, open_enum, record};
+use super::{CallToolResult, FromResult, Members, ResultType};
+use crate::request::Mode;
+use crate::wire::scan;
+use crate::{Diagnostic, Error, Json, Request};
+
+record! {
+    /// A call that runs in the background, in the form of 2025-11-25 or of the later extension.
+    ///
+    /// The two forms have different keys for their durations, which therefore stay in `extra`. Read
+    /// them with [`ttl`](Self::ttl) and [`poll_interval`](Self::poll_interval).
+    Task {
+        /// What to come back to it by.
+        task_id: String = required("taskId"),
+        /// How far it has got.
+        status: TaskStatus = defaulted("status", r#""working""#),
+        /// The same, for people.
+        status_message: Option<String> = optional("statusMessage"),
+        /// When it began, in ISO 8601.
+        created_at: Option<String> = optional("createdAt"),
+        /// When it last changed, in ISO 8601.
+        last_updated_at: Option<String> = optional("lastUpdatedAt"),
+        /// The result of a completed task. Not in 2025-11-25; [`Request::await_task`] suits both.
+        result: Option<Json> = optional("result"),
+        /// The JSON-RPC error of a failed task. Not in 2025-11-25.
+        error: Option<Json> = optional("error"),
+        /// The questions that it waits on, which awaiting it asks. Not in 2025-11-25.
+        input_requests: Members = optional("inputRequests"),
+        /// The kind of result.
+        result_type: Option<ResultType> = optional("resultType"),
+        /// The `_meta` member.
+        meta: Members = optional("_meta"),
+    }
+}
+
+open_enum! {
+    /// How far a task has got.
+    TaskStatus {
+        /// It is running.
+        #[default]
+        Working = "working",
+        /// It waits for answers.
+        InputRequired = "input_required",
+        /// It has a result.
+        Completed = "completed",
+        /// It ended with an error.
+        Failed = "failed",
+        /// It was cancelled.
+        Cancelled = "cancelled",
+    }
+}
+
+impl Task {
+    /// How long after its creation the server may forget it. `None` for never.
+    pub fn ttl(&self) -> Option<Duration> {
+        self.duration(["ttlMs", "ttl"])
+    }
+
+    /// How long the server would like between polls.
+    pub fn poll_interval(&self) -> Option<Duration> {
+        self.duration(["pollIntervalMs", "pollInterval"])
+    }
+
+    fn duration(&self, keys: [&str; 2]) -> Option<Duration> {
+        let millis = keys.iter().find_map(|&key| scan::integer(self.extra.get(key)?.as_bytes()))?;
+        millis.try_into().ok().map(Duration::from_millis)
+    }
+}
+
+/// The result of a [detached](Request::detach) tool call.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum TaskOutcome {
+    /// The server made it a task.
+    Task(Task),
+    /// The server answered at once.
+    Done(CallToolResult),
+}
+
+impl FromResult for TaskOutcome {
+    fn from_result(result: &Json, report: &mut dyn FnMut(Diagnostic)) -> Result<Self, Error> {
+        let task = scan::get(result.as_bytes(), &["task"]);
+        match task.filter(|task| scan::get(task, &["taskId"]).is_some()) {
+            Some(task) => {
+                codec::decode("Task", &Json(result.0.slice_ref(task)), report).map(Self::Task)
+            }
+            None => CallToolResult::from_result(result, report).map(Self::Done),
+        }
+    }
+}
+
+impl Request<CallToolResult> {
+    /// Ends the call as soon as the server makes it a task, rather than polling the task to its end.
+    pub fn detach(self) -> Request<TaskOutcome> {
+        self.typed(Mode::Detach)
+    }
+}
+
+impl Request {
+    /// Waits for a task's result, and asks its questions. Cancelling the call cancels the task.
+    pub fn await_task(task_id: impl AsRef<str>) -> Request<CallToolResult> {
+        about_task("tasks/get", task_id.as_ref()).typed(Mode::AwaitTask)
+    }
+
+    /// Asks how far a task has got.
+    pub fn get_task(task_id: impl AsRef<str>) -> Request<Task> {
+        about_task("tasks/get", task_id.as_ref()).typed(Mode::Result)
+    }
+
+    /// Asks the server to cancel a task, which may still finish.
+    pub fn cancel_task(task_id: impl AsRef<str>) -> Request<()> {
+        about_task("tasks/cancel", task_id.as_ref()).typed(Mode::Result)
+    }
+}
+
+fn about_task(method: &'static str, task_id: &str) -> Request {
+    Request::new(method, json!({"taskId": task_id}))
+}
