@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::codec::{self, open_enum, record};
 use super::{Content, Icon, Members, ResultType, content};
 use crate::request::Mode;
+use crate::wire::scan;
 use crate::{Error, ErrorKind, Json, Request};
 
 record! {
@@ -126,6 +127,19 @@ impl Request {
     /// Calls a tool. `arguments` serializes to an object, or to `null` for none, as `()` does.
     pub fn call_tool(name: impl AsRef<str>, arguments: impl Serialize) -> Request<CallToolResult> {
         with_arguments("tools/call", name.as_ref(), arguments).typed(Mode::Result)
+    }
+}
+
+impl<T> Request<T> {
+    /// The method, such as `tools/call`.
+    pub fn method(&self) -> &str {
+        &self.method
+    }
+
+    /// The name of the tool, if the request calls one.
+    pub fn tool_name(&self) -> Option<String> {
+        let params = self.params.as_ref().ok().filter(|_| self.method == "tools/call")?;
+        scan::get_string(params.as_object(), &["name"]).map(Cow::into_owned)
     }
 }
 
