@@ -205,7 +205,8 @@ impl RpcError {
 pub struct Diagnostic(String);
 
 impl Diagnostic {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
+    /// A diagnostic, for layers built on the core.
+    pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
     }
 }

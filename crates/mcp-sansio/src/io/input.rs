@@ -89,6 +89,40 @@ impl Input {
     }
 }
 
+/// For other machines that speak HTTP in the same words, such as the one for OAuth.
+impl Input {
+    /// The channel that it is about.
+    pub fn channel(&self) -> Channel {
+        self.channel
+    }
+
+    /// The status, if this is a [`head`](Self::head).
+    pub fn status(&self) -> Option<u16> {
+        if let Signal::Head(status, _) = self.signal { Some(status) } else { None }
+    }
+
+    /// The values of the headers with this name, if this is a [`head`](Self::head).
+    pub fn header<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let headers =
+            if let Signal::Head(_, headers) = &self.signal { Some(headers) } else { None };
+        headers.into_iter().flat_map(move |headers| headers.all(name))
+    }
+
+    /// The bytes, if this is [`data`](Self::data).
+    pub fn bytes(&self) -> Option<&Bytes> {
+        if let Signal::Data(bytes) = &self.signal { Some(bytes) } else { None }
+    }
+
+    /// How the exchange ended, if this says that it did: cleanly, or with this cause.
+    pub fn end(&self) -> Option<Result<(), &str>> {
+        match &self.signal {
+            Signal::Ended => Some(Ok(())),
+            Signal::NotSent(cause) | Signal::Failed(cause) => Some(Err(cause)),
+            _ => None,
+        }
+    }
+}
+
 fn one_line(text: impl fmt::Display) -> String {
     excerpt(text.to_string().as_bytes())
 }
