@@ -171,8 +171,8 @@ impl Content {
     fn read_wrapped(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
         let (flaw, mut block) = (reader.flaw("has a list in place of a block"), None);
         reader.array(|reader| match block {
-            None => Self::read(reader).map(|first| block = Some(first)),
-            Some(_) => Err(flaw),
+            None if !reader.at_null() => Self::read(reader).map(|it| block = Some(it)),
+            _ => Err(flaw),
         })?;
         block.ok_or(flaw).inspect(|_| reader.report(flaw, format_args!("read as its one item")))
     }

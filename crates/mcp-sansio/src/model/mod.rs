@@ -29,7 +29,7 @@
 //!
 //! | The server wrote | It is read as |
 //! |---|---|
-//! | `[]` for an object, `{}` for a list | the empty one |
+//! | `[]` for an object, `{}`, `""` or `false` for a list | the empty one |
 //! | one item, or an object with the keys `"0"`, `"1"`…, for a list | a list |
 //! | `"7"`, `"true"` or `1` for a number or a boolean; a number for a string | that value |
 //! | an enum value or a kind in another case | that value |

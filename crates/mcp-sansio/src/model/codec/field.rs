@@ -170,7 +170,7 @@ fn read_list<'a>(
     let (list, mut count) = (reader.place.1, 0_usize);
     let mut item = |reader: &mut Reader<'a>| {
         count += 1;
-        let flaw = if reader.ahead().starts_with(b"null") {
+        let flaw = if reader.at_null() {
             reader.flaw("has a null item")
         } else {
             match reader.attempt(&mut *push) {
@@ -184,7 +184,9 @@ fn read_list<'a>(
     if reader.peek() == Some(b'[') {
         return reader.array(&mut item);
     }
-    if is_list_as_object(reader.ahead()) {
+    if reader.eat("false") || reader.eat(r#""""#) {
+        reader.repaired("is not a list", "an empty one");
+    } else if is_list_as_object(reader.ahead()) {
         reader.object(|reader, _| item(reader))?;
         reader.repaired("is an object", "a list of its values");
     } else {

@@ -94,6 +94,10 @@ impl<'a> Reader<'a> {
         self.ahead().first().copied()
     }
 
+    pub(crate) fn at_null(&mut self) -> bool {
+        self.ahead().starts_with(b"null")
+    }
+
     /// Passes `token` if it comes next.
     #[inline]
     pub(super) fn eat(&mut self, token: &str) -> bool {
