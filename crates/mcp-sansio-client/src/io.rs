@@ -30,7 +30,7 @@ pub trait Io: Send + Sync + 'static {
     ///
     /// # Errors
     /// If the runtime can't be started.
-    fn block_on(&self, future: BoxFuture<'_, ()>) -> io::Result<()>;
+    fn block_on(&self, future: Pin<Box<dyn Future<Output = ()> + '_>>) -> io::Result<()>;
 
     /// Makes a timer.
     fn timer(&self) -> Box<dyn Timer>;

@@ -1,7 +1,35 @@
 //! The client handle and I/O driver that the mcp-sansio adapters share.
+//!
+//! To use an MCP server, depend on `mcp-sansio-tokio`, `mcp-sansio-smol` or `mcp-sansio-blocking`,
+//! each of which re-exports all of this. Depend on this crate to take a [`Client`] from any of them,
+//! or to write an adapter for another runtime by implementing [`io::Io`].
 
+mod builder;
+mod call;
 mod channels;
+mod client;
+mod closing;
+mod driver;
+mod feed;
+mod hub;
 pub mod io;
+mod mode;
+mod park;
+mod questions;
 mod server;
+mod shared;
 
+pub use builder::Builder;
+pub use call::{Call, Canceller};
+pub use client::Client;
+pub use closing::Closing;
+pub use driver::Driver;
+pub use feed::{Subscription, Watch};
+pub use mcp_sansio::{
+    CallId, Change, Config, Delivery, Diagnostic, Error, ErrorKind, Event, HttpTransport, Interest,
+    Json, Notification, Offer, Request, RpcError, State, Version, model,
+};
+pub use mode::{Async, Blocking, Mode};
+pub use questions::{Asking, HandlerError};
+pub use serde_json::{Value, json};
 pub use server::Server;

@@ -1,0 +1,195 @@
+//! Setting a client up.
+
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex};
+
+use mcp_sansio::model::{
+    CreateMessageRequest, CreateMessageResult, ElicitRequest, ElicitResult, ListRootsResult,
+};
+use mcp_sansio::{Config, Error, Offer, QuestionKind, Session};
+use serde::de::IgnoredAny;
+
+use crate::hub::{Hub, Place};
+use crate::io::Io;
+use crate::questions::{Handler, Questions, async_handler, blocking_handler};
+use crate::shared::{Hold, Shared};
+use crate::{Asking, Async, Blocking, Client, Driver, HandlerError, Server};
+
+/// Sets up a [`Client`]. Get one from your adapter's `builder`.
+///
+/// # Handlers
+///
+/// A handler answers one kind of question from the server, in every revision of the protocol, and
+/// setting it is what offers the server that capability. Each question gets a thread of its own, so
+/// a handler may take as long as a person does, block, and make calls through its [`Asking`]. An
+/// async handler runs there on a runtime of the adapter's kind, which ends with it. If a handler
+/// fails or panics, the server is refused, and no other call is affected.
+#[must_use]
+pub struct Builder<M = Async> {
+    parts: Parts,
+    mode: PhantomData<fn() -> M>,
+}
+
+struct Parts {
+    io: Arc<dyn Io>,
+    server: Server,
+    config: Result<Config, Error>,
+    questions: Questions,
+    max_backlog: usize,
+}
+
+impl<M> Builder<M> {
+    /// A builder on the given I/O, for writing an adapter.
+    pub fn new(io: impl Io, server: Server) -> Self {
+        let seed = RandomState::new().hash_one(());
+        let parts = Parts {
+            io: Arc::new(io),
+            config: server.config().map(|config| config.seed(seed)),
+            server,
+            questions: Questions::default(),
+            max_backlog: 4096,
+        };
+        Self { parts, mode: PhantomData }
+    }
+
+    /// Changes the session's timeouts, limits, revisions or identity.
+    pub fn configure(mut self, change: impl FnOnce(Config) -> Config) -> Self {
+        self.parts.config = self.parts.config.map(change);
+        self
+    }
+
+    /// Limits the notifications that wait for one call, [`Subscription`](crate::Subscription) or
+    /// [`Watch`](crate::Watch) to read them: 4,096 by default, and always 16 MiB. Past either, the
+    /// oldest are dropped and the gap is reported.
+    pub fn max_backlog(mut self, limit: usize) -> Self {
+        self.parts.max_backlog = limit;
+        self
+    }
+
+    /// Makes the client, which does nothing until its first call. Its I/O runs on a thread of its
+    /// own while there is a connection, so no caller's runtime can hold it up.
+    ///
+    /// # Errors
+    /// [`InvalidInput`](mcp_sansio::ErrorKind::InvalidInput) if a setting can't be used.
+    pub fn build(self) -> Result<Client<M>, Error> {
+        self.build_at(Place::Nowhere)
+    }
+
+    /// Makes the client and a [`Driver`] for you to run. That saves a thread for each session and a
+    /// thread switch for each call, but calls and their deadlines advance only while it is polled.
+    ///
+    /// # Errors
+    /// As for [`build`](Self::build).
+    pub fn build_hosted(self) -> Result<(Client<M>, Driver), Error> {
+        let client = self.build_at(Place::Hosted(0, None))?;
+        let driver = Driver::new(Arc::clone(client.shared()));
+        Ok((client, driver))
+    }
+
+    fn build_at(self, place: Place) -> Result<Client<M>, Error> {
+        let shared = Shared {
+            hub: Mutex::new(Hub::new(
+                Session::new(self.parts.config?),
+                self.parts.max_backlog,
+                place,
+            )),
+            io: self.parts.io,
+            server: self.parts.server,
+            questions: self.parts.questions,
+            origin: std::time::Instant::now(),
+            built_hosted: place != Place::Nowhere,
+        };
+        Ok(Client::new(Arc::new(Hold { shared: Arc::new(shared), closes_on_drop: true })))
+    }
+
+    fn into_mode<N>(self) -> Builder<N> {
+        Builder { parts: self.parts, mode: PhantomData }
+    }
+
+    fn handle(mut self, kind: QuestionKind, offer: Offer, handler: Handler) -> Self {
+        self.parts.questions.set_handler(kind, handler);
+        self.configure(|config| config.offer(offer))
+    }
+}
+
+impl Builder<Async> {
+    /// The same builder, for blocking handlers and a blocking client.
+    pub fn blocking(self) -> Builder<Blocking> {
+        self.into_mode()
+    }
+
+    /// Sets the [handler](Self#handlers) that asks the user to fill in a form. If it can also send
+    /// the user to a URL, add `.configure(|config| config.offer(Offer::UrlElicitation))`.
+    pub fn on_elicitation<F>(self, handler: F) -> Self
+    where
+        F: AsyncFn(ElicitRequest, Asking) -> Result<ElicitResult, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        self.handle(QuestionKind::Elicitation, Offer::FormElicitation, async_handler(handler))
+    }
+
+    /// Sets the [handler](Self#handlers) that samples a language model. If the model can use tools,
+    /// add `.configure(|config| config.offer(Offer::SamplingWithTools))`.
+    pub fn on_sampling<F>(self, handler: F) -> Self
+    where
+        F: AsyncFn(CreateMessageRequest, Asking) -> Result<CreateMessageResult, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        self.handle(QuestionKind::Sampling, Offer::Sampling, async_handler(handler))
+    }
+
+    /// Sets the [handler](Self#handlers) that lists the directories that the server may work in.
+    pub fn on_roots<F>(self, handler: F) -> Self
+    where
+        F: AsyncFn(Asking) -> Result<ListRootsResult, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        let handler = async_handler(async move |_: IgnoredAny, asking| handler(asking).await);
+        self.handle(QuestionKind::Roots, Offer::Roots, handler)
+    }
+}
+
+impl Builder<Blocking> {
+    /// The same builder, for async handlers and a client that returns futures.
+    pub fn asynchronous(self) -> Builder<Async> {
+        self.into_mode()
+    }
+
+    /// Sets the [handler](Self#handlers) that asks the user to fill in a form. If it can also send
+    /// the user to a URL, add `.configure(|config| config.offer(Offer::UrlElicitation))`.
+    pub fn on_elicitation<F>(self, handler: F) -> Self
+    where
+        F: Fn(ElicitRequest, Asking<Blocking>) -> Result<ElicitResult, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        self.handle(QuestionKind::Elicitation, Offer::FormElicitation, blocking_handler(handler))
+    }
+
+    /// Sets the [handler](Self#handlers) that samples a language model. If the model can use tools,
+    /// add `.configure(|config| config.offer(Offer::SamplingWithTools))`.
+    pub fn on_sampling<F>(self, handler: F) -> Self
+    where
+        F: Fn(CreateMessageRequest, Asking<Blocking>) -> Result<CreateMessageResult, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        self.handle(QuestionKind::Sampling, Offer::Sampling, blocking_handler(handler))
+    }
+
+    /// Sets the [handler](Self#handlers) that lists the directories that the server may work in.
+    pub fn on_roots<F>(self, handler: F) -> Self
+    where
+        F: Fn(Asking<Blocking>) -> Result<ListRootsResult, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        let handler = blocking_handler(move |_: IgnoredAny, asking| handler(asking));
+        self.handle(QuestionKind::Roots, Offer::Roots, handler)
+    }
+}
+
+impl<M> fmt::Debug for Builder<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("server", &self.parts.server).finish_non_exhaustive()
+    }
+}

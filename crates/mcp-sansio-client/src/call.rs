@@ -1,0 +1,163 @@
+//! A call under way.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker, ready};
+
+use mcp_sansio::model::{LogMessage, Progress, Task};
+use mcp_sansio::{CallId, Delivery, Error, Event, Json, Notification};
+
+use crate::hub::Backlog;
+use crate::park;
+use crate::shared::{Hold, Shared};
+
+/// Turns a call's raw result into what its caller asked for.
+pub(crate) type Finish<T> = fn(&Arc<Shared>, CallId, &Json) -> Result<T, Error>;
+
+/// Says whether it took the notification.
+type Listener = Box<dyn FnMut(&Notification) -> bool + Send>;
+
+/// A call that has begun. Await it on any executor, or [`wait`](Self::wait) for it on any thread.
+///
+/// It makes progress whether or not it is polled. Dropping it cancels it.
+///
+/// Its callbacks are run by whoever awaits it, in order and before the result is returned. They also
+/// get what came before they were attached. A notification that no callback takes goes to
+/// [`Client::watch`](crate::Client::watch).
+#[must_use = "dropping a call cancels it"]
+pub struct Call<T> {
+    hold: Arc<Hold>,
+    id: CallId,
+    finish: Finish<T>,
+    listeners: Vec<Listener>,
+    /// The session has nothing left of this call to cancel.
+    settled: bool,
+}
+
+impl<T> Call<T> {
+    pub(crate) fn new(hold: Arc<Hold>, id: CallId, finish: Finish<T>) -> Self {
+        Self { hold, id, finish, listeners: Vec::new(), settled: false }
+    }
+
+    /// Runs `callback` for each report of the call's progress.
+    pub fn on_progress(self, callback: impl FnMut(Progress) + Send + 'static) -> Self {
+        self.listen(Notification::progress, callback)
+    }
+
+    /// Runs `callback` for each log message that belongs to the call. Only HTTP, where each call has
+    /// a stream of its own, tells which those are.
+    pub fn on_log(self, callback: impl FnMut(LogMessage) + Send + 'static) -> Self {
+        self.listen(Notification::log_message, callback)
+    }
+
+    /// Runs `callback` each time the server announces the status of the task that the call became.
+    pub fn on_task(self, callback: impl FnMut(Task) + Send + 'static) -> Self {
+        self.listen(Notification::task, callback)
+    }
+
+    fn listen<N: 'static>(
+        mut self,
+        read: fn(&Notification) -> Option<N>,
+        mut callback: impl FnMut(N) + Send + 'static,
+    ) -> Self {
+        self.listeners.push(Box::new(move |note| read(note).map(&mut callback).is_some()));
+        self
+    }
+
+    /// The id by which [`Notification::call`] and [`Asking::call`](crate::Asking::call) name it.
+    pub fn id(&self) -> CallId {
+        self.id
+    }
+
+    /// A way to cancel the call while something else awaits it.
+    pub fn canceller(&self) -> Canceller {
+        Canceller { shared: Arc::clone(&self.hold.shared), id: self.id }
+    }
+
+    /// Blocks this thread until the call ends. That is safe inside an async runtime too, though it
+    /// holds up the thread's other tasks.
+    ///
+    /// # Errors
+    /// The call's own. Also [`InvalidInput`](mcp_sansio::ErrorKind::InvalidInput), rather than a
+    /// deadlock, if a [hosted driver](crate::Driver) needs this thread or has stopped running.
+    pub fn wait(mut self) -> Result<T, Error> {
+        let shared = Arc::clone(&self.hold.shared);
+        park::wait(&shared, None, |cx| Pin::new(&mut self).poll(cx)).unwrap_or_else(|stalled| {
+            shared.update(|hub, now| hub.fail(now, self.id, &stalled));
+            match Pin::new(&mut self).poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(outcome) => outcome,
+                Poll::Pending => Err(stalled.with_delivery(Delivery::Answered)),
+            }
+        })
+    }
+
+    fn poll_result(&mut self, cx: &Context<'_>) -> Poll<Result<Json, Error>> {
+        let news = {
+            let hub = &mut *self.hold.shared.lock();
+            hub.slots.collect(self.id, cx.waker(), &mut hub.due)
+        };
+        if !news.notes.is_empty() {
+            self.deliver(news.notes);
+            if news.result.is_none() {
+                // A callback that blocks may have used up a wake-up that was meant for this call.
+                cx.waker().wake_by_ref();
+            }
+        }
+        news.result.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    fn deliver(&mut self, notes: Backlog<Event>) {
+        for event in notes {
+            let taken = matches!(&event, Event::Notification(note)
+                if self.listeners.iter_mut().fold(false, |taken, listen| listen(note) | taken));
+            if !taken {
+                self.hold.shared.announce(&event);
+            }
+        }
+    }
+}
+
+impl<T> Future for Call<T> {
+    type Output = Result<T, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let result = ready!(self.poll_result(cx));
+        let outcome = result.and_then(|json| (self.finish)(&self.hold.shared, self.id, &json));
+        self.settled = outcome.is_ok();
+        Poll::Ready(outcome)
+    }
+}
+
+impl<T> Drop for Call<T> {
+    fn drop(&mut self) {
+        if !self.settled {
+            self.hold.shared.update(|hub, now| hub.forget(now, self.id));
+        }
+    }
+}
+
+impl<T> fmt::Debug for Call<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// Cancels one [`Call`] from anywhere.
+#[derive(Clone, Debug)]
+pub struct Canceller {
+    shared: Arc<Shared>,
+    id: CallId,
+}
+
+impl Canceller {
+    /// Ends the call with [`Cancelled`](mcp_sansio::ErrorKind::Cancelled) and tells the server.
+    /// Does nothing if the call has ended.
+    pub fn cancel(&self) {
+        self.shared.update(|hub, now| {
+            if hub.slots.is_unfinished(self.id) {
+                hub.session.cancel(now, self.id);
+            }
+        });
+    }
+}

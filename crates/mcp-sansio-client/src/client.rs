@@ -1,0 +1,181 @@
+//! The handle through which a host uses a session.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use mcp_sansio::model::{
+    CallToolResult, CompleteRequest, CompleteResult, FromResult, GetPromptResult,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, LogLevel,
+    ReadResourceResult, ServerInfo,
+};
+use mcp_sansio::{CallId, Error, Event, Instant, Interest, Json, Request, State};
+use serde::Serialize;
+
+use crate::call::Finish;
+use crate::hub::Hub;
+use crate::shared::{Hold, Shared};
+use crate::{Async, Blocking, Call, Closing, Mode, Subscription, Watch};
+
+/// A session with one server. Clones share it, and any thread or async runtime can use it.
+///
+/// Each method begins its call at once. In [`Async`] mode it returns a [`Call`] to await, and in
+/// [`Blocking`] mode that call's `Result`. Every call ends by its deadline, and an [`Error`] says
+/// whether the server [can have run it](Error::delivery). No failure lasts: a call connects first
+/// whenever there is no connection.
+///
+/// When the last clone and the last call are dropped, the session closes in the background. Use
+/// [`close`](Self::close) to know when the server is gone.
+pub struct Client<M = Async> {
+    hold: Arc<Hold>,
+    mode: PhantomData<fn() -> M>,
+}
+
+impl<M> Client<M> {
+    pub(crate) fn new(hold: Arc<Hold>) -> Self {
+        Self { hold, mode: PhantomData }
+    }
+
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.hold.shared
+    }
+
+    /// A clone whose methods block.
+    pub fn blocking(&self) -> Client<Blocking> {
+        Client::new(Arc::clone(&self.hold))
+    }
+
+    /// A clone whose methods return futures.
+    pub fn asynchronous(&self) -> Client<Async> {
+        Client::new(Arc::clone(&self.hold))
+    }
+
+    /// The state of the connection.
+    pub fn state(&self) -> State {
+        self.shared().lock().session.state().clone()
+    }
+
+    /// Follows the session's changes of state, notifications and diagnostics from now on.
+    pub fn watch(&self) -> Watch<M> {
+        Watch::new(Arc::clone(self.shared()))
+    }
+
+    /// Begins any request and returns its [`Call`], in either mode. That is how a blocking caller
+    /// follows progress, cancels, or has several calls under way.
+    pub fn start<T: FromResult>(&self, request: Request<T>) -> Call<T> {
+        self.begin(decode, |hub, now| hub.session.request(now, request))
+    }
+
+    fn begin<T>(
+        &self,
+        finish: Finish<T>,
+        start: impl FnOnce(&mut Hub, Instant) -> CallId,
+    ) -> Call<T> {
+        let id = self.shared().update(|hub, now| {
+            let id = start(hub, now);
+            hub.slots.open(id);
+            id
+        });
+        Call::new(Arc::clone(&self.hold), id, finish)
+    }
+}
+
+fn decode<T: FromResult>(shared: &Arc<Shared>, _: CallId, result: &Json) -> Result<T, Error> {
+    T::from_result(result, &mut |repair| shared.announce(&Event::Diagnostic(repair)))
+}
+
+impl<M: Mode> Client<M> {
+    /// Connects unless connected, also after [`close`](Self::close), and gives what the server says
+    /// of itself.
+    pub fn connect(&self) -> M::Output<ServerInfo> {
+        M::output(self.begin(decode, |hub, now| match hub.abandoned {
+            // Nobody is left to close it again, so this fails as any call on a closed session does.
+            true => hub.session.request(now, Request::ping()),
+            false => hub.session.connect(now),
+        }))
+    }
+
+    /// Fails the calls under way, ends the subscriptions and shuts the server down. Calls on any
+    /// clone then fail until [`connect`](Self::connect).
+    pub fn close(&self) -> M::Closed {
+        M::closed(Closing::begin(self.shared()))
+    }
+
+    /// Makes any request. [`Request`] has a constructor for each method of the protocol, and the
+    /// options of a single call, such as its timeouts.
+    pub fn send<T: FromResult>(&self, request: Request<T>) -> M::Output<T> {
+        M::output(self.start(request))
+    }
+
+    /// Subscribes to changes. The call ends once the subscription works.
+    pub fn subscribe(&self, interest: Interest) -> M::Output<Subscription<M>> {
+        let finish: Finish<_> = |shared, id, _| Ok(Subscription::new(Arc::clone(shared), id));
+        M::output(self.begin(finish, |hub, now| {
+            let id = hub.session.subscribe(now, interest);
+            hub.subscribers.open(id);
+            id
+        }))
+    }
+
+    /// Lists the tools, from all pages.
+    pub fn list_tools(&self) -> M::Output<ListToolsResult> {
+        self.send(Request::list_tools())
+    }
+
+    /// Calls a tool. A failure of the tool itself is a result, with `is_error` set.
+    pub fn call_tool(&self, name: &str, arguments: impl Serialize) -> M::Output<CallToolResult> {
+        self.send(Request::call_tool(name, arguments))
+    }
+
+    /// Lists the resources, from all pages.
+    pub fn list_resources(&self) -> M::Output<ListResourcesResult> {
+        self.send(Request::list_resources())
+    }
+
+    /// Lists the resource templates, from all pages.
+    pub fn list_resource_templates(&self) -> M::Output<ListResourceTemplatesResult> {
+        self.send(Request::list_resource_templates())
+    }
+
+    /// Reads a resource.
+    pub fn read_resource(&self, uri: &str) -> M::Output<ReadResourceResult> {
+        self.send(Request::read_resource(uri))
+    }
+
+    /// Lists the prompts, from all pages.
+    pub fn list_prompts(&self) -> M::Output<ListPromptsResult> {
+        self.send(Request::list_prompts())
+    }
+
+    /// Gets a prompt, filled in with `arguments`.
+    pub fn get_prompt(&self, name: &str, arguments: impl Serialize) -> M::Output<GetPromptResult> {
+        self.send(Request::get_prompt(name, arguments))
+    }
+
+    /// Asks for ways to complete an argument of a prompt or a resource template.
+    pub fn complete(&self, request: CompleteRequest) -> M::Output<CompleteResult> {
+        self.send(Request::complete(request))
+    }
+
+    /// Asks for log messages of this level and above, also after a reconnection.
+    pub fn set_log_level(&self, level: LogLevel) -> M::Output<()> {
+        self.send(Request::set_log_level(level))
+    }
+
+    /// Checks that the server answers.
+    pub fn ping(&self) -> M::Output<()> {
+        self.send(Request::ping())
+    }
+}
+
+impl<M> Clone for Client<M> {
+    fn clone(&self) -> Self {
+        Self::new(Arc::clone(&self.hold))
+    }
+}
+
+impl<M> fmt::Debug for Client<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Client").field(self.shared()).finish()
+    }
+}

@@ -1,0 +1,58 @@
+//! A shutdown under way.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use mcp_sansio::CallId;
+
+use crate::hub::Place;
+use crate::park;
+use crate::shared::Shared;
+
+/// A [`close`](crate::Client::close) that has begun. It ends when the server has been shut down and
+/// the driver's thread is gone. If dropped, it carries on in the background.
+#[derive(Debug)]
+#[must_use = "the server may outlive the program unless this is awaited"]
+pub struct Closing {
+    shared: Arc<Shared>,
+    id: CallId,
+}
+
+impl Closing {
+    pub(crate) fn begin(shared: &Arc<Shared>) -> Self {
+        Self { shared: Arc::clone(shared), id: shared.update(|hub, now| hub.close(now)) }
+    }
+
+    /// Blocks this thread until the session is closed. If a [hosted driver](crate::Driver) needs
+    /// this thread, it returns early rather than deadlock, and the driver finishes later.
+    pub fn wait(mut self) {
+        let _ = park::wait(&Arc::clone(&self.shared), None, |cx| Pin::new(&mut self).poll(cx));
+    }
+}
+
+impl Future for Closing {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let finished_thread = {
+            let hub = &mut *self.shared.lock();
+            if hub.slots.collect(self.id, cx.waker(), &mut hub.due).result.is_none() {
+                return Poll::Pending;
+            }
+            // An executor may poll this from within a wake-up, and so on that very thread.
+            let finished = hub.driver.place == Place::Nowhere && !park::is_driving(&self.shared);
+            hub.driver.thread.take_if(|_| finished)
+        };
+        // It has only to return, so this is brief. Had it panicked, its callers were told.
+        let _ = finished_thread.map(std::thread::JoinHandle::join);
+        Poll::Ready(())
+    }
+}
+
+impl Drop for Closing {
+    fn drop(&mut self) {
+        let hub = &mut *self.shared.lock();
+        hub.slots.remove(self.id, &mut hub.due);
+    }
+}

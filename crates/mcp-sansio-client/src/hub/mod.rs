@@ -1,0 +1,193 @@
+//! What lies behind the mutex: the session, and everyone who waits on it.
+
+mod backlog;
+mod feeds;
+mod slots;
+mod wakers;
+
+use std::task::Waker;
+use std::thread::{JoinHandle, ThreadId};
+
+use mcp_sansio::{
+    Action, CallId, Change, Channel, Delivery, Error, Event, Input, Instant, Json, Session,
+};
+
+pub(crate) use backlog::Backlog;
+use feeds::Feeds;
+use slots::Slots;
+pub(crate) use wakers::{Due, WakeOnDrop};
+
+/// The session and its waiters. No user code runs while this is borrowed.
+#[derive(Debug)]
+pub(crate) struct Hub {
+    pub(crate) session: Session,
+    pub(crate) slots: Slots,
+    pub(crate) subscribers: Feeds<CallId, Change>,
+    pub(crate) watchers: Feeds<u64, Event>,
+    pub(crate) due: Due,
+    pub(crate) driver: DriverLink,
+    /// The last client has been dropped.
+    pub(crate) abandoned: bool,
+    /// Each `close` under way, and whether the session has completed it.
+    closes: Vec<(CallId, bool)>,
+    watchers_made: u64,
+}
+
+/// The driver as its callers see it.
+#[derive(Debug, Default)]
+pub(crate) struct DriverLink {
+    pub(crate) place: Place,
+    pub(crate) waker: Option<Waker>,
+    /// When it will run even if not woken.
+    pub(crate) alarm: Option<Instant>,
+    /// Questions and requests for credentials, which it has yet to take up.
+    pub(crate) errands: Vec<Event>,
+    /// The latest thread, kept after its work is done so that it can be joined.
+    pub(crate) thread: Option<JoinHandle<()>>,
+}
+
+/// Where the driver runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// Nowhere, until there is work for it.
+    #[default]
+    Nowhere,
+    OwnThread,
+    /// On the user's runtime. With how often it has run, and on which thread last.
+    Hosted(u64, Option<ThreadId>),
+}
+
+impl Hub {
+    pub(crate) fn new(session: Session, max_backlog: usize, place: Place) -> Self {
+        Self {
+            session,
+            slots: Slots::new(max_backlog),
+            subscribers: Feeds::new(max_backlog),
+            watchers: Feeds::new(max_backlog),
+            due: Due::default(),
+            driver: DriverLink { place, ..DriverLink::default() },
+            abandoned: false,
+            closes: Vec::new(),
+            watchers_made: 0,
+        }
+    }
+
+    /// Hands each of the session's events to whoever waits for it.
+    pub(crate) fn route_events(&mut self) {
+        while let Some(event) = self.session.poll_event() {
+            match event {
+                Event::Completed(call, result) => self.complete(call, result),
+                Event::Changed(call, change) => self.subscribers.send(&call, change, &mut self.due),
+                Event::Notification(note) => {
+                    if let Some(unclaimed) = self.slots.notify(note, &mut self.due) {
+                        self.announce(&Event::Notification(unclaimed));
+                    }
+                }
+                Event::Question(_) | Event::AuthNeeded(..) | Event::Withdrawn(_) => {
+                    self.driver.errands.push(event);
+                }
+                _ => self.announce(&event),
+            }
+        }
+    }
+
+    fn complete(&mut self, call: CallId, result: Result<Json, Error>) {
+        match self.closes.iter_mut().find(|(close, _)| *close == call) {
+            Some((_, completed)) => *completed = true,
+            None => self.slots.finish(call, result, &mut self.due),
+        }
+    }
+
+    /// Tells every watcher.
+    pub(crate) fn announce(&mut self, event: &Event) {
+        self.watchers.broadcast(event, &mut self.due);
+    }
+
+    pub(crate) fn add_watcher(&mut self) -> u64 {
+        self.watchers_made += 1;
+        if !self.abandoned {
+            self.watchers.open(self.watchers_made);
+        }
+        self.watchers_made
+    }
+
+    /// Cancels a call or a subscription whose owner has gone.
+    pub(crate) fn forget(&mut self, now: Instant, call: CallId) {
+        self.session.cancel(now, call);
+        self.subscribers.remove(&call, &mut self.due);
+        for note in self.slots.remove(call, &mut self.due).notes {
+            self.announce(&note);
+        }
+    }
+
+    /// Ends a call with `cause`, and with the delivery that the session knows it to have.
+    pub(crate) fn fail(&mut self, now: Instant, call: CallId, cause: &Error) {
+        if self.slots.is_unfinished(call) {
+            self.session.cancel(now, call);
+            self.route_events();
+            let delivery = self.slots.error(call).map_or(Delivery::MayHaveRun, Error::delivery);
+            self.slots.finish(call, Err(cause.clone().with_delivery(delivery)), &mut self.due);
+        }
+    }
+
+    pub(crate) fn close(&mut self, now: Instant) -> CallId {
+        let call = self.session.close(now);
+        self.slots.open(call);
+        self.closes.push((call, false));
+        self.subscribers.end_all(&mut self.due);
+        call
+    }
+
+    /// Whether the session has completed a `close` whose caller has not been told.
+    pub(crate) fn has_closed(&self) -> bool {
+        self.closes.iter().any(|(_, completed)| *completed)
+    }
+
+    /// The session completes a `close` on handing out the last release, but its caller is told only
+    /// here, once that has been performed.
+    pub(crate) fn report_closed(&mut self) {
+        for (call, _) in self.closes.extract_if(.., |(_, completed)| *completed) {
+            self.slots.finish(call, Ok(Json::default()), &mut self.due);
+        }
+        if self.abandoned && self.closes.is_empty() {
+            self.watchers.end_all(&mut self.due);
+        }
+    }
+
+    /// Whether there is work that the driver would otherwise sleep through.
+    pub(crate) fn needs_driver(&self) -> bool {
+        let sooner = |deadline| self.driver.alarm.is_none_or(|alarm| deadline < alarm);
+        self.session.has_action()
+            || !self.driver.errands.is_empty()
+            || self.session.poll_timeout().is_some_and(sooner)
+    }
+
+    /// Carries on without a driver: fails the calls under way, and any I/O that the session asks
+    /// for meanwhile. The next call starts a new driver.
+    pub(crate) fn lose_driver(
+        &mut self,
+        now: Instant,
+        open: impl IntoIterator<Item = Channel>,
+        cause: &Error,
+    ) {
+        (self.driver.place, self.driver.alarm) = (Place::Nowhere, None);
+        self.due.wake(&mut self.driver.waker);
+        self.subscribers.broadcast(&Change::Interrupted(cause.clone()), &mut self.due);
+        for call in self.slots.unfinished() {
+            self.fail(now, call, cause);
+        }
+        for channel in open {
+            self.session.handle_input(now, Input::failed(channel, cause));
+            self.session.handle_input(now, Input::stderr_ended(channel));
+            self.session.handle_input(now, Input::exited(channel, "killed"));
+        }
+        while let Some(action) = self.session.poll_action() {
+            if let Action::Open(channel) | Action::Http(channel, _) = action {
+                self.session.handle_input(now, Input::not_sent(channel, cause));
+            }
+        }
+        self.route_events();
+        self.closes.iter_mut().for_each(|(_, completed)| *completed = true);
+        self.report_closed();
+    }
+}
