@@ -1,1 +1,5 @@
 //! A Model Context Protocol client on tokio.
+
+mod io;
+
+pub use io::streams;

@@ -1,39 +1,161 @@
 //! Performs the core's actions and gathers its inputs.
-#![allow(unused)]
+//!
+//! Nothing here retries, redirects or times out, and nothing reads a message: the core decides.
 
-use std::sync::Arc;
+#[cfg(feature = "http")]
+mod http;
+mod pipes;
+mod process;
+mod ready;
+mod streams;
+mod transfer;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Context;
 
-use mcp_sansio::{Action, Input, Instant};
+use mcp_sansio::{Action, Channel, Input, Instant};
 
+#[cfg(feature = "http")]
+use self::http::Exchanges;
+#[cfg(feature = "http")]
+pub(crate) use self::http::{Network, ProxyChoice};
+use self::pipes::Pipes;
+use self::process::Process;
+use self::ready::ReadyQueue;
+use self::streams::Streams;
 use crate::Server;
 use crate::io::Io;
+use crate::server::Route;
 
 /// Every process, stream and HTTP exchange of one session. It spawns no task.
 ///
 /// Dropping it releases them all.
-pub(crate) struct Channels {}
+pub(crate) struct Channels {
+    io: Arc<dyn Io>,
+    server: Server,
+    ready: ReadyQueue,
+    /// Channels that could not even begin, to report at the next poll.
+    refusals: Vec<Input>,
+    /// More than one only while an old launch is still shutting down.
+    peers: BTreeMap<Channel, Box<Peer>>,
+    #[cfg(feature = "http")]
+    exchanges: Exchanges,
+}
+
+enum Peer {
+    Process(Process),
+    Streams(Streams),
+}
 
 impl Channels {
     /// Does no I/O, so it can be called anywhere.
     pub(crate) fn new(io: Arc<dyn Io>, server: Server) -> Self {
-        Self {}
+        Self {
+            #[cfg(feature = "http")]
+            exchanges: Exchanges::new(io.clone(), server.network()),
+            io,
+            server,
+            ready: ReadyQueue::default(),
+            refusals: Vec::new(),
+            peers: BTreeMap::new(),
+        }
     }
 
     /// Begins an action. Call this on the driver's runtime, and `poll` after the last of a batch.
-    pub(crate) fn perform(&mut self, action: Action) {}
+    pub(crate) fn perform(&mut self, action: Action) {
+        match action {
+            Action::Open(channel) => match self.open(channel) {
+                Ok(peer) => drop(self.peers.insert(channel, Box::new(peer))),
+                Err(cause) => self.refusals.push(Input::not_sent(channel, cause)),
+            },
+            Action::Write(channel, bytes) => match self.pipes(channel) {
+                Some(pipes) => pipes.write(bytes),
+                None => self.refusals.push(Input::not_sent(channel, "the server is not running")),
+            },
+            Action::CloseInput(channel) => {
+                self.pipes(channel).into_iter().for_each(Pipes::close_input);
+            }
+            Action::Terminate(channel) => {
+                if let Some(Peer::Process(process)) = self.peers.get_mut(&channel).map(Box::as_mut)
+                {
+                    process.terminate();
+                }
+            }
+            #[cfg(feature = "http")]
+            Action::Http(channel, request) => {
+                self.exchanges.begin(self.ready.bell(channel), request);
+            }
+            Action::Release(channel) => {
+                self.peers.remove(&channel);
+                #[cfg(feature = "http")]
+                self.exchanges.abort(channel);
+            }
+            _ => {}
+        }
+    }
 
     /// Gives each channel that is ready one bounded turn, and appends what came of it. `cx` is
     /// woken when there is more to do, so one call for each wake-up or batch of actions is enough.
-    pub(crate) fn poll(&mut self, cx: &mut Context<'_>, now: Instant, inputs: &mut Vec<Input>) {}
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>, now: Instant, inputs: &mut Vec<Input>) {
+        inputs.append(&mut self.refusals);
+        #[cfg(feature = "http")]
+        self.exchanges.expire(now);
+        let woken = self.ready.take(cx.waker());
+        #[cfg(feature = "http")]
+        woken.for_each(|channel| self.exchanges.poll(channel, now, inputs));
+        #[cfg(not(feature = "http"))]
+        drop(woken);
+        // Peers are few, and each knows which of its pipes were woken.
+        for peer in self.peers.values_mut() {
+            match peer.as_mut() {
+                Peer::Process(process) => process.poll(now, inputs),
+                Peer::Streams(streams) => streams.poll(inputs),
+            }
+        }
+    }
 
     /// When to `poll` even if not woken. `busy` says that the session is waiting for something.
     pub(crate) fn poll_timeout(&self, busy: bool) -> Option<Instant> {
-        None
+        let deadlines = self.peers.values().filter_map(|peer| match peer.as_ref() {
+            Peer::Process(process) => process.poll_timeout(busy),
+            Peer::Streams(_) => None,
+        });
+        #[cfg(feature = "http")]
+        let deadlines = deadlines.chain(self.exchanges.poll_timeout());
+        deadlines.min()
     }
 
     /// Whether no channel is open. Idle keep-alive connections don't count.
     pub(crate) fn is_idle(&self) -> bool {
-        true
+        #[cfg(feature = "http")]
+        if !self.exchanges.is_empty() {
+            return false;
+        }
+        self.peers.is_empty() && self.refusals.is_empty()
     }
+
+    fn open(&self, channel: Channel) -> Result<Peer, String> {
+        match &self.server.route {
+            Ok(Route::Process(launch)) => {
+                Process::launch(&*self.io, launch, channel, &self.ready).map(Peer::Process)
+            }
+            Ok(Route::Streams(open)) => {
+                Ok(Peer::Streams(Streams::new(open.clone(), channel, &self.ready)))
+            }
+            _ => Err("the server is neither a command nor a pair of streams".into()),
+        }
+    }
+
+    fn pipes(&mut self, channel: Channel) -> Option<&mut Pipes> {
+        match self.peers.get_mut(&channel)?.as_mut() {
+            Peer::Process(process) => Some(&mut process.pipes),
+            Peer::Streams(streams) => Some(&mut streams.pipes),
+        }
+    }
+}
+
+/// No lock in this module guards anything that a panic could leave half done.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use mcp_sansio::{Config, Error, HttpTransport, Url};
 
 use super::{Route, Server, invalid};
+use crate::channels::{Network, ProxyChoice};
 
 #[derive(Clone)]
 pub(crate) struct Endpoint {
     pub(crate) url: Url,
     transport: HttpTransport,
     headers: Vec<(String, String)>,
+    network: Arc<Network>,
 }
 
 impl Endpoint {
@@ -22,8 +24,16 @@ impl Endpoint {
 
 impl Server {
     /// A server at an `http` or `https` URL.
+    ///
+    /// `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` are followed, in lower or upper case, except that
+    /// they never apply to `localhost` or a loopback address.
     pub fn url(url: impl AsRef<str>) -> Self {
-        let endpoint = |url| Endpoint { url, transport: HttpTransport::Auto, headers: Vec::new() };
+        let endpoint = |url| Endpoint {
+            url,
+            transport: HttpTransport::Auto,
+            headers: Vec::new(),
+            network: Arc::default(),
+        };
         Self { route: url.as_ref().parse().map(|url| Route::Http(Arc::new(endpoint(url)))) }
     }
 
@@ -43,12 +53,60 @@ impl Server {
         })
     }
 
+    /// Sends every request through this proxy, whatever the environment says. The address is
+    /// `[http[s]://][user:password@]host[:port]`.
+    pub fn proxy(self, address: impl AsRef<str>) -> Self {
+        self.change_network("a proxy", |network| {
+            ProxyChoice::fixed(address.as_ref()).map(|proxy| network.proxy = proxy)
+        })
+    }
+
+    /// Connects directly, whatever the environment says.
+    pub fn no_proxy(self) -> Self {
+        self.change_network("a proxy setting", |network| {
+            network.proxy = ProxyChoice::Direct;
+            Ok(())
+        })
+    }
+
+    /// Trusts the certificates in `pem`, as well as the platform's roots.
+    #[cfg(feature = "tls")]
+    pub fn root_certificates(self, pem: impl AsRef<[u8]>) -> Self {
+        self.change_network("root certificates", |network| network.tls.add_roots(pem.as_ref()))
+    }
+
+    /// Presents this certificate chain, leaf first, when asked for one. It and its key are in PEM,
+    /// and may be the same text.
+    #[cfg(feature = "tls")]
+    pub fn client_certificate(self, chain: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Self {
+        self.change_network("a client certificate", |network| {
+            network.tls.set_identity(chain.as_ref(), key.as_ref())
+        })
+    }
+
+    pub(crate) fn network(&self) -> Arc<Network> {
+        match &self.route {
+            Ok(Route::Http(endpoint)) => endpoint.network.clone(),
+            _ => Arc::default(),
+        }
+    }
+
     /// The URL, if the server is at one.
     pub(crate) fn as_url(&self) -> Option<&Url> {
         match &self.route {
             Ok(Route::Http(endpoint)) => Some(&endpoint.url),
             _ => None,
         }
+    }
+
+    fn change_network(
+        self,
+        setting: &str,
+        change: impl FnOnce(&mut Network) -> Result<(), String>,
+    ) -> Self {
+        self.endpoint(setting, |endpoint| {
+            change(Arc::make_mut(&mut endpoint.network)).map_err(invalid)
+        })
     }
 
     fn endpoint(

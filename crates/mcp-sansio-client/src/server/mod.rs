@@ -11,11 +11,11 @@ use mcp_sansio::{Config, Error, ErrorKind};
 
 #[cfg(feature = "http")]
 pub(crate) use self::endpoint::Endpoint;
-pub(crate) use self::launch::Launch;
+pub(crate) use self::launch::{Launch, StderrHandler};
 use crate::io::{BoxFuture, Reader, Writer};
 
 pub(crate) type Opening = BoxFuture<'static, io::Result<(Reader, Writer)>>;
-type Opener = Arc<dyn Fn() -> Opening + Send + Sync>;
+pub(crate) type Opener = Arc<dyn Fn() -> Opening + Send + Sync>;
 
 /// How to reach a server: a command to launch, a URL, or an adapter's `streams`.
 ///

@@ -1,5 +1,7 @@
 //! What an adapter supplies: a way to wait, a timer, sockets and pipes. Only adapters need this.
 
+mod threads;
+
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
@@ -10,10 +12,14 @@ use std::time::Instant;
 
 pub use futures_io::{AsyncRead, AsyncWrite};
 
+pub use self::threads::{unblock, unblock_reader, unblock_writer};
 use crate::Server;
 
 /// A future on the heap.
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// A future that stays on one thread.
+pub type LocalFuture<'a> = Pin<Box<dyn Future<Output = ()> + 'a>>;
 
 /// Bytes from a server.
 pub type Reader = Pin<Box<dyn AsyncRead + Send>>;
@@ -30,7 +36,7 @@ pub trait Io: Send + Sync + 'static {
     ///
     /// # Errors
     /// If the runtime can't be started.
-    fn block_on(&self, future: Pin<Box<dyn Future<Output = ()> + '_>>) -> io::Result<()>;
+    fn block_on(&self, future: LocalFuture<'_>) -> io::Result<()>;
 
     /// Makes a timer.
     fn timer(&self) -> Box<dyn Timer>;
@@ -38,7 +44,7 @@ pub trait Io: Send + Sync + 'static {
     /// Opens a TCP connection, with `TCP_NODELAY` set.
     fn connect(&self, address: SocketAddr) -> BoxFuture<'static, io::Result<Box<dyn Socket>>>;
 
-    /// Makes a child's pipes pollable.
+    /// Makes a child's pipes pollable. By default each gets a thread, as pipes on Windows need.
     ///
     /// # Errors
     /// If the runtime can't watch them.
@@ -47,7 +53,9 @@ pub trait Io: Send + Sync + 'static {
         stdin: ChildStdin,
         stdout: ChildStdout,
         stderr: ChildStderr,
-    ) -> io::Result<(Writer, Reader, Reader)>;
+    ) -> io::Result<(Writer, Reader, Reader)> {
+        Ok((unblock_writer(stdin)?, unblock_reader(stdout)?, unblock_reader(stderr)?))
+    }
 }
 
 /// An alarm that can be set again and again.

@@ -1,0 +1,73 @@
+//! HTTP/1.1: each request has a connection to itself, so that dropping it aborts at once.
+
+mod background;
+mod dial;
+mod exchange;
+mod pool;
+mod proxy;
+mod request;
+mod response;
+mod tcp;
+#[cfg(feature = "tls")]
+mod tls;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use mcp_sansio::{Channel, HttpRequest, Input, Instant};
+
+use self::dial::Dialer;
+use self::exchange::Exchange;
+use self::pool::Pool;
+pub(crate) use self::proxy::ProxyChoice;
+use super::ready::Bell;
+use crate::io::Io;
+
+/// How connections are made, to the server and to any other origin.
+#[derive(Clone, Default)]
+pub(crate) struct Network {
+    pub(crate) proxy: ProxyChoice,
+    #[cfg(feature = "tls")]
+    pub(crate) tls: tls::Tls,
+}
+
+/// The exchanges under way, and the connections that earlier ones left open.
+pub(super) struct Exchanges {
+    dialer: Arc<Dialer>,
+    pool: Pool,
+    running: BTreeMap<Channel, (Bell, Exchange)>,
+}
+
+impl Exchanges {
+    pub(super) fn new(io: Arc<dyn Io>, network: Arc<Network>) -> Self {
+        let dialer = Arc::new(Dialer::new(io, network));
+        Self { dialer, pool: Pool::default(), running: BTreeMap::new() }
+    }
+
+    pub(super) fn begin(&mut self, bell: Bell, request: HttpRequest) {
+        self.running.insert(bell.channel(), (bell, Exchange::New(request)));
+    }
+
+    pub(super) fn abort(&mut self, channel: Channel) {
+        self.running.remove(&channel);
+    }
+
+    pub(super) fn poll(&mut self, channel: Channel, now: Instant, inputs: &mut Vec<Input>) {
+        let Some((bell, exchange)) = self.running.get_mut(&channel) else { return };
+        let Some(cx) = bell.answer() else { return };
+        let (dialer, pool) = (&self.dialer, &mut self.pool);
+        exchange.poll(&mut exchange::Turn { channel, cx, now, dialer, pool, inputs });
+    }
+
+    pub(super) fn expire(&mut self, now: Instant) {
+        self.pool.expire(now);
+    }
+
+    pub(super) fn poll_timeout(&self) -> Option<Instant> {
+        self.pool.next_expiry()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.running.is_empty()
+    }
+}

@@ -1,0 +1,113 @@
+//! Which proxy a request goes through, if any.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use mcp_sansio::Url;
+use percent_encoding::percent_decode_str;
+
+#[derive(Clone, Default)]
+pub(crate) enum ProxyChoice {
+    #[default]
+    Environment,
+    Direct,
+    Fixed(Arc<Proxy>),
+}
+
+pub(crate) struct Proxy {
+    pub(super) url: Url,
+    authorization: Option<String>,
+}
+
+impl ProxyChoice {
+    pub(crate) fn fixed(address: &str) -> Result<Self, String> {
+        Ok(Self::Fixed(Proxy::parse(address, "the proxy's address")?))
+    }
+
+    pub(super) fn for_url(&self, url: &Url) -> Result<Option<Arc<Proxy>>, String> {
+        match self {
+            Self::Environment => from_environment(url, |name| std::env::var(name).ok()),
+            Self::Direct => Ok(None),
+            Self::Fixed(proxy) => Ok(Some(proxy.clone())),
+        }
+    }
+}
+
+impl Proxy {
+    /// Reads `[scheme://][user:password@]host[:port]`. An error quotes none of it.
+    fn parse(address: &str, source: &str) -> Result<Arc<Self>, String> {
+        let address = address.trim();
+        let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
+        // The last `@`, since people leave the ones in their passwords unescaped.
+        let (user, host) = rest.rsplit_once('@').unwrap_or(("", rest));
+        let url = format!("{scheme}://{host}").parse();
+        let url = url.map_err(|error| format!("{source} is {error}"))?;
+        let authorization = (!user.is_empty()).then(|| {
+            let mut pair: Vec<u8> = percent_decode_str(user).collect();
+            pair.extend((!user.contains(':')).then_some(b':'));
+            format!("Basic {}", STANDARD.encode(pair))
+        });
+        Ok(Arc::new(Self { url, authorization }))
+    }
+
+    pub(super) fn authorization(&self) -> Option<(&str, &str)> {
+        Some(("Proxy-Authorization", self.authorization.as_deref()?))
+    }
+}
+
+fn from_environment(
+    url: &Url,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<Option<Arc<Proxy>>, String> {
+    let either_case = |names: [&'static str; 2]| {
+        let set = |name| Some((name, variable(name).filter(|value| !value.trim().is_empty())?));
+        names.into_iter().find_map(set)
+    };
+    let host = url.host().trim_end_matches('.').to_ascii_lowercase();
+    let (_, exempt) = either_case(["no_proxy", "NO_PROXY"]).unwrap_or_default();
+    let exempt = exempt.to_ascii_lowercase();
+    // A proxy's loopback is not this machine's.
+    let mut rules = exempt.split([',', ' ']).chain(["localhost", "127.0.0.0/8", "::1"]);
+    if rules.any(|rule| exempts(rule.trim(), &host, url.port())) {
+        return Ok(None);
+    }
+    let names =
+        if url.is_https() { ["https_proxy", "HTTPS_PROXY"] } else { ["http_proxy", "HTTP_PROXY"] };
+    either_case(names).map(|(name, address)| Proxy::parse(&address, name)).transpose()
+}
+
+/// A rule is `*`, a network, or an address or a domain with an optional port.
+fn exempts(rule: &str, host: &str, port: u16) -> bool {
+    let address = host.parse::<IpAddr>().ok();
+    if let Some((network, bits)) = rule.split_once('/') {
+        return address.and_then(|address| is_within(address, network, bits)).unwrap_or(false);
+    }
+    let name = match rule.rsplit_once(':') {
+        Some((name, only)) if rule.parse::<IpAddr>().is_err() => {
+            if only.parse() != Ok(port) {
+                return false;
+            }
+            name
+        }
+        _ => rule,
+    };
+    if name == "*" {
+        return true;
+    }
+    if address.is_some() {
+        return name.trim_matches(['[', ']']).parse().ok() == address;
+    }
+    let domain = name.trim_start_matches('*').trim_matches('.');
+    host.strip_suffix(domain).is_some_and(|below| below.is_empty() || below.ends_with('.'))
+}
+
+fn is_within(address: IpAddr, network: &str, bits: &str) -> Option<bool> {
+    let same_bits = match (address, network.parse().ok()?) {
+        (IpAddr::V4(a), IpAddr::V4(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
+        (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
+        _ => return None,
+    };
+    Some(same_bits >= bits.parse().ok()?)
+}

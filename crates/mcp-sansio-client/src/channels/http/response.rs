@@ -1,0 +1,241 @@
+//! From the bytes of a response to the core's inputs: httparse's pieces, in RFC 9112's order.
+
+use std::mem::{self, MaybeUninit};
+use std::time::Duration;
+use std::{io, str};
+
+use httparse::{Header, ParserConfig, Response, Status};
+use mcp_sansio::{Channel, Input};
+
+/// Limits a head, a chunk's size line, and the trailers.
+const MAX_HEAD_BYTES: usize = 128 << 10;
+const MAX_HEADERS: usize = 256;
+/// Node and uvicorn close an idle connection after 5 s. A request that crosses that close may have
+/// run for all that the client can tell, so the client lets go first.
+const DEFAULT_KEEP_ALIVE: Duration = Duration::from_secs(4);
+const MAX_KEEP_ALIVE: Duration = Duration::from_secs(60);
+
+pub(super) struct Decoder {
+    channel: Channel,
+    stage: Stage,
+    /// The start of a head or a line, whose rest has not come.
+    partial: Vec<u8>,
+    status: Option<u16>,
+    keep_alive: Option<Duration>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Head,
+    Sized { left: u64 },
+    UntilClose,
+    ChunkSize,
+    Chunk { left: u64 },
+    ChunkEnd,
+    Trailers,
+    Done,
+}
+
+/// How many bytes a stage used and which comes next, or `None` if it needs more.
+type Step = Result<Option<(usize, Stage)>, String>;
+
+impl Decoder {
+    pub(super) fn new(channel: Channel) -> Self {
+        Self { channel, stage: Stage::Head, partial: Vec::new(), status: None, keep_alive: None }
+    }
+
+    /// Reports the head, and the body so far as one input however many chunks it came in.
+    pub(super) fn feed(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Result<(), String> {
+        if self.partial.is_empty() {
+            self.decode(bytes, inputs)?;
+        } else {
+            self.partial.extend_from_slice(bytes);
+            // Whatever is partial ends with a line, so a trickle is not parsed again byte by byte.
+            if bytes.contains(&b'\n') {
+                let joined = mem::take(&mut self.partial);
+                self.decode(&joined, inputs)?;
+            }
+        }
+        if self.partial.len() > MAX_HEAD_BYTES { Err(too_long()) } else { Ok(()) }
+    }
+
+    pub(super) fn status(&self) -> Option<u16> {
+        self.status
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.stage == Stage::Done
+    }
+
+    /// How long the connection can wait for another request, if it can take one.
+    pub(super) fn reusable_for(&self) -> Option<Duration> {
+        self.keep_alive.filter(|_| self.is_done())
+    }
+
+    /// Judges the server's closing of the connection.
+    pub(super) fn close(&self) -> Result<(), String> {
+        match self.stage {
+            Stage::UntilClose | Stage::Trailers | Stage::Done => Ok(()),
+            _ => Err(format!("the connection was closed {}", self.position())),
+        }
+    }
+
+    pub(super) fn broken(&self, error: &io::Error) -> String {
+        format!("the connection failed {}: {error}", self.position())
+    }
+
+    fn position(&self) -> &'static str {
+        if self.stage == Stage::Head { "before a response came" } else { "during the response" }
+    }
+
+    fn decode(&mut self, mut rest: &[u8], inputs: &mut Vec<Input>) -> Result<(), String> {
+        let mut body = Vec::new();
+        let mut outcome = Ok(());
+        while !rest.is_empty() {
+            match self.step(rest, &mut body, inputs) {
+                Ok(Some((used, next))) => (rest, self.stage) = (&rest[used..], next),
+                Ok(None) => self.partial = mem::take(&mut rest).to_vec(),
+                Err(flaw) => (rest, outcome) = (&[], Err(flaw)),
+            }
+        }
+        if !body.is_empty() {
+            inputs.push(Input::data(self.channel, body));
+        }
+        outcome
+    }
+
+    fn step(&mut self, bytes: &[u8], body: &mut Vec<u8>, inputs: &mut Vec<Input>) -> Step {
+        let mut take = |left: u64| {
+            let count = usize::try_from(left).map_or(bytes.len(), |left| left.min(bytes.len()));
+            body.reserve_exact(bytes.len());
+            body.extend_from_slice(&bytes[..count]);
+            (count, left - count as u64)
+        };
+        Ok(Some(match self.stage {
+            Stage::Head => return self.head(bytes, inputs),
+            Stage::UntilClose => (take(u64::MAX).0, Stage::UntilClose),
+            Stage::Sized { left } => match take(left) {
+                (used, 0) => (used, Stage::Done),
+                (used, left) => (used, Stage::Sized { left }),
+            },
+            Stage::ChunkSize => return chunk_size(bytes),
+            Stage::Chunk { left } => match take(left) {
+                (used, 0) => (used, Stage::ChunkEnd),
+                (used, left) => (used, Stage::Chunk { left }),
+            },
+            Stage::ChunkEnd => match bytes {
+                [b'\r'] => return Ok(None),
+                [b'\r', b'\n', ..] => (2, Stage::ChunkSize),
+                _ => return Err(malformed("a chunk is longer than its stated size")),
+            },
+            Stage::Trailers => return trailers(bytes),
+            Stage::Done => {
+                // Bytes that nobody asked for would be taken for the next response.
+                self.keep_alive = None;
+                (bytes.len(), Stage::Done)
+            }
+        }))
+    }
+
+    fn head(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Step {
+        let mut room = [const { MaybeUninit::uninit() }; MAX_HEADERS];
+        let mut head = Response::new(&mut []);
+        let parsed = ParserConfig::default()
+            .allow_multiple_spaces_in_response_status_delimiters(true)
+            .allow_obsolete_multiline_headers_in_responses(true)
+            .allow_spaces_after_header_name_in_responses(true)
+            .parse_response_with_uninit_headers(&mut head, bytes, &mut room);
+        let used = match parsed {
+            Ok(Status::Partial) => return Ok(None),
+            Ok(Status::Complete(used)) if used > MAX_HEAD_BYTES => return Err(too_long()),
+            Ok(Status::Complete(used)) => used,
+            Err(httparse::Error::Version) => return Err("the reply is not HTTP/1.1".into()),
+            Err(httparse::Error::TooManyHeaders) => {
+                return Err(format!("the response has over {MAX_HEADERS} headers"));
+            }
+            Err(flaw) => return Err(malformed(flaw)),
+        };
+        let status = head.code.unwrap_or_default();
+        let body = match status {
+            101 => return Err("the server switched to a protocol that was not asked for".into()),
+            100..200 => return Ok(Some((used, Stage::Head))),
+            204 | 304 => Stage::Done,
+            _ => framing(head.headers)?,
+        };
+        (self.status, self.keep_alive) = (Some(status), keep_alive(&head));
+        let fields = head.headers.iter().map(|header| (header.name, header.value));
+        inputs.push(Input::head(self.channel, status, fields));
+        Ok(Some((used, body)))
+    }
+}
+
+fn framing(headers: &[Header<'_>]) -> Result<Stage, String> {
+    let mut chunked = false;
+    for coding in list(headers, "transfer-encoding") {
+        if coding.eq_ignore_ascii_case(b"chunked") {
+            chunked = true;
+        } else if !coding.eq_ignore_ascii_case(b"identity") {
+            let coding = coding.escape_ascii();
+            return Err(format!("the response has the unsupported Transfer-Encoding {coding}"));
+        }
+    }
+    if chunked {
+        return Ok(Stage::ChunkSize);
+    }
+    let mut lengths = list(headers, "content-length").map(number);
+    match lengths.next() {
+        None => Ok(Stage::UntilClose),
+        Some(Some(left)) if lengths.all(|other| other == Some(left)) => {
+            Ok(if left == 0 { Stage::Done } else { Stage::Sized { left } })
+        }
+        Some(_) => Err(malformed("its Content-Length is not one number")),
+    }
+}
+
+fn keep_alive(head: &Response<'_, '_>) -> Option<Duration> {
+    let says = |word| list(head.headers, "connection").any(|it| it.eq_ignore_ascii_case(word));
+    if says(b"close") || (head.version == Some(0) && !says(b"keep-alive")) {
+        return None;
+    }
+    let stated = list(head.headers, "keep-alive").find_map(|it| it.strip_prefix(b"timeout="));
+    Some(stated.and_then(number).map_or(DEFAULT_KEEP_ALIVE, |seconds| {
+        (Duration::from_secs(seconds) / 4 * 3).min(MAX_KEEP_ALIVE)
+    }))
+}
+
+fn chunk_size(bytes: &[u8]) -> Step {
+    match httparse::parse_chunk_size(bytes) {
+        Ok(Status::Partial) => Ok(None),
+        // httparse reads a line with no digit as zero, which would pass a cut body for a whole one.
+        Ok(Status::Complete((used, left))) if bytes.first().is_some_and(u8::is_ascii_hexdigit) => {
+            Ok(Some((used, if left == 0 { Stage::Trailers } else { Stage::Chunk { left } })))
+        }
+        _ => Err(malformed("a chunk's size is not a number")),
+    }
+}
+
+fn trailers(bytes: &[u8]) -> Step {
+    match httparse::parse_headers(bytes, &mut [httparse::EMPTY_HEADER; 32]).map_err(malformed)? {
+        Status::Partial => Ok(None),
+        Status::Complete((used, _)) => Ok(Some((used, Stage::Done))),
+    }
+}
+
+/// The comma-separated items of every header with this name.
+fn list<'a>(headers: &'a [Header<'a>], name: &'a str) -> impl Iterator<Item = &'a [u8]> {
+    let named = headers.iter().filter(move |header| header.name.eq_ignore_ascii_case(name));
+    let items = named.flat_map(|header| header.value.split(|&byte| byte == b','));
+    items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
+}
+
+fn number(digits: &[u8]) -> Option<u64> {
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+fn malformed(flaw: impl std::fmt::Display) -> String {
+    format!("the response is not valid HTTP: {flaw}")
+}
+
+fn too_long() -> String {
+    format!("the response's headers are longer than {} KiB", MAX_HEAD_BYTES >> 10)
+}

@@ -1,0 +1,108 @@
+//! From a host's name to a socket.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::sync::{Arc, Mutex, Weak};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use super::background::Background;
+use crate::channels::lock;
+use crate::io::{Io, Socket};
+
+/// How long an address has to itself before the next one is tried as well (RFC 8305).
+const HEAD_START: Duration = Duration::from_millis(250);
+
+type Lookup = Background<io::Result<Vec<IpAddr>>>;
+
+/// Shares the lookups under way, since each takes a thread and none can be interrupted.
+#[derive(Default)]
+pub(super) struct Resolver(Mutex<BTreeMap<String, Weak<Lookup>>>);
+
+impl Resolver {
+    pub(super) async fn resolve(&self, host: &str) -> io::Result<Vec<IpAddr>> {
+        if let Ok(address) = host.parse() {
+            return Ok(vec![address]);
+        }
+        match self.lookup(host)?.get().await {
+            Ok(addresses) => Ok(addresses.clone()),
+            Err(error) => Err(io::Error::other(error.to_string())),
+        }
+    }
+
+    fn lookup(&self, host: &str) -> io::Result<Arc<Lookup>> {
+        let mut lookups = lock(&self.0);
+        lookups.retain(|_, lookup| lookup.strong_count() > 0);
+        if let Some(lookup) = lookups.get(host).and_then(Weak::upgrade) {
+            return Ok(lookup);
+        }
+        let name = (host.to_owned(), 0);
+        let lookup = Background::start(move || {
+            Ok(alternate_families(name.to_socket_addrs()?.map(|found| found.ip()).collect()))
+        })?;
+        lookups.insert(host.to_owned(), Arc::downgrade(&lookup));
+        Ok(lookup)
+    }
+}
+
+/// So that a network which drops all of IPv6, or of IPv4, costs one head start only.
+fn alternate_families(addresses: Vec<IpAddr>) -> Vec<IpAddr> {
+    let mut seen = [0, 0];
+    let rank = |address: IpAddr| {
+        let count = &mut seen[usize::from(address.is_ipv6())];
+        *count += 1;
+        (*count, address)
+    };
+    let mut ranked: Vec<(usize, IpAddr)> = addresses.into_iter().map(rank).collect();
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.into_iter().map(|(_, address)| address).collect()
+}
+
+/// The first of `addresses` to accept a connection.
+pub(super) async fn race(
+    io: &dyn Io,
+    addresses: Vec<IpAddr>,
+    port: u16,
+) -> io::Result<Box<dyn Socket>> {
+    let mut untried = addresses.into_iter();
+    let mut attempts = Vec::new();
+    let mut failure = io::Error::other("the name has no address");
+    let (mut timer, mut next_start) = (io.timer(), Instant::now());
+    std::future::poll_fn(|cx| {
+        loop {
+            if (attempts.is_empty() || Instant::now() >= next_start)
+                && let Some(address) = untried.next()
+            {
+                attempts.push(io.connect(SocketAddr::new(address, port)));
+                next_start = Instant::now() + HEAD_START;
+            }
+            let ended = attempts.iter_mut().enumerate().find_map(|(index, attempt)| {
+                let Poll::Ready(outcome) = attempt.as_mut().poll(cx) else { return None };
+                Some((index, outcome))
+            });
+            match ended {
+                Some((_, Ok(socket))) => return Poll::Ready(Ok(socket)),
+                Some((index, Err(error))) => {
+                    drop(attempts.remove(index));
+                    next_start = Instant::now();
+                    // A refusal says more than another family's being unreachable.
+                    if failure.kind() != ErrorKind::ConnectionRefused {
+                        failure = error;
+                    }
+                }
+                None if attempts.is_empty() => {
+                    return Poll::Ready(Err(std::mem::replace(
+                        &mut failure,
+                        ErrorKind::Other.into(),
+                    )));
+                }
+                None if untried.len() > 0 && timer.poll_until(cx, next_start).is_ready() => {
+                    next_start = Instant::now();
+                }
+                None => return Poll::Pending,
+            }
+        }
+    })
+    .await
+}

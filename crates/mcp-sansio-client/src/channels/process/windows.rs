@@ -1,0 +1,71 @@
+//! A child in a job object of its own.
+
+use std::ffi::OsString;
+use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
+use std::{env, io};
+
+use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
+
+use crate::server::Launch;
+
+/// The variables that a child gets unasked.
+pub(super) const BASE_ENV: &[&str] = &[
+    "APPDATA",
+    "COMSPEC",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATH",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMDATA",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "TMP",
+    "USERNAME",
+    "USERPROFILE",
+    "WINDIR",
+];
+
+/// std tries only `.exe`, where a shell tries all of `PATHEXT` and so finds `npx.cmd`.
+pub(super) fn program(launch: &Launch) -> OsString {
+    let given = launch.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let path = given.map(|(_, path)| path.clone()).or_else(|| env::var_os("PATH"));
+    let mut directory = env::current_dir().unwrap_or_default();
+    directory.extend(&launch.directory);
+    let found = which::which_in(&launch.program, path, directory);
+    found.map_or_else(|_| launch.program.clone(), OsString::from)
+}
+
+pub(super) struct Group(Box<dyn ChildWrapper>);
+
+impl Group {
+    pub(super) fn spawn(
+        command: Command,
+    ) -> io::Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
+        let mut job = CommandWrap::from(command).wrap(JobObject).spawn()?;
+        let pipes = job.stdin().take().zip(job.stdout().take()).zip(job.stderr().take());
+        let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((Self(job), stdin, stdout, stderr))
+    }
+
+    /// Asks the child itself, since the job lasts as long as any grandchild.
+    pub(super) fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.0.inner_mut().try_wait()
+    }
+
+    pub(super) fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.0.inner_mut().wait()
+    }
+
+    /// Windows has no gentler way to stop a process that has no window.
+    pub(super) fn terminate(&mut self) {
+        self.kill();
+    }
+
+    pub(super) fn kill(&mut self) {
+        let _ = self.0.start_kill();
+    }
+}

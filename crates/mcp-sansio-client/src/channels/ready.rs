@@ -1,0 +1,90 @@
+//! Remembers which channels were woken, so that a poll costs nothing for the others.
+
+use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Wake, Waker};
+use std::vec::Drain;
+
+use mcp_sansio::Channel;
+
+use super::lock;
+
+#[derive(Default)]
+pub(super) struct ReadyQueue {
+    shared: Arc<Mutex<Shared>>,
+    /// Swapped with the shared list, so that neither is allocated again.
+    taken: Vec<Channel>,
+}
+
+#[derive(Default)]
+struct Shared {
+    woken: Vec<Channel>,
+    driver: Option<Waker>,
+}
+
+impl ReadyQueue {
+    /// A bell that has already rung, so that its owner gets a first turn.
+    pub(super) fn bell(&self, channel: Channel) -> Bell {
+        let clapper = Clapper { channel, rung: AtomicBool::new(true), queue: self.shared.clone() };
+        lock(&self.shared).woken.push(channel);
+        let clapper = Arc::new(clapper);
+        Bell { waker: clapper.clone().into(), clapper }
+    }
+
+    /// The channels woken so far. Any that is woken from here on wakes `driver`.
+    pub(super) fn take(&mut self, driver: &Waker) -> Drain<'_, Channel> {
+        let mut shared = lock(&self.shared);
+        mem::swap(&mut shared.woken, &mut self.taken);
+        match &mut shared.driver {
+            Some(known) => known.clone_from(driver),
+            none => *none = Some(driver.clone()),
+        }
+        self.taken.drain(..)
+    }
+}
+
+/// The waker of one pipe or one HTTP exchange.
+pub(super) struct Bell {
+    clapper: Arc<Clapper>,
+    waker: Waker,
+}
+
+struct Clapper {
+    channel: Channel,
+    rung: AtomicBool,
+    queue: Arc<Mutex<Shared>>,
+}
+
+impl Bell {
+    pub(super) fn channel(&self) -> Channel {
+        self.clapper.channel
+    }
+
+    /// A context to poll with, if the bell rang since the last time.
+    pub(super) fn answer(&self) -> Option<Context<'_>> {
+        self.clapper.rung.swap(false, Ordering::AcqRel).then(|| self.context())
+    }
+
+    /// A context to poll with, whether or not the bell rang.
+    pub(super) fn context(&self) -> Context<'_> {
+        Context::from_waker(&self.waker)
+    }
+}
+
+impl Wake for Clapper {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if self.rung.swap(true, Ordering::AcqRel) {
+            return;
+        }
+        let mut queue = lock(&self.queue);
+        queue.woken.push(self.channel);
+        let driver = queue.driver.take();
+        drop(queue);
+        driver.into_iter().for_each(Waker::wake);
+    }
+}
