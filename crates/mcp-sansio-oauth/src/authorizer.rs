@@ -1,0 +1,242 @@
+//! The machine's surface. Each input is matched with the step that waits for it; `steps` decides.
+
+use core::time::Duration;
+use core::{fmt, mem};
+
+use mcp_sansio::{Challenge, Channel, Error, Input, Instant, Url};
+
+use crate::demand::Demand;
+use crate::steps::{Context, Next, Step};
+use crate::text::Secret;
+use crate::{Action, Config, Event, Record};
+
+/// Gets credentials for one MCP server.
+///
+/// Call [`request`](Self::request) for each [`AuthNeeded`](mcp_sansio::Event::AuthNeeded) of the
+/// session and [`cancel`](Self::cancel) when it is withdrawn, and let the machine
+/// [`observe`](Self::observe) the session's inputs. After feeding anything in, drain
+/// [`poll_action`](Self::poll_action) and [`poll_event`](Self::poll_event).
+///
+/// Any order of calls is legal: an answer that nothing waits for is ignored.
+pub struct Authorizer {
+    step: Step,
+    caller: Caller,
+    context: Context,
+}
+
+/// Who waits for an outcome.
+enum Caller {
+    Nobody,
+    Waiting,
+    /// Its attempt begins once a cancelled one has brought its tokens to safety.
+    Queued(Option<Demand>),
+}
+
+impl Authorizer {
+    /// A machine for the server at this URL. `seed` must be secret, unguessable, and used once.
+    pub fn new(server: Url, config: Config, seed: [u8; 32]) -> Self {
+        Self {
+            step: Step::Idle,
+            caller: Caller::Nobody,
+            context: Context::new(server, config, seed),
+        }
+    }
+
+    /// Asks for a credential, in place of any earlier request. Unless it is cancelled, it gets
+    /// exactly one [`Event::Completed`]. `unix_time` is what the wall clock shows at `now`.
+    pub fn request(&mut self, now: Instant, unix_time: Duration, challenge: Option<&Challenge>) {
+        self.cancel();
+        self.context.clock.set(now, unix_time);
+        self.caller = Caller::Queued(challenge.map(Demand::read));
+        self.begin_if_idle();
+    }
+
+    /// Gives up the request, and any login with it.
+    ///
+    /// A refresh or a save that is under way runs on until [idle](Self::is_idle): the provider may
+    /// already have replaced the stored refresh token, and to lose the new one is to be logged out.
+    pub fn cancel(&mut self) {
+        self.caller = Caller::Nobody;
+        self.context.events.retain(|event| !matches!(event, Event::Completed(_)));
+        if !self.is_idle() && !self.step.must_finish() {
+            self.step = Step::Idle;
+            self.context.abandon();
+        }
+    }
+
+    /// Takes note of an input of the session's. That is how the machine tells a token that has
+    /// expired from one that never worked, and learns of new DPoP nonces.
+    pub fn observe(&mut self, input: &Input) {
+        self.context.observe(input);
+    }
+
+    /// Adds a DPoP proof to a request of the session's, if it bears a token that needs one.
+    ///
+    /// # Errors
+    /// Those of the [`Signer`](crate::Signer).
+    #[cfg(feature = "dpop")]
+    pub fn prove(
+        &mut self,
+        unix_time: Duration,
+        request: &mut mcp_sansio::HttpRequest,
+    ) -> Result<(), Error> {
+        let header = request.headers().find(|(name, _)| name.eq_ignore_ascii_case("Authorization"));
+        let token = header.and_then(|(_, value)| value.strip_prefix("DPoP ")).map(Secret::new);
+        match (&self.context.prover, token) {
+            (Some(prover), Some(token)) => {
+                prover.prove(request, Some(&token), self.context.entropy.draw(), unix_time)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Feeds in what came of an [`Action::Http`].
+    pub fn handle_input(&mut self, now: Instant, input: Input) {
+        self.answer(now, input.channel(), |step, context| match step {
+            Step::Fetching(fetch) => fetch.handle_input(context, &input),
+            step => Ok(Next::Wait(step)),
+        });
+    }
+
+    /// Feeds in what the store holds, for an [`Action::Load`] or an [`Action::Lock`].
+    pub fn handle_loaded(&mut self, now: Instant, channel: Channel, record: Option<Record>) {
+        self.answer(now, channel, |step, context| match step {
+            Step::Loading(recall) => recall.loaded(context, record),
+            Step::LockingToRefresh(refresh) => refresh.locked(context, record),
+            Step::LockingToSave(keep) => Ok(keep.locked(context, record)),
+            step => Ok(Next::Wait(step)),
+        });
+    }
+
+    /// Says that an [`Action::Save`] is done.
+    pub fn handle_saved(&mut self, now: Instant, channel: Channel) {
+        self.answer(now, channel, |step, context| match step {
+            Step::Saving(save) => save.saved(context),
+            step => Ok(Next::Wait(step)),
+        });
+    }
+
+    /// Says at which URI an [`Action::Listen`] will receive the redirect.
+    pub fn handle_listening(&mut self, now: Instant, channel: Channel, redirect_uri: &str) {
+        self.answer(now, channel, |step, context| match step {
+            Step::Listening(listen) => listen.listening(context, redirect_uri),
+            step => Ok(Next::Wait(step)),
+        });
+    }
+
+    /// Feeds in the address that an [`Action::Login`] led to: whole, or from its path or its query
+    /// on. A [stray](crate::Verdict::Stray) one changes nothing.
+    pub fn handle_redirect(&mut self, now: Instant, channel: Channel, redirect: &str) {
+        self.answer(now, channel, |step, context| match step {
+            Step::LoggingIn(consent) => consent.redirected(context, redirect),
+            step => Ok(Next::Wait(step)),
+        });
+    }
+
+    /// Feeds in the token that an [`Action::Assertion`] asked for.
+    pub fn handle_assertion(&mut self, now: Instant, channel: Channel, assertion: &str) {
+        self.answer(now, channel, |step, context| match step {
+            // Platforms hand these over in files, which may end in a newline.
+            Step::Asserting(assert) => assert.asserted(context, Secret::new(assertion.trim())),
+            step => Ok(Next::Wait(step)),
+        });
+    }
+
+    /// Says that an action can't be done, or that its lock or listener is lost.
+    pub fn handle_failure(&mut self, now: Instant, channel: Channel, error: Error) {
+        if self.context.outbox.awaits(channel) || self.context.outbox.holds(channel) {
+            self.advance(now, |step, context| step.failed(context, error));
+        }
+    }
+
+    /// Feeds in the time.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        if self.poll_timeout().is_some_and(|deadline| deadline <= now) {
+            self.advance(now, Step::timed_out);
+        }
+    }
+
+    /// The next work to do.
+    pub fn poll_action(&mut self) -> Option<Action> {
+        self.context.outbox.poll()
+    }
+
+    /// The next event.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        let event = self.context.events.pop_front()?;
+        if matches!(event, Event::Completed(Ok(_))) {
+            self.context.memory.hand_over();
+        }
+        Some(event)
+    }
+
+    /// When to call [`handle_timeout`](Self::handle_timeout). `None` when idle, and while a person
+    /// logs in, which the session limits.
+    pub fn poll_timeout(&self) -> Option<Instant> {
+        self.context.outbox.deadline()
+    }
+
+    /// Whether nothing is under way, so that the machine can be dropped with no loss.
+    pub fn is_idle(&self) -> bool {
+        matches!(self.step, Step::Idle)
+    }
+
+    fn answer(
+        &mut self,
+        now: Instant,
+        channel: Channel,
+        take: impl FnOnce(Step, &mut Context) -> Result<Next, Error>,
+    ) {
+        if self.context.outbox.awaits(channel) {
+            self.advance(now, take);
+        }
+    }
+
+    fn advance(
+        &mut self,
+        now: Instant,
+        take: impl FnOnce(Step, &mut Context) -> Result<Next, Error>,
+    ) {
+        self.context.clock.advance(now);
+        let next = take(mem::replace(&mut self.step, Step::Idle), &mut self.context);
+        self.follow(next);
+        self.begin_if_idle();
+    }
+
+    fn begin_if_idle(&mut self) {
+        if let (Step::Idle, Caller::Queued(demand)) = (&self.step, &mut self.caller) {
+            let next = self.context.begin(demand.take());
+            self.caller = Caller::Waiting;
+            self.follow(next);
+        }
+    }
+
+    fn follow(&mut self, next: Result<Next, Error>) {
+        let wanted = matches!(self.caller, Caller::Waiting);
+        let outcome = match next {
+            Ok(Next::Wait(step)) if wanted || step.must_finish() => return self.step = step,
+            Ok(Next::Wait(_)) => return self.context.abandon(),
+            Ok(Next::Done(credential)) => Ok(credential),
+            Err(error) => Err(error),
+        };
+        match &outcome {
+            Ok(_) => self.context.outbox.release_all(),
+            Err(_) => self.context.abandon(),
+        }
+        if wanted {
+            self.caller = Caller::Nobody;
+            self.context.events.push_back(Event::Completed(outcome));
+        } else if let Err(error) = outcome {
+            self.context.report(&error);
+        }
+    }
+}
+
+impl fmt::Debug for Authorizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Authorizer")
+            .field("server", &self.context.server)
+            .field("waits_for", &self.step.waits_for())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,64 @@
+//! The fields of a reply, read by what they can only mean: `null` and `""` are absent, and a number
+//! or a boolean may come as a string.
+
+use alloc::format;
+use alloc::string::String;
+
+use serde_json::{Map, Value};
+
+use crate::text::{Secret, quote_without};
+
+#[derive(Default)]
+pub(crate) struct Document(Map<String, Value>);
+
+impl Document {
+    pub(crate) fn from_json(body: &[u8]) -> Option<Self> {
+        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+        serde_json::from_slice(body).ok().map(Self)
+    }
+
+    pub(crate) fn from_form(body: &[u8]) -> Self {
+        form_urlencoded::parse(body.trim_ascii()).collect()
+    }
+
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// An identifier, which some providers write as a number.
+    pub(crate) fn id(&self, name: &str) -> Option<String> {
+        let number = || self.0.get(name)?.as_number().map(|number| format!("{number}"));
+        self.text(name).map(String::from).or_else(number)
+    }
+
+    /// A count of seconds above zero.
+    pub(crate) fn seconds(&self, name: &str) -> Option<u64> {
+        let number = self.0.get(name)?.as_f64().or_else(|| self.text(name)?.trim().parse().ok())?;
+        (number >= 1.0).then_some(number as u64)
+    }
+
+    pub(crate) fn flag(&self, name: &str) -> bool {
+        self.0.get(name) == Some(&Value::Bool(true)) || self.text(name) == Some("true")
+    }
+
+    /// The strings of an array, or a lone string.
+    pub(crate) fn list(&self, name: &str) -> impl Iterator<Item = &str> {
+        let items = self.0.get(name).and_then(Value::as_array).into_iter().flatten();
+        items.filter_map(Value::as_str).chain(self.text(name))
+    }
+
+    /// The OAuth error in it, for people, less any of the `secrets` that it echoes.
+    pub(crate) fn complaint(&self, secrets: &[Secret]) -> Option<String> {
+        let code = quote_without(self.text("error")?, secrets);
+        Some(match self.text("error_description") {
+            Some(description) => format!("{code} ({})", quote_without(description, secrets)),
+            None => code,
+        })
+    }
+}
+
+impl<N: Into<String>, V: Into<Value>> FromIterator<(N, V)> for Document {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(fields: I) -> Self {
+        Self(fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}

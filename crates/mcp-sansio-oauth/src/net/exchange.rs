@@ -1,0 +1,176 @@
+//! One request and its whole reply, across redirects and within a limit on size.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use mcp_sansio::{Error, ErrorKind, HttpRequest, Input, Url};
+
+use super::Cookies;
+use super::urls::{self, origin};
+use crate::dpop::NONCE_HEADER;
+use crate::text::quote;
+
+const MAX_REDIRECTS: usize = 5;
+const USER_AGENT: &str = concat!("mcp-sansio/", env!("CARGO_PKG_VERSION"));
+
+pub(crate) struct Exchange {
+    /// Who is asked, for messages.
+    peer: &'static str,
+    url: Url,
+    /// The content type and the body of a `POST`.
+    content: Option<(&'static str, String)>,
+    authorization: Option<String>,
+    /// Each request is to bear a DPoP proof.
+    pub(crate) proved: bool,
+    redirects: usize,
+    reply: Option<Reply>,
+}
+
+pub(crate) struct Reply {
+    pub(crate) status: u16,
+    pub(crate) nonce: Option<String>,
+    pub(crate) body: Vec<u8>,
+}
+
+pub(crate) enum Progress {
+    Pending,
+    /// The request is to be sent again, to where it now points.
+    Redirected,
+    Done(Reply),
+}
+
+impl Reply {
+    pub(crate) fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// Whether the status says nothing about the request, only that now is a bad time.
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(self.status, 408 | 429 | 500..)
+    }
+}
+
+impl Exchange {
+    pub(crate) fn get(peer: &'static str, url: Url) -> Self {
+        let (content, authorization, reply) = (None, None, None);
+        Self { peer, url, content, authorization, proved: false, redirects: 0, reply }
+    }
+
+    pub(crate) fn post(
+        peer: &'static str,
+        url: Url,
+        content: (&'static str, String),
+        authorization: Option<String>,
+    ) -> Self {
+        Self { content: Some(content), authorization, ..Self::get(peer, url) }
+    }
+
+    pub(crate) fn url(&self) -> &Url {
+        &self.url
+    }
+
+    pub(crate) fn request(&self, cookies: &Cookies) -> Result<HttpRequest, Error> {
+        let mut request = match &self.content {
+            Some((_, body)) => HttpRequest::post(self.url.clone(), body.clone()),
+            None => HttpRequest::get(self.url.clone()),
+        };
+        let cookie = cookies.header(&self.url);
+        let headers = [
+            ("User-Agent", Some(USER_AGENT)),
+            ("Accept", Some("application/json")),
+            ("Accept-Encoding", Some("identity")),
+            ("Content-Type", self.content.as_ref().map(|(kind, _)| *kind)),
+            ("Authorization", self.authorization.as_deref()),
+            ("Cookie", cookie.as_deref()),
+        ];
+        for (name, value) in headers {
+            value.map_or(Ok(()), |value| request.add_header(name, value))?;
+        }
+        Ok(request)
+    }
+
+    /// An error whose message goes on from the peer's name.
+    pub(crate) fn error(&self, kind: ErrorKind, what_it_did: &str) -> Error {
+        Error::new(kind, format!("{} at {} {what_it_did}", self.peer, quote(&origin(&self.url))))
+    }
+
+    pub(crate) fn handle_input(
+        &mut self,
+        input: &Input,
+        server: &Url,
+        cookies: &mut Cookies,
+        limit: usize,
+    ) -> Result<Progress, Error> {
+        if let Some(status) = input.status() {
+            input.header("Set-Cookie").for_each(|header| cookies.set(&self.url, header));
+            return match input.header("Location").next() {
+                Some(to) if matches!(status, 301..=303 | 307 | 308) => self.redirect(to, server),
+                _ => self.begin_reply(status, input, limit),
+            };
+        }
+        if let (Some(bytes), Some(reply)) = (input.bytes(), &mut self.reply) {
+            if reply.body.len() + bytes.len() > limit {
+                return Err(self.too_large(limit));
+            }
+            reply.body.extend_from_slice(bytes);
+        }
+        let Some(end) = input.end() else { return Ok(Progress::Pending) };
+        match (end, self.reply.take()) {
+            (Ok(()), Some(reply)) => Ok(Progress::Done(reply)),
+            (Ok(()), None) => Err(self.error(ErrorKind::ConnectionClosed, "sent no reply")),
+            (Err(cause), Some(_)) => {
+                Err(self.error(ErrorKind::ConnectionClosed, &format!("broke off: {cause}")))
+            }
+            (Err(cause), None) => {
+                Err(self.error(ErrorKind::Unreachable, &format!("can't be reached: {cause}")))
+            }
+        }
+    }
+
+    fn begin_reply(&mut self, status: u16, head: &Input, limit: usize) -> Result<Progress, Error> {
+        let nonce = head.header(NONCE_HEADER).next().map(String::from);
+        let reply = Reply { status, nonce, body: Vec::new() };
+        // Only the status of a failed search matters, however large or slow its page is.
+        let is_page = head.header("Content-Type").any(|kind| kind.starts_with("text/html"));
+        let length = head.header("Content-Length").find_map(|length| length.parse::<u64>().ok());
+        let is_large = length.is_some_and(|length| length > limit as u64);
+        if self.content.is_none() && (!reply.is_success() || (is_page && is_large)) {
+            return Ok(Progress::Done(reply));
+        }
+        let is_plain = |coding: &&str| coding.is_empty() || coding.eq_ignore_ascii_case("identity");
+        if let Some(coding) = head.header("Content-Encoding").find(|coding| !is_plain(coding)) {
+            let deed = format!("sent a reply in the encoding {}, unasked", quote(coding));
+            return Err(self.error(ErrorKind::InvalidReply, &deed));
+        }
+        if is_large {
+            return Err(self.too_large(limit));
+        }
+        self.reply = Some(reply);
+        Ok(Progress::Pending)
+    }
+
+    /// Every `POST` bears a credential or gets one, so only a `GET` may leave its origin.
+    fn redirect(&mut self, location: &str, server: &Url) -> Result<Progress, Error> {
+        let refusal = |why: &str| self.error(ErrorKind::Unauthorized, &format!("redirects {why}"));
+        let to =
+            self.url.join(location).map_err(|cause| refusal(&format!("to what is {cause}")))?;
+        urls::check(server, &to, "a redirect's target")?;
+        if self.content.is_some() && !to.same_origin(&self.url) {
+            return Err(refusal(&format!("to another origin, {}", quote(&origin(&to)))));
+        }
+        if self.redirects == MAX_REDIRECTS {
+            let deed = format!("redirects more than {MAX_REDIRECTS} times");
+            return Err(self.error(ErrorKind::Limit, &deed));
+        }
+        (self.url, self.redirects, self.reply) = (to, self.redirects + 1, None);
+        Ok(Progress::Redirected)
+    }
+
+    fn too_large(&self, limit: usize) -> Error {
+        self.error(
+            ErrorKind::Limit,
+            &format!("sent too much: the limit max_reply_bytes is {limit}"),
+        )
+    }
+}

@@ -1,0 +1,10 @@
+//! Talking to servers that are not trusted: which URLs, how much, and how replies are read.
+
+mod cookies;
+mod document;
+mod exchange;
+pub(crate) mod urls;
+
+pub(crate) use cookies::Cookies;
+pub(crate) use document::Document;
+pub(crate) use exchange::{Exchange, Progress, Reply};

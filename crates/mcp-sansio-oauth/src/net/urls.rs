@@ -1,0 +1,90 @@
+//! Which URLs may be used, and where metadata is looked for.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::net::IpAddr;
+
+use mcp_sansio::{Error, Url};
+
+use crate::text::{quote, unauthorized};
+
+/// The part of a URL that is safe to show.
+pub(crate) fn origin(url: &Url) -> String {
+    format!("{}://{}", if url.is_https() { "https" } else { "http" }, url.authority())
+}
+
+pub(crate) fn path(url: &Url) -> &str {
+    url.target().split('?').next().unwrap_or_default()
+}
+
+fn query(url: &Url) -> Option<&str> {
+    url.target().split_once('?').map(|(_, query)| query)
+}
+
+pub(crate) fn without_fragment(url: &Url) -> &str {
+    url.as_str().split('#').next().unwrap_or_default()
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    url.host().eq_ignore_ascii_case("localhost")
+        || url.host().parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+/// Whether what is sent to `url` is hidden from the network.
+pub(crate) fn is_private(url: &Url) -> bool {
+    url.is_https() || is_loopback(url)
+}
+
+/// Refuses plain http, unless both `url` and the `server` that led to it are on this machine. A
+/// remote server must not aim the client at services that trust whatever comes over loopback.
+pub(crate) fn check(server: &Url, url: &Url, what: &str) -> Result<(), Error> {
+    if url.is_https() || (is_loopback(url) && is_loopback(server)) {
+        return Ok(());
+    }
+    Err(unauthorized(format!(
+        "{what} is at {}: OAuth needs https, and allows plain http only between loopback addresses",
+        quote(&origin(url))
+    )))
+}
+
+/// Parses and [`check`]s a URL that a peer gave.
+pub(crate) fn admit(server: &Url, text: &str, what: &str) -> Result<Url, Error> {
+    let url = text.parse().map_err(|cause| unauthorized(format!("{what} is {cause}")))?;
+    check(server, &url, what)?;
+    Ok(url)
+}
+
+/// Whether a token for `resource` is one for `server`: the same URL, or one above it.
+pub(crate) fn covers(resource: &Url, server: &Url) -> bool {
+    let below = path(server).strip_prefix(path(resource).trim_end_matches('/'));
+    resource.same_origin(server)
+        && resource.as_str() == without_fragment(resource)
+        && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        && query(resource).is_none_or(|own| query(server) == Some(own))
+}
+
+/// Where a server's protected-resource metadata may be (RFC 9728, section 3.1), best first.
+pub(crate) fn resource_metadata(server: &Url) -> Vec<Url> {
+    let own = if path(server) == "/" { &server.target()[1..] } else { server.target() };
+    let ends = [own, path(server).trim_end_matches('/'), ""];
+    at(server, &ends.map(|end| format!("/.well-known/oauth-protected-resource{end}")))
+}
+
+/// Where an issuer's metadata may be (RFC 8414 and OpenID Connect Discovery), best first.
+pub(crate) fn provider_metadata(issuer: &Url) -> Vec<Url> {
+    let tenant = path(issuer).trim_end_matches('/');
+    let targets = [
+        format!("/.well-known/oauth-authorization-server{tenant}"),
+        format!("/.well-known/openid-configuration{tenant}"),
+        format!("{tenant}/.well-known/openid-configuration"),
+    ];
+    at(issuer, &targets)
+}
+
+fn at(base: &Url, targets: &[String]) -> Vec<Url> {
+    let urls = targets.iter().map(|target| format!("{}{target}", origin(base)).parse());
+    let mut urls: Vec<Url> = urls.flatten().collect();
+    urls.dedup();
+    urls
+}

@@ -1,0 +1,126 @@
+//! What is remembered about one server, and its stored form.
+
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
+use core::time::Duration;
+
+use mcp_sansio::{Error, ErrorKind};
+use serde::{Deserialize, Serialize};
+
+use crate::Config;
+use crate::scopes::Scopes;
+use crate::text::Secret;
+
+const VERSION: u64 = 1;
+
+/// The credentials for one server, tied to the issuer that gave them. A store keeps it whole.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record(pub(crate) Box<Account>);
+
+/// A client at one authorization server, and the tokens that it holds there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Account {
+    pub(crate) issuer: String,
+    pub(crate) token_endpoint: String,
+    /// Hidden because it is the server's URL, where some hosts put a key.
+    pub(crate) resource: Option<Secret>,
+    /// What was asked for, which may be more than was granted.
+    pub(crate) scopes: Scopes,
+    pub(crate) client: Client,
+    pub(crate) tokens: Option<Tokens>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Client {
+    pub(crate) id: String,
+    pub(crate) secret: Option<Secret>,
+    pub(crate) auth_method: AuthMethod,
+    /// The client registered itself, and so can do that again.
+    pub(crate) dynamic: bool,
+    pub(crate) redirect_uri: Option<String>,
+}
+
+impl Client {
+    /// A key is never stored, so a run that wasn't given it can't act as this client.
+    pub(crate) fn can_authenticate(&self, config: &Config) -> bool {
+        self.auth_method != AuthMethod::PrivateKeyJwt || config.client_key.is_some()
+    }
+}
+
+/// How the client proves who it is at the token endpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum AuthMethod {
+    None,
+    ClientSecretBasic,
+    ClientSecretPost,
+    PrivateKeyJwt,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Tokens {
+    pub(crate) access: Secret,
+    pub(crate) refresh: Option<Secret>,
+    pub(crate) scopes: Scopes,
+    /// When to replace the access token, a little before it expires, in Unix seconds.
+    pub(crate) renew_at: Option<u64>,
+    /// The thumbprint of the DPoP key, if the access token is bound to one.
+    pub(crate) key: Option<String>,
+}
+
+impl Tokens {
+    /// How long until renewal: zero if it is due, and `None` if the provider didn't say.
+    pub(crate) fn time_left(&self, unix_time: Duration) -> Option<Duration> {
+        self.renew_at.map(|at| Duration::from_secs(at).saturating_sub(unix_time))
+    }
+
+    pub(crate) fn is_due(&self, unix_time: Duration) -> bool {
+        self.time_left(unix_time) == Some(Duration::ZERO)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<A> {
+    version: u64,
+    account: A,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    version: u64,
+}
+
+impl Record {
+    /// Whether it holds tokens, and not only what is left of a login that was revoked.
+    pub fn has_tokens(&self) -> bool {
+        self.0.tokens.is_some()
+    }
+
+    /// The stored form: JSON with a format version. It holds secrets in the clear.
+    pub fn encode(&self) -> String {
+        serde_json::to_string_pretty(&Stored { version: VERSION, account: &self.0 })
+            .expect("a record has only strings for keys")
+    }
+
+    /// Reads the stored form.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidInput`] if it is damaged, or of a format version that is not known.
+    pub fn decode(stored: &[u8]) -> Result<Self, Error> {
+        let stored = stored.strip_prefix("\u{feff}".as_bytes()).unwrap_or(stored);
+        // serde's own message would quote the values, which are secret.
+        let damaged = |cause: serde_json::Error| {
+            let (line, column) = (cause.line(), cause.column());
+            let message = format!("the record is damaged at line {line}, column {column}");
+            Error::new(ErrorKind::InvalidInput, message)
+        };
+        let Version { version } = serde_json::from_slice(stored).map_err(damaged)?;
+        if version != VERSION {
+            let message =
+                format!("the record has format version {version}; only {VERSION} is known");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        serde_json::from_slice(stored).map(|Stored { account, .. }| Self(account)).map_err(damaged)
+    }
+}

@@ -1,0 +1,103 @@
+//! What the machine knows of its credentials, and what it has tried with them.
+
+use alloc::format;
+use core::time::Duration;
+
+use mcp_sansio::{Credential, Error};
+
+use super::{Context, Next};
+use crate::record::{Account, Tokens};
+use crate::text::Secret;
+use crate::{Config, Prompt, Record};
+
+/// Spares the session from asking again before it has sent anything.
+const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// The newest account known, which is ahead of the store's if a save failed.
+    pub(super) account: Option<Account>,
+    /// What the store held when it was last read or written.
+    pub(super) stored: Option<Record>,
+    /// The access token in the latest outcome, which may yet be cancelled.
+    offered: Option<Secret>,
+    /// The access token that the session has, and that its challenges are therefore about.
+    pub(super) in_use: Option<Secret>,
+    pub(super) tried: Tried,
+    /// The provider has just shown that it still knows the account's client.
+    pub(super) client_is_known: bool,
+    /// [`Prompt::AtOnce`] has not had its login yet.
+    pub(super) owes_login: bool,
+}
+
+/// The cures that were tried since the server last accepted a request.
+#[derive(Default)]
+pub(super) struct Tried {
+    pub(super) refresh: bool,
+    /// Logins, or whatever the flow has in their place.
+    pub(super) grants: usize,
+}
+
+impl Memory {
+    pub(super) fn new(config: &Config) -> Self {
+        Self { owes_login: config.logs_in() && config.prompt == Prompt::AtOnce, ..Self::default() }
+    }
+
+    pub(crate) fn hand_over(&mut self) {
+        self.in_use = self.offered.take();
+    }
+
+    pub(super) fn start_afresh(&mut self) {
+        self.tried = Tried::default();
+    }
+}
+
+impl Context {
+    /// Takes in the store's record, if someone else has changed or removed it.
+    pub(super) fn adopt(&mut self, record: Option<Record>) {
+        if record != self.memory.stored {
+            self.memory.account = record.clone().map(|record| *record.0);
+            self.memory.stored = record;
+            self.memory.client_is_known = false;
+        }
+    }
+
+    /// The account, unless it was made for another client or issuer than the configured ones.
+    pub(super) fn account(&self) -> Option<&Account> {
+        self.memory.account.as_ref().filter(|account| {
+            self.config.client_id.as_ref().is_none_or(|id| *id == account.client.id)
+                && self.config.issuer.as_ref().is_none_or(|issuer| *issuer == account.issuer)
+        })
+    }
+
+    /// The account's tokens, if they may be used.
+    pub(super) fn tokens(&self) -> Option<&Tokens> {
+        let own_key = self.prover.as_ref().map(|prover| &prover.thumbprint);
+        let tokens = self.account()?.tokens.as_ref().filter(|_| !self.memory.owes_login)?;
+        tokens.key.as_ref().is_none_or(|key| Some(key) == own_key).then_some(tokens)
+    }
+
+    /// Whether there is an access token that is neither due nor the one that was just refused.
+    pub(super) fn has_good_token(&self) -> bool {
+        let refused = self.demand.as_ref().and(self.memory.in_use.as_ref());
+        self.tokens().is_some_and(|tokens| {
+            !tokens.is_due(self.clock.unix_time()) && Some(&tokens.access) != refused
+        })
+    }
+
+    /// Ends the attempt with the access token, if there is one, to be used until it is due.
+    pub(super) fn offer(&mut self) -> Result<Next, Error> {
+        let left = self.tokens().and_then(|tokens| tokens.time_left(self.clock.unix_time()));
+        self.offer_for(left.map(|left| left.max(SHORTEST_LIFETIME)))
+    }
+
+    pub(super) fn offer_for(&mut self, lifetime: Option<Duration>) -> Result<Next, Error> {
+        let mut credential = Credential::default();
+        if let Some(tokens) = self.tokens() {
+            let scheme = if tokens.key.is_some() { "DPoP" } else { "Bearer" };
+            credential = Credential::new(&format!("{scheme} {}", tokens.access.expose()))?;
+        }
+        self.memory.offered = self.tokens().map(|tokens| tokens.access.clone());
+        Ok(Next::Done(lifetime.into_iter().fold(credential, Credential::valid_for)))
+    }
+}

@@ -1,0 +1,140 @@
+//! Reading a token endpoint's reply, and telling a refusal from a mishap.
+
+use alloc::format;
+
+use mcp_sansio::{Error, ErrorKind};
+
+use super::keep::{Keep, Save};
+use super::token::{Grant, TokenRequest};
+use super::{Context, Next};
+use crate::dpop::USE_NONCE;
+use crate::net::{Document, Exchange, Reply};
+use crate::record::{Account, Tokens};
+use crate::scopes::Scopes;
+use crate::text::Secret;
+
+/// A token is renewed this many seconds early, or after three quarters of a short life.
+const RENEWAL_MARGIN: u64 = 60;
+
+/// Error codes that say nothing against the grant.
+const PASSING: [&str; 5] =
+    ["server_error", "temporarily_unavailable", "slow_down", "invalid_dpop_proof", USE_NONCE];
+
+impl TokenRequest {
+    pub(super) fn replied(
+        mut self,
+        context: &mut Context,
+        exchange: &Exchange,
+        reply: &Reply,
+    ) -> Result<Next, Error> {
+        // Providers answer in either form, whatever the content type says.
+        let fields = Document::from_json(&reply.body);
+        let fields = fields.unwrap_or_else(|| Document::from_form(&reply.body));
+        if let (Some(prover), Some(nonce)) = (&mut context.prover, &reply.nonce)
+            && exchange.proved
+        {
+            prover.provider_nonce = Some((exchange.url().clone(), nonce.clone()));
+            if fields.text("error") == Some(USE_NONCE) && !self.repeated_for_nonce {
+                self.repeated_for_nonce = true;
+                return self.send(context);
+            }
+        }
+        let Some(access) = fields.text("access_token").filter(|_| reply.is_success()) else {
+            return self.rejected(context, exchange, reply, &fields);
+        };
+        if let Grant::IdToken(..) = self.grant {
+            return Self::start(context, self.account, Grant::Jwt(Secret::new(access)));
+        }
+        match self.read_tokens(context, access, &fields) {
+            Ok(tokens) => self.granted(context, tokens),
+            Err(flaw) => self.failed(context, exchange.error(ErrorKind::InvalidReply, flaw)),
+        }
+    }
+
+    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
+        match self.grant {
+            Grant::Refresh(_, refresh) => refresh.failed(context, error),
+            _ => Err(error),
+        }
+    }
+
+    fn read_tokens(
+        &self,
+        context: &Context,
+        access: &str,
+        fields: &Document,
+    ) -> Result<Tokens, &'static str> {
+        if access.contains(char::is_control) {
+            return Err("sent a token with a control character");
+        }
+        // Providers have names of their own for a bearer token, such as `user`.
+        let is_bound = fields.text("token_type").is_some_and(|t| t.eq_ignore_ascii_case("DPoP"));
+        let key = context.prover.as_ref().filter(|_| is_bound).map(|p| p.thumbprint.clone());
+        if is_bound && key.is_none() {
+            return Err("sent a DPoP token, and the client has no key for one");
+        }
+        // What a refresh doesn't mention stays as it was.
+        let earlier = self.account.tokens.as_ref().filter(|_| self.is_refresh());
+        let refresh = fields.text("refresh_token").map(Secret::new);
+        let mut scopes: Scopes = fields.list("scope").collect();
+        if scopes.is_empty() {
+            scopes.add(earlier.map_or(&self.account.scopes, |tokens| &tokens.scopes));
+        }
+        let life = fields.seconds("expires_in").map(|life| life - RENEWAL_MARGIN.min(life / 4));
+        Ok(Tokens {
+            access: Secret::new(access),
+            refresh: refresh.or_else(|| earlier?.refresh.clone()),
+            scopes,
+            renew_at: life.map(|life| life.saturating_add(context.clock.unix_time().as_secs())),
+            key,
+        })
+    }
+
+    fn granted(self, context: &mut Context, tokens: Tokens) -> Result<Next, Error> {
+        let account = Account { tokens: Some(tokens), ..self.account };
+        let (memory, challenged) = (&mut context.memory, context.demand.is_some());
+        if let Grant::Refresh(..) = self.grant {
+            memory.tried.refresh = challenged;
+            return Ok(Save::start(context, account, None));
+        }
+        memory.tried.grants += usize::from(challenged || memory.owes_login);
+        memory.owes_login = false;
+        if context.config.logs_in() {
+            return Ok(Keep::start(context, account));
+        }
+        memory.account = Some(account);
+        context.offer()
+    }
+
+    fn rejected(
+        self,
+        context: &mut Context,
+        exchange: &Exchange,
+        reply: &Reply,
+        fields: &Document,
+    ) -> Result<Next, Error> {
+        let code = fields.text("error");
+        let passing =
+            reply.is_outage() || code.map_or(reply.is_success(), |code| PASSING.contains(&code));
+        let kind = match code {
+            _ if reply.is_outage() => ErrorKind::Http,
+            None if reply.is_success() => ErrorKind::InvalidReply,
+            _ => ErrorKind::Unauthorized,
+        };
+        let why = fields.complaint(&self.secrets).map(|why| format!(": {why}")).unwrap_or_default();
+        let error = exchange.error(kind, &format!("gave no token (HTTP {}){why}", reply.status));
+        match self.grant {
+            Grant::Refresh(_, refresh) if passing => refresh.failed(context, error),
+            Grant::Refresh(_, refresh) => {
+                context.report(&error);
+                context.memory.client_is_known = code == Some("invalid_grant");
+                match code {
+                    Some(_) => Ok(refresh.refused(context, self.account)),
+                    // Perhaps a gateway's refusal: the token is kept, but a login may replace it.
+                    None => refresh.do_without(context),
+                }
+            }
+            _ => Err(error),
+        }
+    }
+}
