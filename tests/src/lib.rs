@@ -1,1 +1,8 @@
-//! Tests that span crates or need real servers, and their drivers.
+//! What the tests that span crates share: the three adapters under one name, and a server to use.
+
+mod adapter;
+pub mod server;
+mod setup;
+
+pub use adapter::{Adapter, each_adapter};
+pub use setup::{Setup, TestServer, Transport, each_setup, eventually, test_server};

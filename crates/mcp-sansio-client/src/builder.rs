@@ -38,6 +38,8 @@ struct Parts {
     config: Result<Config, Error>,
     questions: Questions,
     max_backlog: usize,
+#[cfg(feature = "validate")]
+validates: bool,
 }
 
 impl<M> Builder<M> {
@@ -50,6 +52,8 @@ impl<M> Builder<M> {
             server,
             questions: Questions::default(),
             max_backlog: 4096,
+#[cfg(feature = "validate")]
+validates: false,
         };
         Self { parts, mode: PhantomData }
     }
@@ -65,6 +69,19 @@ impl<M> Builder<M> {
     /// oldest are dropped and the gap is reported.
     pub fn max_backlog(mut self, limit: usize) -> Self {
         self.parts.max_backlog = limit;
+        self
+    }
+
+    /// Checks each tool call's structured result against the tool's `outputSchema`. One that breaks
+    /// it fails the call as [`InvalidReply`](mcp_sansio::ErrorKind::InvalidReply), naming the path.
+    /// So does a schema that refers to another document, since no `$ref` is ever fetched.
+    ///
+    /// The client lists the tools when it needs their schemas, and keeps them until the list changes
+    /// or its `ttlMs` passes, or for a minute if it has none. It doesn't check a tool's own errors,
+    /// or the result of a task that is awaited by its id.
+    #[cfg(feature = "validate")]
+    pub fn validate_outputs(mut self) -> Self {
+        self.parts.validates = true;
         self
     }
 
@@ -98,6 +115,8 @@ impl<M> Builder<M> {
             io: self.parts.io,
             server: self.parts.server,
             questions: self.parts.questions,
+#[cfg(feature = "validate")]
+schemas: self.parts.validates.then(Default::default),
             origin: std::time::Instant::now(),
             built_hosted: place != Place::Nowhere,
         };

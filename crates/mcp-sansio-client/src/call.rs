@@ -31,14 +31,20 @@ pub struct Call<T> {
     id: CallId,
     finish: Finish<T>,
     listeners: Vec<Listener>,
+#[cfg(feature = "validate")]
+check: crate::validate::Check,
     /// The session has nothing left of this call to cancel.
     settled: bool,
 }
 
 impl<T> Call<T> {
     pub(crate) fn new(hold: Arc<Hold>, id: CallId, finish: Finish<T>) -> Self {
-        Self { hold, id, finish, listeners: Vec::new(), settled: false }
+        Self { hold, id, finish, listeners: Vec::new(), #[cfg(feature = "validate")]
+check: crate::validate::Check::None, settled: false }
     }
+
+#[cfg(feature = "validate")]
+pub(crate) fn checked(mut self, check: crate::validate::Check) -> Self { self.check = check; self }
 
     /// Runs `callback` for each report of the call's progress.
     pub fn on_progress(self, callback: impl FnMut(Progress) + Send + 'static) -> Self {
@@ -91,29 +97,33 @@ impl<T> Call<T> {
             }
         })
     }
+}
 
-    fn poll_result(&mut self, cx: &Context<'_>) -> Poll<Result<Json, Error>> {
-        let news = {
-            let hub = &mut *self.hold.shared.lock();
-            hub.slots.collect(self.id, cx.waker(), &mut hub.due)
-        };
-        if !news.notes.is_empty() {
-            self.deliver(news.notes);
-            if news.result.is_none() {
-                // A callback that blocks may have used up a wake-up that was meant for this call.
-                cx.waker().wake_by_ref();
-            }
-        }
-        news.result.map_or(Poll::Pending, Poll::Ready)
+/// Takes a call's result if it has come, having handed out the notifications that came first.
+fn poll_result(
+    shared: &Shared,
+    id: CallId,
+    listeners: &mut [Listener],
+    cx: &Context<'_>,
+) -> Poll<Result<Json, Error>> {
+    let news = {
+        let hub = &mut *shared.lock();
+        hub.slots.collect(id, cx.waker(), &mut hub.due)
+    };
+    if !news.notes.is_empty() {
+        deliver(shared, news.notes, listeners);
+        // A callback that blocks can use up a wake-up that was meant for this call.
+        cx.waker().wake_by_ref();
     }
+    news.result.map_or(Poll::Pending, Poll::Ready)
+}
 
-    fn deliver(&mut self, notes: Backlog<Event>) {
-        for event in notes {
-            let taken = matches!(&event, Event::Notification(note)
-                if self.listeners.iter_mut().fold(false, |taken, listen| listen(note) | taken));
-            if !taken {
-                self.hold.shared.announce(&event);
-            }
+fn deliver(shared: &Shared, notes: Backlog<Event>, listeners: &mut [Listener]) {
+    for event in notes {
+        let taken = matches!(&event, Event::Notification(note)
+            if listeners.iter_mut().fold(false, |taken, listen| listen(note) | taken));
+        if !taken {
+            shared.announce(&event);
         }
     }
 }
@@ -122,9 +132,16 @@ impl<T> Future for Call<T> {
     type Output = Result<T, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let result = ready!(self.poll_result(cx));
-        let outcome = result.and_then(|json| (self.finish)(&self.hold.shared, self.id, &json));
-        self.settled = outcome.is_ok();
+        let call = &mut *self;
+        let shared = &call.hold.shared;
+        #[cfg(not(feature = "validate"))]
+        let result = ready!(poll_result(shared, call.id, &mut call.listeners, cx));
+        #[cfg(feature = "validate")]
+        let result = ready!(call.check.poll(&call.hold, cx, |cx| {
+            poll_result(shared, call.id, &mut call.listeners, cx)
+        }));
+        let outcome = result.and_then(|json| (call.finish)(shared, call.id, &json));
+        call.settled = outcome.is_ok();
         Poll::Ready(outcome)
     }
 }

@@ -18,6 +18,10 @@ mod park;
 mod questions;
 mod server;
 mod shared;
+#[cfg(feature = "tracing")]
+mod trace;
+#[cfg(feature = "validate")]
+mod validate;
 
 pub use builder::Builder;
 pub use call::{Call, Canceller};

@@ -1,0 +1,56 @@
+//! Choosing an adapter at run time.
+
+use std::str::FromStr;
+
+use mcp_sansio_client::{Blocking, Builder, Client, Server};
+
+/// One of the three adapters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Adapter {
+    /// `mcp-sansio-tokio`.
+    Tokio,
+    /// `mcp-sansio-smol`.
+    Smol,
+    /// `mcp-sansio-blocking`.
+    Blocking,
+}
+
+impl Adapter {
+    /// All three.
+    pub const ALL: [Self; 3] = [Self::Tokio, Self::Smol, Self::Blocking];
+
+    /// This adapter's builder. It blocks, as suits a test; `.asynchronous()` changes that.
+    pub fn builder(self, server: Server) -> Builder<Blocking> {
+        match self {
+            Self::Tokio => mcp_sansio_tokio::builder(server).blocking(),
+            Self::Smol => mcp_sansio_smol::builder(server).blocking(),
+            Self::Blocking => mcp_sansio_blocking::builder(server),
+        }
+    }
+
+    /// A client with the default settings, not yet connected.
+    pub fn client(self, server: Server) -> Client<Blocking> {
+        self.builder(server).build().expect("the server's settings are valid")
+    }
+}
+
+impl FromStr for Adapter {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "tokio" => Ok(Self::Tokio),
+            "smol" => Ok(Self::Smol),
+            "blocking" => Ok(Self::Blocking),
+            _ => Err(format!("the adapter {name:?} is not one of tokio, smol, blocking")),
+        }
+    }
+}
+
+/// Runs `test` on each adapter in turn. A failed test's output ends with the one that failed.
+pub fn each_adapter(mut test: impl FnMut(Adapter)) {
+    for adapter in Adapter::ALL {
+        eprintln!("adapter: {adapter:?}");
+        test(adapter);
+    }
+}

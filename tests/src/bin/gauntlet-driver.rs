@@ -1,0 +1,161 @@
+//! `gauntlet-driver (tokio | smol | blocking)`: the gauntlet's shim over the public API.
+//!
+//! It reads operations as JSON lines and prints their outcomes. It has no retries, reconnections or
+//! timeouts of its own, and waits for each call in the way that a user of the adapter would.
+
+use std::collections::HashMap;
+use std::time::Duration;
+use std::{env, io, thread};
+
+use mcp_sansio_client::{
+    Call, Canceller, Client, Config, Delivery, Error, Event, HttpTransport, Interest, Request,
+    Server, Value, json,
+};
+use mcp_sansio_tests::Adapter;
+use serde::Serialize;
+
+type Failure = Box<dyn std::error::Error>;
+
+fn main() -> Result<(), Failure> {
+    let adapter = env::args().nth(1).ok_or("usage: gauntlet-driver ADAPTER")?.parse()?;
+    let mut lines = io::stdin().lines();
+    let settings: Value = serde_json::from_str(&lines.next().ok_or("no configure line")??)?;
+    let builder = Adapter::builder(adapter, server(&settings)?);
+    let client = builder.configure(|config| configure(config, &settings)).build()?;
+
+    let watch = client.watch();
+    thread::spawn(move || {
+        for event in watch {
+            match event {
+                Event::Notification(note) => notify(note.method(), note.params()),
+                other => eprintln!("{other:?}"),
+            }
+        }
+    });
+
+    let executor = match adapter {
+        Adapter::Tokio => {
+            Executor::Tokio(tokio::runtime::Builder::new_multi_thread().worker_threads(2).build()?)
+        }
+        Adapter::Smol => Executor::Smol,
+        Adapter::Blocking => Executor::Threads,
+    };
+    let mut shim = Shim { client: client.asynchronous(), executor, cancellers: HashMap::new() };
+    for line in lines {
+        shim.begin(&serde_json::from_str(&line?)?)?;
+    }
+    client.close();
+    Ok(())
+}
+
+fn server(settings: &Value) -> Result<Server, Failure> {
+    let Some(url) = settings["url"].as_str() else {
+        let command: Vec<String> = serde_json::from_value(settings["command"].clone())?;
+        let (program, arguments) = command.split_first().ok_or("the command is empty")?;
+        return Ok(Server::command(program).args(arguments));
+    };
+    let mut server = Server::url(url);
+    for (name, value) in settings["headers"].as_object().into_iter().flatten() {
+        server = server.header(name, value.as_str().ok_or("a header's value is not a string")?);
+    }
+    Ok(if settings["transport"] == "sse" { server.transport(HttpTransport::Sse) } else { server })
+}
+
+fn configure(mut config: Config, settings: &Value) -> Config {
+    if let Some(limit) = settings["connect_timeout_ms"].as_u64() {
+        config = config.connect_timeout(Duration::from_millis(limit));
+    }
+    if let Some(limit) = settings.get("request_timeout_ms") {
+        let limit = limit.as_u64().map(Duration::from_millis);
+        config = config.idle_timeout(limit).total_timeout(limit);
+    }
+    if let Some(limit) = settings["max_reconnects"].as_u64() {
+        config = config.max_reconnects(limit as usize);
+    }
+    if let Some(limit) = settings["max_message_bytes"].as_u64() {
+        config = config.max_message_bytes(limit as usize);
+    }
+    config
+}
+
+enum Executor {
+    Tokio(tokio::runtime::Runtime),
+    Smol,
+    Threads,
+}
+
+struct Shim {
+    client: Client,
+    executor: Executor,
+    cancellers: HashMap<Value, Canceller>,
+}
+
+impl Shim {
+    fn begin(&mut self, op: &Value) -> Result<(), Failure> {
+        let id = op["id"].clone();
+        match op["op"].as_str().unwrap_or_default() {
+            "connect" => self.follow(id, self.client.connect(), report),
+            "list_tools" => self.follow(id, self.client.list_tools(), report),
+            "call" => {
+                let tool = op["tool"].as_str().ok_or("the call names no tool")?;
+                let mut call = self.client.send(Request::call_tool(tool, &op["arguments"]));
+                if op["progress"] == true {
+                    call = call.on_progress(|progress| notify("notifications/progress", progress));
+                }
+                self.follow(id, call, report);
+            }
+            "listen" => {
+                self.follow(id, self.client.subscribe(Interest::new().tools()), |id, outcome| {
+                    // It stays open, and the watch prints the notifications that it brings.
+                    report(id, outcome.map(std::mem::forget));
+                });
+            }
+            "cancel" => {
+                self.cancellers.get(&op["target"]).ok_or("no such target")?.cancel();
+                report(id, Ok(()));
+            }
+            "close" => {
+                let closing = self.client.close();
+                thread::spawn(move || {
+                    closing.wait();
+                    report(id, Ok(()));
+                });
+            }
+            unknown => return Err(format!("unknown op {unknown:?}").into()),
+        }
+        Ok(())
+    }
+
+    fn follow<T: Send + 'static>(
+        &mut self,
+        id: Value,
+        call: Call<T>,
+        then: fn(Value, Result<T, Error>),
+    ) {
+        self.cancellers.insert(id.clone(), call.canceller());
+        match &self.executor {
+            Executor::Tokio(runtime) => drop(runtime.spawn(async move { then(id, call.await) })),
+            Executor::Smol => smol::spawn(async move { then(id, call.await) }).detach(),
+            Executor::Threads => drop(thread::spawn(move || then(id, call.wait()))),
+        }
+    }
+}
+
+fn report(id: Value, outcome: Result<impl Serialize, Error>) {
+    let line = match outcome {
+        Ok(result) => json!({"id": id, "ok": true, "result": result}),
+        Err(error) => {
+            let delivery = match error.delivery() {
+                Delivery::NotRun => "not_executed",
+                Delivery::Answered => "answered",
+                _ => "unknown",
+            };
+            json!({"id": id, "ok": false, "error": error.to_string(), "delivery": delivery})
+        }
+    };
+    println!("{line}");
+}
+
+fn notify(method: &str, params: impl Serialize) {
+    println!("{}", json!({"event": "notification", "method": method, "params": params}));
+}

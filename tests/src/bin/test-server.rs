@@ -1,0 +1,24 @@
+//! `test-server (stdio | http) (legacy | modern)`: runs [`mcp_sansio_tests::server`].
+//!
+//! On HTTP it prints its loopback origin as its first line. Either way it exits when stdin ends.
+
+use std::net::TcpListener;
+use std::{env, io, thread};
+
+use mcp_sansio_tests::server::{Era, serve_http, serve_lines};
+
+fn main() -> io::Result<()> {
+    let era = [Era::Legacy, Era::Modern]
+        .into_iter()
+        .find(|era| env::args().nth(2).is_some_and(|name| name == era.name()));
+    match (env::args().nth(1).as_deref(), era) {
+        (Some("stdio"), Some(era)) => serve_lines(era, io::stdin().lock(), io::stdout()),
+        (Some("http"), Some(era)) => {
+            let listener = TcpListener::bind("127.0.0.1:0")?;
+            println!("http://{}", listener.local_addr()?);
+            thread::spawn(move || serve_http(era, &listener).expect("the listener accepts"));
+            io::copy(&mut io::stdin(), &mut io::sink()).map(drop)
+        }
+        _ => Err(io::Error::other("usage: test-server (stdio | http) (legacy | modern)")),
+    }
+}
