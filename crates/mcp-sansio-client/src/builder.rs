@@ -38,8 +38,8 @@ struct Parts {
     config: Result<Config, Error>,
     questions: Questions,
     max_backlog: usize,
-#[cfg(feature = "validate")]
-validates: bool,
+    #[cfg(feature = "validate")]
+    validates: bool,
 }
 
 impl<M> Builder<M> {
@@ -52,8 +52,8 @@ impl<M> Builder<M> {
             server,
             questions: Questions::default(),
             max_backlog: 4096,
-#[cfg(feature = "validate")]
-validates: false,
+            #[cfg(feature = "validate")]
+            validates: false,
         };
         Self { parts, mode: PhantomData }
     }
@@ -115,8 +115,8 @@ validates: false,
             io: self.parts.io,
             server: self.parts.server,
             questions: self.parts.questions,
-#[cfg(feature = "validate")]
-schemas: self.parts.validates.then(Default::default),
+            #[cfg(feature = "validate")]
+            schemas: self.parts.validates.then(Default::default),
             origin: std::time::Instant::now(),
             built_hosted: place != Place::Nowhere,
         };

@@ -31,20 +31,30 @@ pub struct Call<T> {
     id: CallId,
     finish: Finish<T>,
     listeners: Vec<Listener>,
-#[cfg(feature = "validate")]
-check: crate::validate::Check,
+    #[cfg(feature = "validate")]
+    check: crate::validate::Check,
     /// The session has nothing left of this call to cancel.
     settled: bool,
 }
 
 impl<T> Call<T> {
     pub(crate) fn new(hold: Arc<Hold>, id: CallId, finish: Finish<T>) -> Self {
-        Self { hold, id, finish, listeners: Vec::new(), #[cfg(feature = "validate")]
-check: crate::validate::Check::None, settled: false }
+        Self {
+            hold,
+            id,
+            finish,
+            listeners: Vec::new(),
+            #[cfg(feature = "validate")]
+            check: crate::validate::Check::None,
+            settled: false,
+        }
     }
 
-#[cfg(feature = "validate")]
-pub(crate) fn checked(mut self, check: crate::validate::Check) -> Self { self.check = check; self }
+    #[cfg(feature = "validate")]
+    pub(crate) fn checked(mut self, check: crate::validate::Check) -> Self {
+        self.check = check;
+        self
+    }
 
     /// Runs `callback` for each report of the call's progress.
     pub fn on_progress(self, callback: impl FnMut(Progress) + Send + 'static) -> Self {
@@ -137,9 +147,10 @@ impl<T> Future for Call<T> {
         #[cfg(not(feature = "validate"))]
         let result = ready!(poll_result(shared, call.id, &mut call.listeners, cx));
         #[cfg(feature = "validate")]
-        let result = ready!(call.check.poll(&call.hold, cx, |cx| {
-            poll_result(shared, call.id, &mut call.listeners, cx)
-        }));
+        let result =
+            ready!(call.check.poll(&call.hold, cx, |cx| {
+                poll_result(shared, call.id, &mut call.listeners, cx)
+            }));
         let outcome = result.and_then(|json| (call.finish)(shared, call.id, &json));
         call.settled = outcome.is_ok();
         Poll::Ready(outcome)

@@ -63,16 +63,16 @@ impl<M> Client<M> {
     /// Begins any request and returns its [`Call`], in either mode. That is how a blocking caller
     /// follows progress, cancels, or has several calls under way.
     pub fn start<T: FromResult>(&self, request: Request<T>) -> Call<T> {
-#[cfg(feature = "validate")]
-let check = crate::validate::Check::of(&request, &self.hold);
-#[cfg(feature = "tracing")]
-let method = tracing::enabled!(tracing::Level::DEBUG).then(|| request.method().to_owned());
- let call = self.begin(decode, |hub, now| hub.session.request(now, request));
-#[cfg(feature = "tracing")]
-method.inspect(|method| crate::trace::call(call.id(), method));
-#[cfg(feature = "validate")]
-let call = call.checked(check);
- call
+        #[cfg(feature = "validate")]
+        let check = crate::validate::Check::of(&request, &self.hold);
+        #[cfg(feature = "tracing")]
+        let method = tracing::enabled!(tracing::Level::DEBUG).then(|| request.method().to_owned());
+        let call = self.begin(decode, |hub, now| hub.session.request(now, request));
+        #[cfg(feature = "tracing")]
+        method.inspect(|method| crate::trace::call(call.id(), method));
+        #[cfg(feature = "validate")]
+        let call = call.checked(check);
+        call
     }
 
     fn begin<T>(

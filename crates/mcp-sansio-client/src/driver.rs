@@ -195,8 +195,8 @@ impl Work {
             }
         }
         for action in self.actions.drain(..) {
-#[cfg(feature = "tracing")]
-crate::trace::action(&action);
+            #[cfg(feature = "tracing")]
+            crate::trace::action(&action);
             self.channels.perform(action);
         }
     }

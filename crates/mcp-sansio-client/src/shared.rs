@@ -17,8 +17,8 @@ pub(crate) struct Shared {
     pub(crate) server: Server,
     pub(crate) questions: Questions,
     /// Present if results are to be validated.
-#[cfg(feature = "validate")]
-pub(crate) schemas: Option<crate::validate::Schemas>,
+    #[cfg(feature = "validate")]
+    pub(crate) schemas: Option<crate::validate::Schemas>,
     /// When the session's clock read zero.
     pub(crate) origin: std::time::Instant,
     pub(crate) built_hosted: bool,
@@ -31,8 +31,12 @@ impl Shared {
 
     /// For whatever doesn't give the session work. For that, there is [`update`](Self::update).
     pub(crate) fn lock(&self) -> Locked<'_> {
-        Locked { hub: lock(&self.hub), #[cfg(feature = "tracing")]
-trace: Default::default(), wake: WakeOnDrop::default() }
+        Locked {
+            hub: lock(&self.hub),
+            #[cfg(feature = "tracing")]
+            trace: Default::default(),
+            wake: WakeOnDrop::default(),
+        }
     }
 
     /// Makes a change to the session, and sets going whatever follows from it.
@@ -74,15 +78,15 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) struct Locked<'a> {
     // Fields are dropped in this order.
     hub: MutexGuard<'a, Hub>,
-#[cfg(feature = "tracing")]
-trace: crate::trace::TraceOnDrop,
+    #[cfg(feature = "tracing")]
+    trace: crate::trace::TraceOnDrop,
     wake: WakeOnDrop,
 }
 
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
-#[cfg(feature = "tracing")]
-std::mem::swap(&mut self.trace, &mut self.hub.traced);
+        #[cfg(feature = "tracing")]
+        std::mem::swap(&mut self.trace, &mut self.hub.traced);
         self.wake = self.hub.due.take();
     }
 }

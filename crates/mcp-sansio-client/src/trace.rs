@@ -12,7 +12,12 @@ pub(crate) fn action(action: &Action) {
     match action {
         Action::Write(channel, bytes) => trace!(?channel, bytes = bytes.len(), "write"),
         Action::Http(channel, request) => {
-            trace!(?channel, method = request.method(), bytes = request.body().len(), "HTTP request");
+            trace!(
+                ?channel,
+                method = request.method(),
+                bytes = request.body().len(),
+                "HTTP request"
+            );
         }
         Action::Open(channel) => trace!(?channel, "open"),
         Action::CloseInput(channel) => trace!(?channel, "close input"),
@@ -55,10 +60,14 @@ fn event(event: &Event) {
         Event::State(state) => info!(?state, "state changed"),
         Event::StateLost => warn!("the server's state for this client was lost"),
         Event::Notification(note) => trace!(call = ?note.call(), "notification"),
-        Event::Question(question) => debug!(id = ?question.id(), kind = ?question.kind(), "question"),
+        Event::Question(question) => {
+            debug!(id = ?question.id(), kind = ?question.kind(), "question")
+        }
         Event::AuthNeeded(id, _) => debug!(?id, "credential needed"),
         Event::Withdrawn(id) => debug!(?id, "withdrawn"),
-        Event::Diagnostic(_) => debug!("something was skipped or repaired; `Client::watch` says what"),
+        Event::Diagnostic(_) => {
+            debug!("something was skipped or repaired; `Client::watch` says what")
+        }
         _ => {}
     }
 }

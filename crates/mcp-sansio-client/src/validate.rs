@@ -123,7 +123,8 @@ async fn check(client: Client<Async>, tool: String, result: Json) -> Result<Json
 impl Listing {
     fn new(listed: ListToolsResult, edition: Edition, now: Instant) -> Self {
         let schema = |text| Schema { text, compiled: OnceLock::new() };
-        let tools = listed.tools.into_iter().map(|tool| (tool.name, tool.output_schema.map(schema)));
+        let tools =
+            listed.tools.into_iter().map(|tool| (tool.name, tool.output_schema.map(schema)));
         let lifetime = listed.ttl_ms.map_or(DEFAULT_LIFETIME, Duration::from_millis);
         Self { edition, expires: now + lifetime, tools: tools.collect() }
     }
@@ -132,8 +133,10 @@ impl Listing {
     fn judge(&self, tool: &str, output: Option<&Value>) -> Result<(), String> {
         let Some(Some(schema)) = self.tools.get(tool) else { return Ok(()) };
         let output = output.ok_or("has no structured content, though it has an outputSchema")?;
-        let validator = (schema.compiled.get_or_init(|| compile(&schema.text)).as_ref())
-            .map_err(|cause| format!("can't be checked, as its outputSchema is unusable: {cause}"))?;
+        let validator =
+            (schema.compiled.get_or_init(|| compile(&schema.text)).as_ref()).map_err(|cause| {
+                format!("can't be checked, as its outputSchema is unusable: {cause}")
+            })?;
         validator.validate(output).map_err(|flaw| {
             let (path, flaw) = (excerpt(flaw.instance_path()), excerpt(flaw.masked()));
             format!("breaks its outputSchema at structuredContent{path}: {flaw}")

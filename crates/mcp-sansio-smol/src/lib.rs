@@ -26,6 +26,7 @@
 //! # Ok(()) }
 //! ```
 
+#[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
 mod io;
 
 pub use io::streams;

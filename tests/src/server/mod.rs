@@ -145,8 +145,7 @@ impl Server {
                 "_meta": {"io.modelcontextprotocol/serverInfo": info},
             }),
             (Era::Modern, "subscriptions/listen") => {
-                let agreed =
-                    json!({"notifications": params["notifications"], "_meta": {SUBSCRIPTION_ID: id}});
+                let agreed = json!({"notifications": params["notifications"], "_meta": {SUBSCRIPTION_ID: id}});
                 sink(&notification("notifications/subscriptions/acknowledged", &agreed));
                 self.listeners.push((id.clone(), Arc::clone(sink)));
                 return None;

@@ -69,7 +69,9 @@ impl Server {
             }
             "ask" if self.era == Era::Legacy => {
                 let question = format!("question-{}", self.journal.len());
-                sink(&json!({"jsonrpc": "2.0", "id": question, "method": method, "params": params}));
+                sink(
+                    &json!({"jsonrpc": "2.0", "id": question, "method": method, "params": params}),
+                );
                 self.asked.insert(question, (id.clone(), Arc::clone(sink)));
                 return None;
             }

@@ -28,10 +28,10 @@ pub(crate) struct Hub {
     pub(crate) driver: DriverLink,
     /// The last client has been dropped.
     pub(crate) abandoned: bool,
-#[cfg(feature = "validate")]
-pub(crate) tools_edition: crate::validate::Edition,
-#[cfg(feature = "tracing")]
-pub(crate) traced: crate::trace::TraceOnDrop,
+    #[cfg(feature = "validate")]
+    pub(crate) tools_edition: crate::validate::Edition,
+    #[cfg(feature = "tracing")]
+    pub(crate) traced: crate::trace::TraceOnDrop,
     /// Each `close` under way, and whether the session has completed it.
     closes: Vec<(CallId, bool)>,
     watchers_made: u64,
@@ -71,11 +71,11 @@ impl Hub {
             due: Due::default(),
             driver: DriverLink { place, ..DriverLink::default() },
             abandoned: false,
-#[cfg(feature = "validate")]
-tools_edition: Default::default(),
-#[cfg(feature = "tracing")]
-traced: Default::default(),
- closes: Vec::new(),
+            #[cfg(feature = "validate")]
+            tools_edition: Default::default(),
+            #[cfg(feature = "tracing")]
+            traced: Default::default(),
+            closes: Vec::new(),
             watchers_made: 0,
         }
     }
@@ -83,10 +83,10 @@ traced: Default::default(),
     /// Hands each of the session's events to whoever waits for it.
     pub(crate) fn route_events(&mut self) {
         while let Some(event) = self.session.poll_event() {
-#[cfg(feature = "validate")]
-self.tools_edition.observe(&event);
-#[cfg(feature = "tracing")]
-self.traced.push(&event);
+            #[cfg(feature = "validate")]
+            self.tools_edition.observe(&event);
+            #[cfg(feature = "tracing")]
+            self.traced.push(&event);
             match event {
                 Event::Completed(call, result) => self.complete(call, result),
                 Event::Changed(call, change) => self.subscribers.send(&call, change, &mut self.due),
