@@ -9,6 +9,8 @@ mod call;
 mod channels;
 mod client;
 mod closing;
+#[cfg(feature = "config-file")]
+pub mod config_file;
 mod driver;
 mod feed;
 mod hub;
