@@ -1,0 +1,120 @@
+use serde_json::{Value, json};
+
+use super::{Arguments, Signature};
+
+/// The JSON that is sent for `words`, or the message and hint.
+fn sent(schema: &Value, words: &[(&str, &str)]) -> Result<String, String> {
+    let mut arguments = Arguments::default();
+    words.iter().for_each(|(name, word)| arguments.add_word(name, word).unwrap());
+    match arguments.typed("the tool", &Signature::of(schema)) {
+        Ok(object) => Ok(serde_json::to_string(&object).unwrap()),
+        Err(failure) => Err(format!("{}; {}", failure.message, failure.hint.unwrap_or_default())),
+    }
+}
+
+/// Checks what each word becomes for a property of this schema. `!` means that it is refused.
+#[track_caller]
+fn check(property: Value, cases: &[(&str, &str)]) {
+    let definitions = json!({
+        "count": {"type": "integer"},
+        "zip": {"type": "string"},
+        "loop": {"anyOf": [{"$ref": "#/$defs/loop"}, {"$ref": "#/$defs/loop"}]},
+    });
+    let schema = json!({"properties": {"v": property}, "$defs": definitions});
+    for &(word, json) in cases {
+        let expected = (json != "!").then(|| format!(r#"{{"v":{json}}}"#));
+        assert_eq!(sent(&schema, &[("v", word)]).ok(), expected, "{word:?}");
+    }
+}
+
+#[test]
+fn a_string_stays_as_typed() {
+    let words = ["007", "1200", "true", "null", "", " a=b ", "[1]", "\"quoted\""];
+    for word in words {
+        check(json!({"type": "string"}), &[(word, &json!(word).to_string())]);
+    }
+}
+
+#[test]
+fn integers_keep_every_digit() {
+    let huge = "-123456789012345678901234567890";
+    check(json!({"type": "integer"}), &[(huge, huge), ("9007199254740993", "9007199254740993")]);
+    check(json!({"type": "integer"}), &[("007", "7"), ("+5", "5"), ("3.0", "3"), ("00", "0")]);
+    check(json!({"type": "integer"}), &[("1.5", "!"), ("", "!"), ("1,200", "!"), ("1.000", "!")]);
+}
+
+#[test]
+fn numbers_and_flags_take_their_usual_spellings() {
+    check(json!({"type": "number"}), &[("1200", "1200"), ("-1.5e3", "-1.5e3"), ("-.5", "-0.5")]);
+    check(json!({"type": "number"}), &[("NaN", "!"), ("1e999", "!"), ("1,5", "!"), (".", "!")]);
+    check(json!({"type": "boolean"}), &[("True", "true"), ("no", "false"), ("maybe", "!")]);
+}
+
+#[test]
+fn a_union_takes_json_of_a_wanted_kind_before_a_string() {
+    check(
+        json!({"type": ["string", "integer"]}),
+        &[("7", "7"), ("007", r#""007""#), ("1.5", r#""1.5""#)],
+    );
+    let optional = |kind| json!({"anyOf": [{"type": kind}, {"type": "null"}]});
+    check(optional("integer"), &[("7", "7"), ("null", "null"), ("x", "!")]);
+    check(optional("string"), &[("7", r#""7""#), ("null", "null"), ("", r#""""#)]);
+    check(json!({"type": "integer", "nullable": true}), &[("null", "null")]);
+    check(json!({"type": "string", "oneOf": [{"format": "date"}]}), &[("7", r#""7""#)]);
+}
+
+#[test]
+fn choices_have_their_own_types() {
+    let choices = json!({"enum": ["1", 2, 3.0, true]});
+    check(choices, &[("1", r#""1""#), ("2", "2"), ("3", "3"), ("true", "true"), ("4", "!")]);
+    check(json!({"type": "string", "oneOf": [{"const": "no"}]}), &[("no", r#""no""#), ("x", "!")]);
+}
+
+#[test]
+fn arrays_and_objects_are_json() {
+    check(json!({"type": "array"}), &[("[1, 2]", "[1, 2]"), ("1,2", "!"), ("{}", "!")]);
+    check(json!({"type": "object"}), &[(r#"{"a":1}"#, r#"{"a":1}"#), ("{a:1}", "!")]);
+}
+
+#[test]
+fn local_references_are_followed() {
+    check(json!({"$ref": "#/$defs/zip"}), &[("12", r#""12""#)]);
+    check(json!({"allOf": [{"title": "n"}, {"$ref": "#/$defs/count"}]}), &[("012", "12")]);
+    check(json!({"oneOf": [{"$ref": "#/$defs/count"}, {"type": "null"}]}), &[("x", "!")]);
+    let schema =
+        json!({"$ref": "#/$defs/a", "$defs": {"a": {"properties": {"v": {"type": "string"}}}}});
+    assert_eq!(sent(&schema, &[("v", "1")]).unwrap(), r#"{"v":"1"}"#);
+}
+
+#[test]
+fn without_a_usable_type_json_is_json_and_the_rest_is_text() {
+    for vague in
+        [json!({}), json!(true), json!({"$ref": "#/$defs/loop"}), json!({"$ref": "other.json"})]
+    {
+        check(vague, &[("12", "12"), ("007", r#""007""#), ("[1]", "[1]"), ("yes", r#""yes""#)]);
+    }
+}
+
+#[test]
+fn mistakes_are_named() {
+    let schema =
+        json!({"properties": {"count": {"type": ["integer", "null"]}}, "required": ["count"]});
+    let message = |words| sent(&schema, words).unwrap_err();
+    assert_eq!(
+        message(&[("count", "x")]),
+        r#"the argument "count" takes integer or null, not "x"; "#
+    );
+    assert_eq!(
+        message(&[("cuont", "1")]),
+        r#"the tool has no argument "cuont"; did you mean count?"#
+    );
+    assert_eq!(message(&[]), "the tool needs the argument count=<integer or null>; ");
+}
+
+#[test]
+fn other_names_pass_where_the_schema_invites_them() {
+    let strings = json!({"properties": {"a": {}}, "additionalProperties": {"type": "string"}});
+    assert_eq!(sent(&strings, &[("b", "1")]).unwrap(), r#"{"b":"1"}"#);
+    assert_eq!(sent(&json!({"type": "object"}), &[("b", "1")]).unwrap(), r#"{"b":1}"#);
+    assert!(sent(&json!({"additionalProperties": false}), &[("b", "1")]).is_err());
+}

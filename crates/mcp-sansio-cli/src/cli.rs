@@ -1,0 +1,294 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
+use mcp_sansio::Version;
+
+use crate::arguments::Arguments;
+use crate::escape;
+use crate::failure::{Failure, Outcome};
+
+const AFTER_HELP: &str = "\
+Examples:
+  mcp-sansio tools -- npx -y @modelcontextprotocol/server-everything
+  mcp-sansio call get-sum a=1200 b=34 --url http://localhost:3001/mcp
+  mcp-sansio call echo message=hi --config .vscode/mcp.json --server everything
+
+Exit codes:
+  0  success                 3  the connection failed   6  a login or key is needed
+  1  the tool's own error    4  the server refused      7  output can't be written
+  2  wrong usage             5  a request timed out   130  Ctrl-C";
+
+/// Talk to a Model Context Protocol server
+#[derive(Debug, Parser)]
+#[command(name = "mcp-sansio", version, propagate_version = true, after_help = AFTER_HELP)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) style: Style,
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct Style {
+    /// Print one JSON value, for scripts
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Show the server's stderr and log messages, and whatever the client skips or repairs
+    #[arg(short, long, global = true)]
+    pub(crate) verbose: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Show the server's name, protocol revision and capabilities
+    Info(Connection),
+    /// List the tools and their arguments
+    Tools(Connection),
+    /// Call a tool
+    Call {
+        /// The tool's name
+        tool: String,
+        #[command(flatten)]
+        values: Values,
+        #[command(flatten)]
+        save: Save,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// List the resources and resource templates
+    Resources(Connection),
+    /// Read a resource
+    Read {
+        /// The resource's URI
+        uri: String,
+        #[command(flatten)]
+        save: Save,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// List the prompts and their arguments
+    Prompts(Connection),
+    /// Get a prompt's messages
+    Prompt {
+        /// The prompt's name
+        name: String,
+        #[command(flatten)]
+        values: Values,
+        #[command(flatten)]
+        save: Save,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Send a request for any method, and print its result
+    Request {
+        /// The method, such as ping or completion/complete
+        method: String,
+        #[command(flatten)]
+        values: Values,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Print notifications and the connection's state, until Ctrl-C or --timeout
+    Watch {
+        /// Resources whose updates to show too
+        #[arg(value_name = "URI")]
+        uris: Vec<String>,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that will load the script
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Values {
+    /// Arguments, each with the type that the server asks for; arrays and objects as JSON
+    #[arg(value_name = "KEY=VALUE")]
+    words: Vec<String>,
+    /// Arguments as one JSON object, or - to read it from stdin
+    #[arg(long, value_name = "JSON", aliases = ["arguments", "params"])]
+    args: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Save {
+    /// Save images, audio and resources as new files in this folder
+    #[arg(long = "save", value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub(crate) folder: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Connection {
+    /// The command that starts the server. It inherits this shell's environment
+    #[arg(last = true, value_name = "COMMAND", help_heading = "Server")]
+    pub(crate) command: Vec<OsString>,
+    /// The server's URL
+    #[arg(long, help_heading = "Server", value_hint = ValueHint::Url)]
+    pub(crate) url: Option<String>,
+    /// A file that lists servers, as Claude, Cursor or VS Code keeps it
+    #[arg(long, value_name = "FILE", help_heading = "Server")]
+    pub(crate) config: Option<PathBuf>,
+    /// Which server of that file, if it has several
+    #[arg(long, value_name = "NAME", requires = "config", help_heading = "Server")]
+    pub(crate) server: Option<String>,
+
+    /// Send a header with every HTTP request. Its value is never shown or recorded
+    #[arg(short = 'H', long = "header", value_name = "'NAME: VALUE'", help_heading = "Connection")]
+    pub(crate) headers: Vec<String>,
+    /// Set an environment variable for the server's process
+    #[arg(short, long, value_name = "KEY=VALUE", help_heading = "Connection")]
+    pub(crate) env: Vec<String>,
+    /// Limit connecting, and each request: 30, 1.5, 500ms, 10m
+    #[arg(long, value_name = "SECONDS", value_parser = duration, help_heading = "Connection")]
+    pub(crate) timeout: Option<Duration>,
+    /// Speak only this protocol revision, such as 2025-11-25 or 2026-07-28
+    #[arg(long, value_name = "REVISION", help_heading = "Connection")]
+    pub(crate) protocol: Option<Version>,
+    /// Use only this HTTP transport
+    #[arg(long, help_heading = "Connection")]
+    pub(crate) transport: Option<Transport>,
+    /// Don't let the server ask questions
+    #[arg(long, help_heading = "Connection")]
+    pub(crate) no_input: bool,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Transport {
+    #[value(alias = "http", alias = "streamable")]
+    StreamableHttp,
+    Sse,
+}
+
+impl Cli {
+    /// Parses this process's arguments, or exits with the help or a usage error.
+    pub(crate) fn from_env() -> Self {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        lead_with_subcommand(&mut words);
+        Self::try_parse_from(&words).unwrap_or_else(|error| tidy(error, &words).exit())
+    }
+}
+
+impl Values {
+    pub(crate) fn read(&self, connection: &Connection) -> Outcome<Arguments> {
+        let mut arguments = Arguments::default();
+        if let Some(json) = &self.args {
+            arguments.add_json(json)?;
+        }
+        for word in &self.words {
+            match word.split_once('=') {
+                _ if word == "-" || word.starts_with('{') => arguments.add_json(word)?,
+                Some((name, value)) if !name.is_empty() => arguments.add_word(name, value)?,
+                _ => {
+                    let word = stray(word, !connection.headers.is_empty());
+                    let message = format!("the argument '{word}' is not KEY=VALUE");
+                    return Err(Failure::usage(message).hint(STRAY_HINT));
+                }
+            }
+        }
+        Ok(arguments)
+    }
+}
+
+const STRAY_HINT: &str = "quote a value that has spaces, and put -- before a server's command";
+
+/// What may be shown of a word that has no place. It can be the tail of a header that wasn't
+/// quoted, or a whole one that lost its flag.
+fn stray(word: &str, beside_headers: bool) -> String {
+    match word.find(':') {
+        _ if beside_headers => "…".into(),
+        Some(colon) => escape::line(&word[..=colon]) + "…",
+        None => escape::line(word),
+    }
+}
+
+/// Keeps secrets out of the errors in which clap quotes a word.
+fn tidy(mut error: clap::Error, words: &[OsString]) -> clap::Error {
+    let context = match error.kind() {
+        ErrorKind::UnknownArgument => ContextKind::InvalidArg,
+        ErrorKind::InvalidSubcommand => ContextKind::InvalidSubcommand,
+        _ => return error,
+    };
+    let Some(ContextValue::String(word)) = error.get(context) else { return error };
+    let is_header_flag = |word: &str| word.starts_with("--header") || word.starts_with("-H");
+    let beside_headers = words.iter().filter_map(|word| word.to_str()).any(is_header_flag);
+    let is_flag = word.starts_with('-');
+    let shown = stray(word, beside_headers && !is_flag);
+    error.insert(context, ContextValue::String(shown));
+    // This replaces clap's own tip, which quotes the word again.
+    let tips = (context == ContextKind::InvalidArg && !is_flag).then(|| STRAY_HINT.into());
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips.into_iter().collect()));
+    error
+}
+
+/// Lets a subcommand's flags stand before it. As global flags they would clutter every
+/// subcommand's help, and a `--header` after the subcommand would drop those before it.
+fn lead_with_subcommand(words: &mut [OsString]) {
+    let cli = Cli::command();
+    let takes_value = |word: &OsString| {
+        let flags = cli.get_subcommands().flat_map(clap::Command::get_arguments);
+        flags.filter(|flag| flag.get_action().takes_values()).any(|flag| {
+            flag.get_long().is_some_and(|long| *word == *format!("--{long}"))
+                || flag.get_short().is_some_and(|short| *word == *format!("-{short}"))
+        })
+    };
+    let mut at = 1;
+    while let Some(word) = words.get(at).filter(|word| *word != "--") {
+        if !word.as_encoded_bytes().starts_with(b"-") {
+            return words[1..=at].rotate_right(1);
+        }
+        at += if takes_value(word) { 2 } else { 1 };
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    const UNITS: [(&str, f64); 5] =
+        [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    const YEAR: f64 = 365.0 * 24.0 * 3600.0;
+    UNITS
+        .iter()
+        .find_map(|(unit, seconds)| {
+            Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * seconds)
+        })
+        .filter(|seconds| *seconds > 0.0)
+        .map(|seconds| Duration::from_secs_f64(seconds.min(YEAR)))
+        .ok_or("give a number of seconds above zero, or one with a unit: 500ms, 10m, 2h")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_are_seconds_unless_they_say_otherwise() {
+        for (text, millis) in
+            [("30", 30_000), ("1.5", 1500), ("500ms", 500), ("2s", 2000), ("10m", 600_000)]
+        {
+            assert_eq!(duration(text), Ok(Duration::from_millis(millis)));
+        }
+        for text in ["0", "-1", "NaN", "soon", ""] {
+            assert!(duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_subcommand_moves_ahead_of_its_flags() {
+        for (typed, parsed) in [
+            ("x --json --server tools call a", "x call --json --server tools a"),
+            ("x -H a:b --url=u info", "x info -H a:b --url=u"),
+            ("x --json -- tools", "x --json -- tools"),
+        ] {
+            let mut words: Vec<OsString> = typed.split(' ').map(OsString::from).collect();
+            lead_with_subcommand(&mut words);
+            assert_eq!(words.join(" ".as_ref()), parsed);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! `watch`.
+
+use std::time::{Duration, Instant};
+
+use mcp_sansio_blocking::model::ServerCapabilities;
+use mcp_sansio_blocking::{Change, Interest, Request, State, Subscription, json};
+
+use crate::cli::{Connection, Style};
+use crate::failure::Outcome;
+use crate::remote::{self, Remote};
+use crate::{output, render};
+
+/// How often the deadline and the subscription are looked at.
+const TICK: Duration = Duration::from_millis(100);
+/// How often a lost server is tried again. The session adds its own back-off.
+const RETRY: Duration = Duration::from_secs(2);
+
+pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> Outcome {
+    let began = Instant::now();
+    let remote = Remote::quiet(remote::builder(connection, style)?, style)?;
+    let mut events = remote.client.watch();
+    let mut subscription = subscribe(&remote, &remote.connect()?.capabilities, uris)?;
+
+    let (mut is_deaf, mut tried, mut _attempt) = (false, began, None);
+    while connection.timeout.is_none_or(|limit| began.elapsed() < limit) {
+        if let Some(event) = events.next_timeout(TICK) {
+            let seconds = began.elapsed().as_millis() as f64 / 1000.0;
+            if !style.json {
+                render::event(&event)
+                    .map_or(Ok(()), |line| output::text(&format!("{seconds:8.3}  {line}")))?;
+            } else if let Some(mut event) = render::event_json(&event) {
+                event["seconds"] = json!(seconds);
+                output::json(&event.to_string())?;
+            }
+        }
+        while let Some(change) =
+            subscription.as_mut().and_then(|it| it.next_timeout(Duration::ZERO))
+        {
+            is_deaf = matches!(change, Change::Interrupted(_));
+            match change {
+                Change::Interrupted(cause) => {
+                    output::note(&format!("warning: not listening: {cause}"))
+                }
+                Change::Missed => output::note("warning: notifications may have been missed"),
+                _ => {}
+            }
+        }
+        // A session reconnects for a call, and a watcher has none of its own to make.
+        let is_lost = matches!(remote.client.state(), State::Disconnected(_));
+        if (is_lost || is_deaf) && tried.elapsed() > RETRY {
+            (is_deaf, tried) = (false, Instant::now());
+            _attempt = Some(remote.client.start(Request::ping()));
+        }
+    }
+    Ok(())
+}
+
+fn subscribe(
+    remote: &Remote,
+    offers: &ServerCapabilities,
+    uris: &[String],
+) -> Outcome<Option<Subscription>> {
+    let mut interest = uris.iter().fold(Interest::new(), Interest::resource);
+    if offers.tools.as_ref().is_some_and(|tools| tools.list_changed) {
+        interest = interest.tools();
+    }
+    if offers.prompts.as_ref().is_some_and(|prompts| prompts.list_changed) {
+        interest = interest.prompts();
+    }
+    if offers.resources.as_ref().is_some_and(|resources| resources.list_changed) {
+        interest = interest.resources();
+    }
+    Ok((interest != Interest::new()).then(|| remote.client.subscribe(interest)).transpose()?)
+}

@@ -1,0 +1,70 @@
+//! Makes another party's text safe for a terminal.
+//!
+//! This holds for pipes and files too, since what goes there is often shown later.
+
+use std::fmt::Write;
+
+/// Whether a terminal would act on `c`, or reorder the text around it.
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn push_code(out: &mut String, c: char) {
+    let _ = write!(out, "\\u{:04x}", u32::from(c));
+}
+
+/// Text with its line breaks and tabs, and every other control character spelled out.
+pub(crate) fn text(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        match c {
+            '\n' | '\t' => out.push(c),
+            c if is_active(c) => push_code(&mut out, c),
+            c => out.push(c),
+        }
+    }
+    out
+}
+
+/// Text on one line, so that a name can't pass for a row or a prompt of its own.
+pub(crate) fn line(words: &str) -> String {
+    text(&words.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+/// Valid JSON on one line, with the same value.
+pub(crate) fn json(json: &str) -> String {
+    let mut out = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            // These can only stand between tokens, and the rest only inside strings.
+            '\n' | '\r' | '\t' => {}
+            c if is_active(c) => push_code(&mut out, c),
+            c => out.push(c),
+        }
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    #[test]
+    fn controls_are_spelled_out_and_layout_is_kept() {
+        let escaped = super::text("a\x1b[2J\u{9b}\x07\rb\u{202e}\r\n\té\x7f");
+        assert_eq!(escaped, "a\\u001b[2J\\u009b\\u0007\\u000db\\u202e\n\té\\u007f");
+    }
+
+    #[test]
+    fn a_line_stays_one_line() {
+        assert_eq!(super::line(" a\r\n\tb\u{2028}c\x08"), "a b c\\u0008");
+    }
+
+    #[test]
+    fn json_keeps_its_value() {
+        let value = json!({"a\u{9b}": ["\\\u{7f}\n\u{202e}\x1b"]});
+        let escaped = super::json(&format!("{value:#}"));
+        assert!(escaped.chars().all(|c| c.is_ascii_graphic() || c == ' '), "{escaped}");
+        assert_eq!(serde_json::from_str::<Value>(&escaped).unwrap(), value);
+    }
+}

@@ -1,0 +1,97 @@
+//! Why the command failed, and the exit code that says so.
+
+use std::io;
+
+use mcp_sansio::{Delivery, Error, ErrorKind};
+use serde_json::{Value, json};
+
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+/// The exit codes. Scripts depend on them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    /// Also when the reader of the output has had enough.
+    Success = 0,
+    Tool = 1,
+    Usage = 2,
+    Connection = 3,
+    Refused = 4,
+    Timeout = 5,
+    Unauthorized = 6,
+    Output = 7,
+}
+
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) exit: Exit,
+    pub(crate) message: String,
+    pub(crate) hint: Option<String>,
+    cause: Option<Error>,
+}
+
+impl Failure {
+    pub(crate) fn new(exit: Exit, message: impl Into<String>) -> Self {
+        Self { exit, message: message.into(), hint: None, cause: None }
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::new(Exit::Usage, message)
+    }
+
+    /// Whatever stops a handshake is a failed connection, unless the user can put it right.
+    pub(crate) fn connecting(error: Error) -> Self {
+        let failure = Self::from(error);
+        match failure.exit {
+            Exit::Usage | Exit::Unauthorized => failure,
+            _ => Self { exit: Exit::Connection, hint: None, ..failure },
+        }
+    }
+
+    pub(crate) fn of_stdout(cause: io::Error) -> Self {
+        let closed = cause.kind() == io::ErrorKind::BrokenPipe;
+        let exit = if closed { Exit::Success } else { Exit::Output };
+        Self::new(exit, format!("can't write the output: {cause}"))
+    }
+
+    /// Adds what to try next.
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// What `--json` prints in place of a result.
+    pub(crate) fn to_json(&self) -> Value {
+        let mut error = json!({"exitCode": self.exit as u8, "message": self.message});
+        let Some(cause) = &self.cause else { return json!({"error": error}) };
+        error["mayHaveRun"] = (cause.delivery() != Delivery::NotRun).into();
+        if let Some(status) = cause.status() {
+            error["httpStatus"] = status.into();
+        }
+        if let Some(rpc) = cause.rpc() {
+            error["code"] = rpc.code().into();
+            if let Some(Ok(data)) = rpc.data().map(|data| data.decode()) {
+                error["data"] = data;
+            }
+        }
+        json!({"error": error})
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let exit = match error.kind() {
+            ErrorKind::InvalidInput => Exit::Usage,
+            ErrorKind::Rpc | ErrorKind::Unsupported | ErrorKind::Cancelled | ErrorKind::Handler => {
+                Exit::Refused
+            }
+            ErrorKind::Timeout => Exit::Timeout,
+            ErrorKind::Unauthorized => Exit::Unauthorized,
+            _ => Exit::Connection,
+        };
+        let hint = match (exit, error.delivery()) {
+            (Exit::Unauthorized, _) => Some("run `mcp-sansio login`, or send a key with --header"),
+            (_, Delivery::MayHaveRun) => Some("the server may have run the request"),
+            _ => None,
+        };
+        Self { exit, message: error.to_string(), hint: hint.map(String::from), cause: Some(error) }
+    }
+}

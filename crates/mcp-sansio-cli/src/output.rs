@@ -1,0 +1,90 @@
+//! Everything that is printed passes through here, and is escaped on its way.
+//!
+//! Results go to stdout. Errors, questions and the progress line go to stderr.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use console::Term;
+
+use crate::escape;
+use crate::failure::{Failure, Outcome};
+
+/// How many columns of stderr's last line the status fills.
+static STATUS_WIDTH: Mutex<usize> = Mutex::new(0);
+
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
+
+/// Prints text for people, ending its last line.
+pub(crate) fn text(text: &str) -> Outcome {
+    let mut text = escape::text(text);
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    print(&text)
+}
+
+/// Prints valid JSON on one line.
+pub(crate) fn json(json: &str) -> Outcome {
+    print(&(escape::json(json) + "\n"))
+}
+
+/// Whether anything has gone to stdout.
+pub(crate) fn has_printed() -> bool {
+    HAS_PRINTED.load(Ordering::Relaxed)
+}
+
+fn print(escaped: &str) -> Outcome {
+    HAS_PRINTED.store(true, Ordering::Relaxed);
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(escaped.as_bytes()).and_then(|()| stdout.flush()).map_err(Failure::of_stdout)
+}
+
+/// The columns that a listing may fill. A pipe or a file has no limit.
+pub(crate) fn width() -> Option<usize> {
+    Term::stdout().size_checked().map(|(_, columns)| columns.into())
+}
+
+/// Tells the user something beside the result.
+pub(crate) fn note(text: &str) {
+    prompt(&format!("{text}\n"));
+}
+
+/// Like [`note`], but leaves the cursor on the line.
+pub(crate) fn prompt(text: &str) {
+    let _held = erase_status();
+    to_stderr(&escape::text(text));
+}
+
+/// Shows a line on a terminal until the next one, or a note, replaces it.
+pub(crate) fn status(line: &str) {
+    if io::stderr().is_terminal() {
+        let (line, (_, columns)) = (escape::line(line), Term::stderr().size());
+        let line = console::truncate_str(&line, usize::from(columns).saturating_sub(1), "…");
+        let mut width = erase_status();
+        *width = console::measure_text_width(&line);
+        to_stderr(&line);
+    }
+}
+
+pub(crate) fn clear_status() {
+    // Elsewhere the lock can be held by a write to a pipe that nobody reads.
+    if io::stderr().is_terminal() {
+        drop(erase_status());
+    }
+}
+
+fn erase_status() -> MutexGuard<'static, usize> {
+    let mut width = STATUS_WIDTH.lock().unwrap_or_else(PoisonError::into_inner);
+    if *width > 0 {
+        to_stderr(&format!("\r{}\r", " ".repeat(*width)));
+        *width = 0;
+    }
+    width
+}
+
+fn to_stderr(text: &str) {
+    // There is nowhere left to report that stderr is closed.
+    let _ = io::stderr().write_all(text.as_bytes());
+}

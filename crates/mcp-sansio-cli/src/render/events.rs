@@ -1,0 +1,83 @@
+//! What happens while a session runs, a line for each thing.
+
+use mcp_sansio_blocking::model::Progress;
+use mcp_sansio_blocking::{Event, State, Value, json};
+
+use crate::escape;
+
+const BAR_WIDTH: usize = 24;
+
+pub(crate) fn progress(progress: &Progress) -> String {
+    let (done, message) = (progress.progress, progress.message.as_deref().unwrap_or_default());
+    let Some(total) = progress.total.filter(|&total| total > 0.0) else {
+        return format!("[{done} done] {message}");
+    };
+    let share = (done / total).clamp(0.0, 1.0);
+    let bar = "#".repeat((share * BAR_WIDTH as f64) as usize);
+    format!("[{bar:.<BAR_WIDTH$}] {:.0}% {message}", share * 100.0)
+}
+
+pub(crate) fn event(event: &Event) -> Option<String> {
+    let line = match event {
+        Event::State(State::Disconnected(cause)) => format!("disconnected: {cause}"),
+        Event::State(state) => state_name(state).into(),
+        Event::Notification(notification) => match notification.log_message() {
+            Some(log) => {
+                let data = log.data.decode::<String>().unwrap_or_else(|_| log.data.to_string());
+                let logger = log.logger.map(|logger| format!(" from {logger}")).unwrap_or_default();
+                format!("log ({}{logger}): {data}", log.level.as_str())
+            }
+            None => format!("{} {}", notification.method(), notification.params()),
+        },
+        other => format!("client: {}", remark(other)?),
+    };
+    Some(escape::line(&line))
+}
+
+pub(crate) fn event_json(event: &Event) -> Option<Value> {
+    Some(match event {
+        Event::State(state @ State::Disconnected(cause)) => {
+            json!({"state": state_name(state), "cause": cause.to_string()})
+        }
+        Event::State(state) => json!({"state": state_name(state)}),
+        Event::Notification(notification) => {
+            json!({"method": notification.method(), "params": notification.params().decode::<Value>().ok()})
+        }
+        other => json!({"remark": remark(other)?}),
+    })
+}
+
+fn state_name(state: &State) -> &'static str {
+    match state {
+        State::Connecting => "connecting",
+        State::Connected => "connected",
+        State::Disconnected(_) => "disconnected",
+        State::Closed => "closed",
+        _ => "idle",
+    }
+}
+
+fn remark(event: &Event) -> Option<String> {
+    Some(match event {
+        Event::Diagnostic(diagnostic) => diagnostic.to_string(),
+        Event::StateLost => "this is a new session, without the state of the last".into(),
+        Event::Lagged(count) => format!("{count} events came too fast and were dropped"),
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bar_needs_a_total_and_stays_within_it() {
+        let line = |report: &str| progress(&serde_json::from_str(report).unwrap());
+        assert_eq!(
+            line(r#"{"progress":1,"total":4,"message":"a"}"#),
+            "[######..................] 25% a"
+        );
+        assert_eq!(line(r#"{"progress":9e99,"total":4}"#), "[########################] 100% ");
+        assert_eq!(line(r#"{"progress":3,"total":0}"#), "[3 done] ");
+    }
+}

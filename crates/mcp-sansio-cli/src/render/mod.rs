@@ -1,0 +1,11 @@
+//! Results as text for people. `output` escapes it; here a name only has to be kept to its line.
+
+mod content;
+mod events;
+mod json;
+mod listings;
+
+pub(crate) use content::Page;
+pub(crate) use events::{event, event_json, progress};
+pub(crate) use json::indent;
+pub(crate) use listings::{info, prompts, resources, tools};

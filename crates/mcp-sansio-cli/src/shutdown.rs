@@ -1,0 +1,57 @@
+//! The one way out of the program, which leaves no server behind.
+//!
+//! A signal's thread can take it while the main thread is blocked on anything. It holds the lock to
+//! the end, so that nothing new begins meanwhile.
+
+use std::process;
+use std::sync::mpsc::Receiver;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use mcp_sansio_blocking::{Call, Canceller, Client};
+
+use crate::output;
+
+/// How long notes that are on their way to stderr may hold up the exit.
+const LAST_NOTES: Duration = Duration::from_millis(500);
+
+static RUNNING: Mutex<Running> = Mutex::new(Running { client: None, call: None, notes: None });
+
+struct Running {
+    client: Option<Client>,
+    call: Option<Canceller>,
+    notes: Option<Receiver<()>>,
+}
+
+fn running() -> MutexGuard<'static, Running> {
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Begins a call that an exit will cancel, on a client that it will close.
+pub(crate) fn begin<T>(client: &Client, call: impl FnOnce() -> Call<T>) -> Call<T> {
+    let mut running = running();
+    let call = call();
+    (running.client, running.call) = (Some(client.clone()), Some(call.canceller()));
+    call
+}
+
+/// Makes the exit wait a moment for the sender to be dropped.
+pub(crate) fn await_notes(done: Receiver<()>) {
+    running().notes = Some(done);
+}
+
+/// Never returns if an exit is under way, whose cancelled call is no failure to report.
+pub(crate) fn yield_to_exit() {
+    drop(running());
+}
+
+pub(crate) fn exit(code: u8) -> ! {
+    let running = running();
+    running.call.iter().for_each(Canceller::cancel);
+    running.client.iter().for_each(Client::close);
+    if let Some(done) = &running.notes {
+        let _ = done.recv_timeout(LAST_NOTES);
+    }
+    output::clear_status();
+    process::exit(code.into())
+}

@@ -1,0 +1,96 @@
+//! `call`: arguments, results, saved content and questions.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::run::{Ran, Sandbox, run};
+use crate::server::{self, HOSTILE, KEY};
+
+crate::trials![
+    a_result_is_its_text_alone,
+    flags_may_stand_anywhere,
+    values_take_the_schemas_types,
+    arguments_come_as_json_too,
+    a_command_inherits_the_environment,
+    a_servers_text_stays_text,
+    content_is_saved_under_names_of_our_own,
+    a_form_is_filled_in_line_by_line,
+    a_question_can_be_declined_or_left,
+];
+
+fn a_result_is_its_text_alone() {
+    assert_eq!(run(&["call", "echo", "message=a=b", "SERVER"]).exits(0).stdout, "a=b\n");
+    let result = run(&["call", "echo", "message=", "--json", "SERVER"]).exits(0).json();
+    assert_eq!(result, json!({"content": [{"type": "text", "text": ""}]}));
+}
+
+fn flags_may_stand_anywhere() {
+    let (url, key) = (server::on_http() + "/keyed", format!("X-Api-Key: {KEY}"));
+    run(&["call", "echo", "message=hi", "--header", &key, "--url", &url]).prints("hi");
+    run(&["call", "--url", &url, "echo", "-H", &key, "message=hi"]).prints("hi");
+    run(&["-H", &key, "--url", &url, "call", "echo", "message=hi", "-H", "A: b"]).prints("hi");
+}
+
+fn values_take_the_schemas_types() {
+    run(&["call", "verbatim", "count=98765432109876543210987", "zip=007", "tags=[1]", "SERVER"])
+        .prints(r#"{"count":98765432109876543210987,"tags":[1],"zip":"007"}"#);
+}
+
+fn arguments_come_as_json_too() {
+    run(&["call", "verbatim", "--args", r#"{"count": 1, "zip": "a"}"#, "zip=2", "SERVER"])
+        .prints(r#"{"count":1,"zip":"2"}"#);
+    let from_stdin = ["call", "echo", "--args", "-", "SERVER"];
+    Sandbox::new()
+        .run_with_input(&from_stdin, "\u{feff}{\r\n\"message\": \"é\"\r\n}\r\n")
+        .prints("é");
+    Sandbox::new().run_with_input(&from_stdin, "[1]").exits(2).says("not a JSON object");
+}
+
+fn a_command_inherits_the_environment() {
+    let sandbox = Sandbox::new();
+    let mut command =
+        sandbox.command(&["call", "surroundings", "--env", "B=x=y", "SERVER", "--json"]);
+    let found = Ran::after(command.env("A", "kept").spawn().unwrap()).exits(0).json();
+    assert_eq!((&found["env"]["A"], &found["env"]["B"]), (&json!("kept"), &json!("x=y")));
+    assert_eq!(found["args"], json!(["--json"]));
+}
+
+fn a_servers_text_stays_text() {
+    let message = format!("message={HOSTILE}");
+    run(&["call", "echo", &message, "SERVER"]).prints(r"\u001b]0;title\u0007\u009b2J\u000dtext");
+    let result = run(&["call", "echo", &message, "--json", "SERVER"]).json();
+    assert_eq!(result["content"][0]["text"], HOSTILE);
+}
+
+fn content_is_saved_under_names_of_our_own() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["call", "picture", "SERVER"]).prints("image/png, 4 bytes").says("--save");
+    sandbox.write("out/image-1.png", "mine");
+    sandbox.run(&["call", "picture", "--save", "out", "SERVER"]).exits(0).says("image-2.png");
+    let saved = |name| fs::read(sandbox.path("out").join(name)).unwrap();
+    assert_eq!(saved("image-1.png"), b"mine");
+    assert_eq!(saved("image-2.png"), b"\x89PNG");
+    assert_eq!(saved("resource-3.bin"), [0, 1, 2]);
+    assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 3);
+
+    let read = sandbox.run(&["read", "note://text", "--save", "out", "--json", "SERVER"]);
+    assert_eq!(read.says("resource-1.txt").json()["contents"][0]["uri"], "note://text");
+    assert_eq!(saved("resource-1.txt"), format!("one\r\n{HOSTILE}").as_bytes());
+    sandbox.run(&["call", "picture", "--save", "out/image-1.png", "SERVER"]).exits(7);
+}
+
+fn a_form_is_filled_in_line_by_line() {
+    let typed = "old\n-1\n41\n\n\n007\n";
+    let ran = Sandbox::new().run_with_input(&["call", "ask", "SERVER"], typed);
+    let ran = ran.says("Who are you?").says("required").says("takes integer").says("at least 0");
+    let content = json!({"name": "007", "age": 41, "color": "blue"});
+    assert_eq!(ran.exits(0).json(), json!({"action": "accept", "content": content}));
+}
+
+fn a_question_can_be_declined_or_left() {
+    let answer = |tool, typed| Sandbox::new().run_with_input(&["call", tool, "SERVER"], typed);
+    assert_eq!(answer("ask", "/decline\n").json()["action"], "decline");
+    assert_eq!(answer("ask", "41\n").json()["action"], "cancel");
+    assert_eq!(answer("visit", "y\n").says("http://127.0.0.1/pay").json()["action"], "accept");
+}

@@ -1,0 +1,159 @@
+//! `--config FILE --server NAME`, with each application's form.
+
+use std::{env, fs};
+
+use serde_json::{Value, json};
+
+use crate::run::{Ran, SERVE, Sandbox};
+use crate::server::{self, KEY};
+
+crate::trials![
+    a_claude_file_sets_arguments_and_variables,
+    a_vs_code_file_saved_on_windows_works,
+    each_application_has_its_place_for_the_list,
+    remote_servers_have_types_and_headers,
+    a_bad_entry_costs_only_itself,
+    a_bad_file_is_named_with_its_flaw,
+];
+
+fn program() -> Value {
+    json!(env::current_exe().unwrap())
+}
+
+fn surroundings(sandbox: &Sandbox, file: &str) -> Value {
+    let mut command = sandbox.command(&["call", "surroundings", "--config", file, "--server", "s"]);
+    command.args(["--env", "FLAG=given"]).env("TOKEN", "t0k3n");
+    Ran::after(command.spawn().unwrap()).exits(0).json()
+}
+
+fn a_claude_file_sets_arguments_and_variables() {
+    let sandbox = Sandbox::new();
+    let variables =
+        json!({"A": "${TOKEN}", "B": "${UNSET:-b}", "PORT": 80, "C": null, "FLAG": "file"});
+    let entry = json!({"command": program(), "args": [SERVE, "two words", 1.50], "env": variables});
+    sandbox.write("claude.json", json!({"theme": "dark", "mcpServers": {"s": entry}}).to_string());
+
+    let found = surroundings(&sandbox, "claude.json");
+    assert_eq!(found["args"], json!(["two words", "1.5"]));
+    let values = ["A", "B", "PORT", "C", "FLAG", "TOKEN"].map(|name| found["env"][name].as_str());
+    assert_eq!(values, [Some("t0k3n"), Some("b"), Some("80"), None, Some("given"), None]);
+    sandbox.run(&["tools", "--config", "claude.json"]).prints("echo");
+}
+
+fn a_vs_code_file_saved_on_windows_works() {
+    let text = r#"{
+        // Asked for on first use.
+        "inputs": [{"id": "key", "type": "promptString"}],
+        "servers": {
+            "s": {
+                "type": "stdio", /* the default */
+                "command": PROGRAM,
+                "args": ["SERVE", "${workspaceFolderBasename}", "http://not/a/comment",],
+                "cwd": "${workspaceFolder}/data",
+                "envFile": ".env",
+                "env": {"A": "${env:TOKEN}"},
+            },
+        },
+    }"#;
+    let text = text.replace("SERVE", SERVE).replace("PROGRAM", &program().to_string());
+    let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf_16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [text.into_bytes(), utf_16] {
+        let sandbox = Sandbox::new();
+        sandbox.write("app/.vscode/mcp.json", bytes);
+        sandbox.write("app/.env", "\u{feff}B=from the file\r\nA=overridden\r\n");
+        sandbox.write("app/data/marker", "here");
+
+        let found = surroundings(&sandbox, "app/.vscode/mcp.json");
+        assert_eq!(found["args"], json!(["app", "http://not/a/comment"]));
+        assert_eq!([&found["env"]["A"], &found["env"]["B"]], ["t0k3n", "from the file"]);
+        assert!(fs::exists(format!("{}/marker", found["cwd"].as_str().unwrap())).unwrap());
+    }
+}
+
+fn each_application_has_its_place_for_the_list() {
+    let sandbox = Sandbox::new();
+    let list = json!({"s": {"command": program(), "args": [SERVE]}});
+    for file in [json!({"mcp": {"servers": list}}), json!({"mcp.servers": list})] {
+        sandbox.write("settings.json", file.to_string());
+        sandbox.run(&["tools", "--config", "settings.json"]).prints("echo");
+    }
+
+    let program = env::current_exe().unwrap();
+    let line = format!("{} {SERVE} x", program.file_name().unwrap().display());
+    let entry = json!({"command": line, "env": {"PATH": program.parent()}});
+    sandbox.write("app/.cursor/mcp.json", json!({"mcpServers": {"s": entry}}).to_string());
+    let found = surroundings(&sandbox, "app/.cursor/mcp.json");
+    assert_eq!(found["args"], json!(["x"]));
+    assert!(found["cwd"].as_str().unwrap().ends_with("app"));
+}
+
+fn remote_servers_have_types_and_headers() {
+    let (sandbox, url) = (Sandbox::new(), server::on_http() + "/keyed");
+    let tools = |kind: Value| {
+        let entry = json!({"type": kind, "url": url, "headers": {"X-Api-Key": KEY}});
+        sandbox.write("mcp.json", json!({"servers": {"s": entry}}).to_string());
+        sandbox.run(&["tools", "--config", "mcp.json"])
+    };
+    for kind in [json!(null), json!("http"), json!("streamable-http"), json!("streamableHttp")] {
+        tools(kind).prints("echo");
+    }
+    tools(json!("sse")).exits(3).says("405");
+}
+
+fn a_bad_entry_costs_only_itself() {
+    let url = "http://127.0.0.1/";
+    let flaws = [
+        (json!("npx"), "must be an object"),
+        (json!({}), r#"neither a "command" nor a "url""#),
+        (json!({"command": "x", "url": url}), r#"needs a "type""#),
+        (json!({"type": "ws", "url": url}), r#"the type "ws""#),
+        (json!({"url": "example"}), "not a valid URL"),
+        (json!({"command": "x", "args": "-y"}), r#""args" must be an array"#),
+        (json!({"command": "x", "env": {"A": []}}), r#""env.A" must be a string"#),
+        (json!({"command": "C:\new"}), "control character"),
+        (json!({"command": "x", "envFile": "absent.env"}), "absent.env"),
+        (json!({"command": "x", "args": ["${NOT_SET}"]}), "NOT_SET, which is not set"),
+        (json!({"url": url, "headers": {"A": "${input:key}"}}), "${input:key}, which only VS Code"),
+        (json!({"url": url, "headers": {"X-Api-Key": format!("{KEY}\nb")}}), "header"),
+        (json!({"command": "x", "disabled": true}), "disabled"),
+    ];
+    let mut list = json!({"good": {"command": program(), "args": [SERVE]}});
+    for (number, (entry, _)) in flaws.iter().enumerate() {
+        list[format!("bad{number}")] = entry.clone();
+    }
+    let sandbox = Sandbox::new();
+    sandbox.write("mcp.json", json!({"mcpServers": list}).to_string());
+    let tools = |name: &str| sandbox.run(&["tools", "--config", "mcp.json", "--server", name]);
+
+    tools("good").prints("echo");
+    for (number, (_, cause)) in flaws.iter().enumerate() {
+        let ran = tools(&format!("bad{number}")).exits(2);
+        assert!(
+            !ran.says(&format!("mcp.json: server \"bad{number}\": "))
+                .says(cause)
+                .stderr
+                .contains(KEY)
+        );
+    }
+    tools("godo").exits(2).says("did you mean good?");
+    sandbox.run(&["tools", "--config", "mcp.json"]).exits(2).says("--server").says("bad0");
+}
+
+fn a_bad_file_is_named_with_its_flaw() {
+    let sandbox = Sandbox::new();
+    let tools = || sandbox.run(&["tools", "--config", "mcp.json"]).exits(2).says("mcp.json");
+    tools();
+    for (content, flaw) in [
+        (&b""[..], "empty"),
+        (b"{\n\"servers\": {\n", "line 2"),
+        (br#"{"servers": {"s": {"command": "C:\Users"}}}"#, "escape"),
+        (b"{\"servers\": {}} // \xe9", "UTF-8"),
+        (br#"{"servers": []}"#, "must be an object"),
+        (br#"{"servers": {}}"#, "no servers"),
+        (br#"{"name": "package"}"#, "mcpServers"),
+    ] {
+        sandbox.write("mcp.json", content);
+        tools().says(flaw);
+    }
+}

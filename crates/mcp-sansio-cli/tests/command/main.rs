@@ -1,0 +1,48 @@
+//! End-to-end tests of the `mcp-sansio` binary.
+//!
+//! This program is also the server that the command launches, which is why it has its own `main`.
+//! A second binary would be installed along with the command.
+
+mod calls;
+mod config_files;
+mod failures;
+mod listings;
+#[cfg(unix)]
+mod processes;
+mod real_server;
+mod run;
+mod server;
+
+use libtest_mimic::Arguments;
+
+/// Lists a module's tests. One that is left out is dead code, which the compiler reports.
+macro_rules! trials {
+    ($($test:ident),* $(,)?) => {
+        pub(crate) fn trials() -> Vec<libtest_mimic::Trial> {
+            let module = module_path!().trim_start_matches("command::");
+            vec![$(libtest_mimic::Trial::test(format!("{module}::{}", stringify!($test)), || {
+                $test();
+                Ok(())
+            })),*]
+        }
+    };
+}
+pub(crate) use trials;
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    if args.first().is_some_and(|first| first == run::SERVE) {
+        return server::on_stdio(&args[1..]);
+    }
+    let needs_node = real_server::trials().into_iter().map(|trial| trial.with_ignored_flag(true));
+    let modules = [
+        calls::trials(),
+        config_files::trials(),
+        failures::trials(),
+        listings::trials(),
+        #[cfg(unix)]
+        processes::trials(),
+        needs_node.collect(),
+    ];
+    libtest_mimic::run(&Arguments::from_args(), modules.into_iter().flatten().collect()).exit();
+}

@@ -1,0 +1,35 @@
+//! Against server-everything. These need Node and `.ci/install`, so they run with `--ignored`.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use crate::run::{Ran, Sandbox};
+
+crate::trials![echo_through_a_command, a_sum_through_config_files];
+
+fn run(sandbox: &Sandbox, line: &str) -> Ran {
+    let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/servers");
+    let servers = env::var_os("MCP_SANSIO_SERVERS").map_or(installed, PathBuf::from);
+    let inherited = env::var_os("PATH").unwrap();
+    let folders =
+        [servers.join("npm/node_modules/.bin")].into_iter().chain(env::split_paths(&inherited));
+    let mut command = sandbox.command(&line.split(' ').collect::<Vec<_>>());
+    Ran::after(command.env("PATH", env::join_paths(folders).unwrap()).spawn().unwrap())
+}
+
+fn echo_through_a_command() {
+    run(&Sandbox::new(), "call echo message=hello -- mcp-server-everything").prints("Echo: hello");
+}
+
+fn a_sum_through_config_files() {
+    let claude = r#"{"mcpServers": {"everything": {"command": "mcp-server-everything"}}}"#;
+    let vs_code = "\u{feff}{\r\n\t// For trying things out.\r\n\t\"servers\": {\r\n\t\t\"everything\": {\r\n\
+        \t\t\t\"type\": \"stdio\",\r\n\t\t\t\"command\": \"mcp-server-everything\", /* on the PATH */\r\n\
+        \t\t\t\"args\": [\"${TRANSPORT:-stdio}\",],\r\n\t\t},\r\n\t},\r\n}\r\n";
+    let sandbox = Sandbox::new();
+    for (file, text) in [("claude.json", claude), (".vscode/mcp.json", vs_code)] {
+        sandbox.write(file, text);
+        let line = format!("call get-sum a=1200 b=34 --config {file} --server everything");
+        run(&sandbox, &line).prints("1234");
+    }
+}

@@ -1,0 +1,225 @@
+//! A 2025-11-25 server for the tests, on stdio or on loopback HTTP.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::time::Duration;
+use std::{env, fs, process, thread};
+
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+/// Clears the screen, sets the title, and does so again with an 8-bit control.
+pub(crate) const HOSTILE: &str = "\x1b[2J\x1b]0;title\x07\u{9b}2J\rtext";
+/// The only `X-Api-Key` that the HTTP server takes at `/keyed`.
+pub(crate) const KEY: &str = "s3cr3t-k3y";
+
+/// Serves on stdio, noting its process id and each method in the file that `JOURNAL` names.
+pub(crate) fn on_stdio(manners: &[String]) {
+    let has = |manner: &str| manners.iter().any(|given| given == manner);
+    journal(&process::id().to_string());
+    eprintln!("starting {HOSTILE}");
+    if has("crash") {
+        eprintln!("the database is missing");
+        process::exit(9);
+    }
+    for line in io::stdin().lines().map_while(Result::ok).filter(|_| !has("mute")) {
+        reply(&line).iter().for_each(|message| println!("{message}"));
+    }
+    if has("stubborn") {
+        thread::sleep(Duration::from_secs(120));
+    }
+}
+
+fn journal(line: &str) {
+    if let Some(path) = env::var_os("JOURNAL") {
+        let mut file = fs::File::options().create(true).append(true).open(path).unwrap();
+        file.write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+}
+
+/// Serves on a thread, and gives the origin. `/500` fails, and `/keyed` wants [`KEY`].
+pub(crate) fn on_http() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            thread::spawn(move || exchange(&stream));
+        }
+    });
+    origin
+}
+
+fn exchange(mut stream: &TcpStream) -> io::Result<()> {
+    let mut reader = BufReader::new(stream);
+    let lines = reader.by_ref().lines().map_while(Result::ok);
+    let head: Vec<_> =
+        lines.take_while(|line| !line.is_empty()).map(|line| line.to_lowercase()).collect();
+    let header = |name| head.iter().find_map(|line| line.strip_prefix(name)).map(str::trim);
+    let mut body = String::new();
+    let length = header("content-length:").map_or(0, |length| length.parse().unwrap());
+    reader.take(length).read_to_string(&mut body)?;
+
+    let (status, body) = match header("post ").and_then(|rest| rest.split(' ').next()) {
+        None => (405, String::new()),
+        Some("/500") => (500, "the gateway is down".into()),
+        Some("/keyed") if header("x-api-key:") != Some(KEY) => (401, "no such key".into()),
+        Some(_) => reply(&body).pop().map_or((202, String::new()), |last| (200, last.to_string())),
+    };
+    let fields = "Content-Type: application/json\r\nSet-Cookie: node=c00k13\r\nConnection: close";
+    write!(
+        stream,
+        "HTTP/1.1 {status} X\r\n{fields}\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+}
+
+fn reply(line: &str) -> Vec<Value> {
+    let message: Value = serde_json::from_str(line).unwrap();
+    let (id, params) = (&message["id"], &message["params"]);
+    let Some(method) = message["method"].as_str() else {
+        // An elicitation has the id of its call, in an array's spelling.
+        let call: Value = serde_json::from_str(id.as_str().unwrap()).unwrap();
+        return vec![response(&call[0], text(&message["result"].to_string()))];
+    };
+    journal(method);
+    let result = match method {
+        _ if id.is_null() => return Vec::new(),
+        "initialize" => json!({
+            "protocolVersion": params["protocolVersion"],
+            "serverInfo": {"name": "test-server", "version": "1.2.3", "title": HOSTILE},
+            "capabilities": {"tools": {"listChanged": true}, "resources": {"subscribe": true}, "prompts": {}},
+            "instructions": format!("Be kind.\n{HOSTILE}"),
+        }),
+        "ping" => json!({}),
+        "mirror" => json!({"value": params["value"]}),
+        "tools/list" => tools(params["cursor"].is_string()),
+        "tools/call" => return call(id, params, line),
+        "resources/list" => json!({"resources": [
+            {"uri": "note://text", "name": "Note", "mimeType": "text/plain", "description": HOSTILE},
+        ]}),
+        "resources/templates/list" => {
+            json!({"resourceTemplates": [{"uriTemplate": "note://users/{name}", "name": "User"}]})
+        }
+        "resources/read" => match params["uri"].as_str().unwrap() {
+            uri @ "note://text" => {
+                json!({"contents": [{"uri": uri, "text": format!("one\r\n{HOSTILE}")}]})
+            }
+            uri @ "note://bytes" => json!({"contents": [{"uri": uri, "blob": "AAEC"}]}),
+            _ => return vec![error(id, -32002, "Resource not found")],
+        },
+        "resources/subscribe" => {
+            let updated = notification("notifications/resources/updated", params.clone());
+            let log =
+                notification("notifications/message", json!({"level": "info", "data": HOSTILE}));
+            return vec![response(id, json!({})), log, updated];
+        }
+        "prompts/list" => json!({"prompts": [{
+            "name": "greet",
+            "description": HOSTILE,
+            "arguments": [{"name": "name", "required": true, "description": "Whom to greet"}],
+        }]}),
+        "prompts/get" => {
+            let greeting = format!("Greet {}.", params["arguments"]["name"]);
+            json!({"messages": [{"role": "user", "content": {"type": "text", "text": greeting}}]})
+        }
+        _ => return vec![error(id, -32601, "Method not found")],
+    };
+    vec![response(id, result)]
+}
+
+fn tools(second_page: bool) -> Value {
+    if second_page {
+        let names = [
+            "fail",
+            "refuse",
+            "hang",
+            "die",
+            "ask",
+            "visit",
+            "picture",
+            "long",
+            "surroundings",
+            HOSTILE,
+        ];
+        return json!({"tools": names.map(|name| json!({"name": name, "inputSchema": {"type": "object"}}))});
+    }
+    let message = json!({"type": "string", "description": "What to say"});
+    let typed =
+        json!({"count": {"type": "integer"}, "zip": {"type": "string"}, "tags": {"type": "array"}});
+    json!({"nextCursor": "2", "tools": [
+        {"name": "echo", "description": "Says it back", "inputSchema": {"properties": {"message": message}, "required": ["message"]}},
+        {"name": "verbatim", "description": HOSTILE, "inputSchema": {"properties": typed}},
+    ]})
+}
+
+fn call(id: &Value, params: &Value, line: &str) -> Vec<Value> {
+    let elicit = |params: Value| {
+        let id = json!([id]).to_string();
+        vec![json!({"jsonrpc": "2.0", "id": id, "method": "elicitation/create", "params": params})]
+    };
+    let result = match params["name"].as_str().unwrap() {
+        "echo" => text(params["arguments"]["message"].as_str().unwrap()),
+        "verbatim" => text(member(member(line, "params"), "arguments")),
+        "fail" => json!({"isError": true, "content": [{"type": "text", "text": "out of paper"}]}),
+        "refuse" => return vec![error(id, -32602, &format!("not today {HOSTILE}"))],
+        "die" => process::exit(3),
+        "long" => text(&"line\n".repeat(200_000)),
+        "hang" => {
+            let token = &params["_meta"]["progressToken"];
+            let progress =
+                json!({"progressToken": token, "progress": 1, "total": 4, "message": HOSTILE});
+            return vec![notification("notifications/progress", progress)];
+        }
+        "ask" => {
+            let fields = json!({
+                "name": {"type": "string", "description": HOSTILE},
+                "age": {"type": "integer", "minimum": 0},
+                "color": {"type": "string", "enum": ["red", "blue"], "default": "blue"},
+            });
+            let schema = json!({"type": "object", "properties": fields, "required": ["name"]});
+            return elicit(
+                json!({"message": format!("Who are you? {HOSTILE}"), "requestedSchema": schema}),
+            );
+        }
+        "visit" => {
+            let url = "http://127.0.0.1/pay";
+            return elicit(
+                json!({"mode": "url", "message": "Pay", "url": url, "elicitationId": "1"}),
+            );
+        }
+        "picture" => json!({"content": [
+            {"type": "image", "mimeType": "image/png", "data": "iVBORw=="},
+            {"type": "resource", "resource": {"uri": "file:///../../up.sh", "mimeType": "a/../../up", "blob": "AAEC"}},
+        ]}),
+        "surroundings" => {
+            let variables: serde_json::Map<_, _> =
+                env::vars().map(|(name, value)| (name, value.into())).collect();
+            let args: Vec<_> = env::args().skip(2).collect();
+            let found = json!({"env": variables, "args": args, "cwd": env::current_dir().unwrap()});
+            json!({"content": [], "structuredContent": found})
+        }
+        other => panic!("the command called {other}"),
+    };
+    vec![response(id, result)]
+}
+
+/// A member as it was written, with every digit.
+fn member<'a>(object: &'a str, key: &str) -> &'a str {
+    serde_json::from_str::<std::collections::HashMap<&str, &RawValue>>(object).unwrap()[key].get()
+}
+
+fn text(text: &str) -> Value {
+    json!({"content": [{"type": "text", "text": text}]})
+}
+
+fn response(id: &Value, result: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": result})
+}
+
+fn error(id: &Value, code: i64, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
+
+fn notification(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": method, "params": params})
+}
