@@ -141,7 +141,9 @@ impl Content {
         const KINDS: [&str; 7] =
             ["text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"];
         let block = reader.ahead();
-        let kind = if let Some(written) = scan::get_string(block, &["type"]) {
+        let kind = if block.starts_with(br#"{"type":"text""#) {
+            "text"
+        } else if let Some(written) = scan::get_string(block, &["type"]) {
             let Some(kind) = KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(&written))
             else {
                 return Ok(None);

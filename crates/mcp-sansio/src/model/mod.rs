@@ -85,7 +85,8 @@ pub use sampling::{
     ModelPreferences, SamplingMessage, StopReason, ToolChoice, ToolChoiceMode,
 };
 pub use server::{
-    Implementation, ListCapability, ResourcesCapability, ServerCapabilities, ServerInfo,
+    ClientCapabilities, Implementation, ListCapability, ResourcesCapability, ServerCapabilities,
+    ServerInfo,
 };
 pub use tasks::{Task, TaskOutcome, TaskStatus};
 pub use tools::{CallToolResult, TaskSupport, Tool, ToolAnnotations, ToolExecution};

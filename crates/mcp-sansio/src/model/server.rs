@@ -92,6 +92,23 @@ record! {
     }
 }
 
+record! {
+    /// What a client says it can do. The session writes these from [`Config::offer`]; a server that
+    /// misses one names it in the [`data`](crate::RpcError::data) of the error -32021.
+    ClientCapabilities {
+        /// Questions for the user, by `form` or `url`.
+        elicitation: Option<Members> = optional("elicitation"),
+        /// Sampling a model, with `tools` or `context` if those are named.
+        sampling: Option<Members> = optional("sampling"),
+        /// Listing the roots.
+        roots: Option<Members> = optional("roots"),
+        /// The settings of each protocol extension, by its id.
+        extensions: Members = optional("extensions"),
+        /// Features outside the specification.
+        experimental: Members = optional("experimental"),
+    }
+}
+
 impl Implementation {
     /// One with a name and a version.
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {

@@ -53,13 +53,13 @@ pub(crate) fn read_name<'a>(
     known: &[&'static str],
 ) -> Result<Cow<'a, str>, Flaw> {
     let name = read_text(reader)?;
-    match known.iter().find(|known| known.eq_ignore_ascii_case(&name)) {
-        Some(&known) if known != name => {
-            reader.repaired("is in the wrong case", known);
-            Ok(Cow::Borrowed(known))
-        }
-        _ => Ok(name),
+    if !known.contains(&&*name)
+        && let Some(known) = known.iter().find(|known| known.eq_ignore_ascii_case(&name))
+    {
+        reader.repaired("is in the wrong case", known);
+        return Ok(Cow::Borrowed(known));
     }
+    Ok(name)
 }
 
 /// Reads a number or a boolean, in quotes or not.
@@ -79,6 +79,10 @@ fn read_atom<T>(
 
 impl Field for bool {
     fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        let is_true = reader.eat(b"true");
+        if is_true || reader.eat(b"false") {
+            return Ok(is_true);
+        }
         let numeric = matches!(reader.peek(), Some(b'0' | b'1'));
         let value = read_atom(reader, "is not a boolean", |text| {
             let is = |word: &str, digit| text.eq_ignore_ascii_case(word) || text == digit;
@@ -184,7 +188,7 @@ fn read_list<'a>(
     if reader.peek() == Some(b'[') {
         return reader.array(&mut item);
     }
-    if reader.eat("false") || reader.eat(r#""""#) {
+    if reader.eat(b"false") || reader.eat(br#""""#) {
         reader.repaired("is not a list", "an empty one");
     } else if is_list_as_object(reader.ahead()) {
         reader.object(|reader, _| item(reader))?;

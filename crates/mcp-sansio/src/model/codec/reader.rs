@@ -35,7 +35,8 @@ impl fmt::Display for Flaw {
 /// After a [`Flaw`] the position is anywhere, unless the read was an [`attempt`](Self::attempt).
 pub(crate) struct Reader<'a> {
     source: &'a Json,
-    rest: &'a str,
+    text: &'a str,
+    at: usize,
     pub(super) place: Place,
     depth: usize,
     reports: usize,
@@ -49,8 +50,8 @@ impl<'a> Reader<'a> {
         report: &'a mut dyn FnMut(Diagnostic),
     ) -> Result<Self, Flaw> {
         let place = (name, "");
-        let rest = str::from_utf8(&source.0).or(Err(Flaw { place, problem: "is not UTF-8" }))?;
-        Ok(Self { source, rest, place, depth: 0, reports: 0, report })
+        let text = str::from_utf8(&source.0).or(Err(Flaw { place, problem: "is not UTF-8" }))?;
+        Ok(Self { source, text, at: 0, place, depth: 0, reports: 0, report })
     }
 
     pub(crate) fn flaw(&self, problem: &'static str) -> Flaw {
@@ -80,18 +81,26 @@ impl<'a> Reader<'a> {
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T, Flaw>,
     ) -> Result<T, Flaw> {
-        let start = (self.rest, self.place, self.depth);
-        read(self).inspect_err(|_| (self.rest, self.place, self.depth) = start)
+        let start = (self.at, self.place, self.depth);
+        read(self).inspect_err(|_| (self.at, self.place, self.depth) = start)
+    }
+
+    /// The next byte that isn't white space.
+    #[inline]
+    pub(crate) fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.text.as_bytes().get(self.at)? {
+                ..=b' ' => self.at += 1,
+                byte => return Some(byte),
+            }
+        }
     }
 
     /// The text from the next token to the end of the message.
+    #[inline]
     pub(crate) fn ahead(&mut self) -> &'a [u8] {
-        self.rest = self.rest.trim_ascii_start();
-        self.rest.as_bytes()
-    }
-
-    pub(crate) fn peek(&mut self) -> Option<u8> {
-        self.ahead().first().copied()
+        self.peek();
+        &self.text.as_bytes()[self.at..]
     }
 
     pub(crate) fn at_null(&mut self) -> bool {
@@ -100,28 +109,19 @@ impl<'a> Reader<'a> {
 
     /// Passes `token` if it comes next.
     #[inline]
-    pub(super) fn eat(&mut self, token: &str) -> bool {
-        self.ahead();
-        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
-    }
-
-    /// Passes an empty pair of brackets if that comes next.
-    pub(super) fn eat_empty(&mut self, open: &str, close: &str) -> bool {
-        let start = self.rest;
-        let found = self.eat(open) && self.eat(close);
-        if !found {
-            self.rest = start;
+    pub(super) fn eat<const N: usize>(&mut self, token: &[u8; N]) -> bool {
+        let found = self.ahead().first_chunk() == Some(token);
+        if found {
+            self.at += N;
         }
         found
     }
 
     /// Passes any value, and gives its text.
     pub(super) fn skip(&mut self) -> Result<&'a str, Flaw> {
-        let end = Scanner::new(self.ahead()).value().map(|range| range.end);
-        let split = end.and_then(|end| self.rest.split_at_checked(end));
-        let value;
-        (value, self.rest) = split.ok_or_else(|| self.malformed())?;
-        Ok(value)
+        let length = Scanner::new(self.ahead()).value().map(|range| range.end);
+        let value = length.and_then(|length| self.text.get(self.at..self.at + length));
+        value.inspect(|value| self.at += value.len()).ok_or_else(|| self.malformed())
     }
 
     /// Passes any value, and gives it as a slice of the message.
@@ -130,15 +130,22 @@ impl<'a> Reader<'a> {
     }
 
     /// Passes a string. It is copied only if it has an escape.
+    #[inline]
     pub(super) fn string(&mut self) -> Result<Cow<'a, str>, Flaw> {
-        if self.peek() != Some(b'"') {
+        if !self.eat(b"\"") {
             return Err(self.flaw("is not a string"));
         }
-        if let Some((plain, rest)) = string::split_plain(self.rest) {
-            self.rest = rest;
-            return Ok(Cow::Borrowed(plain));
-        }
-        let (text, cut) = string::unescape(self.skip()?).ok_or_else(|| self.malformed())?;
+        let inside = &self.text[self.at..];
+        let Some(plain) = string::plain(inside) else { return self.escaped_string(inside) };
+        self.at += plain.len() + 1;
+        Ok(Cow::Borrowed(plain))
+    }
+
+    #[inline(never)]
+    fn escaped_string(&mut self, inside: &str) -> Result<Cow<'a, str>, Flaw> {
+        let written = string::up_to_quote(inside).ok_or_else(|| self.malformed())?;
+        let (text, cut) = string::unescape(written).ok_or_else(|| self.malformed())?;
+        self.at += written.len() + 1;
         if cut {
             self.repaired("has half of a surrogate pair", "U+FFFD");
         }
@@ -150,12 +157,12 @@ impl<'a> Reader<'a> {
         &mut self,
         mut visit: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), Flaw>,
     ) -> Result<(), Flaw> {
-        if self.eat("{") {
-            self.sequence("}", |reader| match reader.string() {
-                Ok(key) if reader.eat(":") => visit(reader, key),
+        if self.eat(b"{") {
+            self.sequence(b"}", |reader| match reader.string() {
+                Ok(key) if reader.eat(b":") => visit(reader, key),
                 _ => Err(reader.malformed()),
             })
-        } else if self.eat_empty("[", "]") {
+        } else if self.eat(b"[") && self.eat(b"]") {
             self.repaired("is an empty list", "an empty object");
             Ok(())
         } else {
@@ -168,12 +175,12 @@ impl<'a> Reader<'a> {
         &mut self,
         visit: impl FnMut(&mut Self) -> Result<(), Flaw>,
     ) -> Result<(), Flaw> {
-        if self.eat("[") { self.sequence("]", visit) } else { Err(self.flaw("is not a list")) }
+        if self.eat(b"[") { self.sequence(b"]", visit) } else { Err(self.flaw("is not a list")) }
     }
 
     fn sequence(
         &mut self,
-        close: &str,
+        close: &[u8; 1],
         mut visit: impl FnMut(&mut Self) -> Result<(), Flaw>,
     ) -> Result<(), Flaw> {
         if self.depth == MAX_DEPTH {
@@ -183,7 +190,7 @@ impl<'a> Reader<'a> {
         let mut more = !self.eat(close);
         while more {
             visit(self)?;
-            more = self.eat(",");
+            more = self.eat(b",");
             if !more && !self.eat(close) {
                 return Err(self.malformed());
             }

@@ -66,7 +66,7 @@ impl Member {
         slot: &mut dyn Slot,
         extra: &mut Members,
     ) -> Result<bool, Flaw> {
-        if reader.eat("null") {
+        if reader.eat(b"null") {
             return Ok(false);
         }
         let outcome = reader.attempt(|reader| {

@@ -5,20 +5,51 @@
 
 use alloc::string::String;
 
-use memchr::{memchr, memchr2};
+use memchr::memchr2;
 
-/// For text that starts with a string that has no escape: its content, and what follows it.
-pub(super) fn split_plain(text: &str) -> Option<(&str, &str)> {
-    let inside = text.strip_prefix('"')?;
-    let (plain, rest) = inside.split_at(memchr2(b'"', b'\\', inside.as_bytes())?);
-    Some((plain, rest.strip_prefix('"')?))
+/// Where the first quote or backslash is. Keys are short and escapes come in runs, so it is mostly
+/// nearer than a vector search takes to start.
+#[inline]
+fn find_special(bytes: &[u8]) -> Option<usize> {
+    let Some((&near, far)) = bytes.split_first_chunk() else { return memchr2(b'"', b'\\', bytes) };
+    let near = u128::from_le_bytes(near);
+    match first_match(near, b'"') | first_match(near, b'\\') {
+        0 => memchr2(b'"', b'\\', far).map(|found| size_of::<u128>() + found),
+        marks => Some(marks.trailing_zeros() as usize / 8),
+    }
 }
 
-/// The content of a quoted string, and whether half of a pair was replaced in it.
-pub(super) fn unescape(quoted: &str) -> Option<(String, bool)> {
-    let mut rest = quoted.strip_prefix('"')?.strip_suffix('"')?;
+/// Sets the top bit of the lowest byte of `word` that equals `byte`, and no bit below that.
+#[inline]
+fn first_match(word: u128, byte: u8) -> u128 {
+    const ONES: u128 = u128::MAX / 255;
+    let zero_where_equal = word ^ (ONES * u128::from(byte));
+    zero_where_equal.wrapping_sub(ONES) & !zero_where_equal & (ONES << 7)
+}
+
+/// From the start of a string's content, all of it, unless it has an escape.
+#[inline]
+pub(super) fn plain(inside: &str) -> Option<&str> {
+    let end = find_special(inside.as_bytes())?;
+    (inside.as_bytes()[end] == b'"').then(|| &inside[..end])
+}
+
+/// From the start of a string's content, all of it as it is written.
+pub(super) fn up_to_quote(inside: &str) -> Option<&str> {
+    let (bytes, mut at) = (inside.as_bytes(), 0);
+    loop {
+        at += find_special(bytes.get(at..)?)?;
+        if bytes[at] == b'"' {
+            return Some(&inside[..at]);
+        }
+        at += 2;
+    }
+}
+
+/// The text that a string's content stands for, and whether half of a pair was replaced in it.
+pub(super) fn unescape(mut rest: &str) -> Option<(String, bool)> {
     let (mut text, mut cut) = (String::with_capacity(rest.len()), false);
-    while let Some(found) = memchr(b'\\', rest.as_bytes()) {
+    while let Some(found) = find_special(rest.as_bytes()) {
         text.push_str(&rest[..found]);
         let (character, length) = escape(&rest[found..])?;
         text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
