@@ -126,15 +126,6 @@ impl Channels {
         deadlines.min()
     }
 
-    /// Whether no channel is open. Idle keep-alive connections don't count.
-    pub(crate) fn is_idle(&self) -> bool {
-        #[cfg(feature = "http")]
-        if !self.exchanges.is_empty() {
-            return false;
-        }
-        self.peers.is_empty() && self.refusals.is_empty()
-    }
-
     fn open(&self, channel: Channel) -> Result<Peer, String> {
         match &self.server.route {
             Ok(Route::Process(launch)) => {

@@ -92,7 +92,7 @@ impl Server {
     }
 
     /// The URL, if the server is at one.
-    pub(crate) fn as_url(&self) -> Option<&Url> {
+    pub fn as_url(&self) -> Option<&Url> {
         match &self.route {
             Ok(Route::Http(endpoint)) => Some(&endpoint.url),
             _ => None,

@@ -65,9 +65,13 @@ impl Server {
     /// Passes the command's stderr to `handler`, in chunks that are cut anywhere.
     ///
     /// The handler runs on a thread of its own and never holds up the server. If it falls 4 MiB
-    /// behind, it gets a line that counts the bytes it missed.
-    pub fn on_stderr(self, handler: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
-        self.launch("a stderr handler", |launch| launch.on_stderr = Some(Arc::new(handler)))
+    /// behind, it gets a line that counts the bytes it missed. A server that is not a command has
+    /// no stderr, so its handler is never called.
+    pub fn on_stderr(mut self, handler: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+        if let Ok(Route::Process(launch)) = &mut self.route {
+            launch.on_stderr = Some(Arc::new(handler));
+        }
+        self
     }
 
     fn launch(self, setting: &str, change: impl FnOnce(&mut Launch)) -> Self {

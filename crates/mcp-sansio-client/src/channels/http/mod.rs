@@ -66,8 +66,4 @@ impl Exchanges {
     pub(super) fn poll_timeout(&self) -> Option<Instant> {
         self.pool.next_expiry()
     }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.running.is_empty()
-    }
 }

@@ -111,3 +111,57 @@ fn is_within(address: IpAddr, network: &str, bits: &str) -> Option<bool> {
     };
     Some(same_bits >= bits.parse().ok()?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(url: &str, variables: &[(&str, &str)]) -> Option<String> {
+        let variable = |name: &str| Some(variables.iter().find(|it| it.0 == name)?.1.to_owned());
+        let proxy = from_environment(&url.parse().unwrap(), variable).unwrap();
+        proxy.map(|proxy| proxy.url.as_str().to_owned())
+    }
+
+    #[test]
+    fn the_scheme_picks_the_variable_and_lower_case_wins() {
+        let all = [("HTTP_PROXY", "a:1"), ("HTTPS_PROXY", "b:2"), ("https_proxy", " https://c ")];
+        assert_eq!(chosen("http://x.test", &all).unwrap(), "http://a:1");
+        assert_eq!(chosen("https://x.test", &all).unwrap(), "https://c");
+        assert_eq!(chosen("https://x.test", &all[..1]), None);
+        assert_eq!(chosen("http://x.test", &[("http_proxy", ""), all[0]]).unwrap(), "http://a:1");
+    }
+
+    #[test]
+    fn no_proxy_exempts_what_it_names_and_no_more() {
+        for (rules, exempt, proxied) in [
+            ("", "localhost:3000", "x.test"),
+            ("", "127.8.0.1", "128.0.0.1"),
+            (",", "[::1]", "localhost.test"),
+            ("a.test, B.test", "b.TEST.", "c.test"),
+            ("a.test", "api.a.test", "nota.test"),
+            (".a.test", "a.test", "a.test.b.test"),
+            ("*.a.test", "api.a.test", "b.test"),
+            ("a.test:8080", "a.test:8080", "a.test"),
+            ("10.0.0.1,2", "10.0.0.1", "10.0.0.2"),
+            ("10.1.0.0/16", "10.1.200.3", "10.2.0.1"),
+            ("fd00::/8", "[fd12::1]", "[fe80::1]"),
+            ("fd00::1 [fd00::2]:81", "[fd00::2]:81", "[fd00::2]"),
+        ] {
+            let variables = [("HTTP_PROXY", "p"), ("NO_PROXY", rules)];
+            assert_eq!(chosen(&format!("http://{exempt}"), &variables), None, "{rules}");
+            assert!(chosen(&format!("http://{proxied}"), &variables).is_some(), "{rules}");
+        }
+        assert_eq!(chosen("http://10.0.0.1", &[("HTTP_PROXY", "p"), ("no_proxy", "*")]), None);
+    }
+
+    #[test]
+    fn credentials_are_read_escaped_or_not() {
+        for (address, pair) in
+            [("u:p%40%3A@h", "u:p@:"), ("http://u:p@/#@h:1/", "u:p@/#"), ("token@h", "token:")]
+        {
+            let proxy = Proxy::parse(address, "it").unwrap();
+            assert_eq!(proxy.authorization, Some(format!("Basic {}", STANDARD.encode(pair))));
+            assert_eq!(proxy.url.host(), "h");
+        }
+    }
+}

@@ -239,3 +239,86 @@ fn malformed(flaw: impl std::fmt::Display) -> String {
 fn too_long() -> String {
     format!("the response's headers are longer than {} KiB", MAX_HEAD_BYTES >> 10)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OK: &str = "HTTP/1.1 200 OK\r\n";
+    const CHUNKED: &str = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
+
+    /// The decoder and its inputs, once it has had `text` in pieces of `size`.
+    fn decode(text: &str, size: usize) -> Result<(Decoder, Vec<Input>), String> {
+        let (mut decoder, mut inputs) = (Decoder::new(Channel::from(1)), Vec::new());
+        text.as_bytes().chunks(size).try_for_each(|piece| decoder.feed(piece, &mut inputs))?;
+        Ok((decoder, inputs))
+    }
+
+    #[test]
+    fn the_body_is_the_same_wherever_the_bytes_are_cut() {
+        let text =
+            format!("HTTP/1.1 100 \r\n\r\n{CHUNKED}1;x=y\r\na\r\n1\r\n\n\r\n0\r\nT: 1\r\n\r\n");
+        let channel = Channel::from(1);
+        let head = Input::head(channel, 200, [("Transfer-Encoding", "chunked")]);
+        let joined = [head.clone(), Input::data(channel, "a\n")];
+        let apart = [head, Input::data(channel, "a"), Input::data(channel, "\n")];
+        for size in 1..=text.len() {
+            let (decoder, inputs) = decode(&text, size).unwrap();
+            assert!(inputs == joined || inputs == apart, "pieces of {size}: {inputs:?}");
+            assert_eq!(decoder.reusable_for(), Some(DEFAULT_KEEP_ALIVE), "pieces of {size}");
+        }
+    }
+
+    #[test]
+    fn a_close_at_any_byte_before_the_end_is_a_failure() {
+        for text in
+            [format!("{OK}Content-Length: 2\r\n\r\nab"), format!("{CHUNKED}1\r\na\r\n0\r\n")]
+        {
+            for end in 0..=text.len() {
+                let (decoder, _) = decode(&text[..end], usize::MAX).unwrap();
+                assert_eq!(decoder.close().is_ok(), end == text.len(), "{:?}", &text[..end]);
+            }
+        }
+    }
+
+    #[test]
+    fn a_connection_is_kept_only_as_long_as_the_server_keeps_it() {
+        for (text, millis) in [
+            ("HTTP/1.1 204 \r\n\r\n", Some(4000)),
+            ("HTTP/1.1 204 \r\nKeep-Alive: timeout=2, max=9\r\n\r\n", Some(1500)),
+            ("HTTP/1.1 204 \r\nKeep-Alive: timeout=18446744073709551615\r\n\r\n", Some(60_000)),
+            ("HTTP/1.1 204 \r\nConnection: TE, Close\r\n\r\n", None),
+            ("HTTP/1.0 204 \r\n\r\n", None),
+            ("HTTP/1.0 204 \r\nConnection: Keep-Alive\r\n\r\n", Some(4000)),
+            ("HTTP/1.1 204 \r\n\r\nleft over", None),
+            ("HTTP/1.1 200 \r\n\r\nup to the close", None),
+        ] {
+            let (decoder, _) = decode(text, usize::MAX).unwrap();
+            assert_eq!(decoder.reusable_for(), millis.map(Duration::from_millis), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn broken_framing_is_named() {
+        let long = "a".repeat(MAX_HEAD_BYTES);
+        for (text, cause) in [
+            ("SSH-2.0-OpenSSH".to_owned(), "not HTTP"),
+            ("HTTP/1.1 101 \r\n\r\n".to_owned(), "switched"),
+            (format!("{OK}Content-Length: 1\r\nContent-Length: 2\r\n\r\n"), "Content-Length"),
+            (format!("{OK}Content-Length: -1\r\n\r\n"), "Content-Length"),
+            (format!("{OK}Transfer-Encoding: gzip, chunked\r\n\r\n"), "Transfer-Encoding gzip"),
+            (format!("{OK}A: {long}"), "128 KiB"),
+            (format!("{OK}A: {long}\r\n\r\n"), "128 KiB"),
+            (format!("{OK}{}\r\n", "A: b\r\n".repeat(MAX_HEADERS + 1)), "256 headers"),
+            (format!("{CHUNKED}1;{long}"), "128 KiB"),
+            (format!("{CHUNKED}\r\n\r\n"), "size is not a number"),
+            (format!("{CHUNKED}10000000000000000\r\n"), "size is not a number"),
+            (format!("{CHUNKED}1\r\nab\r\n"), "longer than its stated size"),
+        ] {
+            for size in [7, usize::MAX] {
+                let flaw = decode(&text, size).err().unwrap_or_default();
+                assert!(flaw.contains(cause), "expected {cause:?}, got {flaw:?}");
+            }
+        }
+    }
+}

@@ -106,3 +106,75 @@ pub(super) async fn race(
     })
     .await
 }
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::task::{Context, Waker};
+
+    use super::*;
+    use crate::io::{BoxFuture, LocalFuture, Timer};
+
+    /// Port 1 never answers. On another, IPv4 refuses and IPv6 is unreachable.
+    #[derive(Default)]
+    struct Network {
+        attempts: AtomicUsize,
+        head_starts_pass: bool,
+    }
+
+    impl Io for Network {
+        fn block_on(&self, _: LocalFuture<'_>) -> io::Result<()> {
+            Err(ErrorKind::Unsupported.into())
+        }
+
+        fn timer(&self) -> Box<dyn Timer> {
+            Box::new(if self.head_starts_pass { Poll::Ready(()) } else { Poll::Pending })
+        }
+
+        fn connect(&self, address: SocketAddr) -> BoxFuture<'static, io::Result<Box<dyn Socket>>> {
+            self.attempts.fetch_add(1, Ordering::Relaxed);
+            match (address.port(), address.is_ipv4()) {
+                (1, _) => Box::pin(std::future::pending()),
+                (_, true) => Box::pin(async { Err(ErrorKind::ConnectionRefused.into()) }),
+                (_, false) => Box::pin(async { Err(ErrorKind::NetworkUnreachable.into()) }),
+            }
+        }
+    }
+
+    impl Timer for Poll<()> {
+        fn poll_until(&mut self, _: &mut Context<'_>, _: Instant) -> Poll<()> {
+            *self
+        }
+    }
+
+    fn addresses(list: &str) -> Vec<IpAddr> {
+        list.split(' ').map(|address| address.parse().unwrap()).collect()
+    }
+
+    /// How many addresses one poll tried, and how it ended.
+    fn poll_race(head_starts_pass: bool, port: u16) -> (usize, Poll<Option<ErrorKind>>) {
+        let network = Network { head_starts_pass, ..Network::default() };
+        let race = pin!(race(&network, addresses("::1 127.0.0.1 ::2"), port));
+        let outcome = race.poll(&mut Context::from_waker(Waker::noop()));
+        let outcome = outcome.map(|outcome| outcome.err().map(|error| error.kind()));
+        (network.attempts.load(Ordering::Relaxed), outcome)
+    }
+
+    #[test]
+    fn a_silent_address_has_only_its_head_start() {
+        assert_eq!(poll_race(false, 1), (1, Poll::Pending));
+        assert_eq!(poll_race(true, 1), (3, Poll::Pending));
+    }
+
+    #[test]
+    fn a_failed_address_gives_way_at_once_and_a_refusal_is_the_one_reported() {
+        assert_eq!(poll_race(false, 2), (3, Poll::Ready(Some(ErrorKind::ConnectionRefused))));
+    }
+
+    #[test]
+    fn families_alternate_from_the_resolver_s_first_choice() {
+        let found = addresses("::1 ::2 ::3 127.0.0.1 127.0.0.2");
+        assert_eq!(alternate_families(found), addresses("::1 127.0.0.1 ::2 127.0.0.2 ::3"));
+    }
+}
