@@ -1,0 +1,10 @@
+//! The client against servers that others wrote. Run `.ci/install` once, then `.ci/interop`.
+#![cfg(target_os = "linux")]
+
+mod everything;
+mod features;
+mod filesystem;
+mod host;
+mod matrix;
+mod restart;
+mod servers;

@@ -1,0 +1,92 @@
+//! Starting the real servers. One that is missing fails its test.
+
+use std::env;
+use std::io::{BufRead, BufReader};
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering};
+
+use mcp_sansio_client::Server;
+use mcp_sansio_tests::{Transport, eventually};
+
+const LAUNCHER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/servers/run");
+
+/// A program that `.ci/install` got from npm.
+pub(crate) fn npm_program(name: &str) -> PathBuf {
+    let default = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/servers");
+    let servers = env::var_os("MCP_SANSIO_SERVERS").map_or_else(default, PathBuf::from);
+    let program = servers.join("npm/node_modules/.bin").join(name);
+    assert!(program.exists(), "{} is missing: run .ci/install", program.display());
+    program
+}
+
+/// A port that stays free while its server is down. Only a network namespace of the tests' own has
+/// such ports, and only there is it safe to start a server that listens on every interface.
+pub(crate) fn private_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(4000);
+    let links =
+        Command::new("ip").args(["-brief", "link", "show", "up"]).output().expect("ip runs");
+    let links = String::from_utf8_lossy(&links.stdout);
+    let names: Vec<_> = links.lines().filter_map(|link| link.split(' ').next()).collect();
+    assert_eq!(names, ["lo"], "this test needs a network with only loopback: use .ci/interop");
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// A server that is ready for clients. One on HTTP is killed when this is dropped.
+pub(crate) struct Running {
+    server: Server,
+    listening: Option<Child>,
+}
+
+impl Running {
+    /// One of `tests/servers`, by name. Port 0 is any.
+    pub(crate) fn sdk(name: &str, transport: Transport, port: u16) -> Self {
+        let mode = match transport {
+            Transport::Stdio => return Self::stdio(Server::command(LAUNCHER).arg(name)),
+            Transport::Http => "http",
+            Transport::Sse => "sse",
+        };
+        let mut command = Command::new(LAUNCHER);
+        command.args([name, mode, &port.to_string()]).stdout(Stdio::piped());
+        let mut child = command.spawn().expect("the launcher starts");
+        let stdout = BufReader::new(child.stdout.take().expect("stdout is piped"));
+        let url = stdout.lines().next().and_then(Result::ok).unwrap_or_default();
+        let running = Self { server: Server::url(&url), listening: Some(child) };
+        assert!(!url.is_empty(), "{name} did not start: has .ci/install run?");
+        running
+    }
+
+    /// server-everything, on a [`private_port`] unless it is on stdio.
+    pub(crate) fn everything(transport: Transport, port: u16) -> Self {
+        let program = npm_program("mcp-server-everything");
+        let (mode, path) = match transport {
+            Transport::Stdio => return Self::stdio(Server::command(program)),
+            Transport::Http => ("streamableHttp", "mcp"),
+            Transport::Sse => ("sse", "sse"),
+        };
+        let mut command = Command::new(program);
+        command.arg(mode).env("PORT", port.to_string()).stdout(Stdio::null()).stderr(Stdio::null());
+        let server = Server::url(format!("http://127.0.0.1:{port}/{path}"));
+        let running = Self { server, listening: Some(command.spawn().expect("the server starts")) };
+        eventually("server-everything listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        running
+    }
+
+    fn stdio(server: Server) -> Self {
+        Self { server: server.inherit_env(), listening: None }
+    }
+
+    /// How a client reaches it. The HTTP transport is left for the client to find.
+    pub(crate) fn server(&self) -> Server {
+        self.server.clone()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(child) = &mut self.listening {
+            let _ = (child.kill(), child.wait());
+        }
+    }
+}
