@@ -11,6 +11,7 @@ use mcp_sansio::model::{
 use mcp_sansio::{Config, Error, Offer, QuestionKind, Session};
 use serde::de::IgnoredAny;
 
+use crate::auth::{self, Challenge, Credential, MakeSource};
 use crate::hub::{Hub, Place};
 use crate::io::Io;
 use crate::questions::{Handler, Questions, async_handler, blocking_handler};
@@ -37,6 +38,7 @@ struct Parts {
     server: Server,
     config: Result<Config, Error>,
     questions: Questions,
+    credentials: Option<MakeSource>,
     max_backlog: usize,
     #[cfg(feature = "validate")]
     validates: bool,
@@ -51,6 +53,7 @@ impl<M> Builder<M> {
             config: server.config().map(|config| config.seed(seed)),
             server,
             questions: Questions::default(),
+            credentials: None,
             max_backlog: 4096,
             #[cfg(feature = "validate")]
             validates: false,
@@ -62,6 +65,30 @@ impl<M> Builder<M> {
     pub fn configure(mut self, change: impl FnOnce(Config) -> Config) -> Self {
         self.parts.config = self.parts.config.map(change);
         self
+    }
+
+    /// Gets tokens with OAuth when the server, which must be at a URL, asks for them.
+    #[cfg(feature = "oauth")]
+    pub fn oauth(mut self, oauth: crate::OAuth) -> Self {
+        self.parts.config = self.parts.config.and_then(|config| {
+            let (config, source) = oauth.attach(&self.parts.server, config)?;
+            self.parts.credentials = Some(source);
+            Ok(config)
+        });
+        self
+    }
+
+    /// Gets credentials from `provide`, which runs on a thread of its own and may block.
+    ///
+    /// It is called with no challenge before the first HTTP request and when its last credential's
+    /// [lifetime](Credential::valid_for) has passed, and with one when the server has refused that
+    /// credential. If it fails or panics, the calls that wait for it fail.
+    pub fn token_provider<F>(mut self, provide: F) -> Self
+    where
+        F: Fn(Option<&Challenge>) -> Result<Credential, HandlerError> + Send + Sync + 'static,
+    {
+        self.parts.credentials = Some(auth::provider(Arc::new(provide)));
+        self.configure(|config| config.authorization(true))
     }
 
     /// Limits the notifications that wait for one call, [`Subscription`](crate::Subscription) or
@@ -115,6 +142,7 @@ impl<M> Builder<M> {
             io: self.parts.io,
             server: self.parts.server,
             questions: self.parts.questions,
+            credentials: self.parts.credentials,
             #[cfg(feature = "validate")]
             schemas: self.parts.validates.then(Default::default),
             origin: std::time::Instant::now(),

@@ -11,6 +11,7 @@ use std::{fmt, thread};
 
 use mcp_sansio::{Action, Channel, Error, ErrorKind, Event, Input, Instant, State};
 
+use crate::auth::{self, Source};
 use crate::channels::Channels;
 use crate::hub::{Hub, Place};
 use crate::io::Timer;
@@ -39,6 +40,7 @@ pub struct Driver {
 
 struct Work {
     channels: Channels,
+    credentials: Box<dyn Source>,
     /// The channels that the session has asked for and not released.
     open: BTreeSet<Channel>,
     timer: Option<Box<dyn Timer>>,
@@ -76,6 +78,7 @@ impl Driver {
     pub(crate) fn new(shared: Arc<Shared>) -> Self {
         let work = Work {
             channels: Channels::new(Arc::clone(&shared.io), shared.server.clone()),
+            credentials: auth::source(&shared),
             open: BTreeSet::new(),
             timer: None,
             inputs: Vec::new(),
@@ -136,6 +139,7 @@ impl Work {
         for _ in 0..ROUNDS {
             let now = shared.now();
             self.channels.poll(cx, now, &mut self.inputs);
+            self.credentials.poll(cx, now, &self.inputs);
             match self.visit(shared, cx, now) {
                 Next::Perform => self.perform(shared),
                 Next::Sleep(None) => return Poll::Pending,
@@ -185,16 +189,23 @@ impl Work {
         for errand in self.errands.drain(..) {
             match errand {
                 Event::Question(question) => shared.questions.ask(shared, question),
-                Event::Withdrawn(question) => shared.questions.withdraw(question),
-                Event::AuthNeeded(question, _) => {
-                    let message = "the server wants credentials, and the client has none";
-                    let refusal = Err(Error::new(ErrorKind::Unauthorized, message));
-                    shared.update(|hub, now| hub.session.authorize(now, question, refusal));
+                Event::Withdrawn(question) => {
+                    shared.questions.withdraw(question);
+                    self.credentials.withdraw(question);
+                }
+                Event::AuthNeeded(question, challenge) => {
+                    self.credentials.request(question, challenge);
                 }
                 _ => {}
             }
         }
-        for action in self.actions.drain(..) {
+        for mut action in self.actions.drain(..) {
+            if let Action::Http(channel, request) = &mut action
+                && let Err(cause) = self.credentials.prove(request)
+            {
+                self.inputs.push(Input::not_sent(*channel, cause));
+                continue;
+            }
             #[cfg(feature = "tracing")]
             crate::trace::action(&action);
             self.channels.perform(action);
@@ -205,8 +216,9 @@ impl Work {
     fn rest(&mut self, shared: &Shared, hub: &mut Hub, cx: &Context<'_>, now: Instant) -> Next {
         let deadline = hub.session.poll_timeout();
         let unconnected = !matches!(hub.session.state(), State::Connecting | State::Connected);
-        let finished = unconnected && deadline.is_none() && self.open.is_empty();
-        if hub.has_closed() {
+        let renewing = self.credentials.is_busy(now, hub.has_closed());
+        let finished = unconnected && deadline.is_none() && self.open.is_empty() && !renewing;
+        if hub.has_closed() && !renewing {
             if finished {
                 // Keep-alive connections go too.
                 self.channels = Channels::new(Arc::clone(&shared.io), shared.server.clone());
@@ -222,7 +234,9 @@ impl Work {
         // An alarm that rings early costs one idle turn. Moving it for every call would cost more.
         let kept = hub.driver.alarm.filter(|&alarm| alarm > now);
         let busy = deadline.is_some() || hub.slots.any_unfinished();
-        let alarm = [kept, deadline, self.channels.poll_timeout(busy)].into_iter().flatten().min();
+        let alarms =
+            [kept, deadline, self.channels.poll_timeout(busy), self.credentials.poll_timeout()];
+        let alarm = alarms.into_iter().flatten().min();
         hub.driver.alarm = alarm.map(|alarm| alarm.min(now + LONGEST_SLEEP));
         hub.due.register(&mut hub.driver.waker, cx.waker());
         Next::Sleep(hub.driver.alarm)

@@ -4,6 +4,7 @@
 //! each of which re-exports all of this. Depend on this crate to take a [`Client`] from any of them,
 //! or to write an adapter for another runtime by implementing [`io::Io`].
 
+pub mod auth;
 mod builder;
 mod call;
 mod channels;
@@ -25,6 +26,8 @@ mod trace;
 #[cfg(feature = "validate")]
 mod validate;
 
+#[cfg(feature = "oauth")]
+pub use auth::OAuth;
 pub use builder::Builder;
 pub use call::{Call, Canceller};
 pub use client::Client;

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mcp_sansio::{Event, Instant};
 
+use crate::auth::MakeSource;
 use crate::hub::{Hub, Place, WakeOnDrop};
 use crate::io::Io;
 use crate::questions::Questions;
@@ -16,6 +17,7 @@ pub(crate) struct Shared {
     pub(crate) io: Arc<dyn Io>,
     pub(crate) server: Server,
     pub(crate) questions: Questions,
+    pub(crate) credentials: Option<MakeSource>,
     /// Present if results are to be validated.
     #[cfg(feature = "validate")]
     pub(crate) schemas: Option<crate::validate::Schemas>,

@@ -1,0 +1,79 @@
+//! Opening a login page. Its URL is one argument of one program, and no shell ever sees it.
+
+use std::env;
+use std::io;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use mcp_sansio::{Error, ErrorKind};
+
+use super::Login;
+use crate::shared::lock;
+
+/// Windows' `start` is a command of its shell, so the handler of URLs is called directly.
+const SYSTEM_OPENER: &str = if cfg!(windows) {
+    "rundll32 url.dll,FileProtocolHandler"
+} else if cfg!(target_os = "macos") {
+    "open"
+} else {
+    "xdg-open"
+};
+
+/// An opener that is still running after this long is taken to be the browser itself.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Browsers that outlived their logins. They are reaped at the next, so no thread waits on them.
+static RUNNING: Mutex<Vec<Child>> = Mutex::new(Vec::new());
+
+/// Tries each command in `$BROWSER`, which is a list like `$PATH`, or else the system's opener.
+pub(super) fn open(login: &Login) -> Result<(), Error> {
+    lock(&RUNNING).retain_mut(|browser| matches!(browser.try_wait(), Ok(None)));
+    let choices = env::var("BROWSER").ok().filter(|choices| !choices.trim().is_empty());
+    let choices = choices.as_deref().unwrap_or(SYSTEM_OPENER);
+    let mut failures = Vec::new();
+    for choice in choices.split(if cfg!(windows) { ';' } else { ':' }) {
+        match run(command(choice.trim(), login.url()), login) {
+            Ok(()) => return Ok(()),
+            Err(cause) => failures.push(format!("{choice:?}: {cause}")),
+        }
+    }
+    let message = format!("no browser could be opened for the login ({})", failures.join("; "));
+    Err(Error::new(ErrorKind::Unauthorized, message))
+}
+
+/// `choice` is a program's path, or words among which `%s` may mark the place of the URL.
+fn command(choice: &str, url: &str) -> Command {
+    let mut words = choice.split_whitespace();
+    let mut command;
+    if Path::new(choice).is_file() {
+        command = Command::new(choice);
+    } else {
+        command = Command::new(words.next().unwrap_or_default());
+        command.args(words.map(|word| word.replace("%s", url)));
+    }
+    if !choice.contains("%s") {
+        command.arg(url);
+    }
+    // The browser is to outlive a Ctrl-C, and to stay out of the host's input and output.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+fn run(mut command: Command, login: &Login) -> io::Result<()> {
+    let (mut child, began) = (command.spawn()?, Instant::now());
+    while began.elapsed() < PATIENCE && !login.wait_for(Duration::from_millis(20)) {
+        match child.try_wait()? {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => return Err(io::Error::other(status.to_string())),
+            None => {}
+        }
+    }
+    if child.try_wait()?.is_none() {
+        lock(&RUNNING).push(child);
+    }
+    Ok(())
+}

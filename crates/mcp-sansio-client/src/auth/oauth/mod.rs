@@ -1,0 +1,176 @@
+//! OAuth for a client: its settings, and the I/O that the pure machine asks for.
+
+mod browser;
+mod key;
+mod listener;
+mod login;
+mod mailbox;
+mod paste;
+mod runner;
+mod storage;
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use mcp_sansio::{Config, Error, ErrorKind, Url};
+use mcp_sansio_oauth::Authorizer;
+
+pub use self::key::PrivateKey;
+pub use self::login::Login;
+use self::runner::Runner;
+use super::threads::Threads;
+use super::{IdentityProvider, MakeSource, MemoryStore, OAuthConfig, StoreLock, TokenStore};
+use crate::{HandlerError, Server};
+
+/// How long logging out waits for another process to finish a refresh.
+const LOG_OUT_PATIENCE: Duration = Duration::from_secs(60);
+
+type OnLogin = dyn Fn(Login) -> Result<(), HandlerError> + Send + Sync;
+type GetAssertion = dyn Fn(&str) -> Result<String, HandlerError> + Send + Sync;
+
+/// How a client gets OAuth tokens. Pass it to [`Builder::oauth`](crate::Builder::oauth).
+///
+/// By default, when the server asks for a token, the client registers itself, opens the system's
+/// browser, receives the redirect on a free loopback port, and keeps the tokens in memory. Clones
+/// share the store. Each hook runs on a thread of its own, and may block.
+#[derive(Clone)]
+#[must_use]
+pub struct OAuth {
+    config: OAuthConfig,
+    store: Arc<dyn TokenStore>,
+    redirect_uri: Option<String>,
+    on_login: Arc<OnLogin>,
+    get_assertion: Arc<GetAssertion>,
+}
+
+impl OAuth {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self {
+            config: OAuthConfig::new(),
+            store: Arc::new(MemoryStore::default()),
+            redirect_uri: None,
+            on_login: Arc::new(|login| Ok(login.open_browser()?)),
+            get_assertion: Arc::new(|_| {
+                Err("none is set: choose the flow on `OAuth` itself".into())
+            }),
+        }
+    }
+
+    /// Changes the client's identity, its scopes, when it prompts, or the overrides and limits.
+    pub fn configure(mut self, change: impl FnOnce(OAuthConfig) -> OAuthConfig) -> Self {
+        self.config = change(self.config);
+        self
+    }
+
+    /// Keeps tokens in `store`, such as a [`FileStore`](super::FileStore).
+    pub fn store(mut self, store: impl TokenStore) -> Self {
+        self.store = Arc::new(store);
+        self
+    }
+
+    /// Has logins redirect to `uri`, as a client that was registered beforehand must. If it is
+    /// `http` on loopback, the client listens there. Any other is for [`Login::finish`].
+    pub fn redirect_uri(mut self, uri: impl Into<String>) -> Self {
+        self.redirect_uri = Some(uri.into());
+        self
+    }
+
+    /// Gives each login to `hook`, and opens no browser. The hook may return before the login is
+    /// over. If it fails, so does the login.
+    pub fn on_login(
+        mut self,
+        hook: impl Fn(Login) -> Result<(), HandlerError> + Send + Sync + 'static,
+    ) -> Self {
+        self.on_login = Arc::new(hook);
+        self
+    }
+
+    /// For a machine with no browser: prints the login page's address on stderr, and reads from
+    /// stdin the address at which a browser elsewhere ends up.
+    ///
+    /// A read can't be interrupted, so a login that ends otherwise leaves one thread waiting for a
+    /// line. That thread serves the next login.
+    pub fn paste(self) -> Self {
+        self.on_login(paste::ask)
+    }
+
+    /// Uses enterprise-managed authorization, with no login. `id_token` gives the user's current ID
+    /// token from `provider`.
+    pub fn enterprise(
+        mut self,
+        provider: IdentityProvider,
+        id_token: impl Fn() -> Result<String, HandlerError> + Send + Sync + 'static,
+    ) -> Self {
+        self.get_assertion = Arc::new(move |_| id_token());
+        self.configure(|config| config.enterprise(provider))
+    }
+
+    /// Acts as a workload, with no login. `jwt` is told the authorization server's issuer, and gives
+    /// the platform's current JWT for that audience. Needs a `client_id`.
+    #[cfg(feature = "workload-identity")]
+    pub fn workload_identity(
+        mut self,
+        jwt: impl Fn(&str) -> Result<String, HandlerError> + Send + Sync + 'static,
+    ) -> Self {
+        self.get_assertion = Arc::new(jwt);
+        self.configure(OAuthConfig::workload_identity)
+    }
+
+    /// Whether the store holds tokens for `server`. Blocks while it reads.
+    ///
+    /// # Errors
+    /// The store's, or [`ErrorKind::InvalidInput`] if the server is not at a URL.
+    pub fn is_logged_in(&self, server: &Server) -> Result<bool, Error> {
+        Ok(self.store.load(url_of(server)?.as_str())?.is_some_and(|record| record.has_tokens()))
+    }
+
+    /// Removes what the store holds for `server`, even if it is damaged, and says whether there was
+    /// anything. The provider is not told. Blocks while another process refreshes those tokens.
+    ///
+    /// # Errors
+    /// The store's, or [`ErrorKind::InvalidInput`] if the server is not at a URL.
+    pub fn log_out(&self, server: &Server) -> Result<bool, Error> {
+        let (server, began) = (url_of(server)?.as_str(), Instant::now());
+        let lock = storage::lock(&*self.store, server, || began.elapsed() < LOG_OUT_PATIENCE)?;
+        let _lock: StoreLock = lock.ok_or_else(|| {
+            Error::new(ErrorKind::Timeout, "timed out waiting for the token store's lock")
+        })?;
+        self.store.remove(server)
+    }
+
+    /// The session's config with authorization turned on, and the source that will answer it.
+    pub(crate) fn attach(
+        self,
+        server: &Server,
+        config: Config,
+    ) -> Result<(Config, MakeSource), Error> {
+        let (url, config) = (url_of(server)?.clone(), self.config.prepare(config));
+        let machine = Authorizer::new(url.clone(), self.config.clone(), key::random_seed()?);
+        let (machine, threads) = (Arc::new(Mutex::new(machine)), Threads::default());
+        let make: MakeSource = Box::new(move |shared| {
+            let machine = Arc::clone(&machine);
+            Box::new(Runner::new(shared, self.clone(), url.clone(), machine, threads.clone()))
+        });
+        Ok((config, make))
+    }
+}
+
+fn url_of(server: &Server) -> Result<&Url, Error> {
+    server.route.as_ref().map_err(Error::clone)?;
+    let not_http = || Error::new(ErrorKind::InvalidInput, "only a server at a URL takes OAuth");
+    server.as_url().ok_or_else(not_http)
+}
+
+impl Default for OAuth {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for OAuth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OAuth").field("config", &self.config).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,253 @@
+//! Performs the OAuth machine's actions inside the driver.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Mutex};
+use std::task::Context;
+use std::time::{Duration, SystemTime};
+
+use mcp_sansio::{Challenge, Channel, Error, ErrorKind, Input, Instant, QuestionId, Url};
+use mcp_sansio_oauth::{Action, Authorizer, Event, Record};
+
+use super::listener::Listener;
+use super::login::{Login, Pending};
+use super::mailbox::{Address, Answer, Mailbox};
+use super::{OAuth, storage};
+use crate::HandlerError;
+use crate::auth::Source;
+use crate::auth::threads::{Threads, guard};
+use crate::channels::Channels;
+use crate::shared::{Shared, lock};
+
+/// How long a refresh that is under way may hold up a close, for its tokens to be saved.
+const CLOSING_GRACE: Duration = Duration::from_secs(3);
+
+pub(super) struct Runner {
+    shared: Arc<Shared>,
+    oauth: OAuth,
+    server: Url,
+    /// Outlives the driver, as the session's credential does. Only a driver locks it.
+    machine: Arc<Mutex<Authorizer>>,
+    threads: Threads,
+    /// Apart from the session's, whose channels are numbered the same way.
+    http: Channels,
+    mailbox: Mailbox,
+    jobs: BTreeMap<Channel, Job>,
+    question: Option<QuestionId>,
+    give_up_at: Option<Instant>,
+    alarm: Option<Instant>,
+}
+
+/// What an open channel holds. Dropping it is the release.
+enum Job {
+    Plain,
+    Lock(Sender<Record>),
+    Login(Option<Listener>, Option<Pending>),
+}
+
+impl Runner {
+    pub(super) fn new(
+        shared: &Arc<Shared>,
+        oauth: OAuth,
+        server: Url,
+        machine: Arc<Mutex<Authorizer>>,
+        threads: Threads,
+    ) -> Self {
+        Self {
+            http: Channels::new(Arc::clone(&shared.io), shared.server.clone()),
+            shared: Arc::clone(shared),
+            oauth,
+            server,
+            machine,
+            threads,
+            mailbox: Mailbox::default(),
+            jobs: BTreeMap::new(),
+            question: None,
+            give_up_at: None,
+            alarm: None,
+        }
+    }
+
+    fn perform(&mut self, action: Action) {
+        let (store, server) = (Arc::clone(&self.oauth.store), self.server.clone());
+        match action {
+            Action::Http(channel, request) => {
+                self.jobs.insert(channel, Job::Plain);
+                self.http.perform(mcp_sansio::Action::Http(channel, request));
+            }
+            Action::Load(channel) => {
+                self.jobs.insert(channel, Job::Plain);
+                self.spawn(channel, "the token store", move |address| {
+                    Ok(storage::load(&*store, server.as_str(), address)?)
+                });
+            }
+            Action::Lock(channel) => {
+                let (sender, saves) = mpsc::channel();
+                self.jobs.insert(channel, Job::Lock(sender));
+                self.spawn(channel, "the token store", move |address| {
+                    Ok(storage::hold(&*store, server.as_str(), address, &saves)?)
+                });
+            }
+            Action::Save(channel, record) => {
+                if let Some(Job::Lock(holder)) = self.jobs.get(&channel) {
+                    // If the holder has gone, it has reported why.
+                    let _ = holder.send(record);
+                }
+            }
+            Action::Listen(channel, earlier) => self.listen(channel, earlier.as_deref()),
+            Action::Login(channel, page) => self.log_in(channel, page),
+            Action::Assertion(channel, audience) => {
+                let get = Arc::clone(&self.oauth.get_assertion);
+                self.jobs.insert(channel, Job::Plain);
+                self.spawn(channel, "the hook for the identity token", move |address| {
+                    get(&audience).map(|token| address.send(Answer::Assertion(token)))
+                });
+            }
+            Action::Release(channel) => {
+                self.jobs.remove(&channel);
+                self.http.perform(mcp_sansio::Action::Release(channel));
+            }
+            _ => {}
+        }
+    }
+
+    fn listen(&mut self, channel: Channel, earlier: Option<&str>) {
+        let (answer, listener) = match Listener::open(self.oauth.redirect_uri.as_deref(), earlier) {
+            Ok((uri, listener)) => (Answer::Listening(uri), listener),
+            Err(error) => (Answer::Failed(error), None),
+        };
+        self.jobs.insert(channel, Job::Login(listener, None));
+        self.mailbox.address(channel).send(answer);
+    }
+
+    fn log_in(&mut self, channel: Channel, page: mcp_sansio_oauth::Login) {
+        let Some(Job::Login(_, pending)) = self.jobs.get_mut(&channel) else { return };
+        let login = Login::new(page, self.mailbox.address(channel));
+        *pending = Some(Pending(login.clone()));
+        let hook = Arc::clone(&self.oauth.on_login);
+        self.spawn(channel, "the login hook", move |_| hook(login));
+    }
+
+    fn spawn(
+        &self,
+        channel: Channel,
+        name: &'static str,
+        work: impl FnOnce(&Address) -> Result<(), HandlerError> + Send + 'static,
+    ) {
+        let address = self.mailbox.address(channel);
+        let started = self.threads.spawn(move || address.report(guard(name, || work(&address))));
+        self.mailbox.address(channel).report(started);
+    }
+
+    /// Gives the listener its turn, and says when it wants the next.
+    fn poll_listener(&mut self, now: Instant) -> Option<Instant> {
+        self.jobs.values_mut().find_map(|job| match job {
+            Job::Login(Some(listener), Some(Pending(login))) => Some(listener.poll(now, login)),
+            _ => None,
+        })
+    }
+
+    fn tell(&mut self, event: Event) {
+        match event {
+            Event::Completed(answer) => {
+                if let Some(question) = self.question.take() {
+                    self.shared.update(|hub, now| hub.session.authorize(now, question, answer));
+                }
+            }
+            Event::Diagnostic(note) => self.shared.announce(&mcp_sansio::Event::Diagnostic(note)),
+            _ => {}
+        }
+    }
+
+    /// Brings the machine to rest, whatever it is doing, and drops its I/O.
+    fn give_up(&mut self) {
+        let (machine, now) = (&mut *lock(&self.machine), self.shared.now());
+        machine.cancel();
+        let error = Error::new(ErrorKind::Closed, "the client closed while renewing its tokens");
+        // Actions that were never performed have channels too.
+        loop {
+            while let Some((channel, _)) = self.jobs.pop_last() {
+                self.http.perform(mcp_sansio::Action::Release(channel));
+                machine.handle_failure(now, channel, error.clone());
+            }
+            match machine.poll_action() {
+                Some(Action::Http(channel, _) | Action::Lock(channel)) => {
+                    self.jobs.insert(channel, Job::Plain);
+                }
+                Some(_) => {}
+                None => return,
+            }
+        }
+    }
+}
+
+impl Source for Runner {
+    fn request(&mut self, question: QuestionId, challenge: Option<Challenge>) {
+        (self.question, self.give_up_at) = (Some(question), None);
+        lock(&self.machine).request(self.shared.now(), unix_time(), challenge.as_ref());
+    }
+
+    fn withdraw(&mut self, question: QuestionId) {
+        if self.question.take_if(|own| *own == question).is_some() {
+            lock(&self.machine).cancel();
+        }
+    }
+
+    fn poll(&mut self, cx: &mut Context<'_>, now: Instant, inputs: &[Input]) {
+        if self.give_up_at.take_if(|deadline| *deadline <= now).is_some() {
+            self.give_up();
+        }
+        let machine = Arc::clone(&self.machine);
+        let machine = &mut *lock(&machine);
+        inputs.iter().for_each(|input| machine.observe(input));
+
+        let (mut replies, mut listener_due) = (Vec::new(), None);
+        let mut has_performed = true;
+        while std::mem::take(&mut has_performed) {
+            self.http.poll(cx, now, &mut replies);
+            replies.drain(..).for_each(|input| machine.handle_input(now, input));
+            listener_due = self.poll_listener(now);
+            self.mailbox.deliver(machine, now, cx.waker());
+            machine.handle_timeout(now);
+            while let Some(action) = machine.poll_action() {
+                self.perform(action);
+                has_performed = true;
+            }
+        }
+        while let Some(event) = machine.poll_event() {
+            self.tell(event);
+        }
+        let alarms = [machine.poll_timeout(), listener_due, self.http.poll_timeout(false)];
+        self.alarm = alarms.into_iter().flatten().min();
+    }
+
+    #[cfg(feature = "dpop")]
+    fn prove(&mut self, request: &mut mcp_sansio::HttpRequest) -> Result<(), Error> {
+        lock(&self.machine).prove(unix_time(), request)
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        self.alarm.into_iter().chain(self.give_up_at).min()
+    }
+
+    fn is_busy(&mut self, now: Instant, closing: bool) -> bool {
+        // A question during a close is the next connection's, and doesn't hold the close up.
+        let busy = !self.jobs.is_empty() && self.question.is_none();
+        if !busy {
+            self.give_up_at = None;
+        } else if closing {
+            self.give_up_at.get_or_insert(now + CLOSING_GRACE);
+        }
+        busy
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        self.give_up();
+    }
+}
+
+fn unix_time() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}

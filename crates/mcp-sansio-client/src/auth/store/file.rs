@@ -1,0 +1,118 @@
+//! Tokens in files, shared between processes.
+
+use std::fmt::Display;
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use fs4::{FileExt, TryLockError};
+use mcp_sansio::{Error, ErrorKind};
+use ring::digest::{SHA256, digest};
+
+use super::{Record, StoreLock, TokenStore};
+
+/// No more of a file is read. A record is far smaller, so what is cut off is found damaged.
+const MAX_RECORD_BYTES: u64 = 16 << 20;
+
+/// A [`TokenStore`] with one file for each server, so that neither a slow refresh nor a damaged
+/// file of one server affects another.
+///
+/// Files are replaced atomically, and locked across processes. On Unix only their owner can read
+/// them. On Windows they inherit the directory's access, so choose one in the user's profile.
+#[derive(Clone, Debug)]
+pub struct FileStore {
+    directory: PathBuf,
+}
+
+impl FileStore {
+    /// A store in `directory`, which is made when it is first written to.
+    pub fn new(directory: impl Into<PathBuf>) -> Self {
+        Self { directory: directory.into() }
+    }
+
+    /// A URL can hold a key, and any character, so its file is named by its hash.
+    fn path(&self, server: &str, extension: &str) -> PathBuf {
+        let hash = digest(&SHA256, server.as_bytes());
+        let name: String = hash.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        self.directory.join(name).with_extension(extension)
+    }
+
+    /// Opens a file for writing. If it or the directory is new, it is the owner's alone.
+    fn create(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+        let mut directory = DirBuilder::new();
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+            directory.mode(0o700);
+            options.mode(0o600);
+        }
+        directory.recursive(true).create(&self.directory)?;
+        options.write(true).open(path)
+    }
+
+    /// The draft's name is fixed, which the lock makes safe. So killed processes leave at most one.
+    fn replace(&self, path: &Path, draft: &Path, text: &str) -> io::Result<()> {
+        unless_missing(fs::remove_file(draft))?;
+        let mut file = self.create(draft, OpenOptions::new().create_new(true))?;
+        file.write_all(text.as_bytes())?;
+        file.sync_all()?;
+        drop(file);
+        fs::rename(draft, path)?;
+        // This makes the new name survive a power cut, on the systems that allow it.
+        let _ = File::open(&self.directory).and_then(|directory| directory.sync_all());
+        Ok(())
+    }
+}
+
+impl TokenStore for FileStore {
+    fn load(&self, server: &str) -> Result<Option<Record>, Error> {
+        let (path, mut text) = (self.path(server, "json"), Vec::new());
+        let read = File::open(&path).and_then(|f| f.take(MAX_RECORD_BYTES).read_to_end(&mut text));
+        if unless_missing(read).map_err(|cause| failure(&path, "read", cause))?.is_none() {
+            return Ok(None);
+        }
+        Record::decode(&text).map(Some).map_err(|cause| {
+            failure(&path, "used", format_args!("{cause}; remove the file to log in afresh"))
+        })
+    }
+
+    fn save(&self, server: &str, record: &Record) -> Result<(), Error> {
+        let path = self.path(server, "json");
+        let saved = self.replace(&path, &self.path(server, "draft"), &record.encode());
+        saved.map_err(|cause| failure(&path, "written", cause))
+    }
+
+    fn remove(&self, server: &str) -> Result<bool, Error> {
+        let remove = |extension| {
+            let path = self.path(server, extension);
+            unless_missing(fs::remove_file(&path)).map_err(|cause| failure(&path, "removed", cause))
+        };
+        remove("draft")?;
+        Ok(remove("json")?.is_some())
+    }
+
+    /// The lock is on a file of its own, which is never replaced or removed: a lock on a file that
+    /// has lost its name would shut nobody out.
+    fn try_lock(&self, server: &str) -> Result<Option<StoreLock>, Error> {
+        let path = self.path(server, "lock");
+        let file = self.create(&path, OpenOptions::new().create(true).truncate(false));
+        let file = file.map_err(|cause| failure(&path, "locked", cause))?;
+        match FileExt::try_lock(&file) {
+            Ok(()) => Ok(Some(StoreLock::new(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(failure(&path, "locked", cause)),
+        }
+    }
+}
+
+fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+fn failure(path: &Path, done: &str, cause: impl Display) -> Error {
+    let message = format!("the token store {} can't be {done}: {cause}", path.display());
+    Error::new(ErrorKind::InvalidInput, message)
+}
