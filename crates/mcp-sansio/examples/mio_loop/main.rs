@@ -1,0 +1,24 @@
+//! Calls a tool with the bare core, driven from a `mio` loop: no adapter, runtime or thread.
+//!
+//! ```text
+//! cargo run --example mio_loop -- echo '{"message": "hello"}' mcp-server-everything
+//! ```
+
+#[cfg(unix)]
+mod event_loop;
+#[cfg(unix)]
+mod server;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    #[cfg(unix)]
+    let outcome = event_loop::run();
+    #[cfg(not(unix))]
+    let outcome = Err("this example needs Unix, where mio can poll a child's pipes");
+
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::FAILURE
+    })
+}
