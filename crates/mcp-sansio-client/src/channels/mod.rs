@@ -84,7 +84,7 @@ impl Channels {
             }
             #[cfg(feature = "http")]
             Action::Http(channel, request) => {
-                self.exchanges.begin(self.ready.bell(channel), request);
+                self.exchanges.begin(channel, self.ready.bell(channel), request);
             }
             Action::Release(channel) => {
                 self.peers.remove(&channel);

@@ -57,10 +57,6 @@ struct Clapper {
 }
 
 impl Bell {
-    pub(super) fn channel(&self) -> Channel {
-        self.clapper.channel
-    }
-
     /// A context to poll with, if the bell rang since the last time.
     pub(super) fn answer(&self) -> Option<Context<'_>> {
         self.clapper.rung.swap(false, Ordering::AcqRel).then(|| self.context())

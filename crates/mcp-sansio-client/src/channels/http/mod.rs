@@ -44,8 +44,8 @@ impl Exchanges {
         Self { dialer, pool: Pool::default(), running: BTreeMap::new() }
     }
 
-    pub(super) fn begin(&mut self, bell: Bell, request: HttpRequest) {
-        self.running.insert(bell.channel(), (bell, Exchange::New(request)));
+    pub(super) fn begin(&mut self, channel: Channel, bell: Bell, request: HttpRequest) {
+        self.running.insert(channel, (bell, Exchange::New(request)));
     }
 
     pub(super) fn abort(&mut self, channel: Channel) {
