@@ -9,6 +9,7 @@ use core::time::Duration;
 use serde_json::Value;
 
 use crate::io::Headers;
+use crate::wire::Flaw;
 use crate::{Error, ErrorKind, Url, Version};
 
 /// How a [`Session`](crate::Session) reaches its server, what it offers, and its limits.
@@ -91,6 +92,25 @@ pub(crate) struct Limits {
     pub(crate) reconnects: usize,
     pub(crate) input_rounds: usize,
     pub(crate) questions: usize,
+}
+
+impl Limits {
+    /// The error for an incoming message with this flaw.
+    pub(crate) fn breach(&self, flaw: Flaw) -> Error {
+        let invalid = |message| Error::new(ErrorKind::InvalidReply, message);
+        match flaw {
+            Flaw::TooLarge => Error::limit(
+                "max_message_bytes",
+                self.message_bytes,
+                "the server's message is too large",
+            ),
+            Flaw::TooDeep => {
+                Error::limit("max_nesting", self.nesting, "the server's message nests too deep")
+            }
+            Flaw::NotUtf8 => invalid("the server's message is not valid UTF-8"),
+            Flaw::Malformed => invalid("the server's message is cut short or is not valid JSON"),
+        }
+    }
 }
 
 impl Config {

@@ -7,7 +7,7 @@ use core::fmt;
 use core::time::Duration;
 
 use crate::Json;
-use crate::text::excerpt;
+use crate::text::{excerpt, scrub};
 
 /// A failed call. Its message is one line that names the cause and holds no credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -124,9 +124,12 @@ impl Error {
             | RpcError::UNSUPPORTED_VERSION => ErrorKind::Unsupported,
             _ => ErrorKind::Rpc,
         };
-        let mut error = Self::new(kind, format!("{rpc}"));
-        error.0.rpc = Some(rpc);
-        error
+        Self::new(kind, format!("{rpc}")).with_rpc(rpc)
+    }
+
+    pub(crate) fn with_rpc(mut self, rpc: RpcError) -> Self {
+        self.0.rpc = Some(rpc);
+        self
     }
 
     pub(crate) fn code(&self) -> Option<i64> {
@@ -141,6 +144,19 @@ impl Error {
     pub(crate) fn with_status(mut self, status: u16, retry_after: Option<Duration>) -> Self {
         (self.0.status, self.0.retry_after) = (Some(status), retry_after);
         self
+    }
+
+    /// Blanks out secrets that a server echoed.
+    pub(crate) fn scrub(&mut self, secrets: &[String]) {
+        scrub(&mut self.0.message, secrets);
+        if let Some(rpc) = &mut self.0.rpc {
+            scrub(&mut rpc.message, secrets);
+            if let Some(data) = rpc.data.as_mut().filter(|_| !secrets.is_empty()) {
+                let mut text = format!("{data}");
+                scrub(&mut text, secrets);
+                *data = Json(text.into());
+            }
+        }
     }
 
     /// Puts `context` before the message.
@@ -167,6 +183,7 @@ pub struct RpcError {
 
 impl RpcError {
     pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
+    pub(crate) const INVALID_PARAMS: i64 = -32602;
     pub(crate) const INTERNAL: i64 = -32603;
     pub(crate) const HEADER_MISMATCH: i64 = -32020;
     pub(crate) const MISSING_CAPABILITY: i64 = -32021;
@@ -208,6 +225,10 @@ impl Diagnostic {
     /// A diagnostic, for layers built on the core.
     pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
+    }
+
+    pub(crate) fn scrub(&mut self, secrets: &[String]) {
+        scrub(&mut self.0, secrets);
     }
 }
 

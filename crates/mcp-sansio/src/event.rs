@@ -2,7 +2,7 @@
 
 use alloc::string::String;
 
-use crate::{Challenge, Diagnostic, Error, Json, Version};
+use crate::{Challenge, Diagnostic, Error, Json};
 
 /// One call, from its start to its [`Event::Completed`], across any retries, input rounds, pages
 /// and task polls. Not a wire id.
@@ -144,12 +144,4 @@ impl Question {
     pub fn params(&self) -> &Json {
         &self.params
     }
-}
-
-/// What a server said of itself in the handshake, put the same way for every revision.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Hello {
-    pub(crate) version: Version,
-    /// `{"protocolVersion", "capabilities", "serverInfo", "instructions", …}`.
-    pub(crate) json: Json,
 }

@@ -1,10 +1,10 @@
 //! A Model Context Protocol client as a pure state machine.
 #![no_std]
 #![forbid(unsafe_code)]
-#![allow(dead_code)]
 
 extern crate alloc;
 
+mod budget;
 mod config;
 mod error;
 mod event;
@@ -15,6 +15,8 @@ mod request;
 mod session;
 mod text;
 mod time;
+mod timers;
+mod transport;
 mod version;
 mod wire;
 
@@ -27,3 +29,4 @@ pub use request::{Interest, Request};
 pub use session::Session;
 pub use time::Instant;
 pub use version::Version;
+pub use wire::{SseDecoder, SseEvent};

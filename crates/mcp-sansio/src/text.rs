@@ -20,6 +20,14 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
     line
 }
 
+pub(crate) fn scrub(text: &mut String, secrets: &[String]) {
+    for secret in secrets {
+        if text.contains(secret.as_str()) {
+            *text = text.replace(secret.as_str(), "[secret]");
+        }
+    }
+}
+
 /// The last [`EXCERPT`] bytes of a stream of any length.
 #[derive(Debug, Default)]
 pub(crate) struct Tail(Vec<u8>);

@@ -123,6 +123,10 @@ impl Headers {
         Err(Error::new(ErrorKind::InvalidInput, flaw))
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn append(&mut self, other: &Self) {
         self.0.push_str(&other.0);
     }

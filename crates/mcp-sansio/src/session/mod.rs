@@ -1,69 +1,220 @@
 //! The session: handshake, calls, deadlines and recovery.
-#![allow(unused_variables)]
+//!
+//! Every method that feeds the session does its one thing and then calls `settle`, which runs the
+//! small machines in this folder until none has anything left to do. So any order of calls is legal,
+//! and nothing needs draining in between.
 
-use crate::*;
+mod attempt;
+mod calls;
+mod catalog;
+mod clock;
+mod connection;
+mod dispatch;
+mod events;
+mod greeting;
+mod handshake;
+mod health;
+mod inbound;
+mod listing;
+mod login;
+mod outcome;
+mod questions;
+mod rounds;
+mod subscriptions;
+mod tasks;
+
+use core::fmt;
+
+use calls::{Calls, Owner};
+use catalog::Catalog;
+use connection::Connection;
+use events::Events;
+use greeting::Greeting;
+use login::Login;
+use questions::Questions;
+use subscriptions::Subscriptions;
+
+use crate::time::earliest;
+use crate::transport::Transport;
+use crate::{
+    Action, CallId, Config, Credential, Error, ErrorKind, Event, Input, Instant, Interest, Json,
+    QuestionId, Request, RpcError, State,
+};
 
 /// An MCP client as a pure state machine.
-#[derive(Debug)]
+///
+/// Feed it calls, [`Input`]s and the time. After each, perform what [`poll_action`](Self::poll_action)
+/// asks for, read [`poll_event`](Self::poll_event), and sleep no longer than
+/// [`poll_timeout`](Self::poll_timeout). The crate's front page has a whole loop.
+///
+/// The same inputs give the same outputs, and no input causes a panic. Time that goes backwards
+/// stands still.
 pub struct Session {
-    state: State,
+    config: Config,
+    now: Instant,
+    transport: Transport,
+    greeting: Greeting,
+    connection: Connection,
+    calls: Calls,
+    catalog: Catalog,
+    questions: Questions,
+    subscriptions: Subscriptions,
+    login: Option<Login>,
+    events: Events,
 }
 
 impl Session {
     /// A session that does nothing until it is asked to.
     pub fn new(config: Config) -> Self {
-        Self { state: State::Idle }
+        Self {
+            now: Instant::ZERO,
+            transport: Transport::new(&config),
+            greeting: Greeting::new(&config),
+            connection: Connection::new(),
+            calls: Calls::new(),
+            catalog: Catalog::default(),
+            questions: Questions::default(),
+            subscriptions: Subscriptions::new(),
+            login: None,
+            events: Events::new(config.limits.notifications),
+            config,
+        }
     }
-    /// Connects, unless connected. The call's result decodes as `model::ServerInfo`.
+
+    /// Connects, unless connected already. It is needed only after [`close`](Self::close), or to
+    /// learn of the server: the call's result decodes as a [`ServerInfo`](crate::model::ServerInfo).
     pub fn connect(&mut self, now: Instant) -> CallId {
-        CallId(0)
+        self.step(now, |session| {
+            session.connection.reopen();
+            session.await_connection(Owner::Host)
+        })
     }
-    /// Starts a call, connecting first if need be.
+
+    /// Starts a call, connecting first if need be. It ends with one [`Event::Completed`].
     pub fn request<T>(&mut self, now: Instant, request: Request<T>) -> CallId {
-        CallId(0)
+        let request = request.raw();
+        self.step(now, |session| session.start_call(Owner::Host, request))
     }
-    /// Subscribes. The call ends once the subscription works; `cancel` with the same id ends that.
+
+    /// Subscribes to changes. The call ends once the subscription works. From then on
+    /// [`Event::Changed`] comes under the same id, across reconnections, until that is cancelled.
     pub fn subscribe(&mut self, now: Instant, interest: Interest) -> CallId {
-        CallId(0)
+        self.step(now, |session| session.start_subscription(interest))
     }
-    /// Ends a call with `ErrorKind::Cancelled`, or ends a subscription.
-    pub fn cancel(&mut self, now: Instant, call: CallId) {}
-    /// Answers a question.
-    pub fn answer(&mut self, now: Instant, question: QuestionId, answer: Result<Json, RpcError>) {}
-    /// Answers `Event::AuthNeeded`.
+
+    /// Ends a call as [`ErrorKind::Cancelled`] and tells the server, or ends a subscription.
+    /// Does nothing to a call that has ended.
+    pub fn cancel(&mut self, now: Instant, call: CallId) {
+        self.step(now, |session| {
+            let cancelled = || Error::new(ErrorKind::Cancelled, "the call was cancelled");
+            if session.calls.get(call).is_some_and(|call| call.owner == Owner::Host) {
+                session.end_call(call, Err(cancelled()));
+            } else {
+                session.end_subscription(call, cancelled);
+            }
+        });
+    }
+
+    /// Answers an [`Event::Question`]. Fields that an accepted form leaves out get the defaults of
+    /// its schema. An error is sent to the server, or fails the call where the protocol has no way to.
+    pub fn answer(&mut self, now: Instant, question: QuestionId, answer: Result<Json, RpcError>) {
+        self.step(now, |session| session.take_answer(question, answer));
+    }
+
+    /// Answers an [`Event::AuthNeeded`]. An error fails the calls that were waiting.
     pub fn authorize(
         &mut self,
         now: Instant,
         question: QuestionId,
         answer: Result<Credential, Error>,
     ) {
+        self.step(now, |session| session.end_login(question, answer));
     }
-    /// Fails every call, ends every subscription and shuts down. The call ends once every channel is released.
+
+    /// Fails every call, ends every subscription, and shuts the connection down in stages. The call
+    /// ends once every channel is released. Later calls fail until the next [`connect`](Self::connect).
     pub fn close(&mut self, now: Instant) -> CallId {
-        CallId(0)
+        self.step(now, Self::start_closing)
     }
-    /// Feeds in I/O.
-    pub fn handle_input(&mut self, now: Instant, input: Input) {}
-    /// Feeds in the time.
-    pub fn handle_timeout(&mut self, now: Instant) {}
+
+    /// Feeds in what happened on a channel. Input for a channel that was released is ignored.
+    pub fn handle_input(&mut self, now: Instant, input: Input) {
+        self.step(now, |session| session.transport.handle_input(input));
+    }
+
+    /// Feeds in the time. It is harmless to call this early or often.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        self.step(now, |_| {});
+    }
+
     /// The next I/O to perform.
+    ///
+    /// From the moment that a call's bytes are returned here, it may have run. So if time has passed
+    /// since the session was last fed, call [`handle_timeout`](Self::handle_timeout) first.
     pub fn poll_action(&mut self) -> Option<Action> {
-        None
+        self.transport.poll_action()
     }
-    /// Whether `poll_action` may have something, so that a driver on another thread is worth waking.
+
+    /// Whether [`poll_action`](Self::poll_action) has something, so that a driver on another thread
+    /// is worth waking.
     pub fn has_action(&self) -> bool {
-        false
+        self.transport.has_action()
     }
+
     /// The next event.
     pub fn poll_event(&mut self) -> Option<Event> {
-        None
+        self.events.pop()
     }
-    /// When to call `handle_timeout`.
+
+    /// When to call [`handle_timeout`](Self::handle_timeout). Ask again after polling actions.
     pub fn poll_timeout(&self) -> Option<Instant> {
-        None
+        let login = self.login.as_ref().map(|login| login.deadline);
+        [self.connection.due(), self.subscriptions.due(), self.transport.poll_timeout(), login]
+            .into_iter()
+            .fold(self.calls.due(), earliest)
     }
-    /// The connection's state.
+
+    /// The state of the connection.
     pub fn state(&self) -> &State {
-        &self.state
+        self.events.state()
+    }
+
+    fn step<R>(&mut self, now: Instant, change: impl FnOnce(&mut Self) -> R) -> R {
+        self.now = self.now.max(now);
+        self.transport.advance(self.now);
+        let outcome = change(self);
+        self.settle();
+        outcome
+    }
+
+    /// What has arrived comes before deadlines, and deadlines come before sending. So a response
+    /// that is at hand is never lost to a timeout, and a call that is overdue is never sent.
+    fn settle(&mut self) {
+        loop {
+            while let Some(report) = self.transport.poll_report() {
+                self.take_report(report);
+            }
+            if self.expire_call()
+                || self.expire_login()
+                || self.expire_attempt()
+                || self.wake_subscription()
+            {
+                continue;
+            }
+            self.transport.handle_timeout();
+            if !self.transport.has_report() && !self.steer() {
+                return;
+            }
+        }
+    }
+}
+
+/// Shows no message, header or parameter.
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session")
+            .field("state", self.state())
+            .field("calls", &self.calls.len())
+            .finish_non_exhaustive()
     }
 }

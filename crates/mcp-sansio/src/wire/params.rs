@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use serde::Serialize;
 use serde::ser::Error as _;
 
-use super::scan;
+use super::{Object, scan};
 
 /// A JSON object on one line, with its `_meta` kept apart so that the session can add to it.
 #[derive(Clone, Debug)]
@@ -55,14 +55,10 @@ impl Params {
     }
 
     fn lift_meta(&mut self) {
+        let meta = scan::get(&self.object, &["_meta"]).unwrap_or_default();
+        scan::members(meta, |key, value| self.meta.push((key.into(), value.into())));
         let mut rest = Object::new();
-        scan::members(&self.object, |key, value| {
-            if key == b"_meta" {
-                scan::members(value, |key, value| self.meta.push((key.into(), value.into())));
-            } else {
-                rest.raw(key, value);
-            }
-        });
+        rest.merge_except(&self.object, &["_meta"]);
         self.object = rest.finish();
     }
 }
@@ -76,80 +72,4 @@ pub(crate) fn one_line(mut json: Vec<u8>) -> Vec<u8> {
         json[from] = b' ';
     }
     json
-}
-
-/// Writes a JSON object from parts that are JSON already.
-#[derive(Clone, Debug)]
-pub(crate) struct Object(Vec<u8>);
-
-impl Object {
-    pub(crate) fn new() -> Self {
-        Self::within(Vec::new())
-    }
-
-    /// Begins an object at the end of `text`.
-    pub(crate) fn within(mut text: Vec<u8>) -> Self {
-        text.push(b'{');
-        Self(text)
-    }
-
-    /// Adds a member. `key` is as it is written between the quotes.
-    pub(crate) fn raw(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> &mut Self {
-        self.separate();
-        for part in [b"\"", key.as_ref(), b"\":", value.as_ref()] {
-            self.0.extend_from_slice(part);
-        }
-        self
-    }
-
-    pub(crate) fn string(&mut self, key: &str, value: &str) -> &mut Self {
-        if value.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
-            return self.raw(key, serde_json::to_vec(value).unwrap_or_default());
-        }
-        self.raw(key, "\"").0.extend_from_slice(value.as_bytes());
-        self.0.push(b'"');
-        self
-    }
-
-    pub(crate) fn number(&mut self, key: &str, mut value: u64) -> &mut Self {
-        let mut digits = [0; 20];
-        let mut start = digits.len();
-        loop {
-            start -= 1;
-            digits[start] = b'0' + (value % 10) as u8;
-            value /= 10;
-            if value == 0 {
-                return self.raw(key, &digits[start..]);
-            }
-        }
-    }
-
-    /// Adds a member that is an object, which `fill` writes.
-    pub(crate) fn nested(&mut self, key: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
-        fill(self.raw(key, "{"));
-        self.0.push(b'}');
-        self
-    }
-
-    /// Adds every member of another object.
-    pub(crate) fn merge(&mut self, object: &[u8]) -> &mut Self {
-        if let [b'{', inside @ .., b'}'] = object.trim_ascii()
-            && !inside.trim_ascii_start().is_empty()
-        {
-            self.separate();
-            self.0.extend_from_slice(inside);
-        }
-        self
-    }
-
-    pub(crate) fn finish(mut self) -> Vec<u8> {
-        self.0.push(b'}');
-        self.0
-    }
-
-    fn separate(&mut self) {
-        if self.0.last() != Some(&b'{') {
-            self.0.push(b',');
-        }
-    }
 }

@@ -28,6 +28,10 @@ impl<'a> Scanner<'a> {
         self.at
     }
 
+    pub(crate) fn text(&self, range: &Range<usize>) -> &'a [u8] {
+        &self.text[range.clone()]
+    }
+
     /// The next byte that isn't white space.
     pub(crate) fn peek(&mut self) -> Option<u8> {
         loop {
@@ -137,11 +141,6 @@ pub(crate) fn members<'a>(text: &'a [u8], mut visit: impl FnMut(&'a [u8], &'a [u
     let each =
         |scanner: &mut Scanner<'a>, key| scanner.value().map(|value| visit(key, &text[value]));
     Scanner::new(text).object(each).is_some()
-}
-
-/// Visits the items of the array in `text`, up to any flaw. Says whether there was none.
-pub(crate) fn items<'a>(text: &'a [u8], mut visit: impl FnMut(&'a [u8])) -> bool {
-    Scanner::new(text).array(|scanner| scanner.value().map(|item| visit(&text[item]))).is_some()
 }
 
 /// The value at `path` in nested objects. `null` counts as absent.

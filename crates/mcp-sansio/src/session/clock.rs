@@ -1,0 +1,94 @@
+//! The deadlines of one call, or of one attempt to connect.
+
+use core::time::Duration;
+
+use crate::Instant;
+use crate::time::earliest;
+
+/// Two limits and an alarm. The total limit never stops. The idle limit restarts on progress, and
+/// stands still while anything holds it, such as a question to a person.
+#[derive(Debug)]
+pub(super) struct Clock {
+    total: Option<(Instant, Duration)>,
+    idle_limit: Option<Duration>,
+    /// The idle time that was left at `since`.
+    idle_left: Duration,
+    since: Instant,
+    holds: usize,
+    alarm: Option<Instant>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Expiry {
+    Total(Duration),
+    Idle(Duration),
+    Alarm,
+}
+
+impl Clock {
+    pub(super) fn start(
+        now: Instant,
+        idle_limit: Option<Duration>,
+        total_limit: Option<Duration>,
+    ) -> Self {
+        let total = total_limit.map(|limit| (now + limit, limit));
+        Self {
+            total,
+            idle_limit,
+            idle_left: idle_limit.unwrap_or_default(),
+            since: now,
+            holds: 0,
+            alarm: None,
+        }
+    }
+
+    /// Restarts the idle limit, as from `from`.
+    pub(super) fn progress(&mut self, from: Instant) {
+        (self.idle_left, self.since) = (self.idle_limit.unwrap_or_default(), from.max(self.since));
+    }
+
+    pub(super) fn hold(&mut self, now: Instant) {
+        if self.holds == 0 {
+            self.idle_left = self.idle_left.saturating_sub(now - self.since);
+        }
+        self.holds += 1;
+    }
+
+    pub(super) fn release(&mut self, now: Instant) {
+        if self.holds > 0 {
+            self.holds -= 1;
+            self.since = self.since.max(now);
+        }
+    }
+
+    pub(super) fn lift_idle_limit(&mut self) {
+        self.idle_limit = None;
+    }
+
+    pub(super) fn lift_limits(&mut self) {
+        (self.idle_limit, self.total) = (None, None);
+    }
+
+    pub(super) fn set_alarm(&mut self, at: Option<Instant>) {
+        self.alarm = at;
+    }
+
+    pub(super) fn due(&self) -> Option<Instant> {
+        earliest(earliest(self.total.map(|(at, _)| at), self.idle_deadline()), self.alarm)
+    }
+
+    /// What has run out, a limit before the alarm. An alarm rings once.
+    pub(super) fn expiry(&mut self, now: Instant) -> Option<Expiry> {
+        if let Some((_, limit)) = self.total.filter(|&(at, _)| at <= now) {
+            Some(Expiry::Total(limit))
+        } else if self.idle_deadline().is_some_and(|at| at <= now) {
+            self.idle_limit.map(Expiry::Idle)
+        } else {
+            self.alarm.take_if(|at| *at <= now).map(|_| Expiry::Alarm)
+        }
+    }
+
+    fn idle_deadline(&self) -> Option<Instant> {
+        (self.idle_limit.is_some() && self.holds == 0).then(|| self.since + self.idle_left)
+    }
+}

@@ -1,0 +1,95 @@
+//! The queue of events, bounded in those that a server can cause at will.
+
+use alloc::collections::{BTreeSet, VecDeque};
+use alloc::string::String;
+use core::mem;
+
+use super::Session;
+use crate::{CallId, Change, Diagnostic, Error, Event, State};
+
+pub(super) struct Events {
+    queue: VecDeque<Event>,
+    state: State,
+    limit: usize,
+    /// How many in the queue are of the kinds that may be dropped.
+    droppable: usize,
+    dropped: usize,
+    /// Subscriptions that have lost a change.
+    missed: BTreeSet<CallId>,
+}
+
+impl Events {
+    pub(super) fn new(limit: usize) -> Self {
+        Self {
+            queue: VecDeque::new(),
+            state: State::Idle,
+            limit,
+            droppable: 0,
+            dropped: 0,
+            missed: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub(super) fn set_state(&mut self, state: State) {
+        if self.state != state {
+            self.state = state.clone();
+            self.push(Event::State(state));
+        }
+    }
+
+    pub(super) fn push(&mut self, event: Event) {
+        if !is_droppable(&event) {
+            self.queue.push_back(event);
+        } else if self.droppable < self.limit {
+            self.droppable += 1;
+            self.queue.push_back(event);
+        } else if let Event::Changed(subscription, _) = event {
+            self.missed.insert(subscription);
+        } else {
+            self.dropped += 1;
+        }
+    }
+
+    pub(super) fn pop(&mut self) -> Option<Event> {
+        if let Some(event) = self.queue.pop_front() {
+            self.droppable -= usize::from(is_droppable(&event));
+            Some(event)
+        } else if self.dropped > 0 {
+            Some(Event::Lagged(mem::take(&mut self.dropped)))
+        } else {
+            self.missed.pop_first().map(|subscription| Event::Changed(subscription, Change::Missed))
+        }
+    }
+
+    pub(super) fn forget_subscription(&mut self, subscription: CallId) {
+        self.missed.remove(&subscription);
+    }
+}
+
+fn is_droppable(event: &Event) -> bool {
+    match event {
+        Event::Changed(_, change) => !matches!(change, Change::Interrupted(_)),
+        _ => matches!(event, Event::Notification(_) | Event::Diagnostic(_)),
+    }
+}
+
+impl Session {
+    pub(super) fn note(&mut self, message: impl Into<String>) {
+        self.diagnose(Diagnostic::new(message));
+    }
+
+    pub(super) fn diagnose(&mut self, mut diagnostic: Diagnostic) {
+        diagnostic.scrub(&self.transport.secrets());
+        self.events.push(Event::Diagnostic(diagnostic));
+    }
+
+    /// An error as the host may see it.
+    pub(super) fn scrubbed(&self, mut error: Error) -> Error {
+        error.scrub(&self.transport.secrets());
+        error
+    }
+}

@@ -1,0 +1,366 @@
+//! Finding out what a server speaks. A table from what was heard to what to do, with no I/O.
+//!
+//! | State        | Heard                    | Step                                               |
+//! |--------------|--------------------------|----------------------------------------------------|
+//! | Opening      | opened                   | probe, or initialize if known to be legacy         |
+//! | Probing      | a discover result        | done                                               |
+//! | Probing      | silence                  | initialize, and keep listening for the probe       |
+//! | Initializing | a late discover result   | keep it, in case `initialize` is refused           |
+//! | Initializing | a result                 | confirm with `notifications/initialized`           |
+//! | Confirming   | delivered                | done                                               |
+//! | any          | an error                 | the first of the ways out in `recover`, or fail    |
+//! | any          | the link is lost         | if a probe may have caused it, relaunch once       |
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::mem;
+use core::ops::RangeInclusive;
+
+use super::greeting::Hello;
+use crate::config::Target;
+use crate::text::excerpt;
+use crate::transport::Cause;
+use crate::wire::scan;
+use crate::{Config, Error, ErrorKind, HttpTransport, Json, RpcError, Version};
+
+pub(super) struct Handshake {
+    state: State,
+    allowed: RangeInclusive<Version>,
+    over_sse: bool,
+    may_fall_back_to_sse: bool,
+    may_relaunch: bool,
+    /// Every version that has been sent, with repeats.
+    tried: Vec<Version>,
+    probe_answered: bool,
+    /// The server refused `initialize` in a way that calls for the transport of 2024-11-05.
+    smells_of_sse: bool,
+    errors: Vec<(&'static str, Error)>,
+}
+
+enum State {
+    Opening(Version),
+    /// With whether silence is to be taken for an answer.
+    Probing(Version, bool),
+    Initializing(Version, Option<Hello>),
+    Confirming(Hello),
+    Over,
+}
+
+pub(super) enum Heard {
+    Opened,
+    Probe(Result<Json, (Cause, Error)>),
+    Initialize(Result<Json, (Cause, Error)>),
+    Confirmation(Result<(), Error>),
+    /// Nothing, for a few seconds.
+    Silence,
+    Lost(Error),
+}
+
+pub(super) enum Step {
+    Wait,
+    /// Leave the link and open another.
+    Reopen {
+        over_sse: bool,
+    },
+    Probe(Version),
+    Initialize(Version),
+    Confirm(Version),
+    Done(Hello),
+    Fail(Error),
+}
+
+const PROBE: &str = "server/discover";
+const INITIALIZE: &str = "initialize";
+
+impl Handshake {
+    /// `legacy` is what an earlier handshake with this server found.
+    pub(super) fn new(config: &Config, legacy: bool) -> Self {
+        let transport =
+            if let Target::Http(_, transport) = config.target { Some(transport) } else { None };
+        let mut handshake = Self {
+            state: State::Over,
+            allowed: config.versions.clone(),
+            over_sse: transport == Some(HttpTransport::Sse),
+            may_fall_back_to_sse: transport == Some(HttpTransport::Auto),
+            may_relaunch: transport.is_none(),
+            tried: Vec::new(),
+            probe_answered: false,
+            smells_of_sse: false,
+            errors: Vec::new(),
+        };
+        let first = handshake.newest(false).filter(|_| legacy || handshake.over_sse);
+        handshake.state = State::Opening(first.unwrap_or(*config.versions.end()));
+        handshake
+    }
+
+    pub(super) fn over_sse(&self) -> bool {
+        self.over_sse
+    }
+
+    /// A 401, 403 or 5xx says nothing of a server's era, so one found after those is not kept.
+    pub(super) fn is_conclusive(&self) -> bool {
+        !self.errors.iter().any(|(_, error)| is_inconclusive(error))
+    }
+
+    pub(super) fn hear(&mut self, heard: Heard) -> Step {
+        self.probe_answered |= matches!(heard, Heard::Probe(_));
+        match (mem::replace(&mut self.state, State::Over), heard) {
+            (State::Opening(version), Heard::Opened) => self.greet(version),
+            (State::Opening(_), Heard::Silence) if self.smells_of_sse => {
+                self.fail("HTTP+SSE", Error::new(ErrorKind::Timeout, "no endpoint event came"))
+            }
+
+            (State::Probing(version, _), Heard::Probe(reply)) => {
+                match self.read_discover(version, reply) {
+                    Ok(hello) => Step::Done(hello),
+                    Err((cause, error)) => self.recover(PROBE, version, cause, error),
+                }
+            }
+            (State::Probing(version, true), Heard::Silence) => match self.newest(false) {
+                Some(legacy) if !self.has_tried(false) => self.greet(legacy),
+                _ => self.recover(
+                    PROBE,
+                    version,
+                    Cause::Own,
+                    Error::new(ErrorKind::Timeout, "no answer came"),
+                ),
+            },
+
+            (State::Initializing(version, _), Heard::Probe(reply)) => {
+                let late =
+                    self.newest(true).and_then(|modern| self.read_discover(modern, reply).ok());
+                self.wait(State::Initializing(version, late))
+            }
+            (State::Initializing(_, Some(late)), Heard::Initialize(Err(_)) | Heard::Silence) => {
+                Step::Done(late)
+            }
+            (State::Initializing(version, _), Heard::Initialize(reply)) => {
+                match self.read_initialize(version, reply) {
+                    Ok(hello) => {
+                        let agreed = hello.version;
+                        self.state = State::Confirming(hello);
+                        Step::Confirm(agreed)
+                    }
+                    Err((cause, error)) => self.recover(INITIALIZE, version, cause, error),
+                }
+            }
+
+            (State::Confirming(hello), Heard::Confirmation(Ok(()))) => Step::Done(hello),
+            (State::Confirming(_), Heard::Confirmation(Err(error))) => {
+                self.fail("notifications/initialized", error)
+            }
+
+            (_, Heard::Lost(error)) => match self.newest(false) {
+                Some(legacy) if self.has_tried(true) && mem::take(&mut self.may_relaunch) => {
+                    self.errors.push((PROBE, error));
+                    self.reopen(legacy)
+                }
+                _ => self.fail(if self.over_sse { "HTTP+SSE" } else { "the next launch" }, error),
+            },
+            (state, _) => self.wait(state),
+        }
+    }
+
+    /// The error with which the handshake ends. The first one that tells anything leads; being
+    /// refused a probe doesn't. The others follow in its message.
+    pub(super) fn verdict(&mut self, what: &'static str, last: Error) -> Error {
+        let mut errors = mem::take(&mut self.errors);
+        let telling = |(what, error): &(&str, Error)| {
+            *what != PROBE || is_inconclusive(error) || is_modern(error)
+        };
+        let mut verdict = match errors.iter().position(telling) {
+            Some(first) => {
+                errors.push((what, last));
+                errors.remove(first).1
+            }
+            None => last,
+        };
+        for (what, error) in errors {
+            if !verdict.to_string().contains(&error.to_string()) {
+                verdict = verdict.remark(format_args!("{what}: {error}"));
+            }
+        }
+        verdict
+    }
+
+    /// The ways out of an error, best first. Each can be taken only so often.
+    fn recover(&mut self, what: &'static str, asked: Version, cause: Cause, error: Error) -> Step {
+        let told_to_wait = error.status() == Some(429) || error.retry_after().is_some();
+        if cause == Cause::NoCredential || error.kind() == ErrorKind::Unreachable || told_to_wait {
+            return self.fail(what, error);
+        }
+        let wrong_door =
+            matches!(error.status(), Some(400 | 404..=407 | 409..=499)) && !is_modern(&error);
+        self.smells_of_sse |= what == INITIALIZE && wrong_door || cause == Cause::WrongTransport;
+        let tries = |version| self.tried.iter().filter(|&&tried| tried == version).count();
+        // A server that has only just started may refuse the very version that it then offers.
+        let is_fresh =
+            |version: &Version| tries(*version) < if version.is_modern() { 2 } else { 1 };
+        let offered =
+            offered(&error, asked).filter(|version| self.allowed.contains(version)).find(is_fresh);
+        let is_vague =
+            error.code() == Some(RpcError::UNSUPPORTED_VERSION) && supported(&error).is_none();
+        let is_final = is_modern(&error) && !is_vague;
+        let unprobed = !self.probe_answered && !self.over_sse && !is_inconclusive(&error);
+
+        let next = offered.or_else(|| match (self.newest(false), self.newest(true)) {
+            _ if is_final || cause == Cause::WrongTransport => None,
+            (Some(legacy), _) if !self.has_tried(false) => Some(legacy),
+            (_, Some(modern)) if unprobed => Some(modern).filter(is_fresh),
+            _ => None,
+        });
+        if let Some(version) = next {
+            self.errors.push((what, error));
+            return self.greet(version);
+        }
+        match self.newest(false) {
+            Some(legacy)
+                if self.smells_of_sse && !is_final && mem::take(&mut self.may_fall_back_to_sse) =>
+            {
+                self.errors.push((what, error));
+                self.over_sse = true;
+                self.reopen(legacy)
+            }
+            _ => self.fail(what, error),
+        }
+    }
+
+    fn greet(&mut self, version: Version) -> Step {
+        self.tried.push(version);
+        if version.is_modern() {
+            // A server that has shown itself to be modern gets all the time there is.
+            let known = self.errors.iter().any(|(_, error)| is_modern(error))
+                || self.newest(false).is_none();
+            self.state = State::Probing(version, !known);
+            Step::Probe(version)
+        } else {
+            self.state = State::Initializing(version, None);
+            Step::Initialize(version)
+        }
+    }
+
+    fn reopen(&mut self, version: Version) -> Step {
+        (self.state, self.probe_answered) = (State::Opening(version), true);
+        Step::Reopen { over_sse: self.over_sse }
+    }
+
+    fn wait(&mut self, state: State) -> Step {
+        self.state = state;
+        Step::Wait
+    }
+
+    fn fail(&mut self, what: &'static str, error: Error) -> Step {
+        Step::Fail(self.verdict(what, error))
+    }
+
+    fn newest(&self, modern: bool) -> Option<Version> {
+        Version::ALL
+            .into_iter()
+            .find(|version| version.is_modern() == modern && self.allowed.contains(version))
+    }
+
+    fn has_tried(&self, modern: bool) -> bool {
+        self.tried.iter().any(|version| version.is_modern() == modern)
+    }
+
+    fn read_discover(
+        &self,
+        asked: Version,
+        reply: Result<Json, (Cause, Error)>,
+    ) -> Result<Hello, (Cause, Error)> {
+        let result = reply?;
+        let has = |key| scan::get(result.as_bytes(), &[key]);
+        match has("supportedVersions").filter(|list| !scan::is_nothing(list)) {
+            Some(list) if names(list, asked) => Ok(Hello::new(asked, &result)),
+            Some(list) => Err(self.mismatch(list)),
+            None if has("protocolVersion").is_some_and(|version| !names(version, asked)) => {
+                Err(not_a_greeting())
+            }
+            None if has("capabilities").or(has("resultType")).is_some() => {
+                Ok(Hello::new(asked, &result))
+            }
+            None => Err(not_a_greeting()),
+        }
+    }
+
+    fn read_initialize(
+        &self,
+        asked: Version,
+        reply: Result<Json, (Cause, Error)>,
+    ) -> Result<Hello, (Cause, Error)> {
+        let result = reply?;
+        let has = |key| scan::get(result.as_bytes(), &[key]);
+        let Some(written) = has("protocolVersion") else {
+            return has("capabilities")
+                .or(has("serverInfo"))
+                .map(|_| Hello::new(asked, &result))
+                .ok_or_else(not_a_greeting);
+        };
+        let is_agreed = |version: &Version| {
+            names(written, *version) && self.allowed.contains(version) && !version.is_modern()
+        };
+        Version::ALL
+            .into_iter()
+            .find(is_agreed)
+            .map(|version| Hello::new(version, &result))
+            .ok_or_else(|| self.mismatch(written))
+    }
+
+    /// A result that names other versions means the same as the error that does.
+    fn mismatch(&self, theirs: &[u8]) -> (Cause, Error) {
+        let (oldest, newest) = (self.allowed.start(), self.allowed.end());
+        let ours =
+            if oldest == newest { oldest.to_string() } else { format!("{oldest} to {newest}") };
+        let message = format!(
+            "the server speaks protocol revision {}, and this client {ours}",
+            excerpt(theirs)
+        );
+        let data = Json([b"{\"supported\":", theirs, b"}"].concat().into());
+        let rpc = RpcError::new(RpcError::UNSUPPORTED_VERSION, "Unsupported protocol version")
+            .with_data(data);
+        (Cause::Own, Error::new(ErrorKind::Unsupported, message).with_rpc(rpc))
+    }
+}
+
+fn not_a_greeting() -> (Cause, Error) {
+    (Cause::Own, Error::new(ErrorKind::InvalidReply, "the result says nothing of the server"))
+}
+
+/// Whether only a server of 2026-07-28 or later sends this error.
+fn is_modern(error: &Error) -> bool {
+    matches!(
+        error.code(),
+        Some(
+            RpcError::HEADER_MISMATCH
+                | RpcError::MISSING_CAPABILITY
+                | RpcError::UNSUPPORTED_VERSION
+        )
+    )
+}
+
+fn is_inconclusive(error: &Error) -> bool {
+    matches!(error.status(), Some(401 | 403 | 500..))
+}
+
+fn names(text: &[u8], version: Version) -> bool {
+    memchr::memmem::find(text, version.as_str().as_bytes()).is_some()
+}
+
+/// The list of versions in an error's data.
+pub(super) fn supported(error: &Error) -> Option<&[u8]> {
+    let data = error.rpc()?.data()?.as_bytes();
+    ["supported", "supportedVersions"].into_iter().find_map(|key| scan::get(data, &[key]))
+}
+
+/// The versions that an error offers, newest first: in its data, or else anywhere in its words.
+fn offered(error: &Error, asked: Version) -> impl Iterator<Item = Version> {
+    let words: String = match error.rpc().and_then(RpcError::data) {
+        Some(data) => format!("{error} {data}"),
+        None => error.to_string(),
+    };
+    Version::ALL.into_iter().filter(move |&version| match supported(error) {
+        Some(list) => names(list, version),
+        None => version != asked && names(words.as_bytes(), version),
+    })
+}

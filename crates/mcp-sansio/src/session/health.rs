@@ -1,0 +1,88 @@
+//! Telling a dead session from an ordinary refusal, which must not cost the server's state.
+//!
+//! After anything that may mean either, the next call waits for a `ping`.
+
+use core::time::Duration;
+
+use super::Session;
+use super::calls::{Call, Owner};
+use super::connection::Phase;
+use crate::transport::{Link, Parting};
+use crate::{Delivery, Error, ErrorKind, Json, Request, RpcError};
+
+/// A server that has just refused something can answer a ping at once.
+const REFUSAL_PATIENCE: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Health {
+    Good,
+    Doubted(Doubt),
+    /// The ping is out, since the session had heard this many messages.
+    Checking(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Doubt {
+    /// A request was refused, or a connection broke.
+    Refusal,
+    /// A call timed out, and nothing at all came in that time.
+    Silence,
+}
+
+impl Session {
+    pub(super) fn doubt(&mut self, link: Link, doubt: Doubt) {
+        if self.is_current(link)
+            && let Phase::Ready(_, health @ Health::Good) = &mut self.connection.phase
+        {
+            *health = Health::Doubted(doubt);
+        }
+    }
+
+    pub(super) fn check_health(&mut self, doubt: Doubt) {
+        // A busy server may be stuck in a tool. It gets as long as leaves the next call time to connect.
+        let long =
+            self.config.connect_timeout.min(self.config.idle_timeout.unwrap_or(Duration::MAX) / 2);
+        let patience = if doubt == Doubt::Silence { long } else { long.min(REFUSAL_PATIENCE) };
+        self.set_health(Health::Checking(self.connection.heard));
+        let ping = Request::new("ping", ()).idle_timeout(patience).total_timeout(None);
+        let ping = self.start_call(Owner::HealthCheck, ping);
+        self.dispatch(ping);
+    }
+
+    pub(super) fn end_health_check(&mut self, outcome: Result<Json, Error>) {
+        let Phase::Ready(hello, Health::Checking(heard)) = &self.connection.phase else { return };
+        let Err(error) = outcome else { return self.set_health(Health::Good) };
+        let alive = match (error.kind(), error.status()) {
+            (ErrorKind::Closed, _) => return,
+            // The ping never left, so nothing is known, and the calls would fare no better.
+            (ErrorKind::Unreachable, _) => {
+                self.set_health(Health::Doubted(Doubt::Refusal));
+                return self.fail_waiting_calls(&error);
+            }
+            // Relaunching a process would cost the calls that it is still working on.
+            _ if !self.transport.is_http() => {
+                let is_working = |call: &Call| call.owner == Owner::Host && call.sent().is_some();
+                *heard != self.connection.heard || self.calls.any(is_working)
+            }
+            (_, Some(408 | 429 | 502..=504)) => true,
+            _ if hello.version.is_modern()
+                || error.code() == Some(RpcError::UNSUPPORTED_VERSION) =>
+            {
+                false
+            }
+            (_, Some(404)) => error.code() == Some(RpcError::METHOD_NOT_FOUND),
+            _ => error.delivery() == Delivery::Answered,
+        };
+        if alive {
+            self.set_health(Health::Good);
+        } else {
+            self.drop_link(error.context("the session is dead"), Parting::Abrupt);
+        }
+    }
+
+    fn set_health(&mut self, new: Health) {
+        if let Phase::Ready(_, health) = &mut self.connection.phase {
+            *health = new;
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Routing what the transport reports to the machine that it concerns.
+
+use alloc::format;
+use alloc::string::String;
+
+use super::Session;
+use super::calls::Owner;
+use super::handshake::Heard;
+use crate::text::excerpt;
+use crate::transport::{Cause, Fault, Link, Parting, Report, Ticket};
+use crate::wire::{Message, Outcome, Response, scan};
+use crate::{CallId, Error, Event, Json, Notification};
+
+impl Session {
+    pub(super) fn take_report(&mut self, report: Report) {
+        match report {
+            Report::Message { link, via, message } => {
+                self.connection.heard += 1;
+                self.take_message(link, via, message);
+            }
+            Report::Opened(link) if self.is_being_opened(link) => self.hear(Heard::Opened),
+            Report::Opened(_) => {}
+            Report::Lost(link, error) if self.is_being_opened(link) => {
+                self.hear(Heard::Lost(error))
+            }
+            Report::Lost(link, error) => {
+                if self.is_current(link) {
+                    self.drop_link(error.clone(), Parting::Gone);
+                }
+                self.lose_calls(link, &error);
+            }
+            Report::Doubtful(response) => {
+                match response.id.and_then(|ticket| self.calls.by_ticket(ticket)) {
+                    Some(call) => self.keep_last_resort(call, Ok(response)),
+                    None if response.id.is_some_and(|ticket| self.is_handshake(ticket)) => {
+                        self.route_response(response)
+                    }
+                    None => {}
+                }
+            }
+            Report::Delivered(ticket) => match self.calls.by_ticket(ticket) {
+                Some(call) => self.take_delivery(call),
+                None => self.hear_of(ticket, Ok(Json::EMPTY_OBJECT)),
+            },
+            Report::Failed(ticket, Fault { link, cause, error }) => {
+                match self.calls.by_ticket(ticket) {
+                    Some(call) => self.take_failure(call, cause, error),
+                    None if self.is_handshake(ticket) => self.hear_of(ticket, Err((cause, error))),
+                    None => {
+                        self.note(format!(
+                            "a message that no call waits for was not delivered: {error}"
+                        ));
+                        self.judge_link(link, cause, &error);
+                    }
+                }
+            }
+            Report::Listening(news) => self.take_listening_news(news),
+            Report::AuthNeeded(challenge) => self.start_login(challenge),
+            Report::Diagnostic(diagnostic) => self.diagnose(diagnostic),
+        }
+    }
+
+    fn is_being_opened(&mut self, link: Link) -> bool {
+        link == self.transport.link()
+            && self.connection.attempt().is_some_and(|attempt| attempt.has_begun())
+    }
+
+    fn is_handshake(&mut self, ticket: Ticket) -> bool {
+        self.connection.attempt().is_some_and(|attempt| attempt.awaits(ticket))
+    }
+
+    fn take_message(&mut self, link: Link, via: Option<Ticket>, message: Message) {
+        let via = via.and_then(|ticket| self.calls.by_ticket(ticket));
+        match message {
+            Message::Response(response) => self.route_response(response),
+            Message::Request { id, method, params } => {
+                self.take_request(link, via, id, &method, params)
+            }
+            Message::Notification { method, params: Ok(params) } => {
+                self.take_notification(link, via, method, params)
+            }
+            Message::Notification { method, params: Err(flaw) } => {
+                let cause = self.config.limits.breach(flaw);
+                self.note(format!(
+                    "skipped the notification {}: {cause}",
+                    excerpt(method.as_bytes())
+                ));
+            }
+        }
+    }
+
+    /// A response counts on whichever channel it comes.
+    fn route_response(&mut self, response: Response) {
+        if let Some(call) = response.id.and_then(|ticket| self.calls.by_ticket(ticket)) {
+            return self.take_response(call, response);
+        }
+        // Legacy servers refuse a probe under an id of their own.
+        let unclaimed = matches!(response.outcome, Outcome::Error(_))
+            && !response.id.is_some_and(|id| self.calls.was_issued(id));
+        let ticket = match self.connection.attempt() {
+            Some(attempt) if unclaimed => attempt.oldest_request(),
+            Some(attempt) => response.id.filter(|&ticket| attempt.awaits(ticket)),
+            None => None,
+        };
+        let expected = response.id.is_some_and(|ticket| self.calls.take_expected_stray(ticket));
+        let outcome = match response.outcome {
+            Outcome::Result(reply) => Ok(reply.json),
+            Outcome::Error(rpc) => Err(Error::from_rpc(rpc)),
+            Outcome::Flawed(flaw) => Err(self.config.limits.breach(flaw)),
+        };
+        match (ticket, outcome) {
+            (Some(ticket), outcome) => {
+                self.hear_of(ticket, outcome.map_err(|error| (Cause::Own, error)))
+            }
+            (None, Ok(_)) if expected => {}
+            (None, Ok(_)) => self.note("ignored a late, repeated or stray result"),
+            (None, Err(error)) => {
+                self.note(format!("ignored an error that no call waits for: {error}"))
+            }
+        }
+    }
+
+    fn take_notification(&mut self, link: Link, via: Option<CallId>, method: String, params: Json) {
+        let text = params.as_bytes();
+        let call = match method.as_str() {
+            "notifications/progress" => {
+                let token = scan::get(text, &["progressToken"]).and_then(scan::integer);
+                let call = token.and_then(|token| token.try_into().ok()).map(CallId);
+                let Some(call) = call.filter(|&call| self.calls.get(call).is_some()).or(via) else {
+                    return self.note("ignored progress for no call that is under way");
+                };
+                let now = self.now;
+                self.calls.adjust_clock(call, |clock| clock.progress(now));
+                Some(call)
+            }
+            "notifications/cancelled" => return self.take_cancellation(link, text),
+            "notifications/subscriptions/acknowledged" => {
+                return self.take_acknowledgement(via, text);
+            }
+            "notifications/tasks" | "notifications/tasks/status" => {
+                self.take_task_notification(text).or(via)
+            }
+            _ => {
+                if method == "notifications/tools/list_changed" {
+                    self.catalog.invalidate();
+                }
+                self.take_change(via, &method, text);
+                via
+            }
+        };
+        let call =
+            call.filter(|&call| self.calls.get(call).is_some_and(|call| call.owner == Owner::Host));
+        self.events.push(Event::Notification(Notification { call, method, params }));
+    }
+
+    /// The server takes back a question of its own, or in 2026-07-28 ends a subscription's stream.
+    fn take_cancellation(&mut self, link: Link, params: &[u8]) {
+        let Some(id) = scan::get(params, &["requestId"]) else { return };
+        if !self.withdraw_request(link, id) {
+            self.end_listen_request(id);
+        }
+    }
+}

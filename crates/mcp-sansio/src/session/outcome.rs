@@ -1,0 +1,284 @@
+//! What a response, a failure or a deadline means for a call: its end, or one more request.
+
+use alloc::boxed::Box;
+use alloc::format;
+use core::time::Duration;
+
+use super::Session;
+use super::calls::{Call, Flow, Owner, Phase, Retry, Sent};
+use super::clock::Expiry;
+use super::dispatch::only_reads;
+use super::health::Doubt;
+use crate::request::Mode;
+use crate::text::excerpt;
+use crate::transport::{Cause, Link, Parting};
+use crate::wire::{Object, Outcome, Reply, Response, scan};
+use crate::{CallId, Delivery, Error, ErrorKind, Event, Json, RpcError};
+
+/// How long a proper response gets to overtake a call's last resort.
+const LAST_CHANCE: Duration = Duration::from_millis(500);
+
+impl Session {
+    /// The one way out of the call table. A request that is still out is recalled first.
+    pub(super) fn end_call(&mut self, id: CallId, outcome: Result<Json, Error>) {
+        let Some(mut call) = self.calls.remove(id) else { return };
+        let outcome = outcome.map_err(|error| {
+            self.recall(&mut call, &error);
+            let understated = call.may_have_run && error.delivery() == Delivery::NotRun;
+            self.scrubbed(if understated {
+                error.with_delivery(Delivery::MayHaveRun)
+            } else {
+                error
+            })
+        });
+        self.release_questions_of_call(id, outcome.is_ok());
+        match call.owner {
+            Owner::Host => {
+                if call.method == "logging/setLevel" && outcome.is_ok() {
+                    self.greeting.log_level =
+                        scan::get(call.params.as_object(), &["level"]).map(Into::into);
+                }
+                let worked = outcome.is_ok() && call.may_have_run;
+                self.events.push(Event::Completed(id, outcome));
+                if worked {
+                    self.revive_subscriptions();
+                }
+            }
+            Owner::HealthCheck => self.end_health_check(outcome),
+            Owner::Catalog => self.end_catalog_refresh(outcome),
+            Owner::Subscription(subscription) => {
+                self.end_subscription_call(subscription, id, outcome)
+            }
+        }
+    }
+
+    /// Stops whatever the server may still be doing for a call that has failed.
+    fn recall(&mut self, call: &mut Call, why: &Error) {
+        if let Some(sent) = call.sent()
+            && !self.transport.withdraw(sent.ticket)
+        {
+            call.may_have_run = true;
+            // In 2026-07-28, closing a request's HTTP stream is what cancels it.
+            let is_told =
+                sent.modern && self.transport.is_http() || why.kind() == ErrorKind::Closed;
+            if !is_told && call.options.mode != Mode::Notify && !matches!(call.flow, Flow::Task(_))
+            {
+                let reason =
+                    if why.kind() == ErrorKind::Timeout { "timed out" } else { "cancelled" };
+                let mut message = Object::envelope(0);
+                message.string("method", "notifications/cancelled").nested("params", |params| {
+                    params.number("requestId", sent.ticket).string("reason", reason);
+                });
+                self.send_errand(sent.link, message);
+            }
+        }
+        self.cancel_task(call, why);
+    }
+
+    /// Ends the call's current request, and says how it had been sent.
+    fn unsend(&mut self, id: CallId) -> Option<Sent> {
+        let sent = self.calls.get(id)?.sent()?;
+        self.calls.set_phase(id, Phase::Paused);
+        Some(sent)
+    }
+
+    pub(super) fn take_delivery(&mut self, id: CallId) {
+        self.end_call(id, Ok(Json::EMPTY_OBJECT));
+    }
+
+    pub(super) fn take_response(&mut self, id: CallId, response: Response) {
+        let Some(sent) = self.unsend(id) else { return };
+        self.transport.finish(sent.ticket);
+        if let Some(repair) = response.repair {
+            self.note(format!("the response to request {} {repair}", sent.ticket));
+        }
+        let error = match response.outcome {
+            Outcome::Result(reply) => return self.take_result(id, sent, reply),
+            Outcome::Error(rpc) => Error::from_rpc(rpc),
+            Outcome::Flawed(flaw) => self.config.limits.breach(flaw),
+        };
+        self.judge_failure(id, sent, Cause::Own, error.with_delivery(Delivery::Answered));
+    }
+
+    fn take_result(&mut self, id: CallId, sent: Sent, reply: Reply) {
+        let Some(call) = self.calls.get_mut(id) else { return };
+        (call.may_have_run, call.retries) = (true, Default::default());
+        if call.owner == Owner::Host {
+            self.connection.forgive();
+        }
+        let kind = reply.kind().filter(|_| sent.modern);
+        match (&call.flow, kind.as_deref().unwrap_or("complete")) {
+            (Flow::Task(_), _) => self.take_task_news(id, sent.modern, &reply.json),
+            (_, "input_required") => self.start_round(id, &reply.json),
+            (_, "task") if !call.method.starts_with("tasks/") => self.start_task(id, &reply.json),
+            (Flow::TaskWanted, _) if scan::get(reply.json.as_bytes(), &["task"]).is_some() => {
+                self.start_task(id, &reply.json)
+            }
+            (Flow::Listing(_), "complete") => self.take_page(id, sent.modern, reply.json),
+            (_, "complete" | "task") => self.end_call(id, Ok(reply.json)),
+            // An extension that the host declared may have its own kinds of result.
+            _ if !self.config.offers.extensions.is_empty() => self.end_call(id, Ok(reply.json)),
+            (_, kind) => {
+                let message =
+                    format!("the result has an unknown resultType, {}", excerpt(kind.as_bytes()));
+                self.end_call(
+                    id,
+                    Err(Error::new(ErrorKind::InvalidReply, message)
+                        .with_delivery(Delivery::Answered)),
+                );
+            }
+        }
+    }
+
+    /// Sends a call's next request after `pause`. That the server got this far counts as progress.
+    pub(super) fn continue_call(&mut self, id: CallId, pause: Duration) {
+        let at = self.now + pause;
+        self.calls.set_phase(id, Phase::Paused);
+        self.calls.adjust_clock(id, |clock| {
+            clock.progress(at);
+            clock.set_alarm(Some(at));
+        });
+    }
+
+    /// The transport has given up on the call's request.
+    pub(super) fn take_failure(&mut self, id: CallId, cause: Cause, error: Error) {
+        if cause == Cause::Unanswered && self.subscriptions.has_shared_stream() {
+            self.keep_last_resort(id, Err(error));
+        } else if let Some(sent) = self.unsend(id) {
+            self.judge_failure(id, sent, cause, error);
+        }
+    }
+
+    pub(super) fn keep_last_resort(&mut self, id: CallId, outcome: Result<Response, Error>) {
+        let until = self.now + LAST_CHANCE;
+        if let Some(call) = self.calls.get_mut(id).filter(|call| call.last_resort.is_none()) {
+            call.last_resort = Some(Box::new(outcome));
+            self.calls.adjust_clock(id, |clock| clock.set_alarm(Some(until)));
+        }
+    }
+
+    /// Every response that was to come over a link is lost.
+    pub(super) fn lose_calls(&mut self, link: Link, error: &Error) {
+        for id in self.calls.select(|call| call.sent().is_some_and(|sent| sent.link == link)) {
+            if let Some(Ok(response)) =
+                self.calls.get_mut(id).and_then(|call| call.last_resort.take()).map(|it| *it)
+            {
+                self.take_response(id, response);
+            } else if let Some(sent) = self.unsend(id) {
+                let (cause, delivery) = match self.transport.withdraw(sent.ticket) {
+                    true => (Cause::Unsent, Delivery::NotRun),
+                    false => (Cause::Broken, Delivery::MayHaveRun),
+                };
+                self.judge_failure(id, sent, cause, error.clone().with_delivery(delivery));
+            }
+        }
+    }
+
+    /// Sends a failed request again only where that can't run anything twice, and else ends the call.
+    fn judge_failure(&mut self, id: CallId, sent: Sent, cause: Cause, mut error: Error) {
+        let Some(call) = self.calls.get_mut(id) else { return };
+        let refusal = error.code().filter(|_| sent.modern);
+        if matches!(refusal, Some(RpcError::HEADER_MISMATCH | RpcError::UNSUPPORTED_VERSION)) {
+            error = error.with_delivery(Delivery::NotRun);
+        }
+        call.may_have_run |= error.delivery() != Delivery::NotRun;
+        if call.owner == Owner::Host && error.delivery() == Delivery::Answered {
+            self.connection.forgive();
+        }
+        let outdated = refusal == Some(RpcError::UNSUPPORTED_VERSION) && self.transport.is_http();
+        let repeatable = call.options.idempotent
+            || only_reads(&call.method) && !matches!(call.flow, Flow::Task(_));
+        let retry = match cause {
+            _ if matches!(call.owner, Owner::HealthCheck | Owner::Subscription(_))
+                && cause != Cause::SessionGone =>
+            {
+                None
+            }
+            _ if outdated => Some(Retry::Refused),
+            _ if refusal == Some(RpcError::HEADER_MISMATCH) && call.method == "tools/call" => {
+                Some(Retry::Catalog)
+            }
+            Cause::Unsent => Some(Retry::Unsent),
+            Cause::SessionGone
+                if self.config.replay_on_expiry && call.owner != Owner::HealthCheck =>
+            {
+                Some(Retry::Refused)
+            }
+            Cause::Broken | Cause::Unanswered
+                if repeatable && error.kind() == ErrorKind::ConnectionClosed =>
+            {
+                Some(Retry::Lost)
+            }
+            _ => None,
+        };
+        let retry = retry.filter(|&retry| call.retries.take(retry));
+        if error.code() == Some(RpcError::METHOD_NOT_FOUND) {
+            error = error.context(format_args!(
+                "the server does not support this {}",
+                excerpt(call.method.as_bytes())
+            ));
+        }
+
+        let on_a_task = matches!(call.flow, Flow::Task(_));
+        self.judge_link(sent.link, if outdated { Cause::SessionGone } else { cause }, &error);
+        match retry {
+            Some(Retry::Catalog) => self.await_catalog(id),
+            Some(_) => self.calls.set_phase(id, Phase::Waiting),
+            None if on_a_task => self.take_task_failure(id, error),
+            None => self.end_call(id, Err(error)),
+        }
+    }
+
+    /// What one message's failure says about the link that it was sent on.
+    pub(super) fn judge_link(&mut self, link: Link, cause: Cause, error: &Error) {
+        match cause {
+            _ if !self.is_current(link) => {}
+            Cause::SessionGone => {
+                self.drop_link(error.clone().context("the session has expired"), Parting::Gone)
+            }
+            Cause::Suspicious => self.doubt(link, Doubt::Refusal),
+            Cause::Broken | Cause::Unanswered | Cause::NoCredential
+                if self.transport.is_stateful() =>
+            {
+                self.doubt(link, Doubt::Refusal);
+            }
+            _ => {}
+        }
+    }
+
+    /// Acts on one call's clock. Says whether any was due.
+    pub(super) fn expire_call(&mut self) -> bool {
+        let Some((id, expiry)) = self.calls.pop_expired(self.now) else { return false };
+        let Some(call) = self.calls.get_mut(id) else { return false };
+        let (method, sent) = (&call.method, call.sent());
+        let message = match (expiry, call.last_resort.take().map(|it| *it)) {
+            (_, Some(Ok(response))) => {
+                self.take_response(id, response);
+                return true;
+            }
+            (Expiry::Alarm, Some(Err(error))) => {
+                self.unsend(id).into_iter().for_each(|sent| {
+                    self.judge_failure(id, sent, Cause::Unanswered, error.clone())
+                });
+                return true;
+            }
+            (Expiry::Alarm, None) => {
+                self.calls.set_phase(id, Phase::Waiting);
+                return true;
+            }
+            (Expiry::Idle(limit), _) => {
+                format!("{method} timed out after {limit:?} without progress (idle_timeout)")
+            }
+            (Expiry::Total(limit), _) => {
+                format!("{method} timed out after {limit:?} in all (total_timeout)")
+            }
+        };
+        if let Some(sent) =
+            sent.filter(|sent| sent.heard == self.connection.heard && self.transport.is_stateful())
+        {
+            self.doubt(sent.link, Doubt::Silence);
+        }
+        self.end_call(id, Err(Error::new(ErrorKind::Timeout, excerpt(message.as_bytes()))));
+        true
+    }
+}

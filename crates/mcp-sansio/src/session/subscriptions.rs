@@ -1,0 +1,485 @@
+//! Subscriptions, which outlive streams and connections, within a reconnect budget.
+//!
+//! | Stage      | Leaves it                               | For                                |
+//! |------------|-----------------------------------------|------------------------------------|
+//! | Connecting | there is a connection                   | Requesting                         |
+//! | Requesting | the server agrees, and a stream is up   | Live                               |
+//! | any        | its stream, request or connection fails | Resting, or Spent with no budget   |
+//! | Resting    | its back-off ends, or a new connection  | Connecting                         |
+//! | Spent      | a call succeeds, or a new connection    | Connecting                         |
+//!
+//! In 2026-07-28 each has a `subscriptions/listen` of its own. Before, all share the GET stream or
+//! the pipe, and only resources need a request.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+use core::mem;
+
+use super::Session;
+use super::calls::Owner;
+use super::health::Doubt;
+use crate::budget::{Budget, GOOD_UPTIME};
+use crate::timers::{Timer, Timers};
+use crate::transport::Listening;
+use crate::wire::{Object, scan};
+use crate::{CallId, Change, Delivery, Error, ErrorKind, Event, Instant, Interest, Json, Request};
+
+const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
+
+pub(super) struct Subscriptions {
+    all: BTreeMap<CallId, Subscription>,
+    timers: Timers<CallId>,
+    shared: SharedStream,
+}
+
+/// The stream on which a legacy server sends what belongs to no request.
+enum SharedStream {
+    None,
+    Opening,
+    Up,
+    /// With whether the server has refused it outright.
+    Down(Error, bool),
+}
+
+struct Subscription {
+    interest: Interest,
+    stage: Stage,
+    /// The session's own calls that are under way for it.
+    calls: Vec<CallId>,
+    /// It has worked once, so the call that began it has ended.
+    begun: bool,
+    budget: Budget,
+    timer: Timer,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Connecting,
+    Requesting,
+    Live(Instant),
+    Resting,
+    Spent,
+}
+
+impl Subscriptions {
+    pub(super) fn new() -> Self {
+        Self { all: BTreeMap::new(), timers: Timers::new(), shared: SharedStream::None }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(super) fn due(&self) -> Option<Instant> {
+        self.timers.next()
+    }
+
+    pub(super) fn has_shared_stream(&self) -> bool {
+        matches!(self.shared, SharedStream::Opening | SharedStream::Up)
+    }
+
+    fn select(&self, wanted: impl Fn(&Subscription) -> bool) -> Vec<CallId> {
+        self.all.iter().filter(|(_, it)| wanted(it)).map(|(&id, _)| id).collect()
+    }
+
+    fn live(&self) -> Vec<CallId> {
+        self.select(|it| matches!(it.stage, Stage::Live(_)))
+    }
+}
+
+impl Session {
+    pub(super) fn start_subscription(&mut self, interest: Interest) -> CallId {
+        let id = self.calls.new_id();
+        let empty = || Error::new(ErrorKind::InvalidInput, "the subscription is to nothing");
+        if let Some(error) = self.refusal(0).or_else(|| (interest == Interest::new()).then(empty)) {
+            self.events.push(Event::Completed(id, Err(error)));
+            return id;
+        }
+        let (stage, budget, timer) = (Stage::Resting, Budget::default(), Timer::default());
+        self.subscriptions.all.insert(
+            id,
+            Subscription { interest, stage, calls: Vec::new(), begun: false, budget, timer },
+        );
+        self.reopen_shared_stream();
+        self.connect_subscription(id);
+        id
+    }
+
+    fn connect_subscription(&mut self, id: CallId) {
+        let call = self.await_connection(Owner::Subscription(id));
+        let Some(subscription) = self.subscriptions.all.get_mut(&id) else { return };
+        self.subscriptions.timers.set(id, &mut subscription.timer, None);
+        (subscription.stage, subscription.calls) = (Stage::Connecting, [call].into());
+    }
+
+    /// Says whether a subscription's back-off was over.
+    pub(super) fn wake_subscription(&mut self) -> bool {
+        self.subscriptions
+            .timers
+            .first_due(self.now)
+            .map(|id| self.connect_subscription(id))
+            .is_some()
+    }
+
+    pub(super) fn end_subscription_call(
+        &mut self,
+        id: CallId,
+        call: CallId,
+        outcome: Result<Json, Error>,
+    ) {
+        let Some(subscription) =
+            self.subscriptions.all.get_mut(&id).filter(|it| it.calls.contains(&call))
+        else {
+            return;
+        };
+        subscription.calls.retain(|&other| other != call);
+        let modern = self.connection.hello().is_some_and(|hello| hello.version.is_modern());
+        match (outcome, subscription.stage) {
+            (Err(error), _) => self.lose_subscription(id, error),
+            (Ok(_), Stage::Connecting) => self.request_subscription(id),
+            (Ok(_), _) if modern => self.lose_subscription(id, ended_by_the_server()),
+            (Ok(_), _) => self.finish_legacy_subscription(id),
+        }
+    }
+
+    fn request_subscription(&mut self, id: CallId) {
+        let (Some(hello), Some(subscription)) =
+            (self.connection.hello(), self.subscriptions.all.get_mut(&id))
+        else {
+            return;
+        };
+        let interest = &subscription.interest;
+        subscription.stage = Stage::Requesting;
+        // The flags inside a capability are too often wrong to go by.
+        let wanted = [
+            ("tools", interest.tools),
+            ("prompts", interest.prompts),
+            ("resources", interest.resources),
+        ];
+        let requests: Vec<Request> = if hello.version.is_modern() {
+            [listen_request(interest)].into()
+        } else if interest.uris.is_empty()
+            && !wanted.iter().any(|&(name, wanted)| wanted && hello.has_capability(name))
+        {
+            return self.lose_subscription(id, nothing_offered());
+        } else {
+            interest
+                .uris
+                .iter()
+                .map(|uri| Request::new("resources/subscribe", serde_json::json!({"uri": uri})))
+                .collect()
+        };
+        let calls = requests
+            .into_iter()
+            .map(|request| self.start_call(Owner::Subscription(id), request))
+            .collect();
+        self.subscriptions.all.entry(id).and_modify(|subscription| subscription.calls = calls);
+        self.finish_legacy_subscription(id);
+    }
+
+    fn finish_legacy_subscription(&mut self, id: CallId) {
+        if !self
+            .subscriptions
+            .all
+            .get(&id)
+            .is_some_and(|it| it.stage == Stage::Requesting && it.calls.is_empty())
+        {
+            return;
+        }
+        match &self.subscriptions.shared {
+            SharedStream::None | SharedStream::Opening => {}
+            SharedStream::Up => self.go_live(id, Some(Change::Missed)),
+            SharedStream::Down(error, _) => {
+                let change = Change::Interrupted(error.clone());
+                self.go_live(id, None);
+                self.events.push(Event::Changed(id, change));
+            }
+        }
+    }
+
+    /// `again` is what to tell a subscriber for whom this is not the first time.
+    fn go_live(&mut self, id: CallId, again: Option<Change>) {
+        let Some(subscription) =
+            self.subscriptions.all.get_mut(&id).filter(|it| it.stage == Stage::Requesting)
+        else {
+            return;
+        };
+        subscription.stage = Stage::Live(self.now);
+        for &listen in &subscription.calls {
+            self.calls.adjust_clock(listen, |clock| clock.lift_limits());
+        }
+        if !mem::replace(&mut subscription.begun, true) {
+            self.events.push(Event::Completed(id, Ok(Json::EMPTY_OBJECT)));
+        } else if let Some(change) = again {
+            self.events.push(Event::Changed(id, change));
+        }
+    }
+
+    fn lose_subscription(&mut self, id: CallId, error: Error) {
+        let Some(subscription) = self.subscriptions.all.get_mut(&id) else { return };
+        if !subscription.begun {
+            return self.end_subscription(id, || error);
+        }
+        if matches!(subscription.stage, Stage::Live(since) if self.now - since >= GOOD_UPTIME) {
+            subscription.budget.refill();
+        }
+        let limit = self.config.limits.reconnects;
+        // Trying again would only open one login page after another.
+        let is_hopeless = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Unauthorized);
+        let delay =
+            subscription.budget.spend(limit, self.transport.jitter()).filter(|_| !is_hopeless);
+        let wake = delay.map(|delay| self.now + delay.max(error.retry_after().unwrap_or_default()));
+        self.subscriptions.timers.set(id, &mut subscription.timer, wake);
+        subscription.stage = if wake.is_some() { Stage::Resting } else { Stage::Spent };
+        let calls = mem::take(&mut subscription.calls);
+        self.cancel_own_calls(calls);
+        if wake.is_none() {
+            let error = if is_hopeless {
+                error
+            } else {
+                error.remark(format_args!("gave up: the limit max_reconnects is {limit}"))
+            };
+            self.events.push(Event::Changed(id, Change::Interrupted(self.scrubbed(error))));
+        }
+    }
+
+    fn cancel_own_calls(&mut self, calls: Vec<CallId>) {
+        let kind = if self.connection.closed { ErrorKind::Closed } else { ErrorKind::Cancelled };
+        calls.into_iter().for_each(|call| {
+            self.end_call(call, Err(Error::new(kind, "the subscription has ended")))
+        });
+    }
+
+    pub(super) fn end_subscription(&mut self, id: CallId, why: impl FnOnce() -> Error) {
+        let Some(mut ended) = self.subscriptions.all.remove(&id) else { return };
+        self.subscriptions.timers.set(id, &mut ended.timer, None);
+        self.events.forget_subscription(id);
+        self.cancel_own_calls(ended.calls);
+        if !ended.begun {
+            let error = why();
+            let unsure = ended.stage == Stage::Requesting && error.delivery() == Delivery::NotRun;
+            let error = self.scrubbed(if unsure {
+                error.with_delivery(Delivery::MayHaveRun)
+            } else {
+                error
+            });
+            self.events.push(Event::Completed(id, Err(error)));
+        }
+        let legacy = self.connection.hello().is_some_and(|hello| !hello.version.is_modern());
+        if legacy
+            && !self.connection.closed
+            && matches!(ended.stage, Stage::Requesting | Stage::Live(_))
+        {
+            for uri in ended.interest.uris {
+                if self.subscriptions.select(|other| other.interest.uris.contains(&uri)).is_empty()
+                {
+                    let mut params = Object::new();
+                    params.string("uri", &uri);
+                    self.send_aside("resources/unsubscribe", params);
+                }
+            }
+        }
+    }
+
+    pub(super) fn end_subscriptions(&mut self, why: impl Fn() -> Error) {
+        self.subscriptions
+            .select(|_| true)
+            .into_iter()
+            .for_each(|id| self.end_subscription(id, &why));
+        self.subscriptions.shared = SharedStream::None;
+    }
+
+    /// The connection is gone. One that is still being set up moves on to the next.
+    pub(super) fn interrupt_subscriptions(&mut self, error: &Error) {
+        self.subscriptions.shared = SharedStream::None;
+        for id in
+            self.subscriptions.select(|it| matches!(it.stage, Stage::Requesting | Stage::Live(_)))
+        {
+            let Some(subscription) = self.subscriptions.all.get_mut(&id) else { continue };
+            if !subscription.begun
+                && subscription.budget.spend(1, self.transport.jitter()).is_some()
+            {
+                let calls = mem::take(&mut subscription.calls);
+                self.cancel_own_calls(calls);
+                self.connect_subscription(id);
+            } else {
+                self.lose_subscription(id, error.clone());
+            }
+        }
+    }
+
+    /// There is a new connection.
+    pub(super) fn restore_subscriptions(&mut self, modern: bool) {
+        if !modern {
+            self.subscriptions.shared = SharedStream::Opening;
+            self.transport.listen();
+        }
+        let idle =
+            self.subscriptions.select(|it| matches!(it.stage, Stage::Resting | Stage::Spent));
+        idle.into_iter().for_each(|id| self.connect_subscription(id));
+    }
+
+    /// A call has succeeded, so whatever gave up gets a new budget.
+    pub(super) fn revive_subscriptions(&mut self) {
+        self.reopen_shared_stream();
+        for id in self.subscriptions.select(|it| it.stage == Stage::Spent) {
+            self.subscriptions
+                .all
+                .entry(id)
+                .and_modify(|subscription| subscription.budget.refill());
+            self.connect_subscription(id);
+        }
+    }
+
+    /// A stream that was refused is asked for again only for a subscriber, and never after a 405.
+    fn reopen_shared_stream(&mut self) {
+        if let SharedStream::Down(error, refused) = &self.subscriptions.shared
+            && (!refused || self.subscriptions.len() > 0 && error.status() != Some(405))
+        {
+            self.subscriptions.shared = SharedStream::Opening;
+            self.transport.listen();
+        }
+    }
+
+    pub(super) fn take_listening_news(&mut self, news: Listening) {
+        let (shared, change) = match (news, &self.subscriptions.shared) {
+            (_, SharedStream::None) => return,
+            (Listening::Up, SharedStream::Up) => return,
+            (Listening::Up | Listening::Back, _) => (SharedStream::Up, Change::Missed),
+            (Listening::Shaken { refused }, _) => {
+                if self.transport.is_stateful() {
+                    self.doubt(self.transport.link(), Doubt::Refusal);
+                }
+                // Setting them up anew checks the session, and replaces it if it is dead.
+                let error =
+                    Error::new(ErrorKind::ConnectionClosed, "the notification stream was refused");
+                let affected = if refused { self.subscriptions.live() } else { Vec::new() };
+                return affected
+                    .into_iter()
+                    .for_each(|id| self.lose_subscription(id, error.clone()));
+            }
+            (Listening::Down { error, refused }, _) => {
+                let error = self.scrubbed(error);
+                (SharedStream::Down(error.clone(), refused), Change::Interrupted(error))
+            }
+        };
+        self.subscriptions.shared = shared;
+        self.subscriptions
+            .live()
+            .into_iter()
+            .for_each(|id| self.events.push(Event::Changed(id, change.clone())));
+        self.subscriptions
+            .select(|_| true)
+            .into_iter()
+            .for_each(|id| self.finish_legacy_subscription(id));
+    }
+
+    /// The subscription that a message of 2026-07-28 is for, by its stream or its tag.
+    fn tagged(&self, via: Option<CallId>, tag: Option<&[u8]>) -> Option<CallId> {
+        let ticket = tag.and_then(scan::integer).and_then(|ticket| ticket.try_into().ok());
+        let call =
+            self.calls.get(ticket.and_then(|ticket| self.calls.by_ticket(ticket)).or(via)?)?;
+        match call.owner {
+            Owner::Subscription(id) if call.method == "subscriptions/listen" => Some(id),
+            _ => None,
+        }
+    }
+
+    pub(super) fn take_acknowledgement(&mut self, via: Option<CallId>, params: &[u8]) {
+        let oldest =
+            || self.subscriptions.select(|it| it.stage == Stage::Requesting).first().copied();
+        let tag = scan::get(params, &["_meta", SUBSCRIPTION_KEY]);
+        let Some(id) = self.tagged(via, tag).or_else(|| oldest().filter(|_| tag.is_none())) else {
+            return;
+        };
+        let mut grants_any = false;
+        let granted = scan::get(params, &["notifications"]);
+        scan::members(granted.unwrap_or_default(), |_, value| {
+            grants_any |= !scan::is_nothing(value)
+        });
+        if granted.is_some() && !grants_any {
+            self.lose_subscription(id, nothing_offered());
+        } else {
+            self.go_live(id, Some(Change::Missed));
+        }
+    }
+
+    pub(super) fn end_listen_request(&mut self, request_id: &[u8]) {
+        if let Some(id) = self.tagged(None, Some(request_id)) {
+            self.lose_subscription(id, ended_by_the_server());
+        }
+    }
+
+    /// Passes a notification on to the subscribers who want it.
+    pub(super) fn take_change(&mut self, via: Option<CallId>, method: &str, params: &[u8]) {
+        let change = match method {
+            "notifications/tools/list_changed" => Change::Tools,
+            "notifications/prompts/list_changed" => Change::Prompts,
+            "notifications/resources/list_changed" => Change::Resources,
+            "notifications/resources/updated" => {
+                Change::Resource(scan::get_string(params, &["uri"]).unwrap_or_default().into())
+            }
+            _ => return,
+        };
+        let tag = scan::get(params, &["_meta", SUBSCRIPTION_KEY]);
+        let hearers = match self.tagged(via, tag) {
+            Some(id) => {
+                self.go_live(id, Some(Change::Missed));
+                [id].into()
+            }
+            None if tag.is_some() => return,
+            None => self.subscriptions.select(|it| it.begun && it.interest.covers(&change)),
+        };
+        for id in hearers {
+            self.subscriptions
+                .all
+                .entry(id)
+                .and_modify(|subscription| subscription.budget.refill());
+            self.events.push(Event::Changed(id, change.clone()));
+        }
+    }
+}
+
+impl Interest {
+    fn covers(&self, change: &Change) -> bool {
+        // A server may report a part of the resource that was subscribed to.
+        let is_within = |uri: &str, whole: &str| {
+            uri.strip_prefix(whole).is_some_and(|rest| {
+                rest.is_empty() || whole.ends_with('/') || rest.starts_with(['/', '#', '?'])
+            })
+        };
+        match change {
+            Change::Tools => self.tools,
+            Change::Prompts => self.prompts,
+            Change::Resources => self.resources,
+            Change::Resource(uri) => self.uris.iter().any(|whole| is_within(uri, whole)),
+            _ => false,
+        }
+    }
+}
+
+fn listen_request(interest: &Interest) -> Request {
+    let lists = [
+        ("toolsListChanged", interest.tools),
+        ("promptsListChanged", interest.prompts),
+        ("resourcesListChanged", interest.resources),
+    ];
+    let mut filter = serde_json::json!({});
+    lists
+        .into_iter()
+        .filter(|(_, wanted)| *wanted)
+        .for_each(|(name, _)| filter[name] = true.into());
+    if !interest.uris.is_empty() {
+        filter["resourceSubscriptions"] = interest.uris.clone().into();
+    }
+    Request::new("subscriptions/listen", serde_json::json!({"notifications": filter}))
+}
+
+fn ended_by_the_server() -> Error {
+    Error::new(ErrorKind::ConnectionClosed, "the server ended the subscription")
+        .with_delivery(Delivery::Answered)
+}
+
+fn nothing_offered() -> Error {
+    Error::new(ErrorKind::Unsupported, "the server offers none of these notifications")
+}

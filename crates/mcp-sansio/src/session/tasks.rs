@@ -1,0 +1,221 @@
+//! A call that has become a task, polled to its end as the same call.
+//!
+//! | The task is    | 2025-11-25                                | 2026-07-28                      |
+//! |----------------|-------------------------------------------|---------------------------------|
+//! | working        | `tasks/get` after its poll interval       | the same                        |
+//! | input required | `tasks/result`, which brings its requests | questions, then `tasks/update`  |
+//! | over           | `tasks/result`                            | the outcome is in the task      |
+
+use alloc::boxed::Box;
+use alloc::collections::BTreeSet;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use super::Session;
+use super::calls::{Call, Flow, Phase};
+use super::rounds::{Answers, input_requests};
+use crate::budget::Budget;
+use crate::request::Mode;
+use crate::text::excerpt;
+use crate::wire::{Object, Params, scan};
+use crate::{CallId, Delivery, Error, ErrorKind, Json, RpcError};
+
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(20);
+/// The polls in a row that may fail on the way. Their back-offs add up to about three seconds.
+const MAX_FAILED_POLLS: usize = 7;
+
+#[derive(Default)]
+pub(super) struct Task {
+    pub(super) id: String,
+    step: Step,
+    /// The keys of the questions that have been asked, since every poll lists them again.
+    asked: BTreeSet<Vec<u8>>,
+    /// Answers that the server has not acknowledged yet.
+    pub(super) answers: Answers,
+    failures: Budget,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Step {
+    #[default]
+    Get,
+    /// With the number of answers that it carries.
+    Update(usize),
+    Result,
+    Over,
+}
+
+impl Task {
+    /// The flow of a call that takes up a task by its id.
+    pub(super) fn awaited(params: &Params) -> Flow {
+        let id = scan::get_string(params.as_object(), &["taskId"]).unwrap_or_default().into_owned();
+        Flow::Task(Box::new(Self { id, ..Self::default() }))
+    }
+
+    pub(super) fn next_request(&mut self) -> (&'static str, Params) {
+        let mut params = self.params();
+        if !self.answers.0.is_empty() {
+            self.step = Step::Update(self.answers.0.len());
+            self.answers.write(&mut params);
+        }
+        let method = match self.step {
+            Step::Get | Step::Over => "tasks/get",
+            Step::Update(_) => "tasks/update",
+            Step::Result => "tasks/result",
+        };
+        (method, Params::from_object(params))
+    }
+
+    fn params(&self) -> Object {
+        let mut params = Object::new();
+        params.string("taskId", &self.id);
+        params
+    }
+}
+
+impl Session {
+    fn task(&mut self, id: CallId) -> Option<&mut Task> {
+        if let Flow::Task(task) = &mut self.calls.get_mut(id)?.flow { Some(task) } else { None }
+    }
+
+    pub(super) fn start_task(&mut self, id: CallId, result: &Json) {
+        let Some(call) = self.calls.get_mut(id) else { return };
+        let task = scan::get(result.as_bytes(), &["task"]).unwrap_or(result.as_bytes());
+        let Some(task_id) = scan::get_string(task, &["taskId"]) else {
+            let error =
+                Error::new(ErrorKind::InvalidReply, "the server made a task with no taskId");
+            return self.end_call(id, Err(error.with_delivery(Delivery::Answered)));
+        };
+        if call.options.mode == Mode::Detach {
+            let mut handle = Object::new();
+            handle.raw("task", task);
+            return self.end_call(id, Ok(handle.into_json()));
+        }
+        call.flow = Flow::Task(Box::new(Task { id: task_id.into_owned(), ..Task::default() }));
+        // What a new task says of itself lacks its questions and its result.
+        let working = scan::get(task, &["status"]).is_none_or(|status| status == b"\"working\"");
+        self.continue_call(id, if working { interval(task) } else { Duration::ZERO });
+    }
+
+    /// Takes the result of one of a task's requests.
+    pub(super) fn take_task_news(&mut self, id: CallId, modern: bool, news: &Json) {
+        let Some(task) = self.task(id) else { return };
+        task.failures.refill();
+        let text = news.as_bytes();
+        let status = scan::get_string(text, &["status"]).unwrap_or_default();
+        let ended = |kind, how: &str| {
+            let why = scan::get_string(text, &["statusMessage"]).map(|why| excerpt(why.as_bytes()));
+            let message =
+                format!("the task {how}{}", why.map(|why| format!(": {why}")).unwrap_or_default());
+            Error::new(kind, message).with_delivery(Delivery::Answered)
+        };
+        let part = |key| scan::get(text, &[key]).map(|part| news.0.slice_ref(part));
+        let outcome = match (task.step, &*status) {
+            (Step::Result, _) => Ok(news.clone()),
+            (Step::Update(count), _) => {
+                task.answers.0.drain(..count);
+                task.step = Step::Get;
+                return self.continue_call(id, Duration::ZERO);
+            }
+            (_, "cancelled") => Err(ended(ErrorKind::Cancelled, "was cancelled by the server")),
+            (_, "completed" | "failed" | "input_required") if !modern => {
+                task.step = Step::Result;
+                // It is answered only when the task is over, so its silence says nothing.
+                if status == "input_required" {
+                    self.calls.adjust_clock(id, |clock| clock.lift_idle_limit());
+                }
+                return self.continue_call(id, Duration::ZERO);
+            }
+            (_, "completed") => part("result")
+                .map(Json)
+                .ok_or_else(|| ended(ErrorKind::InvalidReply, "has no result")),
+            (_, "failed") => Err(match part("error") {
+                Some(error) => {
+                    Error::from_rpc(RpcError::read(error)).with_delivery(Delivery::Answered)
+                }
+                None => ended(ErrorKind::Rpc, "failed"),
+            }),
+            (_, "") => {
+                Err(ended(ErrorKind::InvalidReply, "has no status")
+                    .with_delivery(Delivery::MayHaveRun))
+            }
+            _ => {
+                let listed = input_requests(news);
+                let new: Vec<_> = listed
+                    .iter()
+                    .copied()
+                    .filter(|(key, _)| task.asked.insert(key.to_vec()))
+                    .collect();
+                let pause = if task.answers.0.is_empty() { interval(text) } else { Duration::ZERO };
+                self.withdraw_inputs_except(id, &listed);
+                if new.is_empty() || self.ask_for_input(id, news, &new) {
+                    self.continue_call(id, pause);
+                }
+                return;
+            }
+        };
+        task.step = Step::Over;
+        self.end_call(id, outcome);
+    }
+
+    /// The task lives on the server, so a poll that was lost on the way is worth repeating.
+    pub(super) fn take_task_failure(&mut self, id: CallId, error: Error) {
+        let Some(Flow::Task(task)) = self.calls.get_mut(id).map(|call| &mut call.flow) else {
+            return;
+        };
+        let is_passing =
+            matches!(error.kind(), ErrorKind::ConnectionClosed | ErrorKind::Unreachable)
+                || matches!(error.status(), Some(408 | 429 | 502..=504));
+        // A process takes its tasks with it.
+        if is_passing
+            && self.transport.is_http()
+            && let Some(delay) = task.failures.spend(MAX_FAILED_POLLS, self.transport.jitter())
+        {
+            let at = self.now + delay.max(error.retry_after().unwrap_or_default());
+            return self.calls.adjust_clock(id, |clock| clock.set_alarm(Some(at)));
+        }
+        // Only `tasks/result` answers for the call itself.
+        let is_final = task.step == Step::Result && error.delivery() == Delivery::Answered;
+        let error = if is_final {
+            task.step = Step::Over;
+            error
+        } else {
+            error
+                .context(format_args!("task {}", excerpt(task.id.as_bytes())))
+                .with_delivery(Delivery::MayHaveRun)
+        };
+        self.end_call(id, Err(error));
+    }
+
+    /// Finds the call of a task that the server has news of, and polls early if it has moved on.
+    pub(super) fn take_task_notification(&mut self, params: &[u8]) -> Option<CallId> {
+        let id = self.call_of_task(&scan::get_string(params, &["taskId"])?)?;
+        if self.calls.get(id)?.phase() == Phase::Paused
+            && scan::get(params, &["status"])? != b"\"working\""
+        {
+            self.calls.set_phase(id, Phase::Waiting);
+        }
+        Some(id)
+    }
+
+    /// Cancels the task of a call that has failed. One that the host knows by its id runs on, to be
+    /// taken up again, unless the host cancelled.
+    pub(super) fn cancel_task(&mut self, call: &Call, why: &Error) {
+        if let Flow::Task(task) = &call.flow
+            && task.step != Step::Over
+            && (call.options.mode != Mode::AwaitTask || why.kind() == ErrorKind::Cancelled)
+        {
+            self.send_aside("tasks/cancel", task.params());
+        }
+    }
+}
+
+fn interval(task: &[u8]) -> Duration {
+    let written =
+        ["pollIntervalMs", "pollInterval"].into_iter().find_map(|key| scan::get(task, &[key]));
+    let millis = written.and_then(scan::integer).map(i64::unsigned_abs);
+    millis.map_or(DEFAULT_INTERVAL, Duration::from_millis).max(SHORTEST_INTERVAL)
+}

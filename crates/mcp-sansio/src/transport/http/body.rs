@@ -1,0 +1,156 @@
+//! Framing a response body by what it holds, since `Content-Type` is often wrong.
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use bytes::{Buf, Bytes};
+
+use crate::text::{EXCERPT, excerpt};
+use crate::wire::{Balance, Frame, SseDecoder, SseItem, Values};
+
+#[derive(Debug)]
+pub(super) struct Body {
+    format: Format,
+    labelled_sse: bool,
+    limit: usize,
+    /// How the body began, for an error message. Given up at its first message.
+    opening: Option<Vec<u8>>,
+}
+
+#[derive(Debug)]
+enum Format {
+    Unknown,
+    Json(Values),
+    Events(Box<Events>),
+    Text,
+}
+
+#[derive(Debug)]
+struct Events {
+    decoder: SseDecoder,
+    /// Follows the pending event's data, of which it has seen `balanced` bytes.
+    balance: Balance,
+    balanced: usize,
+}
+
+pub(super) enum Part {
+    Frame(Frame),
+    /// The `endpoint` event of HTTP+SSE.
+    Endpoint(Bytes),
+}
+
+impl Body {
+    pub(super) fn new(content_type: Option<&str>, limit: usize) -> Self {
+        let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
+        let labelled_sse = media_type.trim().eq_ignore_ascii_case("text/event-stream");
+        Self { format: Format::Unknown, labelled_sse, limit, opening: Some(Vec::new()) }
+    }
+
+    pub(super) fn is_stream(&self) -> bool {
+        match &self.format {
+            Format::Unknown => self.labelled_sse,
+            Format::Events(events) => {
+                self.labelled_sse
+                    || self.opening.is_none()
+                    || !events.decoder.last_event_id().is_empty()
+            }
+            Format::Json(_) | Format::Text => false,
+        }
+    }
+
+    /// Whether the body is of a kind that holds no messages.
+    pub(super) fn is_text(&self) -> bool {
+        matches!(self.format, Format::Text)
+    }
+
+    pub(super) fn decoder(&self) -> Option<&SseDecoder> {
+        match &self.format {
+            Format::Events(events) => Some(&events.decoder),
+            _ => None,
+        }
+    }
+
+    /// Keeps the start of the body from a chunk, unless a message has come.
+    pub(super) fn keep_opening(&mut self, chunk: &[u8]) {
+        if let Some(opening) = &mut self.opening {
+            opening.extend(chunk.iter().take((EXCERPT + 1).saturating_sub(opening.len())));
+        }
+    }
+
+    pub(super) fn saw_message(&mut self) {
+        self.opening = None;
+    }
+
+    /// The start of the body on one line, or the title if it is a web page.
+    pub(super) fn gist(&self) -> String {
+        let opening = excerpt(self.opening.as_deref().unwrap_or_default());
+        let title = opening.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
+        title.map_or(&opening[..], |(title, _)| title.trim()).into()
+    }
+
+    pub(super) fn next(&mut self, input: &mut Bytes) -> Option<Part> {
+        if matches!(self.format, Format::Unknown) {
+            let is_padding =
+                |byte: &&u8| byte.is_ascii_whitespace() || b"\xEF\xBB\xBF".contains(byte);
+            input.advance(input.iter().take_while(is_padding).count());
+            self.format = match (*input.first()?, self.labelled_sse) {
+                (b'{' | b'[' | b'"', _) => Format::Json(Values::new(self.limit)),
+                // The first letters of `data`, `event`, `id` and `retry`, and of a comment.
+                (b'd' | b'e' | b'i' | b'r' | b':', _) | (_, true) => {
+                    let decoder = SseDecoder::new(self.limit);
+                    Format::Events(Box::new(Events {
+                        decoder,
+                        balance: Balance::default(),
+                        balanced: 0,
+                    }))
+                }
+                _ => Format::Text,
+            };
+        }
+        match &mut self.format {
+            Format::Json(values) => values.next(input).map(Part::Frame),
+            Format::Events(events) => events.next(input),
+            Format::Unknown | Format::Text => None,
+        }
+    }
+
+    /// The JSON that the body's end cut short. An event that was cut may yet be sent again whole.
+    pub(super) fn finish(&mut self) -> Option<Frame> {
+        match &mut self.format {
+            Format::Json(values) => Some(values.finish()),
+            _ => None,
+        }
+    }
+}
+
+impl Events {
+    fn next(&mut self, input: &mut Bytes) -> Option<Part> {
+        let SseItem(name, frame) = self.decoder.next(input).or_else(|| self.take_if_whole())?;
+        (self.balance, self.balanced) = (Balance::default(), 0);
+        Some(match frame {
+            Frame::Whole(data) if name == "endpoint" => Part::Endpoint(data),
+            frame => Part::Frame(frame),
+        })
+    }
+
+    /// Servers forget the blank line that closes an event, so take its data once that is whole.
+    fn take_if_whole(&mut self) -> Option<SseItem> {
+        let (name, data) = self.decoder.pending();
+        let whole = if name == b"endpoint" {
+            !data.is_empty() && self.decoder.is_between_lines()
+        } else if matches!(data.last(), Some(b'}' | b']')) {
+            let mut unseen = &data[core::mem::replace(&mut self.balanced, data.len())..];
+            while let Some(end) = self.balance.feed(unseen) {
+                unseen = &unseen[end..];
+                if unseen.is_empty() {
+                    return self.decoder.dispatch();
+                }
+            }
+            false
+        } else {
+            false
+        };
+        whole.then(|| self.decoder.dispatch())?
+    }
+}

@@ -1,0 +1,60 @@
+//! Holding requests back while a credential is obtained, once for all of them.
+
+use crate::io::Headers;
+use crate::transport::Report;
+use crate::transport::context::Context;
+use crate::{Challenge, Credential, Instant};
+
+/// A nonce, a refresh, a login and a step-up can each be needed in turn.
+pub(super) const MAX_CHALLENGES: usize = 4;
+
+#[derive(Debug)]
+pub(super) struct Gate {
+    enabled: bool,
+    shut: bool,
+    /// The `Authorization` header, if there is one.
+    pub(super) header: Headers,
+    /// From when the credential needs renewing.
+    stale_at: Option<Instant>,
+    /// Counts credentials, to tell a refusal of this one from a late refusal of the last.
+    pub(super) epoch: u64,
+}
+
+impl Gate {
+    pub(super) fn new(enabled: bool) -> Self {
+        let stale_at = enabled.then_some(Instant::ZERO);
+        Self { enabled, shut: false, header: Headers::default(), stale_at, epoch: 0 }
+    }
+
+    pub(super) fn is_shut(&self) -> bool {
+        self.shut
+    }
+
+    /// Whether a response is a refusal that another credential may cure.
+    pub(super) fn can_cure(&self, status: u16, headers: &Headers) -> bool {
+        let wants_scope =
+            || headers.all("www-authenticate").any(|value| value.contains("insufficient_scope"));
+        self.enabled && (status == 401 || status == 403 && wants_scope())
+    }
+
+    /// Called before a request is queued.
+    pub(super) fn renew_if_stale(&mut self, cx: &mut Context) {
+        if self.stale_at.is_some_and(|at| at <= cx.now) {
+            self.ask(cx, None);
+        }
+    }
+
+    pub(super) fn ask(&mut self, cx: &mut Context, challenge: Option<Challenge>) {
+        if !core::mem::replace(&mut self.shut, true) {
+            cx.report(Report::AuthNeeded(challenge));
+        }
+    }
+
+    pub(super) fn open(&mut self, now: Instant, credential: Option<Credential>) {
+        self.shut = false;
+        if let Some(Credential { header, lifetime }) = credential {
+            (self.header, self.stale_at) = (header, lifetime.map(|lifetime| now + lifetime));
+            self.epoch += 1;
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Both HTTP transports, as a table of exchanges.
+//!
+//! This file keeps the table. `request` builds what goes out, `response` reads what comes in, and
+//! `message`, `listen` and `link` each decide what the end of a request means for their kind of
+//! exchange.
+
+mod body;
+mod cookies;
+mod date;
+mod exchange;
+mod gate;
+mod link;
+mod listen;
+mod message;
+mod request;
+mod response;
+
+use alloc::boxed::Box;
+use alloc::collections::{BTreeMap, BTreeSet};
+use core::time::Duration;
+use core::{fmt, mem};
+
+use exchange::{Ending, Exchange, Key, Reading, Stage};
+use gate::Gate;
+use link::Route;
+use request::Identity;
+
+use super::context::Context;
+use super::{Kind, Link};
+use crate::timers::Timers;
+use crate::wire::Flaw;
+use crate::{Action, Channel, Config, Credential, Error, Instant, Url};
+
+pub(super) struct Http {
+    url: Url,
+    identity: Identity,
+    gate: Gate,
+    errand_timeout: Duration,
+    /// The current link, and old ones on which requests still run.
+    routes: BTreeMap<Link, Route>,
+    exchanges: BTreeMap<Key, Box<Exchange>>,
+    queued: BTreeSet<Key>,
+    channels: BTreeMap<Channel, Key>,
+    timers: Timers<Key>,
+    errands: usize,
+    lingering: usize,
+}
+
+impl Http {
+    pub(super) fn new(url: Url, config: &Config) -> Self {
+        Self {
+            url,
+            identity: Identity::new(&config.headers),
+            gate: Gate::new(config.authorization),
+            errand_timeout: config.connect_timeout,
+            routes: BTreeMap::new(),
+            exchanges: BTreeMap::new(),
+            queued: BTreeSet::new(),
+            channels: BTreeMap::new(),
+            timers: Timers::new(),
+            errands: 0,
+            lingering: 0,
+        }
+    }
+
+    pub(super) fn is_quiet(&self) -> bool {
+        self.routes.is_empty()
+    }
+
+    pub(super) fn errands(&self) -> usize {
+        self.errands
+    }
+
+    pub(super) fn poll_timeout(&self) -> Option<Instant> {
+        self.timers.next()
+    }
+
+    pub(super) fn handle_timeout(&mut self, cx: &mut Context) {
+        while let Some(key) = self.timers.first_due(cx.now) {
+            self.set_timer(key, None);
+            let Some(exchange) = self.exchanges.get(&key) else { break };
+            match (&exchange.stage, key) {
+                (Stage::Resting, _) => self.enqueue(cx, key),
+                (Stage::Reading(_, reading), _) if reading.skipping => {
+                    self.conclude(cx, key, Ending::Rejected(cx.limits.breach(Flaw::TooLarge)));
+                }
+                (Stage::Reading(_, reading), Key::Listen(_)) if !reading.doomed => {
+                    self.assume_listening(cx, key)
+                }
+                (Stage::Reading(..), _) => self.conclude(cx, key, Ending::Read),
+                (_, Key::Listen(_)) => self.assume_listening(cx, key),
+                _ => self.conclude(cx, key, Ending::Broken("no reply came in time".into())),
+            }
+        }
+        self.sweep_routes(cx);
+    }
+
+    pub(super) fn authorize(&mut self, cx: &mut Context, answer: Result<Credential, Error>) {
+        let refusal = answer.as_ref().err().cloned();
+        self.gate.open(cx.now, answer.ok());
+        if let Some(error) = refusal {
+            for key in self.queued.clone().into_iter().filter(|key| !matches!(key, Key::Delete(_)))
+            {
+                self.conclude(cx, key, Ending::NoCredential(error.clone()));
+            }
+        }
+    }
+
+    /// Adds an exchange and queues its first request.
+    fn begin(&mut self, cx: &mut Context, key: Key, exchange: Exchange) {
+        let Some(route) = self.routes.get_mut(&exchange.link) else { return };
+        route.users += usize::from(!matches!(key, Key::Events(_)));
+        self.errands += usize::from(exchange.kind == Some(Kind::Errand));
+        self.exchanges.insert(key, Box::new(exchange));
+        self.enqueue(cx, key);
+    }
+
+    fn enqueue(&mut self, cx: &mut Context, key: Key) {
+        let Some(exchange) = self.exchanges.get_mut(&key) else { return };
+        exchange.stage = Stage::Queued;
+        self.queued.insert(key);
+        if !matches!(key, Key::Delete(_)) {
+            self.gate.renew_if_stale(cx);
+        }
+    }
+
+    fn set_timer(&mut self, key: Key, at: Option<Instant>) {
+        if let Some(exchange) = self.exchanges.get_mut(&key) {
+            self.timers.set(key, &mut exchange.timer, at);
+        }
+    }
+
+    /// Ends the exchange's current request, if it has one, and returns what was read of the reply.
+    fn hang_up(&mut self, cx: &mut Context, key: Key) -> Option<Box<Reading>> {
+        let (channel, reading) =
+            match mem::replace(&mut self.exchanges.get_mut(&key)?.stage, Stage::Resting) {
+                Stage::Sent(channel) => (channel, None),
+                Stage::Reading(channel, reading) => (channel, Some(reading)),
+                Stage::Queued | Stage::Resting | Stage::Accepted => {
+                    self.queued.remove(&key);
+                    return None;
+                }
+            };
+        self.channels.remove(&channel);
+        cx.act(Action::Release(channel));
+        reading
+    }
+
+    fn remove(&mut self, cx: &mut Context, key: Key) -> Option<Box<Exchange>> {
+        self.hang_up(cx, key);
+        let mut exchange = self.exchanges.remove(&key)?;
+        self.timers.set(key, &mut exchange.timer, None);
+        self.errands -= usize::from(exchange.kind == Some(Kind::Errand));
+        self.lingering -= usize::from(exchange.done);
+        if let Some(route) = self.routes.get_mut(&exchange.link) {
+            route.users -= usize::from(!matches!(key, Key::Events(_)));
+        }
+        Some(exchange)
+    }
+
+    /// Ends the exchange's current request, and lets its kind decide what follows.
+    fn conclude(&mut self, cx: &mut Context, key: Key, ending: Ending) {
+        let reading = self.hang_up(cx, key);
+        let Some(exchange) = self.exchanges.get_mut(&key) else { return };
+        if exchange.done {
+            self.remove(cx, key);
+            return;
+        }
+        (exchange.redirected, exchange.redirects) = (None, 0);
+        if let Some(reading) = &reading {
+            exchange.stream.learn(reading);
+        }
+        let reading = reading.as_deref();
+        match key {
+            Key::Message(ticket) => self.conclude_message(cx, ticket, &ending, reading),
+            Key::Listen(_) => self.conclude_listen(cx, key, &ending, reading),
+            Key::Events(link) => self.lose_events(cx, link, ending.explain(reading, &self.url)),
+            Key::Delete(_) => drop(self.remove(cx, key)),
+        }
+    }
+}
+
+/// Shows no session id, cookie or message.
+impl fmt::Debug for Http {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Http")
+            .field("url", &self.url)
+            .field("exchanges", &self.exchanges.keys())
+            .finish_non_exhaustive()
+    }
+}

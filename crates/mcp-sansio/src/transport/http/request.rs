@@ -1,0 +1,132 @@
+//! Building the next HTTP request, at the moment it is handed out.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use bytes::Bytes;
+
+use super::Http;
+use super::cookies::Jar;
+use super::exchange::{Key, Stage};
+use super::link::Style;
+use crate::io::Headers;
+use crate::transport::Kind;
+use crate::transport::context::Context;
+use crate::{Action, HttpRequest};
+
+const USER_AGENT: &str = concat!("mcp-sansio/", env!("CARGO_PKG_VERSION"));
+
+/// The headers that say who is asking. They only ever go to the configured origin.
+pub(super) struct Identity {
+    /// The user's headers and the defaults that they don't replace, less the two below.
+    fixed: Headers,
+    authorization: Headers,
+    cookie: String,
+    pub(super) jar: Jar,
+    secrets: Vec<String>,
+}
+
+impl Identity {
+    pub(super) fn new(own: &Headers) -> Self {
+        let (mut fixed, mut authorization) = (Headers::default(), Headers::default());
+        let mut secrets = Vec::new();
+        for (name, value) in own.iter() {
+            match name.to_ascii_lowercase().as_str() {
+                // Each request says for itself what it sends and takes.
+                "accept" | "content-type" => continue,
+                "authorization" => authorization.push(name, value),
+                "cookie" => {}
+                _ => fixed.push(name, value),
+            }
+            secrets.push(value.into());
+        }
+        for (name, value) in [("User-Agent", USER_AGENT), ("Accept-Encoding", "identity")] {
+            if own.get(name).is_none() {
+                fixed.push(name, value);
+            }
+        }
+        let cookie = own.all("cookie").collect::<Vec<_>>().join("; ");
+        Self { fixed, authorization, cookie, jar: Jar::default(), secrets }
+    }
+}
+
+impl Http {
+    pub(in crate::transport) fn has_request(&self) -> bool {
+        self.next_request().is_some()
+    }
+
+    fn next_request(&self) -> Option<Key> {
+        self.queued
+            .first()
+            .copied()
+            .filter(|key| matches!(key, Key::Delete(_)) || !self.gate.is_shut())
+    }
+
+    pub(in crate::transport) fn poll_request(&mut self, cx: &mut Context) -> Option<Action> {
+        let key = self.next_request()?;
+        self.queued.remove(&key);
+        let exchange = self.exchanges.get_mut(&key)?;
+        let route = self.routes.get(&exchange.link)?;
+
+        let mut headers = Headers::with_room();
+        let (method, body) = match (&exchange.post, key) {
+            (Some((body, mirrored)), _) => {
+                headers.push("Content-Type", "application/json");
+                headers.push("Accept", "application/json, text/event-stream");
+                headers.append(mirrored);
+                ("POST", body.clone())
+            }
+            (None, Key::Delete(_)) => ("DELETE", Bytes::new()),
+            (None, _) => {
+                headers.push("Accept", "text/event-stream");
+                if let Some(id) = &exchange.stream.last_event_id {
+                    headers.push("Last-Event-ID", id);
+                }
+                ("GET", Bytes::new())
+            }
+        };
+        if let Some(session) = &route.session {
+            headers.push("Mcp-Session-Id", session);
+        }
+        if let Some(version) = route.version.filter(|_| route.style == Style::Streamable) {
+            headers.push("MCP-Protocol-Version", version.as_str());
+        }
+        let identity = &self.identity;
+        headers.append(&identity.fixed);
+        headers.append(if self.gate.header.is_empty() {
+            &identity.authorization
+        } else {
+            &self.gate.header
+        });
+        identity.jar.add_to(&mut headers, cx.now, &identity.cookie);
+        let url = exchange.redirected.as_ref().unwrap_or(&route.endpoint).clone();
+
+        let channel = cx.new_channel();
+        self.channels.insert(channel, key);
+        (exchange.stage, exchange.may_have_run, exchange.epoch) =
+            (Stage::Sent(channel), true, self.gate.epoch);
+        match key {
+            Key::Listen(_) => self.await_listen_head(cx, key),
+            Key::Message(_) if exchange.post.is_none() && exchange.kind != Some(Kind::Errand) => {
+                self.await_resumption(cx, key);
+            }
+            _ => {}
+        }
+        Some(Action::Http(channel, HttpRequest { method, url, headers, body }))
+    }
+
+    /// Header values, cookies, session ids and the query, whole and in the parts a server may quote.
+    pub(in crate::transport) fn secrets(&self) -> Vec<String> {
+        const SHORTEST: usize = 6;
+        let own = self.identity.secrets.iter().map(String::as_str);
+        let sessions = self.routes.values().filter_map(|route| route.session.as_deref());
+        let query = self.url.target().split_once('?').map(|(_, query)| query);
+        let values = own.chain(self.gate.header.iter().map(|(_, value)| value));
+        let values = values.chain(self.identity.jar.values()).chain(sessions).chain(query);
+        let parts = values.flat_map(|value| {
+            let pairs = value.split(['&', ';']).filter_map(|pair| Some(pair.split_once('=')?.1));
+            [value].into_iter().chain(value.rsplit(' ').next()).chain(pairs)
+        });
+        parts.filter(|part| part.len() >= SHORTEST).map(String::from).collect()
+    }
+}

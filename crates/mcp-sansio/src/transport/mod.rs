@@ -1,0 +1,258 @@
+//! Carrying messages: stdio, Streamable HTTP and HTTP+SSE behind one set of verbs.
+//!
+//! The session hands down messages under tickets and reads back [`Report`]s. A message stays here
+//! until `poll_action` hands its bytes out, so one that is withdrawn before then is provably unsent.
+
+mod context;
+mod http;
+mod pipe;
+mod report;
+
+use alloc::boxed::Box;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use context::Context;
+use http::Http;
+use pipe::Pipe;
+pub(crate) use report::{Cause, Fault, Listening, Report};
+
+use crate::budget::Jitter;
+use crate::config::Target;
+use crate::io::Headers;
+use crate::{Action, Config, Credential, Error, Input, Instant, Version};
+
+/// Names one outgoing message. For a request it is the wire id too. Never reused.
+pub(crate) type Ticket = u64;
+
+/// Counts connections: a launch of the process, an HTTP session, or an HTTP+SSE stream.
+pub(crate) type Link = u64;
+
+#[derive(Debug)]
+pub(crate) struct Outgoing {
+    pub(crate) ticket: Ticket,
+    pub(crate) link: Link,
+    pub(crate) kind: Kind,
+    pub(crate) body: Vec<u8>,
+    /// The headers of 2026-07-28 that mirror the body. Pipes have no use for them.
+    pub(crate) headers: Headers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// `server/discover` in a handshake.
+    Probe,
+    /// `initialize`, whose reply names the HTTP session.
+    Initialize,
+    Request,
+    /// A notification that someone waits to see delivered.
+    Notice,
+    /// A message that nobody waits for. The transport gives up on it by itself.
+    Errand,
+}
+
+/// How to leave a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Parting {
+    /// Let the server finish, and tell it.
+    Polite,
+    /// It failed: tell the server, but don't wait for it.
+    Abrupt,
+    /// The server has forgotten it already.
+    Gone,
+}
+
+#[derive(Debug)]
+pub(crate) struct Transport {
+    cx: Context,
+    carrier: Carrier,
+}
+
+#[derive(Debug)]
+enum Carrier {
+    Pipe(Box<Pipe>),
+    Http(Box<Http>),
+}
+
+impl Transport {
+    pub(crate) fn new(config: &Config) -> Self {
+        let carrier = match &config.target {
+            Target::Process => Carrier::Pipe(Box::new(Pipe::new(true))),
+            Target::Streams => Carrier::Pipe(Box::new(Pipe::new(false))),
+            Target::Http(url, _) => Carrier::Http(Box::new(Http::new(url.clone(), config))),
+        };
+        Self { cx: Context::new(config), carrier }
+    }
+
+    /// Sets the time for all that follows.
+    pub(crate) fn advance(&mut self, now: Instant) {
+        self.cx.now = now;
+    }
+
+    /// The current link, or the last one.
+    pub(crate) fn link(&self) -> Link {
+        self.cx.link
+    }
+
+    pub(crate) fn jitter(&mut self) -> &mut Jitter {
+        &mut self.cx.jitter
+    }
+
+    /// Begins a new link, the last one having been left. `Opened` or `Lost` follows.
+    pub(crate) fn open(&mut self, over_sse: bool) {
+        self.cx.link += 1;
+        match &mut self.carrier {
+            Carrier::Pipe(pipe) => pipe.open(&mut self.cx),
+            Carrier::Http(http) => http.open(&mut self.cx, over_sse),
+        }
+    }
+
+    /// Leaves the current link. Over HTTP, requests under way on it run on.
+    pub(crate) fn leave(&mut self, parting: Parting) {
+        match &mut self.carrier {
+            Carrier::Pipe(pipe) => pipe.leave(&mut self.cx, parting),
+            Carrier::Http(http) => http.leave(&mut self.cx, parting),
+        }
+    }
+
+    /// Gives whatever is still under way on any link no more than the shutdown grace.
+    pub(crate) fn hurry(&mut self) {
+        if let Carrier::Http(http) = &mut self.carrier {
+            http.hurry(&mut self.cx);
+        }
+    }
+
+    /// The end of what the process has written to stderr, if anything.
+    pub(crate) fn stderr(&self) -> Option<String> {
+        match &self.carrier {
+            Carrier::Pipe(pipe) => pipe.stderr(),
+            Carrier::Http(_) => None,
+        }
+    }
+
+    /// Notes the revision that `initialize` settled on.
+    pub(crate) fn agree(&mut self, version: Version) {
+        if let Carrier::Http(http) = &mut self.carrier {
+            http.agree(self.cx.link, version);
+        }
+    }
+
+    /// Starts listening for messages outside any request, and reports how that goes.
+    pub(crate) fn listen(&mut self) {
+        match &mut self.carrier {
+            Carrier::Pipe(_) => self.cx.report(Report::Listening(Listening::Up)),
+            Carrier::Http(http) => http.listen(&mut self.cx),
+        }
+    }
+
+    pub(crate) fn send(&mut self, message: Outgoing) {
+        match &mut self.carrier {
+            Carrier::Pipe(pipe) => pipe.send(&self.cx, message),
+            Carrier::Http(http) => http.send(&mut self.cx, message),
+        }
+    }
+
+    /// Forgets a request that has its response.
+    pub(crate) fn finish(&mut self, ticket: Ticket) {
+        match &mut self.carrier {
+            Carrier::Pipe(pipe) => drop(pipe.withdraw(ticket)),
+            Carrier::Http(http) => http.finish(&mut self.cx, ticket),
+        }
+    }
+
+    /// Stops work on a message. Says whether it is certain not to have run.
+    pub(crate) fn withdraw(&mut self, ticket: Ticket) -> bool {
+        match &mut self.carrier {
+            Carrier::Pipe(pipe) => pipe.withdraw(ticket),
+            Carrier::Http(http) => http.withdraw(&mut self.cx, ticket),
+        }
+    }
+
+    /// Ends the wait that [`Report::AuthNeeded`] began.
+    pub(crate) fn authorize(&mut self, answer: Result<Credential, Error>) {
+        if let Carrier::Http(http) = &mut self.carrier {
+            http.authorize(&mut self.cx, answer);
+        }
+    }
+
+    pub(crate) fn handle_input(&mut self, input: Input) {
+        match &mut self.carrier {
+            Carrier::Pipe(pipe) => pipe.handle_input(&mut self.cx, input),
+            Carrier::Http(http) => http.handle_input(&mut self.cx, input),
+        }
+    }
+
+    /// Acts on deadlines that have come, and on links that nothing uses any more.
+    pub(crate) fn handle_timeout(&mut self) {
+        match &mut self.carrier {
+            Carrier::Pipe(pipe) => pipe.handle_timeout(&mut self.cx),
+            Carrier::Http(http) => http.handle_timeout(&mut self.cx),
+        }
+    }
+
+    pub(crate) fn poll_timeout(&self) -> Option<Instant> {
+        match &self.carrier {
+            Carrier::Pipe(pipe) => pipe.poll_timeout(),
+            Carrier::Http(http) => http.poll_timeout(),
+        }
+    }
+
+    pub(crate) fn poll_action(&mut self) -> Option<Action> {
+        self.cx.actions.pop_front().or_else(|| match &mut self.carrier {
+            Carrier::Pipe(pipe) => pipe.poll_write(),
+            Carrier::Http(http) => http.poll_request(&mut self.cx),
+        })
+    }
+
+    pub(crate) fn has_action(&self) -> bool {
+        !self.cx.actions.is_empty()
+            || match &self.carrier {
+                Carrier::Pipe(pipe) => pipe.can_write(),
+                Carrier::Http(http) => http.has_request(),
+            }
+    }
+
+    pub(crate) fn poll_report(&mut self) -> Option<Report> {
+        self.cx.reports.pop_front()
+    }
+
+    pub(crate) fn has_report(&self) -> bool {
+        !self.cx.reports.is_empty()
+    }
+
+    /// Whether every channel has been released.
+    pub(crate) fn is_quiet(&self) -> bool {
+        match &self.carrier {
+            Carrier::Pipe(pipe) => pipe.is_quiet(),
+            Carrier::Http(http) => http.is_quiet(),
+        }
+    }
+
+    /// How many errands are not done yet.
+    pub(crate) fn errands(&self) -> usize {
+        match &self.carrier {
+            Carrier::Pipe(pipe) => pipe.errands(),
+            Carrier::Http(http) => http.errands(),
+        }
+    }
+
+    pub(crate) fn is_http(&self) -> bool {
+        matches!(self.carrier, Carrier::Http(_))
+    }
+
+    /// Whether the server can be keeping state for the current link.
+    pub(crate) fn is_stateful(&self) -> bool {
+        match &self.carrier {
+            Carrier::Pipe(_) => true,
+            Carrier::Http(http) => http.is_stateful(self.cx.link),
+        }
+    }
+
+    /// What a server may echo that must not be quoted.
+    pub(crate) fn secrets(&self) -> Vec<String> {
+        match &self.carrier {
+            Carrier::Pipe(_) => Vec::new(),
+            Carrier::Http(http) => http.secrets(),
+        }
+    }
+}

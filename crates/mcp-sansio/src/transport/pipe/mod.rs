@@ -1,0 +1,264 @@
+//! The stdio transport: one process, or one pair of byte streams, at a time.
+//!
+//! | Stage      | Leaves it                               | For                            |
+//! |------------|-----------------------------------------|--------------------------------|
+//! | Starting   | `opened`                                | Running                        |
+//! | Running    | stdout ends, a write fails, or it exits | Dying                          |
+//! | Running    | the session leaves politely             | Flushing                       |
+//! | Dying      | all its last words are in, or 250 ms    | `Lost`, then Terminated        |
+//! | Flushing   | the queue is empty, or 250 ms           | Hinted: stdin is closed        |
+//! | Hinted     | it exits, or the grace ends             | Terminated: `SIGTERM`          |
+//! | Terminated | it exits and stdout ends, or the grace  | released, which kills the rest |
+
+mod output;
+mod queue;
+
+use alloc::format;
+use alloc::string::String;
+use core::time::Duration;
+
+use output::Output;
+use queue::Queue;
+
+use super::context::Context;
+use super::{Link, Outgoing, Parting, Report, Ticket};
+use crate::io::Signal;
+use crate::text::{Tail, excerpt};
+use crate::time::earliest;
+use crate::wire::Flaw;
+use crate::{Action, Channel, Error, ErrorKind, Input, Instant};
+
+/// The exit, the end of stdout and the end of stderr come in any order, or not at all.
+const LAST_WORDS: Duration = Duration::from_millis(250);
+/// The most that one stage of stopping may delay the next launch.
+const HURRIED_GRACE: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub(super) struct Pipe {
+    is_process: bool,
+    peer: Option<Peer>,
+    queue: Queue,
+    /// A new link waits for the old process to go, which may hold a lock or a port.
+    reopen: bool,
+}
+
+#[derive(Debug)]
+struct Peer {
+    link: Link,
+    channel: Channel,
+    stage: Stage,
+    /// When the stage is over at the latest.
+    deadline: Option<Instant>,
+    output: Output,
+    stderr: Tail,
+    stdout_ended: bool,
+    stderr_ended: bool,
+    exit: Option<String>,
+    failure: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Starting,
+    Running,
+    Dying,
+    Flushing,
+    Hinted,
+    Terminated,
+}
+
+impl Pipe {
+    pub(super) fn new(is_process: bool) -> Self {
+        Self { is_process, peer: None, queue: Queue::default(), reopen: false }
+    }
+
+    pub(super) fn open(&mut self, cx: &mut Context) {
+        if let Some(old) = &mut self.peer {
+            old.deadline = earliest(old.deadline, Some(cx.now + HURRIED_GRACE));
+            self.reopen = true;
+            return;
+        }
+        let channel = cx.new_channel();
+        cx.act(Action::Open(channel));
+        self.queue = Queue::default();
+        self.peer = Some(Peer {
+            link: cx.link,
+            channel,
+            stage: Stage::Starting,
+            deadline: None,
+            output: Output::new(cx),
+            stderr: Tail::default(),
+            stdout_ended: false,
+            stderr_ended: false,
+            exit: None,
+            failure: None,
+        });
+    }
+
+    pub(super) fn leave(&mut self, cx: &mut Context, parting: Parting) {
+        self.reopen = false;
+        match (self.peer.as_ref().map(|peer| peer.stage), parting) {
+            (Some(Stage::Starting), _) => self.release(cx),
+            (Some(Stage::Running), Parting::Polite) => self.enter(cx, Stage::Flushing),
+            (Some(Stage::Running | Stage::Dying), _) => self.enter(cx, Stage::Terminated),
+            _ => {}
+        }
+        self.advance(cx);
+    }
+
+    pub(super) fn send(&mut self, cx: &Context, message: Outgoing) {
+        if message.link == cx.link {
+            self.queue.push(message);
+        }
+    }
+
+    pub(super) fn withdraw(&mut self, ticket: Ticket) -> bool {
+        self.queue.withdraw(ticket)
+    }
+
+    pub(super) fn errands(&self) -> usize {
+        self.queue.errands()
+    }
+
+    pub(super) fn stderr(&self) -> Option<String> {
+        self.peer.as_ref()?.stderr()
+    }
+
+    pub(super) fn is_quiet(&self) -> bool {
+        self.peer.is_none()
+    }
+
+    /// Nothing is written behind a line that may never end, since its answer would be lost in it.
+    pub(super) fn can_write(&self) -> bool {
+        self.queue.can_write()
+            && self.peer.as_ref().is_some_and(|peer| {
+                matches!(peer.stage, Stage::Running | Stage::Flushing)
+                    && peer.output.skip_deadline.is_none()
+            })
+    }
+
+    pub(super) fn poll_write(&mut self) -> Option<Action> {
+        self.can_write().then_some(())?;
+        Some(Action::Write(self.peer.as_ref()?.channel, self.queue.start_write()?))
+    }
+
+    pub(super) fn poll_timeout(&self) -> Option<Instant> {
+        let peer = self.peer.as_ref()?;
+        if peer.stage == Stage::Running { peer.output.skip_deadline } else { peer.deadline }
+    }
+
+    pub(super) fn handle_timeout(&mut self, cx: &mut Context) {
+        self.advance(cx);
+    }
+
+    pub(super) fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
+        let Some(peer) = self.peer.as_mut().filter(|peer| peer.channel == channel) else { return };
+        let listening = peer.stage <= Stage::Dying;
+        if peer.stage == Stage::Starting {
+            if let Signal::NotSent(cause) | Signal::Failed(cause) = signal {
+                cx.report(Report::Lost(peer.link, Error::new(ErrorKind::Unreachable, cause)));
+                return self.release(cx);
+            }
+            peer.stage = Stage::Running;
+            cx.report(Report::Opened(peer.link));
+        }
+        match signal {
+            Signal::Opened | Signal::Head(..) => {}
+            Signal::Written => {
+                self.queue.end_write().for_each(|notice| cx.report(Report::Delivered(notice)))
+            }
+            Signal::Data(bytes) if listening => peer.output.feed(cx, bytes),
+            Signal::Data(_) => {}
+            Signal::Ended => peer.stdout_ended = true,
+            Signal::Stderr(bytes) => peer.stderr.push(&bytes),
+            Signal::StderrEnded => peer.stderr_ended = true,
+            Signal::Exited(status) => peer.exit = Some(status),
+            Signal::NotSent(cause) => {
+                self.queue.undo_write();
+                peer.failure = Some(cause);
+            }
+            Signal::Failed(cause) => {
+                self.queue.end_write().for_each(drop);
+                peer.failure = Some(cause);
+            }
+        }
+        self.advance(cx);
+    }
+
+    /// Takes every transition of the table that is due.
+    fn advance(&mut self, cx: &mut Context) {
+        let is_process = self.is_process;
+        while let Some(late) =
+            self.peer.as_ref().map(|_| self.poll_timeout().is_some_and(|at| at <= cx.now))
+            && let Some(peer) = &mut self.peer
+        {
+            let ailing = peer.stdout_ended || peer.exit.is_some() || peer.failure.is_some();
+            let gone = peer.stdout_ended && (peer.exit.is_some() || !is_process);
+            let all_said = gone && (peer.stderr_ended || !is_process) && !self.queue.is_writing();
+            match peer.stage {
+                Stage::Running if ailing => self.enter(cx, Stage::Dying),
+                Stage::Running if late => {
+                    cx.report(Report::Lost(peer.link, cx.limits.breach(Flaw::TooLarge)));
+                    self.enter(cx, Stage::Terminated);
+                }
+                Stage::Dying if all_said || late => {
+                    peer.output.finish(cx);
+                    cx.report(Report::Lost(peer.link, peer.obituary()));
+                    self.enter(cx, Stage::Terminated);
+                }
+                Stage::Flushing if self.queue.is_empty() || ailing || late => {
+                    self.enter(cx, Stage::Hinted)
+                }
+                Stage::Hinted if peer.exit.is_some() || gone || late => {
+                    self.enter(cx, Stage::Terminated)
+                }
+                Stage::Terminated if gone || late || !is_process => self.release(cx),
+                _ => return,
+            }
+        }
+    }
+
+    fn enter(&mut self, cx: &mut Context, stage: Stage) {
+        let Some(peer) = &mut self.peer else { return };
+        let gone = peer.exit.is_some() && peer.stdout_ended;
+        if peer.stage < Stage::Hinted && stage >= Stage::Hinted && !gone {
+            cx.act(Action::CloseInput(peer.channel));
+        }
+        if stage == Stage::Terminated && self.is_process && !gone {
+            cx.act(Action::Terminate(peer.channel));
+        }
+        let patience = match stage {
+            Stage::Dying | Stage::Flushing => LAST_WORDS,
+            _ if self.reopen => cx.grace.min(HURRIED_GRACE),
+            _ => cx.grace,
+        };
+        (peer.stage, peer.deadline) = (stage, Some(cx.now + patience));
+    }
+
+    fn release(&mut self, cx: &mut Context) {
+        if let Some(peer) = self.peer.take() {
+            cx.act(Action::Release(peer.channel));
+        }
+        if core::mem::take(&mut self.reopen) {
+            self.open(cx);
+        }
+    }
+}
+
+impl Peer {
+    fn stderr(&self) -> Option<String> {
+        Some(excerpt(self.stderr.as_bytes())).filter(|tail| !tail.is_empty())
+    }
+
+    fn obituary(&self) -> Error {
+        let mut message = match (&self.exit, &self.failure) {
+            (Some(status), _) => format!("the server exited ({status})"),
+            (None, Some(cause)) => format!("the connection to the server broke: {cause}"),
+            (None, None) => "the server closed its output".into(),
+        };
+        if let Some(stderr) = self.stderr() {
+            message.extend(["; its stderr ends: ", &stderr]);
+        }
+        Error::new(ErrorKind::ConnectionClosed, message)
+    }
+}

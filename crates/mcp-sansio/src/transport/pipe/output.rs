@@ -1,0 +1,81 @@
+//! Picking messages out of a stdout that also carries banners and logs.
+
+use alloc::vec::Vec;
+
+use bytes::Bytes;
+
+use crate::Instant;
+use crate::transport::context::{Context, SKIP_PATIENCE};
+use crate::transport::{Link, Report};
+use crate::wire::{self, Frame, Lines, Message};
+
+#[derive(Debug)]
+pub(super) struct Output {
+    link: Link,
+    lines: Lines,
+    /// The lines so far of JSON that was printed with indentation.
+    block: Vec<u8>,
+    /// While a line that is too large is being skipped: when to stop waiting for its end.
+    pub(super) skip_deadline: Option<Instant>,
+}
+
+impl Output {
+    pub(super) fn new(cx: &Context) -> Self {
+        let lines = Lines::new(cx.limits.message_bytes);
+        Self { link: cx.link, lines, block: Vec::new(), skip_deadline: None }
+    }
+
+    pub(super) fn feed(&mut self, cx: &mut Context, mut bytes: Bytes) {
+        while let Some(line) = self.lines.next(&mut bytes) {
+            self.take_line(cx, line);
+        }
+    }
+
+    pub(super) fn finish(&mut self, cx: &mut Context) {
+        let last = self.lines.finish();
+        self.take_line(cx, last);
+        self.end_block(cx);
+    }
+
+    fn take_line(&mut self, cx: &mut Context, line: Frame) {
+        self.skip_deadline = matches!(line, Frame::Overflow(_)).then(|| cx.now + SKIP_PATIENCE);
+        if let Frame::Whole(text) = &line
+            && !self.block.is_empty()
+            && matches!(text.first(), Some(b' ' | b'\t' | b'"' | b'}'))
+            && self.block.len() + text.len() <= cx.limits.message_bytes
+        {
+            self.block.extend_from_slice(text);
+            if text.starts_with(b"}") {
+                self.end_block(cx);
+            }
+            return;
+        }
+        self.end_block(cx);
+        match &line {
+            Frame::Whole(text) if text.trim_ascii_end() == b"{" => self.block.push(b'{'),
+            _ => self.unpack(cx, &line),
+        }
+    }
+
+    fn end_block(&mut self, cx: &mut Context) {
+        if !self.block.is_empty() {
+            let block = Frame::Whole(core::mem::take(&mut self.block).into());
+            self.unpack(cx, &block);
+        }
+    }
+
+    fn unpack(&self, cx: &mut Context, frame: &Frame) {
+        let link = self.link;
+        let noise =
+            cx.unpack(frame, |cx, message| cx.report(Report::Message { link, via: None, message }));
+        cx.note_noise(&noise);
+        // A print with no newline puts the response behind it. A debug log of one looks the same.
+        if let Some(start) = noise.get(1..).and_then(|rest| memchr::memmem::find(rest, b"{\"")) {
+            wire::parse(&noise.slice(start + 1..), cx.limits.nesting, &mut |message| {
+                if let Message::Response(response) = message {
+                    cx.report(Report::Doubtful(response));
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The lines that wait for a pipe, of which one write is out at a time.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use bytes::Bytes;
+
+use crate::transport::{Kind, Outgoing, Ticket};
+
+/// Small messages share a write up to this size. It is below a pipe's capacity, so that a server
+/// which has stopped reading leaves as much as possible here, where it is provably unsent.
+const BATCH_BYTES: usize = 16 << 10;
+
+#[derive(Debug, Default)]
+pub(super) struct Queue {
+    /// Tickets only grow, so this is in order of arrival.
+    waiting: BTreeMap<Ticket, (Kind, Vec<u8>)>,
+    writing: Vec<(Ticket, Kind)>,
+    errands: usize,
+}
+
+impl Queue {
+    pub(super) fn push(&mut self, mut message: Outgoing) {
+        message.body.push(b'\n');
+        self.errands += usize::from(message.kind == Kind::Errand);
+        self.waiting.insert(message.ticket, (message.kind, message.body));
+    }
+
+    /// Says whether the message was still here.
+    pub(super) fn withdraw(&mut self, ticket: Ticket) -> bool {
+        self.waiting.remove(&ticket).is_some()
+    }
+
+    pub(super) fn errands(&self) -> usize {
+        self.errands
+    }
+
+    pub(super) fn is_writing(&self) -> bool {
+        !self.writing.is_empty()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && !self.is_writing()
+    }
+
+    pub(super) fn can_write(&self) -> bool {
+        !self.waiting.is_empty() && !self.is_writing()
+    }
+
+    pub(super) fn start_write(&mut self) -> Option<Bytes> {
+        let (ticket, (kind, mut batch)) = self.waiting.pop_first()?;
+        self.writing.push((ticket, kind));
+        while let Some(next) = self.waiting.first_entry()
+            && batch.len() + next.get().1.len() <= BATCH_BYTES
+        {
+            let (ticket, (kind, line)) = next.remove_entry();
+            self.writing.push((ticket, kind));
+            batch.extend_from_slice(&line);
+        }
+        Some(batch.into())
+    }
+
+    /// Ends the write, and yields the notices that were in it.
+    pub(super) fn end_write(&mut self) -> impl Iterator<Item = Ticket> {
+        self.errands -= self.writing.iter().filter(|(_, kind)| *kind == Kind::Errand).count();
+        self.writing.drain(..).filter(|(_, kind)| *kind == Kind::Notice).map(|(ticket, _)| ticket)
+    }
+
+    /// Takes back a write of which no byte went. The pipe is broken, so only the tickets matter.
+    pub(super) fn undo_write(&mut self) {
+        self.waiting
+            .extend(self.writing.drain(..).map(|(ticket, kind)| (ticket, (kind, Vec::new()))));
+    }
+}

@@ -1,0 +1,260 @@
+//! Reading JSON-RPC envelopes, in every spelling that can mean only one thing.
+
+use alloc::borrow::Cow;
+use alloc::string::String;
+use core::ops::Range;
+
+use bytes::Bytes;
+
+use super::scan::{self, Scanner};
+use crate::{Json, RpcError};
+
+#[derive(Debug)]
+pub(crate) enum Message {
+    /// `id` is as it was written, to be echoed.
+    Request {
+        id: Bytes,
+        method: String,
+        params: Result<Json, Flaw>,
+    },
+    Notification {
+        method: String,
+        params: Result<Json, Flaw>,
+    },
+    Response(Response),
+}
+
+#[derive(Debug)]
+pub(crate) struct Response {
+    /// `None` if it is absent, `null`, or not a whole number.
+    pub(crate) id: Option<u64>,
+    pub(crate) outcome: Outcome,
+    /// What was read leniently, if anything.
+    pub(crate) repair: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Outcome {
+    Result(Reply),
+    Error(RpcError),
+    Flawed(Flaw),
+}
+
+/// A result, with the one member that was noted on the way past so that none is scanned twice.
+#[derive(Debug)]
+pub(crate) struct Reply {
+    pub(crate) json: Json,
+    /// Where `resultType` is in `json`.
+    kind: Option<Range<usize>>,
+}
+
+impl Reply {
+    pub(crate) fn kind(&self) -> Option<Cow<'_, str>> {
+        scan::string(&self.json.0[self.kind.clone()?])
+    }
+}
+
+/// Why a message can't be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flaw {
+    NotUtf8,
+    Malformed,
+    TooDeep,
+    TooLarge,
+}
+
+/// Emits the messages in one frame: one, a batch, or several in a row. Returns the rest of the
+/// frame, from the first thing in it that is no message.
+pub(crate) fn parse(text: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message)) -> Bytes {
+    let text = text.slice_ref(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text).trim_ascii());
+    if let Some(unquoted) = scan::string(&text).filter(|inner| inner.starts_with(['{', '['])) {
+        let inner = Bytes::from(unquoted.into_owned());
+        return parse(&inner, max_depth, &mut |message| {
+            emit(repaired(message, "was wrapped in a string"))
+        });
+    }
+    let mut scanner = Scanner::new(&text);
+    while let Some(first) = scanner.peek() {
+        let start = scanner.position();
+        let (mut found, mut stray) = (false, false);
+        let mut one = |scanner: &mut Scanner<'_>| {
+            let (message, whole) = Fields::read(&text, scanner, max_depth);
+            *(if message.is_some() { &mut found } else { &mut stray }) = true;
+            message.map(&mut *emit);
+            whole.then_some(())
+        };
+        let whole = if first == b'[' { scanner.array(one) } else { one(&mut scanner) }.is_some();
+        if stray || !found {
+            return text.slice(start..);
+        }
+        if !whole {
+            break;
+        }
+    }
+    Bytes::new()
+}
+
+/// The message of which only the start or the end is at hand, where its id can be read there.
+pub(crate) fn parse_fragment(fragment: &Bytes, flaw: Flaw) -> Option<Message> {
+    let mut scanner = Scanner::new(fragment);
+    scanner.eat(b'[');
+    let mut fields = Fields::default();
+    fields.scan(&mut scanner);
+    fields.id.is_some().then(|| fields.into_message(fragment, Some(flaw))).flatten().or_else(|| {
+        let id = Some(trailing_id(fragment)?);
+        Some(Message::Response(Response { id, outcome: Outcome::Flawed(flaw), repair: None }))
+    })
+}
+
+fn repaired(mut message: Message, how: &'static str) -> Message {
+    if let Message::Response(response) = &mut message {
+        response.repair = Some(how);
+    }
+    message
+}
+
+/// The id in an ending such as `,"jsonrpc":"2.0","id":7}`. Some servers write the result first.
+fn trailing_id(text: &[u8]) -> Option<u64> {
+    let end = &text[text.len().saturating_sub(64)..];
+    let key = |name: &[u8]| memchr::memmem::rfind(end, name);
+    let object = [b"{", &end[key(b"\"jsonrpc\"")?.min(key(b"\"id\"")?)..]].concat();
+    let mut id = None;
+    scan::members(&object, |key, value| id = id.or((key == b"id").then_some(value)))
+        .then_some(())?;
+    scan::integer(id?)?.try_into().ok()
+}
+
+/// Where an envelope's members are. A member that is `null` counts as absent.
+#[derive(Default)]
+struct Fields {
+    id: Option<Range<usize>>,
+    method: Option<Range<usize>>,
+    params: Option<Range<usize>>,
+    result: Option<Range<usize>>,
+    result_kind: Option<Range<usize>>,
+    error: Option<Range<usize>>,
+    /// A `result` or `error` key was met, whatever followed it.
+    answers: bool,
+    declared: bool,
+    /// A key was met that JSON-RPC doesn't have.
+    foreign: bool,
+}
+
+impl Fields {
+    /// Reads one value. Also says whether its structure was whole.
+    fn read(text: &Bytes, scanner: &mut Scanner<'_>, max_depth: usize) -> (Option<Message>, bool) {
+        if scanner.peek() != Some(b'{') {
+            return (None, scanner.value().is_some());
+        }
+        let start = scanner.position();
+        let mut fields = Self::default();
+        scanner.deepest = 0;
+        if fields.scan(scanner).is_none() {
+            return (parse_fragment(&text.slice(start..), Flaw::Malformed), false);
+        }
+        let flaw = if scanner.deepest > max_depth {
+            Some(Flaw::TooDeep)
+        } else {
+            str::from_utf8(&text[start..scanner.position()]).is_err().then_some(Flaw::NotUtf8)
+        };
+        (fields.into_message(text, flaw), true)
+    }
+
+    fn scan(&mut self, scanner: &mut Scanner<'_>) -> Option<()> {
+        scanner.object(|scanner, key| {
+            self.answers |= matches!(key, b"result" | b"error");
+            let value = if key == b"result" { self.scan_result(scanner) } else { scanner.value() }?;
+            let value = (scanner.text(&value) != b"null").then_some(value);
+            match key {
+                b"jsonrpc" => self.declared = true,
+                b"id" => self.id = value,
+                b"method" => self.method = value,
+                b"params" => self.params = value,
+                b"result" => self.result = value,
+                b"error" => self.error = value,
+                _ => self.foreign = true,
+            }
+            Some(())
+        })
+    }
+
+    fn scan_result(&mut self, scanner: &mut Scanner<'_>) -> Option<Range<usize>> {
+        self.result_kind = None;
+        if scanner.peek()? != b'{' {
+            return scanner.value();
+        }
+        let start = scanner.position();
+        scanner.object(|scanner, key| {
+            let value = scanner.value()?;
+            if key == b"resultType" {
+                self.result_kind = Some(value.start - start..value.end - start);
+            }
+            Some(())
+        })?;
+        Some(start..scanner.position())
+    }
+
+    fn into_message(self, text: &Bytes, flaw: Option<Flaw>) -> Option<Message> {
+        // Structured logs have `id`, `error` and `method` too, but never those alone.
+        let bare = !self.foreign && (self.method.is_some() || self.answers && self.id.is_some());
+        (self.declared || bare).then_some(())?;
+        let something = |range: &Option<Range<usize>>| {
+            range.clone().filter(|at| !scan::is_nothing(&text[at.clone()]))
+        };
+        let json = |range| something(range).map_or(Json::EMPTY_OBJECT, |at| Json(text.slice(at)));
+        let (result, error) = (something(&self.result), something(&self.error));
+        let method = something(&self.method).and_then(|at| scan::string(&text[at]));
+
+        // Some servers echo the request's method in their response.
+        if let Some(method) = method.filter(|_| self.result.is_none() && error.is_none()) {
+            let (method, params) = (method.into_owned(), flaw.map_or(Ok(json(&self.params)), Err));
+            return Some(match self.id {
+                Some(id) => Message::Request { id: text.slice(id), method, params },
+                None => Message::Notification { method, params },
+            });
+        }
+        let written_id = self.id.clone().map(|at| &text[at]);
+        let outcome = match (flaw, error) {
+            _ if !self.answers
+                && (written_id.is_none() || flaw.is_some() || self.params.is_some()) =>
+            {
+                return None;
+            }
+            (Some(flaw), _) => Outcome::Flawed(flaw),
+            (None, Some(error)) => Outcome::Error(RpcError::read(text.slice(error))),
+            (None, None) if self.error.is_some() && self.result.is_none() => {
+                Outcome::Error(RpcError::new(0, "the server sent an empty error"))
+            }
+            (None, None) => {
+                let kind = self.result_kind.filter(|_| result.is_some());
+                Outcome::Result(Reply { json: json(&self.result), kind })
+            }
+        };
+        let id = written_id.and_then(scan::integer).and_then(|id| id.try_into().ok());
+        let repair =
+            if id.is_some() && written_id.is_some_and(|id| !id.iter().all(u8::is_ascii_digit)) {
+                Some("had its id in another type")
+            } else if matches!(outcome, Outcome::Result(_))
+                && self.result.is_none_or(|at| result.is_none() && text[at.start] != b'{')
+            {
+                Some("had an empty result that was not an object")
+            } else {
+                (!self.declared).then_some("had no \"jsonrpc\" member")
+            };
+        Some(Message::Response(Response { id, outcome, repair }))
+    }
+}
+
+impl RpcError {
+    /// Reads an error object, or a string in its place.
+    pub(crate) fn read(error: Bytes) -> Self {
+        let code = scan::get(&error, &["code"]).and_then(scan::integer).unwrap_or(0);
+        let written = scan::get(&error, &["message"]).unwrap_or(&error);
+        let message = scan::string(written).unwrap_or_else(|| String::from_utf8_lossy(written));
+        let read = Self::new(code, message);
+        match scan::get(&error, &["data"]) {
+            Some(data) => read.with_data(Json(error.slice_ref(data))),
+            None => read,
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Writing JSON without decoding the parts that are JSON already.
+
+use alloc::vec::Vec;
+
+use super::scan;
+use crate::Json;
+
+/// Writes a JSON object from parts that are JSON already.
+#[derive(Clone, Debug)]
+pub(crate) struct Object(Vec<u8>);
+
+impl Object {
+    pub(crate) fn new() -> Self {
+        Self::with_capacity(64)
+    }
+
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
+        let mut text = Vec::with_capacity(bytes);
+        text.push(b'{');
+        Self(text)
+    }
+
+    /// Begins a JSON-RPC message, with room for about `bytes` of parameters or result.
+    pub(crate) fn envelope(bytes: usize) -> Self {
+        let mut message = Self::with_capacity(bytes + 128);
+        message.raw("jsonrpc", "\"2.0\"");
+        message
+    }
+
+    /// Adds a member. `key` is as it is written between the quotes.
+    pub(crate) fn raw(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> &mut Self {
+        self.separate();
+        for part in [b"\"", key.as_ref(), b"\":", value.as_ref()] {
+            self.0.extend_from_slice(part);
+        }
+        self
+    }
+
+    pub(crate) fn string(&mut self, key: &str, value: &str) -> &mut Self {
+        if value.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
+            return self.raw(key, serde_json::to_vec(value).unwrap_or_default());
+        }
+        self.raw(key, "\"").0.extend_from_slice(value.as_bytes());
+        self.0.push(b'"');
+        self
+    }
+
+    pub(crate) fn number(&mut self, key: &str, mut value: u64) -> &mut Self {
+        let mut digits = [0; 20];
+        let mut start = digits.len();
+        loop {
+            start -= 1;
+            digits[start] = b'0' + (value % 10) as u8;
+            value /= 10;
+            if value == 0 {
+                return self.raw(key, &digits[start..]);
+            }
+        }
+    }
+
+    /// Adds a member that is an object, which `fill` writes.
+    pub(crate) fn nested(&mut self, key: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        fill(self.raw(key, "{"));
+        self.0.push(b'}');
+        self
+    }
+
+    pub(crate) fn extend<'a>(&mut self, members: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
+        for (key, value) in members {
+            self.raw(key, value);
+        }
+    }
+
+    /// Adds every member of another object.
+    pub(crate) fn merge(&mut self, object: &[u8]) -> &mut Self {
+        if let [b'{', inside @ .., b'}'] = object.trim_ascii()
+            && !inside.trim_ascii_start().is_empty()
+        {
+            self.separate();
+            self.0.extend_from_slice(inside);
+        }
+        self
+    }
+
+    /// Adds the members of another object, less those with these keys.
+    pub(crate) fn merge_except(&mut self, object: &[u8], keys: &[&str]) -> &mut Self {
+        scan::members(object, |key, value| {
+            if !keys.iter().any(|left_out| scan::key_is(key, left_out)) {
+                self.raw(key, value);
+            }
+        });
+        self
+    }
+
+    pub(crate) fn finish(mut self) -> Vec<u8> {
+        self.0.push(b'}');
+        self.0
+    }
+
+    pub(crate) fn into_json(self) -> Json {
+        Json(self.finish().into())
+    }
+
+    fn separate(&mut self) {
+        if self.0.last() != Some(&b'{') {
+            self.0.push(b',');
+        }
+    }
+}
