@@ -64,6 +64,14 @@ impl Schema {
     }
 }
 
+#[test]
+#[ignore = "needs ../shared"]
+#[should_panic = "not a valid CallToolRequest"]
+fn the_schema_refuses_a_wrong_message() {
+    let message = json!({"method": "tools/call", "params": {"name": 1}});
+    Schema::of(Version::V2024_11_05).check("CallToolRequest", &message);
+}
+
 fn converse(version: Version) {
     let mut info = Implementation::new("host", "1");
     info.icons.push(Icon::new("https://example.com/icon.png"));

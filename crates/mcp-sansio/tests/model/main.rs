@@ -1,6 +1,7 @@
 //! The typed messages: what they keep, what they repair and what they refuse.
 
 mod building;
+mod in_a_session;
 mod leniency;
 mod properties;
 mod round_trips;

@@ -1,8 +1,8 @@
 //! Calls a tool with the core as WebAssembly. `host.mjs` lends it `fetch` and a clock.
 //!
 //! ```text
-//! cargo build --release --target wasm32-unknown-unknown
-//! node host.mjs target/wasm32-unknown-unknown/release/client.wasm \
+//! cargo build --target wasm32-unknown-unknown
+//! node host.mjs target/wasm32-unknown-unknown/debug/client.wasm \
 //!     http://127.0.0.1:8000/mcp echo '{"message": "hello"}'
 //! ```
 //!
