@@ -25,7 +25,7 @@ Exit codes:
 
 /// Talk to a Model Context Protocol server
 #[derive(Debug, Parser)]
-#[command(name = "mcp-sansio", version, propagate_version = true, after_help = AFTER_HELP)]
+#[command(name = "mcp-sansio", version, after_help = AFTER_HELP)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -102,6 +102,15 @@ pub(crate) enum Command {
         #[command(flatten)]
         connection: Connection,
     },
+    /// Log in to a server with OAuth, and keep the tokens for later commands
+    Login {
+        #[command(flatten)]
+        identity: Identity,
+        #[command(flatten)]
+        connection: Connection,
+    },
+    /// Forget a server's tokens
+    Logout(Connection),
     /// Print a completion script for a shell
     Completions {
         /// The shell that will load the script
@@ -128,7 +137,7 @@ pub(crate) struct Save {
 
 #[derive(Debug, Args)]
 pub(crate) struct Connection {
-    /// The command that starts the server. It inherits this shell's environment
+    /// After --, the command that starts the server. It inherits this shell's environment
     #[arg(last = true, value_name = "COMMAND", help_heading = "Server")]
     pub(crate) command: Vec<OsString>,
     /// The server's URL
@@ -159,6 +168,31 @@ pub(crate) struct Connection {
     /// Don't let the server ask questions
     #[arg(long, help_heading = "Connection")]
     pub(crate) no_input: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Identity {
+    /// Only print the login page's address
+    #[arg(long)]
+    pub(crate) no_browser: bool,
+    /// Ask for this scope, in place of those that the server suggests
+    #[arg(long = "scope", value_name = "SCOPE")]
+    pub(crate) scopes: Vec<String>,
+    /// The id of a client that is registered with the provider
+    #[arg(long, value_name = "ID")]
+    pub(crate) client_id: Option<String>,
+    /// That client's secret
+    #[arg(
+        long,
+        value_name = "SECRET",
+        env = "MCP_SANSIO_CLIENT_SECRET",
+        hide_env_values = true,
+        allow_hyphen_values = true
+    )]
+    pub(crate) client_secret: Option<String>,
+    /// That client's redirect URI, such as http://127.0.0.1:8976/callback
+    #[arg(long, value_name = "URI")]
+    pub(crate) redirect_uri: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -224,8 +258,10 @@ fn tidy(mut error: clap::Error, words: &[OsString]) -> clap::Error {
     let shown = stray(word, beside_headers && !is_flag);
     error.insert(context, ContextValue::String(shown));
     // This replaces clap's own tip, which quotes the word again.
-    let tips = (context == ContextKind::InvalidArg && !is_flag).then(|| STRAY_HINT.into());
-    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(tips.into_iter().collect()));
+    error.remove(ContextKind::Suggested);
+    if context == ContextKind::InvalidArg && !is_flag {
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![STRAY_HINT.into()]));
+    }
     error
 }
 

@@ -14,6 +14,7 @@ mod shutdown;
 mod signals;
 mod suggest;
 mod target;
+mod tokens;
 
 use std::panic;
 

@@ -5,13 +5,13 @@ use std::thread;
 
 use mcp_sansio_blocking::model::{FromResult, LogLevel, ServerInfo};
 use mcp_sansio_blocking::{
-    Builder, Client, Config, Diagnostic, Error, Event, Json, Offer, Request, State, Watch,
+    Builder, Client, Config, Diagnostic, Error, Event, Json, Offer, Request, Server, State, Watch,
 };
 
 use crate::cli::{Connection, Style};
 use crate::elicit::Person;
 use crate::failure::{Failure, Outcome};
-use crate::{output, render, shutdown, target};
+use crate::{output, render, shutdown, target, tokens};
 
 pub(crate) struct Remote {
     pub(crate) client: Client,
@@ -47,8 +47,11 @@ impl Remote {
     pub(crate) fn connect(&self) -> Outcome<ServerInfo> {
         let connecting = shutdown::begin(&self.client, || self.client.asynchronous().connect());
         let info = connecting.wait().map_err(Failure::connecting)?;
-        if self.verbose && info.capabilities.logging.is_some() {
-            self.try_to("ask for log messages", Request::set_log_level(LogLevel::Debug));
+        if self.verbose
+            && info.capabilities.logging.is_some()
+            && let Err(error) = self.send(Request::set_log_level(LogLevel::Debug))
+        {
+            output::note(&format!("warning: can't ask for log messages: {error}"));
         }
         Ok(info)
     }
@@ -67,18 +70,25 @@ impl Remote {
         };
         Ok(Reply { typed: T::from_result(&raw, &mut report)?, raw })
     }
-
-    fn try_to(&self, purpose: &str, request: Request<()>) {
-        if let Err(error) = self.send(request) {
-            output::note(&format!("warning: can't {purpose}: {error}"));
-        }
-    }
 }
 
-/// A builder with all that the command line sets.
+/// A builder with all that the command line sets, and the tokens of an earlier login.
 pub(crate) fn builder(connection: &Connection, style: Style) -> Outcome<Builder> {
-    let mut server = target::server(connection)?;
-    if style.verbose && !connection.command.is_empty() {
+    let server = target::server(connection)?;
+    let has_own_key = connection
+        .headers
+        .iter()
+        .any(|header| header.trim().to_lowercase().starts_with("authorization:"));
+    let oauth = if has_own_key { None } else { tokens::stored(&server)? };
+    Ok(oauth.into_iter().fold(builder_for(server, connection, style)?, Builder::oauth))
+}
+
+pub(crate) fn builder_for(
+    mut server: Server,
+    connection: &Connection,
+    style: Style,
+) -> Outcome<Builder> {
+    if style.verbose {
         server = server.on_stderr(|chunk| output::prompt(&String::from_utf8_lossy(chunk)));
     }
     let mut builder =

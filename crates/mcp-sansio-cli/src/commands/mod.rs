@@ -2,6 +2,7 @@
 
 mod invoke;
 mod list;
+mod login;
 mod watch;
 
 use clap::CommandFactory;
@@ -31,6 +32,8 @@ pub(crate) fn run(cli: &Cli) -> Outcome {
             invoke::request(method, values, connection, style)
         }
         Command::Watch { uris, connection } => watch::watch(uris, connection, style),
+        Command::Login { identity, connection } => login::login(identity, connection, style),
+        Command::Logout(connection) => login::logout(connection, style),
         Command::Completions { shell } => completions(*shell),
     }
 }

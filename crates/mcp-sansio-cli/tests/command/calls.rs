@@ -5,7 +5,8 @@ use std::fs;
 use serde_json::json;
 
 use crate::run::{Ran, Sandbox, run};
-use crate::server::{self, HOSTILE, KEY};
+use crate::server::HOSTILE;
+use crate::web::{self, KEY};
 
 crate::trials![
     a_result_is_its_text_alone,
@@ -26,7 +27,7 @@ fn a_result_is_its_text_alone() {
 }
 
 fn flags_may_stand_anywhere() {
-    let (url, key) = (server::on_http() + "/keyed", format!("X-Api-Key: {KEY}"));
+    let (url, key) = (web::serve() + "/keyed", format!("X-Api-Key: {KEY}"));
     run(&["call", "echo", "message=hi", "--header", &key, "--url", &url]).prints("hi");
     run(&["call", "--url", &url, "echo", "-H", &key, "message=hi"]).prints("hi");
     run(&["-H", &key, "--url", &url, "call", "echo", "message=hi", "-H", "A: b"]).prints("hi");

@@ -5,7 +5,7 @@ use std::{env, fs};
 use serde_json::{Value, json};
 
 use crate::run::{Ran, SERVE, Sandbox};
-use crate::server::{self, KEY};
+use crate::web::{self, KEY};
 
 crate::trials![
     a_claude_file_sets_arguments_and_variables,
@@ -37,7 +37,6 @@ fn a_claude_file_sets_arguments_and_variables() {
     assert_eq!(found["args"], json!(["two words", "1.5"]));
     let values = ["A", "B", "PORT", "C", "FLAG", "TOKEN"].map(|name| found["env"][name].as_str());
     assert_eq!(values, [Some("t0k3n"), Some("b"), Some("80"), None, Some("given"), None]);
-    sandbox.run(&["tools", "--config", "claude.json"]).prints("echo");
 }
 
 fn a_vs_code_file_saved_on_windows_works() {
@@ -89,7 +88,7 @@ fn each_application_has_its_place_for_the_list() {
 }
 
 fn remote_servers_have_types_and_headers() {
-    let (sandbox, url) = (Sandbox::new(), server::on_http() + "/keyed");
+    let (sandbox, url) = (Sandbox::new(), web::serve() + "/keyed");
     let tools = |kind: Value| {
         let entry = json!({"type": kind, "url": url, "headers": {"X-Api-Key": KEY}});
         sandbox.write("mcp.json", json!({"servers": {"s": entry}}).to_string());

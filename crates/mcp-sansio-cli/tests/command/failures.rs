@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 
 use crate::run::{Sandbox, run};
-use crate::server::{self, KEY};
+use crate::web::{self, KEY};
 
 crate::trials![
     a_tools_own_error_is_1,
@@ -52,7 +52,7 @@ fn a_failed_connection_is_3() {
     let vacated = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     run(&["tools", "--url", &format!("http://{vacated}/")]).exits(3).says("refused");
 
-    let origin = server::on_http();
+    let origin = web::serve();
     let failed = run(&["tools", "--json", "--url", &format!("{origin}/500")]).exits(3);
     assert_eq!(failed.says("500").says("the gateway is down").json()["error"]["httpStatus"], 500);
     run(&["tools", "--transport", "streamable-http", "--url", &origin]).prints("echo");
@@ -69,11 +69,11 @@ fn a_timeout_is_5() {
 }
 
 fn a_missing_key_is_6() {
-    run(&["tools", "--url", &(server::on_http() + "/keyed")]).exits(6).says("--header");
+    run(&["tools", "--url", &(web::serve() + "/keyed")]).exits(6).says("--header");
 }
 
 fn header_values_are_never_shown() {
-    let url = server::on_http() + "/500";
+    let url = web::serve() + "/500";
     for slip in [
         &["--header", "X-Api-Key: KEY"][..],
         &["--header", "KEY"],

@@ -7,11 +7,13 @@ mod calls;
 mod config_files;
 mod failures;
 mod listings;
+mod logins;
 #[cfg(unix)]
 mod processes;
 mod real_server;
 mod run;
 mod server;
+mod web;
 
 use libtest_mimic::Arguments;
 
@@ -40,6 +42,7 @@ fn main() {
         config_files::trials(),
         failures::trials(),
         listings::trials(),
+        logins::trials(),
         #[cfg(unix)]
         processes::trials(),
         needs_node.collect(),

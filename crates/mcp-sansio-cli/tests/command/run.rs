@@ -44,7 +44,8 @@ impl Sandbox {
                 arg => command.arg(arg),
             };
         }
-        command.current_dir(&self.0).env("JOURNAL", self.path("journal")).env("NO_PROXY", "*");
+        command.current_dir(&self.0).env("JOURNAL", self.path("journal"));
+        command.env("MCP_SANSIO_TOKENS", self.path("tokens"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -1,7 +1,6 @@
-//! A 2025-11-25 server for the tests, on stdio or on loopback HTTP.
+//! A 2025-11-25 server for the tests.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::{self, Write};
 use std::time::Duration;
 use std::{env, fs, process, thread};
 
@@ -10,8 +9,6 @@ use serde_json::{Value, json};
 
 /// Clears the screen, sets the title, and does so again with an 8-bit control.
 pub(crate) const HOSTILE: &str = "\x1b[2J\x1b]0;title\x07\u{9b}2J\rtext";
-/// The only `X-Api-Key` that the HTTP server takes at `/keyed`.
-pub(crate) const KEY: &str = "s3cr3t-k3y";
 
 /// Serves on stdio, noting its process id and each method in the file that `JOURNAL` names.
 pub(crate) fn on_stdio(manners: &[String]) {
@@ -37,43 +34,7 @@ fn journal(line: &str) {
     }
 }
 
-/// Serves on a thread, and gives the origin. `/500` fails, and `/keyed` wants [`KEY`].
-pub(crate) fn on_http() -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let origin = format!("http://{}", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            thread::spawn(move || exchange(&stream));
-        }
-    });
-    origin
-}
-
-fn exchange(mut stream: &TcpStream) -> io::Result<()> {
-    let mut reader = BufReader::new(stream);
-    let lines = reader.by_ref().lines().map_while(Result::ok);
-    let head: Vec<_> =
-        lines.take_while(|line| !line.is_empty()).map(|line| line.to_lowercase()).collect();
-    let header = |name| head.iter().find_map(|line| line.strip_prefix(name)).map(str::trim);
-    let mut body = String::new();
-    let length = header("content-length:").map_or(0, |length| length.parse().unwrap());
-    reader.take(length).read_to_string(&mut body)?;
-
-    let (status, body) = match header("post ").and_then(|rest| rest.split(' ').next()) {
-        None => (405, String::new()),
-        Some("/500") => (500, "the gateway is down".into()),
-        Some("/keyed") if header("x-api-key:") != Some(KEY) => (401, "no such key".into()),
-        Some(_) => reply(&body).pop().map_or((202, String::new()), |last| (200, last.to_string())),
-    };
-    let fields = "Content-Type: application/json\r\nSet-Cookie: node=c00k13\r\nConnection: close";
-    write!(
-        stream,
-        "HTTP/1.1 {status} X\r\n{fields}\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
-    )
-}
-
-fn reply(line: &str) -> Vec<Value> {
+pub(crate) fn reply(line: &str) -> Vec<Value> {
     let message: Value = serde_json::from_str(line).unwrap();
     let (id, params) = (&message["id"], &message["params"]);
     let Some(method) = message["method"].as_str() else {

@@ -1,0 +1,32 @@
+//! Where `login` keeps its tokens.
+
+use std::env;
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+use mcp_sansio_blocking::auth::{FileStore, Prompt};
+use mcp_sansio_blocking::{OAuth, Server};
+
+use crate::failure::{Failure, Outcome};
+
+const FOLDER_VARIABLE: &str = "MCP_SANSIO_TOKENS";
+
+/// OAuth on the user's store.
+pub(crate) fn oauth() -> Outcome<OAuth> {
+    let chosen = env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty());
+    let usual =
+        || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("mcp-sansio/tokens"));
+    let folder = chosen.map(PathBuf::from).or_else(usual).ok_or_else(|| {
+        Failure::usage(format!("there is no home directory for tokens; set {FOLDER_VARIABLE}"))
+    })?;
+    Ok(OAuth::new().store(FileStore::new(folder)))
+}
+
+/// The tokens of an earlier login, if there was one. They are refreshed, but no browser is opened.
+pub(crate) fn stored(server: &Server) -> Outcome<Option<OAuth>> {
+    let (Some(_), Ok(oauth)) = (server.as_url(), oauth()) else { return Ok(None) };
+    let is_logged_in = oauth.is_logged_in(server).map_err(|error| {
+        Failure::from(error).hint("`mcp-sansio logout` removes a damaged login")
+    })?;
+    Ok(is_logged_in.then(|| oauth.configure(|config| config.prompt(Prompt::Never))))
+}
