@@ -1,49 +1,25 @@
 //! Sockets, pipes and a timer with no runtime: whatever has to wait does so on a thread.
 
 mod alarm;
+mod streams;
 mod watched;
 
 use std::future::poll_fn;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Wake, Waker};
 use std::thread::{self, Thread};
 
-use mcp_sansio_client::Server;
-use mcp_sansio_client::io::{self as shared, BoxFuture, Io, LocalFuture, Socket, Timer};
+use mcp_sansio_client::io::{BoxFuture, Io, LocalFuture, Socket, Timer};
+#[cfg(unix)]
+use mcp_sansio_client::io::{Reader, Writer};
 use socket2::{Domain, Type};
 
 use self::alarm::Alarm;
+pub use self::streams::streams;
 use self::watched::Watched;
-
-/// A server at the other end of any reader and writer, which carry one JSON message to a line.
-///
-/// `open` is called for each connection, and it, the reader and the writer each get a thread. A
-/// blocked read can't be interrupted, so the reader's thread lasts until the server closes its end.
-/// Dropping the writer should tell the server to: for a socket, wrap it to call `shutdown`.
-///
-/// ```
-/// let server = mcp_sansio_blocking::streams(|| {
-///     let socket = std::net::TcpStream::connect("127.0.0.1:7000")?;
-///     Ok((socket.try_clone()?, socket))
-/// });
-/// ```
-pub fn streams<R, W>(open: impl Fn() -> io::Result<(R, W)> + Send + Sync + 'static) -> Server
-where
-    R: Read + Send + 'static,
-    W: Write + Send + 'static,
-{
-    let open = Arc::new(open);
-    shared::streams(move || {
-        let open = open.clone();
-        shared::unblock(move || {
-            let (reader, writer) = open()?;
-            Ok((shared::unblock_reader(reader)?, shared::unblock_writer(writer)?))
-        })
-    })
-}
 
 pub(crate) struct Threads;
 
@@ -79,7 +55,7 @@ impl Io for Threads {
         stdin: std::process::ChildStdin,
         stdout: std::process::ChildStdout,
         stderr: std::process::ChildStderr,
-    ) -> io::Result<(shared::Writer, shared::Reader, shared::Reader)> {
+    ) -> io::Result<(Writer, Reader, Reader)> {
         let watch = |pipe: std::os::fd::OwnedFd| {
             rustix::io::ioctl_fionbio(&pipe, true)?;
             io::Result::Ok(Box::pin(Watched::new(std::fs::File::from(pipe), |_| {})))
