@@ -1,0 +1,109 @@
+//! One run of one client.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Outcome;
+
+/// What a client is to do, and how. Its server gets the same job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Job {
+    /// The operation.
+    pub work: Work,
+    /// How many operations are measured.
+    pub count: usize,
+    /// How many are done before that.
+    pub warm_up: usize,
+    /// How many are under way at once.
+    pub in_flight: usize,
+    /// How requests and replies travel.
+    pub transport: Transport,
+    /// The revision that both sides speak.
+    pub era: Era,
+    /// What the callers run on.
+    pub runtime: Runtime,
+    /// Whether mcp-sansio's driver has its default thread, or shares the callers' runtime.
+    pub own_thread: bool,
+    /// Whether allocations are counted, which slows those who make many.
+    pub count_heap: bool,
+}
+
+/// One operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Work {
+    /// Call a tool whose result is this many bytes of text.
+    Call(usize),
+    /// List the tools.
+    List,
+    /// Open a session, make one small call, and keep the session.
+    Session,
+    /// Decode a stream of SSE events of this many bytes each.
+    Decode(usize),
+}
+
+/// How requests and replies travel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Transport {
+    /// A child process's pipes.
+    Stdio,
+    /// Streamable HTTP, with each reply as a JSON body.
+    Json,
+    /// Streamable HTTP, with each reply as a chunked event stream.
+    Sse,
+}
+
+/// A protocol revision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Era {
+    /// 2025-11-25, with a handshake and a session.
+    Legacy,
+    /// 2026-07-28, where every request describes its client.
+    Modern,
+}
+
+/// What callers run on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Runtime {
+    /// tokio's current-thread runtime.
+    CurrentThread,
+    /// tokio's multi-thread runtime.
+    MultiThread,
+    /// smol's executor, on one thread.
+    Smol,
+    /// One plain thread.
+    Blocking,
+}
+
+impl Job {
+    /// The job that this program was started with.
+    pub fn from_args() -> Outcome<Self> {
+        let text = std::env::args().nth(1).ok_or("the one argument is a job, as JSON")?;
+        Ok(serde_json::from_str(&text)?)
+    }
+
+    /// The size of the text that a tool call gets back.
+    pub fn text_bytes(&self) -> usize {
+        match self.work {
+            Work::Call(bytes) => bytes,
+            _ => crate::canned::SMALL_TEXT,
+        }
+    }
+}
+
+/// The form that [`Job::from_args`] reads.
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl Era {
+    /// The revision's name on the wire.
+    pub fn version(self) -> &'static str {
+        match self {
+            Self::Legacy => "2025-11-25",
+            Self::Modern => "2026-07-28",
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Measures every client on each row, in interleaved rounds, and compares ours with the best peer.
+
+use std::collections::HashMap;
+
+use bench_harness::canned::STREAM_BYTES;
+use bench_harness::{Era, Job, Outcome, Reading, Runtime, Work};
+
+use crate::programs::{Client, FLOOR, OURS, Programs};
+use crate::rows::{Measure, Row};
+use crate::table::{self, Line};
+
+type Run = (Client, Job);
+
+/// Those who do one row's work in one era.
+struct Field {
+    ours: Run,
+    peers: Vec<Run>,
+    floor: Option<Run>,
+}
+
+/// One run's cost per operation, over all rounds.
+#[derive(Clone, Copy)]
+struct Cost {
+    client: Client,
+    median: f64,
+    /// Half the interquartile range, as a share of the median.
+    spread: f64,
+}
+
+pub(crate) fn lines(programs: &mut Programs, rows: &[Row], rounds: usize) -> Outcome<Vec<Line>> {
+    let mut runs = Vec::new();
+    for field in rows.iter().flat_map(fields) {
+        for run in field.peers.into_iter().chain([field.ours]).chain(field.floor) {
+            if !runs.contains(&run) {
+                programs.client(run.0)?;
+                runs.push(run);
+            }
+        }
+    }
+    let mut readings: HashMap<Run, Vec<Reading>> = HashMap::new();
+    for round in (1..=rounds).filter(|_| !runs.is_empty()) {
+        eprintln!("round {round} of {rounds}");
+        for &(client, job) in &runs {
+            readings.entry((client, job)).or_default().push(programs.run(client, &job)?);
+        }
+    }
+    Ok(rows.iter().filter_map(|row| line(row, &readings)).collect())
+}
+
+fn fields(row: &Row) -> Vec<Field> {
+    let eras = match row.job.work {
+        Work::Call(_) | Work::List => vec![Era::Legacy, Era::Modern],
+        Work::Session | Work::Decode(_) => vec![row.job.era],
+    };
+    eras.into_iter().map(|era| field(Job { era, ..row.job })).collect()
+}
+
+fn field(job: Job) -> Field {
+    let peers = match (job.work, job.era) {
+        (Work::Decode(_), _) => &["sse-stream"][..],
+        (_, Era::Legacy) => &["rmcp"],
+        (_, Era::Modern) => &["rmcp", "rust-mcp-sdk"],
+    };
+    // The peers run on tokio only, where one thread is cheapest unless the row says otherwise.
+    let plain = Job { runtime: Runtime::CurrentThread, own_thread: false, ..job };
+    let theirs = match job.runtime {
+        Runtime::MultiThread => Job { runtime: job.runtime, ..plain },
+        _ => plain,
+    };
+    Field {
+        ours: (OURS, job),
+        peers: peers.iter().map(|&peer| (peer, theirs)).collect(),
+        floor: (job.work != Work::Session).then_some((FLOOR, plain)),
+    }
+}
+
+/// The row in the era where we do worse by its target.
+fn line(row: &Row, readings: &HashMap<Run, Vec<Reading>>) -> Option<Line> {
+    let cost = |run: Run| cost(row.measure, run, &readings[&run]);
+    let lines = fields(row).into_iter().filter_map(|field| {
+        let ours = cost(field.ours);
+        let peer =
+            field.peers.into_iter().map(cost).min_by(|a, b| a.median.total_cmp(&b.median))?;
+        let ratio = peer.median / ours.median;
+        let format = |value| format(row.measure, value);
+        let Job { work, era, .. } = field.ours.1;
+        let line = Line {
+            name: row.name.into(),
+            revision: if matches!(work, Work::Decode(_)) { "" } else { &era.version()[..4] },
+            peer: format!("{}, {}", describe(row.measure, peer), peer.client),
+            floor: field.floor.map(|run| format(cost(run).median)).unwrap_or_default(),
+            ours: describe(row.measure, ours),
+            ratio: Some(ratio),
+            verdict: row.target.map(|target| target.judge(ours.median, ratio, format)),
+        };
+        Some((row.target.map_or(ratio, |target| target.margin(ours.median, ratio)), line))
+    });
+    lines.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, line)| line)
+}
+
+fn cost(measure: Measure, (client, job): Run, readings: &[Reading]) -> Cost {
+    let total = |reading: &Reading| match measure {
+        Measure::Cpu | Measure::Throughput => reading.cpu_seconds,
+        Measure::Allocations => reading.allocations as f64,
+        Measure::Resident => reading.resident_peak as f64,
+    };
+    let mut values: Vec<_> = readings.iter().map(|r| total(r) / job.count as f64).collect();
+    values.sort_by(f64::total_cmp);
+    let quartile = |which: usize| values[values.len() * which / 4];
+    Cost { client, median: quartile(2), spread: (quartile(3) - quartile(1)) / 2.0 / quartile(2) }
+}
+
+fn describe(measure: Measure, cost: Cost) -> String {
+    let median = format(measure, cost.median);
+    match measure {
+        Measure::Cpu | Measure::Throughput => format!("{median} ±{:.0}%", cost.spread * 100.0),
+        Measure::Allocations | Measure::Resident => median,
+    }
+}
+
+fn format(measure: Measure, value: f64) -> String {
+    match measure {
+        Measure::Cpu => table::seconds(value),
+        Measure::Throughput => format!("{:.0} MB/s", STREAM_BYTES as f64 / value / 1e6),
+        Measure::Allocations => format!("{value:.1}"),
+        Measure::Resident => table::bytes(value),
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs the clients in turn, prints one table, and judges the targets.
+
+mod compare;
+mod footprint;
+mod growth;
+mod programs;
+mod rows;
+mod table;
+
+use std::process::ExitCode;
+
+use bench_harness::Outcome;
+
+use crate::programs::Programs;
+
+const USAGE: &str = "\
+usage: tests/bench/run [--check] [--rounds N] [--verbose] [FILTER...]
+
+  --check     exit with a failure if a target is missed
+  --rounds N  take the median of N rounds (default 7)
+  --verbose   show each run as a command to profile, with what it measured
+  FILTER      measure only the rows whose name contains one of these";
+
+fn main() -> Outcome<ExitCode> {
+    let mut arguments = pico_args::Arguments::from_env();
+    if arguments.contains("--help") {
+        println!("{USAGE}");
+        return Ok(ExitCode::SUCCESS);
+    }
+    let check = arguments.contains("--check");
+    let rounds = arguments.opt_value_from_str("--rounds")?.map_or(7, std::num::NonZero::get);
+    let mut programs = Programs::new(arguments.contains("--verbose"));
+    let filters: Vec<_> = arguments.finish().iter().map(|f| f.display().to_string()).collect();
+    let wanted = |name: &str| filters.is_empty() || filters.iter().any(|f| name.contains(f));
+
+    let rows: Vec<_> = rows::all().into_iter().filter(|row| wanted(row.name)).collect();
+    let mut lines = compare::lines(&mut programs, &rows, rounds)?;
+    lines.extend(footprint::lines(&mut programs, &wanted)?);
+    lines.extend(growth::lines(&mut programs, &wanted)?);
+    if lines.is_empty() {
+        eprintln!("no row's name contains any of {filters:?}\n\n{USAGE}");
+        return Ok(ExitCode::FAILURE);
+    }
+    table::print(&lines);
+
+    let targets: Vec<_> = lines.iter().filter_map(|line| line.verdict.as_ref()).collect();
+    let met = targets.iter().filter(|verdict| verdict.met).count();
+    println!("\n{met} of {} targets met", targets.len());
+    Ok(if check && met < targets.len() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
