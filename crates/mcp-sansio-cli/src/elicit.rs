@@ -94,7 +94,9 @@ impl Dialog<'_> {
             None if field.required => String::new(),
             None => "; optional".into(),
         };
-        output::note(&escape::line(field.description.unwrap_or_default()));
+        for about in field.description.map(String::from).into_iter().chain(legend(field.schema)) {
+            output::note(&escape::line(&about));
+        }
         loop {
             let line = self.line(&format!("{} ({wanted}{need}):", field.name))?;
             let value = field.shape.read(&line).or_else(|| read_list(&line, items.as_ref()?));
@@ -136,6 +138,18 @@ impl Dialog<'_> {
     }
 }
 
+/// What each choice stands for, where the form says.
+fn legend(field: &Value) -> Vec<String> {
+    let schema = field.get("items").unwrap_or(field);
+    let list = |keyword| schema[keyword].as_array().into_iter().flatten();
+    let titled =
+        list("oneOf").chain(list("anyOf")).map(|choice| (&choice["const"], &choice["title"]));
+    let pairs = titled.chain(list("enum").zip(list("enumNames")));
+    pairs
+        .filter_map(|(choice, title)| Some(format!("- {}: {}", choice.as_str()?, title.as_str()?)))
+        .collect()
+}
+
 fn read_list(line: &str, item: &Shape<'_>) -> Option<Box<RawValue>> {
     let items: Option<Vec<_>> = line.split(',').map(|word| item.read(word.trim())).collect();
     to_raw_value(&items?).ok()
@@ -155,5 +169,31 @@ fn out_of_bounds(value: &RawValue, schema: &Value) -> Option<String> {
         (Some(least), _) if size < least => Some(format!("must be at least {least}{unit}")),
         (_, Some(most)) if size > most => Some(format!("must be at most {most}{unit}")),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn choices_are_explained_in_each_form() {
+        let titled = json!([{"const": "r", "title": "Red"}]);
+        for field in [
+            json!({"oneOf": titled}),
+            json!({"items": {"anyOf": titled}}),
+            json!({"enum": ["r"], "enumNames": ["Red"]}),
+        ] {
+            assert_eq!(legend(&field), ["- r: Red"]);
+        }
+    }
+
+    #[test]
+    fn several_choices_are_typed_with_commas() {
+        let item = json!({"enum": ["1", "b c"]});
+        assert_eq!(read_list("1, b c", &Shape::of(&item)).unwrap().get(), r#"["1","b c"]"#);
+        assert!(read_list("1, d", &Shape::of(&item)).is_none());
     }
 }

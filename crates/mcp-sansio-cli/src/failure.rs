@@ -2,8 +2,11 @@
 
 use std::io;
 
+use mcp_sansio::model::ElicitationRequired;
 use mcp_sansio::{Delivery, Error, ErrorKind};
 use serde_json::{Value, json};
+
+use crate::escape;
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -87,11 +90,20 @@ impl From<Error> for Failure {
             ErrorKind::Unauthorized => Exit::Unauthorized,
             _ => Exit::Connection,
         };
-        let hint = match (exit, error.delivery()) {
-            (Exit::Unauthorized, _) => Some("run `mcp-sansio login`, or send a key with --header"),
-            (_, Delivery::MayHaveRun) => Some("the server may have run the request"),
-            _ => None,
-        };
-        Self { exit, message: error.to_string(), hint: hint.map(String::from), cause: Some(error) }
+        Self { exit, message: error.to_string(), hint: advice(&error), cause: Some(error) }
+    }
+}
+
+fn advice(error: &Error) -> Option<String> {
+    let required = error.rpc().and_then(|rpc| rpc.data()?.decode::<ElicitationRequired>().ok());
+    let visits = required.into_iter().flat_map(|required| required.elicitations);
+    let urls: Vec<String> = visits.filter_map(|visit| visit.url).collect();
+    if !urls.is_empty() {
+        Some(escape::line(&format!("the server wants you to open {} first", urls.join(" and "))))
+    } else if error.kind() == ErrorKind::Unauthorized {
+        Some("run `mcp-sansio login`, or send a key with --header".into())
+    } else {
+        (error.delivery() == Delivery::MayHaveRun)
+            .then(|| "the server may have run the request".into())
     }
 }

@@ -5,7 +5,7 @@ use std::thread;
 
 use mcp_sansio_blocking::model::{FromResult, LogLevel, ServerInfo};
 use mcp_sansio_blocking::{
-    Builder, Client, Config, Diagnostic, Error, Event, Json, Offer, Request, Server, State, Watch,
+    Builder, Client, Config, Diagnostic, Error, Event, Json, Offer, Request, Server, State,
 };
 
 use crate::cli::{Connection, Style};
@@ -34,7 +34,7 @@ impl Remote {
     pub(crate) fn new(builder: Builder, style: Style) -> Outcome<Self> {
         let remote = Self::quiet(builder, style)?;
         if style.verbose {
-            narrate(remote.client.watch());
+            remote.follow(|event| render::event(event).iter().for_each(|line| output::note(line)));
         }
         Ok(remote)
     }
@@ -42,6 +42,18 @@ impl Remote {
     /// One that leaves the session's events to its caller.
     pub(crate) fn quiet(builder: Builder, style: Style) -> Outcome<Self> {
         Ok(Self { client: builder.build()?, verbose: style.verbose })
+    }
+
+    /// Shows each event, on a thread of its own, until the client closes.
+    pub(crate) fn follow(&self, show: impl Fn(&Event) + Send + 'static) {
+        let (events, (working, done)) = (self.client.watch(), mpsc::channel());
+        shutdown::await_notes(done);
+        thread::spawn(move || {
+            let _working = working;
+            events
+                .take_while(|event| *event != Event::State(State::Closed))
+                .for_each(|event| show(&event));
+        });
     }
 
     pub(crate) fn connect(&self) -> Outcome<ServerInfo> {
@@ -114,15 +126,4 @@ fn limit(mut config: Config, connection: &Connection) -> Config {
             .login_timeout(limit),
         None => config,
     }
-}
-
-/// Notes each event on stderr until the client closes.
-fn narrate(watch: Watch) {
-    let (working, done) = mpsc::channel();
-    shutdown::await_notes(done);
-    thread::spawn(move || {
-        let _working = working;
-        let events = watch.take_while(|event| *event != Event::State(State::Closed));
-        events.filter_map(|event| render::event(&event)).for_each(|line| output::note(&line));
-    });
 }

@@ -12,7 +12,7 @@ use mcp_sansio_blocking::{Call, Canceller, Client};
 
 use crate::output;
 
-/// How long notes that are on their way to stderr may hold up the exit.
+/// How long events that are yet to be printed may hold up the exit.
 const LAST_NOTES: Duration = Duration::from_millis(500);
 
 static RUNNING: Mutex<Running> = Mutex::new(Running { client: None, call: None, notes: None });

@@ -3,6 +3,7 @@
 //! Ranges, patterns and the insides of arrays and objects are for the server to check.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::slice;
 
 use mcp_sansio::Json;
 use mcp_sansio::model::Prompt;
@@ -11,7 +12,8 @@ use serde_json::value::RawValue;
 
 use super::shape::{Kind, Shape};
 
-/// How many subschemas one look-up visits. References can form cycles.
+/// How many subschemas and choices one look-up visits, since references can form cycles. Past
+/// that, only `type` counts.
 const MAX_VISITS: usize = 512;
 
 /// One named value that a tool, a prompt or a form takes.
@@ -158,19 +160,23 @@ fn shape<'a>(root: &'a Value, schemas: &[&'a Value]) -> Shape<'a> {
 
 /// The most telling keyword decides.
 fn kinds<'a>(root: &'a Value, schema: &'a Value, visits: &mut usize) -> Vec<Kind<'a>> {
-    let Some(left) = visits.checked_sub(1) else { return Vec::new() };
-    *visits = left;
-
-    let mut found: Vec<_> =
-        schema.get("const").into_iter().chain(items(&schema["enum"])).map(Kind::Exactly).collect();
-    if found.is_empty() {
-        let branches = items(&schema["anyOf"]).iter().chain(items(&schema["oneOf"]));
-        found = branches.flat_map(|branch| kinds(root, branch, visits)).collect();
+    let mut afford = |count| visits.checked_sub(count).map(|left| *visits = left).is_some();
+    let choices = schema.get("const").map_or(items(&schema["enum"]), slice::from_ref);
+    let [any_of, one_of, all_of] =
+        ["anyOf", "oneOf", "allOf"].map(|keyword| items(&schema[keyword]));
+    if !afford(1 + any_of.len() + one_of.len() + all_of.len()) {
+        return vec![schema["type"].as_str().and_then(Kind::named).unwrap_or(Kind::Any)];
     }
+
+    let mut found: Vec<_> = if !choices.is_empty() && afford(choices.len()) {
+        choices.iter().map(Kind::Exactly).collect()
+    } else {
+        any_of.iter().chain(one_of).flat_map(|branch| kinds(root, branch, visits)).collect()
+    };
     if is_vague(&found) {
         let names = [&schema["type"]].into_iter().chain(items(&schema["type"]));
         let named: Vec<_> = names.filter_map(|name| Kind::named(name.as_str()?)).collect();
-        let inherited = referent(root, schema).into_iter().chain(items(&schema["allOf"]));
+        let inherited = referent(root, schema).into_iter().chain(all_of);
         let inherited = inherited.map(|part| kinds(root, part, visits));
         if let Some(telling) = [named].into_iter().chain(inherited).find(|kinds| !is_vague(kinds)) {
             found = telling;

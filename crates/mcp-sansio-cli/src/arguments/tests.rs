@@ -71,6 +71,15 @@ fn choices_have_their_own_types() {
 }
 
 #[test]
+fn choices_past_the_limit_are_left_to_the_server() {
+    let numbers: Vec<String> = (0..2000).map(|number| number.to_string()).collect();
+    let branches: Vec<Value> = numbers.iter().map(|number| json!({"const": number})).collect();
+    check(json!({"type": "string", "enum": numbers}), &[("1999", r#""1999""#)]);
+    check(json!({"type": "string", "oneOf": branches[..200]}), &[("199", r#""199""#)]);
+    check(json!({"type": "string", "oneOf": branches}), &[("1999", r#""1999""#)]);
+}
+
+#[test]
 fn arrays_and_objects_are_json() {
     check(json!({"type": "array"}), &[("[1, 2]", "[1, 2]"), ("1,2", "!"), ("{}", "!")]);
     check(json!({"type": "object"}), &[(r#"{"a":1}"#, r#"{"a":1}"#), ("{a:1}", "!")]);

@@ -1,37 +1,35 @@
 //! `watch`.
 
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use mcp_sansio_blocking::model::ServerCapabilities;
-use mcp_sansio_blocking::{Change, Interest, Request, State, Subscription, json};
+use mcp_sansio_blocking::{Change, Event, Interest, Request, State, Subscription, json};
 
 use crate::cli::{Connection, Style};
 use crate::failure::Outcome;
 use crate::remote::{self, Remote};
 use crate::{output, render};
 
-/// How often the deadline and the subscription are looked at.
+/// How often the deadline, the subscription and the connection are looked at.
 const TICK: Duration = Duration::from_millis(100);
 /// How often a lost server is tried again. The session adds its own back-off.
 const RETRY: Duration = Duration::from_secs(2);
 
 pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> Outcome {
-    let began = Instant::now();
+    let (began, (failed, failures)) = (Instant::now(), mpsc::channel());
     let remote = Remote::quiet(remote::builder(connection, style)?, style)?;
-    let mut events = remote.client.watch();
+    remote.follow(move |event| {
+        if let Err(failure) = print(event, began.elapsed(), style) {
+            let _ = failed.send(failure);
+        }
+    });
     let mut subscription = subscribe(&remote, &remote.connect()?.capabilities, uris)?;
 
     let (mut is_deaf, mut tried, mut _attempt) = (false, began, None);
     while connection.timeout.is_none_or(|limit| began.elapsed() < limit) {
-        if let Some(event) = events.next_timeout(TICK) {
-            let seconds = began.elapsed().as_millis() as f64 / 1000.0;
-            if !style.json {
-                render::event(&event)
-                    .map_or(Ok(()), |line| output::text(&format!("{seconds:8.3}  {line}")))?;
-            } else if let Some(mut event) = render::event_json(&event) {
-                event["seconds"] = json!(seconds);
-                output::json(&event.to_string())?;
-            }
+        if let Ok(failure) = failures.recv_timeout(TICK) {
+            return Err(failure);
         }
         while let Some(change) =
             subscription.as_mut().and_then(|it| it.next_timeout(Duration::ZERO))
@@ -53,6 +51,18 @@ pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> O
         }
     }
     Ok(())
+}
+
+fn print(event: &Event, elapsed: Duration, style: Style) -> Outcome {
+    let seconds = elapsed.as_millis() as f64 / 1000.0;
+    if !style.json {
+        return render::event(event)
+            .map_or(Ok(()), |line| output::text(&format!("{seconds:8.3}  {line}")));
+    }
+    render::event_json(event).map_or(Ok(()), |mut event| {
+        event["seconds"] = json!(seconds);
+        output::json(&event.to_string())
+    })
 }
 
 fn subscribe(

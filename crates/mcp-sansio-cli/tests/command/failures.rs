@@ -62,6 +62,7 @@ fn a_failed_connection_is_3() {
 fn a_refusal_is_4() {
     let refused = run(&["call", "refuse", "--json", "SERVER"]).exits(4).says("not today");
     assert_eq!(refused.json()["error"]["code"], -32602);
+    run(&["call", "visit", "first=true", "SERVER"]).exits(4).says("open http://127.0.0.1/pay");
 }
 
 fn a_timeout_is_5() {

@@ -118,11 +118,17 @@ fn call(id: &Value, params: &Value, line: &str) -> Vec<Value> {
         let id = json!([id]).to_string();
         vec![json!({"jsonrpc": "2.0", "id": id, "method": "elicitation/create", "params": params})]
     };
+    let visit = json!({"mode": "url", "message": "Pay", "url": "http://127.0.0.1/pay", "elicitationId": "1"});
     let result = match params["name"].as_str().unwrap() {
         "echo" => text(params["arguments"]["message"].as_str().unwrap()),
         "verbatim" => text(member(member(line, "params"), "arguments")),
         "fail" => json!({"isError": true, "content": [{"type": "text", "text": "out of paper"}]}),
         "refuse" => return vec![error(id, -32602, &format!("not today {HOSTILE}"))],
+        "visit" if params["arguments"]["first"] == true => {
+            let mut refusal = error(id, -32042, "a visit is needed");
+            refusal["error"]["data"] = json!({"elicitations": [visit]});
+            return vec![refusal];
+        }
         "die" => process::exit(3),
         "long" => text(&"line\n".repeat(200_000)),
         "hang" => {
@@ -142,12 +148,7 @@ fn call(id: &Value, params: &Value, line: &str) -> Vec<Value> {
                 json!({"message": format!("Who are you? {HOSTILE}"), "requestedSchema": schema}),
             );
         }
-        "visit" => {
-            let url = "http://127.0.0.1/pay";
-            return elicit(
-                json!({"mode": "url", "message": "Pay", "url": url, "elicitationId": "1"}),
-            );
-        }
+        "visit" => return elicit(visit),
         "picture" => json!({"content": [
             {"type": "image", "mimeType": "image/png", "data": "iVBORw=="},
             {"type": "resource", "resource": {"uri": "file:///../../up.sh", "mimeType": "a/../../up", "blob": "AAEC"}},

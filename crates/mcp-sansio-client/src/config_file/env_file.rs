@@ -5,7 +5,7 @@
 
 pub(super) fn parse(text: &str) -> Result<Vec<(String, String)>, String> {
     (1..)
-        .zip(text.lines().map(str::trim))
+        .zip(text.replace("\r\n", "\n").split(['\n', '\r']).map(str::trim))
         .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
         .map(|(number, line)| assignment(line).ok_or(format!("line {number} is not NAME=VALUE")))
         .collect()
@@ -37,7 +37,7 @@ mod tests {
 
     #[test]
     fn values_are_taken_as_written() {
-        let text = "# keys\r\nA=pa$s#1\r\n\r\nexport B = C:\\new dir # why\nC='x # y' # z\nD=\"1\\n\\\"2\\\"\"\nE=\nF=a=b";
+        let text = "# keys\r\nA=pa$s#1\r\n\r\nexport B = C:\\new dir # why\nC='x # y' # z\nD=\"1\\n\\\"2\\\"\"\nE=\rF=a=b";
         let expected = [
             ("A", "pa$s#1"),
             ("B", r"C:\new dir"),
