@@ -11,14 +11,16 @@ mod server;
 
 use std::process::ExitCode;
 
+#[cfg(unix)]
 fn main() -> ExitCode {
-    #[cfg(unix)]
-    let outcome = event_loop::run();
-    #[cfg(not(unix))]
-    let outcome = Err("this example needs Unix, where mio can poll a child's pipes");
-
-    outcome.unwrap_or_else(|error| {
+    event_loop::run().unwrap_or_else(|error| {
         eprintln!("error: {error}");
         ExitCode::FAILURE
     })
+}
+
+#[cfg(not(unix))]
+fn main() -> ExitCode {
+    eprintln!("error: this example needs Unix, where mio can poll a child's pipes");
+    ExitCode::FAILURE
 }
