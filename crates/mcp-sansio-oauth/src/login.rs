@@ -60,7 +60,7 @@ impl Login {
         }
 
         let failed = |message| Verdict::Failed(unauthorized(message));
-        self.check_issuer(reply.text("iss")).map_err(failed)?;
+        self.check_issuer(reply.exact_text("iss")).map_err(failed)?;
         let code = reply.text("code").map(Secret::new);
         if let Some(complaint) = reply.complaint(code.as_slice()) {
             return Err(failed(format!("the login was refused: {complaint}")));

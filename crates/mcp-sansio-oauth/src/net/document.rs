@@ -22,7 +22,12 @@ impl Document {
     }
 
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
-        self.0.get(name)?.as_str().filter(|text| !text.is_empty())
+        self.exact_text(name).filter(|text| !text.is_empty())
+    }
+
+    /// For a field that must match something if it is there at all, even empty.
+    pub(crate) fn exact_text(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.as_str()
     }
 
     /// An identifier, which some providers write as a number.

@@ -31,6 +31,7 @@ pub(crate) struct Reply {
     pub(crate) status: u16,
     pub(crate) nonce: Option<String>,
     pub(crate) body: Vec<u8>,
+    is_html: bool,
 }
 
 pub(crate) enum Progress {
@@ -111,7 +112,7 @@ impl Exchange {
         }
         if let (Some(bytes), Some(reply)) = (input.bytes(), &mut self.reply) {
             if reply.body.len() + bytes.len() > limit {
-                return Err(self.too_large(limit));
+                return self.too_large(limit);
             }
             reply.body.extend_from_slice(bytes);
         }
@@ -130,24 +131,22 @@ impl Exchange {
 
     fn begin_reply(&mut self, status: u16, head: &Input, limit: usize) -> Result<Progress, Error> {
         let nonce = head.header(NONCE_HEADER).next().map(String::from);
-        let reply = Reply { status, nonce, body: Vec::new() };
-        // Only the status of a failed search matters, however large or slow its page is.
-        let is_page = head.header("Content-Type").any(|kind| kind.starts_with("text/html"));
-        let length = head.header("Content-Length").find_map(|length| length.parse::<u64>().ok());
-        let is_large = length.is_some_and(|length| length > limit as u64);
-        if self.content.is_none() && (!reply.is_success() || (is_page && is_large)) {
+        let is_html = head.header("Content-Type").any(|kind| kind.starts_with("text/html"));
+        let reply = Reply { status, nonce, is_html, body: Vec::new() };
+        if self.content.is_none() && !reply.is_success() {
+            // Only the status of a failed search matters, however large or slow its body is.
             return Ok(Progress::Done(reply));
         }
+        self.reply = Some(reply);
         let is_plain = |coding: &&str| coding.is_empty() || coding.eq_ignore_ascii_case("identity");
         if let Some(coding) = head.header("Content-Encoding").find(|coding| !is_plain(coding)) {
             let deed = format!("sent a reply in the encoding {}, unasked", quote(coding));
-            return Err(self.error(ErrorKind::InvalidReply, &deed));
+            return self.unreadable(ErrorKind::InvalidReply, &deed);
         }
-        if is_large {
-            return Err(self.too_large(limit));
+        match head.header("Content-Length").find_map(|length| length.parse::<u64>().ok()) {
+            Some(length) if length > limit as u64 => self.too_large(limit),
+            _ => Ok(Progress::Pending),
         }
-        self.reply = Some(reply);
-        Ok(Progress::Pending)
     }
 
     /// Every `POST` bears a credential or gets one, so only a `GET` may leave its origin.
@@ -167,10 +166,16 @@ impl Exchange {
         Ok(Progress::Redirected)
     }
 
-    fn too_large(&self, limit: usize) -> Error {
-        self.error(
-            ErrorKind::Limit,
-            &format!("sent too much: the limit max_reply_bytes is {limit}"),
-        )
+    fn too_large(&mut self, limit: usize) -> Result<Progress, Error> {
+        let deed = format!("sent too much: the limit max_reply_bytes is {limit}");
+        self.unreadable(ErrorKind::Limit, &deed)
+    }
+
+    /// Sites answer any unknown path with their front page, which in a search is only a miss.
+    fn unreadable(&mut self, kind: ErrorKind, deed: &str) -> Result<Progress, Error> {
+        match self.reply.take().filter(|reply| reply.is_html && self.content.is_none()) {
+            Some(page) => Ok(Progress::Done(Reply { body: Vec::new(), ..page })),
+            None => Err(self.error(kind, deed)),
+        }
     }
 }

@@ -1,0 +1,131 @@
+//! The rules for every exchange: deadlines, sizes, redirects, cookies and encodings.
+
+use std::time::Duration;
+
+use mcp_sansio::ErrorKind::{InvalidReply, Limit, Timeout, Unauthorized};
+use mcp_sansio_oauth::Config;
+use serde_json::json;
+
+use crate::world::*;
+
+const EACH_STEP: [&str; 4] = [RESOURCE_METADATA, METADATA, REGISTER, TOKEN];
+
+fn redirect_to(location: &str) -> Reply {
+    Reply::new(307, "").with("Location", location)
+}
+
+#[test]
+fn each_exchange_ends_at_its_deadline_and_the_next_attempt_works() {
+    for url in EACH_STEP {
+        let mut world = World::new();
+        world.once(url, Reply::Silence);
+        world.refuse_and_wait();
+        assert_eq!(world.wait(Duration::from_millis(29_999)), None);
+        let outcome = world.wait(Duration::from_millis(1)).unwrap();
+        assert_fails(outcome, Timeout, "the limit step_timeout is 30s");
+        assert_eq!(world.refuse(), fresh(1));
+    }
+}
+
+#[test]
+fn a_redirect_buys_no_time() {
+    let mut world = World::new();
+    world.once(METADATA, Reply::Silence);
+    world.once("https://id.example/moved", Reply::Silence);
+    world.refuse_and_wait();
+    let deadline = world.machine.poll_timeout();
+    world.wait(Duration::from_secs(20));
+    world.reply(world.channel, redirect_to("/moved"));
+    assert_eq!((world.run(), world.machine.poll_timeout()), (None, deadline));
+}
+
+#[test]
+fn an_oversized_reply_is_refused_by_its_head_or_as_it_comes() {
+    for url in EACH_STEP {
+        let announced = Reply::new(200, "").with("Content-Length", "1001");
+        for reply in [announced, Reply::new(200, " ".repeat(1001))] {
+            let mut world = World::with(Config::new().max_reply_bytes(1000));
+            world.once(url, reply);
+            assert_fails(world.refuse(), Limit, "the limit max_reply_bytes is 1000");
+        }
+    }
+    let mut world = World::with(Config::new().max_reply_bytes(1000));
+    world.once(TOKEN, Reply::new(200, format!("{:1000}", tokens(5).to_string())));
+    assert_eq!(world.refuse(), fresh(5));
+}
+
+#[test]
+fn a_page_of_any_size_or_encoding_is_only_a_miss() {
+    let page = Reply::new(200, " ".repeat(2000)).with("Content-Type", "text/html");
+    for page in [page.clone(), page.with("Content-Encoding", "gzip")] {
+        let mut world = World::with(Config::new().max_reply_bytes(1000));
+        world.once("https://mcp.example/hint", page);
+        assert_eq!(world.challenge(401, "Bearer resource_metadata=/hint"), fresh(1));
+    }
+}
+
+#[test]
+fn an_encoding_that_comes_unasked_is_named() {
+    let mut world = World::new();
+    world.once(TOKEN, Reply::new(200, "").with("Content-Encoding", "br"));
+    assert_fails(world.refuse(), InvalidReply, "the encoding br");
+    for request in &world.requests {
+        assert_eq!(header(request, "Accept-Encoding"), Some("identity"));
+        assert!(header(request, "User-Agent").unwrap().starts_with("mcp-sansio/"));
+    }
+}
+
+#[test]
+fn a_redirect_within_the_origin_keeps_the_whole_request() {
+    let mut world = World::with(Config::new().client_id("mine").client_secret("SECRET"));
+    world.once(TOKEN, Reply::new(302, "").with("Location", "/v2/token"));
+    assert_eq!(world.refuse(), fresh(1));
+    let [.., first, second] = &world.requests[..] else { panic!() };
+    assert_eq!((second.method(), second.url().target()), ("POST", "/v2/token"));
+    assert!(first.headers().eq(second.headers()) && first.body() == second.body());
+}
+
+#[test]
+fn credentials_follow_no_redirect_to_another_origin() {
+    for url in [REGISTER, TOKEN] {
+        for target in [
+            "https://other.example/token",
+            "https://id.example:444/token",
+            "http://id.example/token",
+        ] {
+            let mut world = World::new();
+            world.once(url, redirect_to(target));
+            assert_fails(world.refuse(), Unauthorized, "redirect");
+            assert_eq!(world.urls().last(), Some(&url));
+        }
+    }
+}
+
+#[test]
+fn a_loop_of_redirects_ends() {
+    let mut world = World::new();
+    (0..10).for_each(|_| world.once(METADATA, redirect_to(METADATA)));
+    assert_fails(world.refuse(), Limit, "more than 5 times");
+    assert_eq!(world.sent_to(METADATA).len(), 6);
+}
+
+#[test]
+fn a_cookie_returns_only_to_its_origin() {
+    let mut world = World::new();
+    let elsewhere = "https://cdn.example/metadata";
+    world.once(METADATA, redirect_to(elsewhere).with("Set-Cookie", "node=7; Path=/"));
+    world.once(elsewhere, Reply::new(200, metadata(ISSUER)));
+    assert_eq!(world.refuse(), fresh(1));
+    let cookies: Vec<_> = world.requests.iter().map(|request| header(request, "Cookie")).collect();
+    assert_eq!(cookies, [None, None, None, Some("node=7"), Some("node=7")]);
+}
+
+#[test]
+fn an_error_that_echoes_the_request_is_cleaned_and_cut() {
+    let mut world = World::with(Config::new().client_id("mine").client_secret("SECRET/1"));
+    let echo = format!("SECRET-code, SECRET/1, SECRET%2F1 {}", "x".repeat(5000));
+    world
+        .once(TOKEN, Reply::new(400, json!({"error": "invalid_grant", "error_description": echo})));
+    let message = world.refuse().unwrap_err().to_string();
+    assert!(message.contains("invalid_grant (…, …, … xxx") && message.len() < 500, "{message}");
+}

@@ -1,0 +1,171 @@
+//! Renewing tokens, alone and beside other processes.
+
+use std::time::Duration;
+
+use mcp_sansio::Credential;
+use mcp_sansio::ErrorKind::{Http, InvalidReply, Unauthorized, Unreachable};
+use mcp_sansio_oauth::{Action, Config};
+use serde_json::json;
+
+use crate::world::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+#[test]
+fn a_token_is_renewed_a_minute_early_with_no_discovery() {
+    let mut world = World::new().logged_in();
+    world.restart(Config::new());
+    world.wait(3539 * SECOND);
+    assert_eq!(world.ask(), Ok(lasting(1).valid_for(SECOND)));
+    world.wait(SECOND);
+    assert_eq!(world.ask(), fresh(2));
+    assert_eq!(world.urls(), [TOKEN]);
+    let form = &world.forms()[0];
+    assert_eq!([&form["refresh_token"], &form["resource"]], ["SECRET-refresh-1", SERVER]);
+}
+
+#[test]
+fn each_token_that_worked_and_is_then_refused_is_refreshed() {
+    let mut world = World::new().logged_in();
+    for number in 2..5 {
+        assert_eq!(world.refuse(), fresh(number));
+        world.accept();
+    }
+    let spent: Vec<_> = world.forms().into_iter().map(|f| f["refresh_token"].clone()).collect();
+    assert_eq!(spent, ["SECRET-refresh-1", "SECRET-refresh-2", "SECRET-refresh-3"]);
+}
+
+#[test]
+fn a_server_that_takes_no_token_costs_one_refresh_and_one_login() {
+    let mut world = World::new().logged_in();
+    assert_eq!([world.refuse(), world.refuse()], [fresh(2), fresh(3)]);
+    let challenge = r#"Bearer error_description="SECRET-access-3 has the wrong audience""#;
+    let words = "just issued for it (… has the wrong audience)";
+    assert_fails(world.challenge(401, challenge), Unauthorized, words);
+    assert_eq!(world.grants(), ["refresh_token", "authorization_code"]);
+    assert_eq!(world.refuse(), fresh(4));
+}
+
+#[test]
+fn a_reply_is_read_however_it_is_spelled() {
+    let for_75_seconds = Ok(lasting(9).valid_for(75 * SECOND));
+    for (body, outcome) in [
+        ("access_token=SECRET-access-9&token_type=bearer&expires_in=100\n", &for_75_seconds),
+        (r#"{"access_token":"SECRET-access-9","expires_in":"100","error":null}"#, &for_75_seconds),
+        (r#"{"access_token":"SECRET-access-9","expires_in":100.5,"scope":[]}"#, &for_75_seconds),
+        (
+            r#"{"access_token":"SECRET-access-9","expires_in":0,"refresh_token":""}"#,
+            &Ok(lasting(9)),
+        ),
+    ] {
+        let mut world = World::new().logged_in();
+        world.once(TOKEN, Reply::new(200, body));
+        assert_eq!(&world.refuse(), outcome, "{body}");
+        world.accept();
+        assert_eq!(world.refuse(), fresh(2));
+        assert_eq!(world.forms()[1]["refresh_token"], "SECRET-refresh-1");
+    }
+}
+
+#[test]
+fn a_mishap_never_costs_the_refresh_token() {
+    for (reply, kind) in [
+        (Reply::Unreachable, Unreachable),
+        (Reply::new(502, json!({"error": "invalid_grant"})), Http),
+        (Reply::new(429, ""), Http),
+        (Reply::new(400, json!({"error": "temporarily_unavailable"})), Unauthorized),
+        (Reply::new(200, "<html>Sign in to this network</html>"), InvalidReply),
+        (Reply::new(200, json!({"access_token": "SECRET\r\nX: y"})), InvalidReply),
+    ] {
+        let mut world = World::new().logged_in();
+        let stored = world.stored.clone();
+        world.once(TOKEN, reply.clone());
+        assert_fails(world.refuse(), kind, "the token endpoint at https://id.example");
+
+        world.wait(HOUR);
+        world.once(TOKEN, reply);
+        assert_eq!(world.ask(), Ok(lasting(1).valid_for(15 * SECOND)));
+        assert_eq!((&world.stored, world.diagnostics.len()), (&stored, 1));
+        assert_eq!(world.ask(), fresh(2));
+    }
+}
+
+#[test]
+fn a_refusal_drops_the_tokens_and_leads_to_a_login() {
+    for (status, error, registrations) in
+        [(400, "invalid_grant", 0), (200, "bad_refresh_token", 1), (401, "invalid_client", 1)]
+    {
+        let mut world = World::new().logged_in();
+        let body = json!({"error": error, "error_description": "SECRET-refresh-1 is void"});
+        world.once(TOKEN, Reply::new(status, body));
+        world.wait(HOUR);
+        assert_eq!(world.ask(), Ok(Credential::default()));
+        assert!(world.diagnostics[0].ends_with(&format!("{error} (… is void)")));
+        assert!(!world.stored.as_ref().unwrap().has_tokens());
+
+        assert_eq!(world.refuse(), fresh(2));
+        assert_eq!(world.sent_to(REGISTER).len(), registrations, "{error}");
+    }
+}
+
+#[test]
+fn a_gateways_refusal_allows_a_login_and_drops_nothing() {
+    let mut world = World::new().logged_in();
+    let stored = world.stored.clone();
+    world.once(TOKEN, Reply::new(403, "<html>Blocked</html>"));
+    world.redirect = None;
+    world.refuse_and_wait();
+    assert_eq!((world.logins.len(), world.stored), (2, stored));
+}
+
+#[test]
+fn a_token_endpoint_that_moved_is_found_again() {
+    let mut world = World::new().logged_in();
+    world.set(METADATA, "token_endpoint", "https://id.example/v2/token");
+    world.once(TOKEN, Reply::Unreachable);
+    world.wait(HOUR);
+    world.ask().unwrap();
+    assert_eq!(world.refuse(), fresh(2));
+    assert_eq!(world.urls(), [TOKEN, RESOURCE_METADATA, METADATA, "https://id.example/v2/token"]);
+}
+
+#[test]
+fn whoever_waited_for_the_lock_takes_the_winners_tokens() {
+    let mut winner = World::new().logged_in();
+    winner.refuse().unwrap();
+
+    let mut loser = World::new().logged_in();
+    loser.stalls = |action| matches!(action, Action::Lock(_));
+    loser.refuse_and_wait();
+    loser.machine.handle_loaded(loser.now, loser.channel, winner.stored);
+    assert_eq!(loser.run(), Some(fresh(2)));
+    assert!(loser.forms().is_empty());
+}
+
+#[test]
+fn a_refresh_outlives_its_caller_and_serves_the_next() {
+    for next_caller in [false, true] {
+        let mut world = World::new().logged_in();
+        world.once(TOKEN, Reply::Silence);
+        world.refuse_and_wait();
+        world.machine.cancel();
+        if next_caller {
+            world.refuse_and_wait();
+        }
+        world.reply(world.channel, Reply::new(200, tokens(7)));
+        assert_eq!(world.run(), next_caller.then(|| fresh(7)));
+        assert!(world.stored.as_ref().unwrap().encode().contains("SECRET-refresh-7"));
+        assert_eq!(world.grants(), ["refresh_token"]);
+    }
+}
+
+#[test]
+fn no_login_follows_a_refresh_that_nobody_waits_for() {
+    let mut world = World::new().logged_in();
+    world.once(TOKEN, Reply::Silence);
+    world.refuse_and_wait();
+    world.machine.cancel();
+    world.reply(world.channel, Reply::new(400, json!({"error": "invalid_grant"})));
+    assert_eq!(world.run(), None);
+    assert!(world.machine.is_idle() && world.logins.len() == 1);
+}
