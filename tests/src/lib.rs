@@ -1,6 +1,7 @@
 //! What the tests that span crates share: the three adapters under one name, and a server to use.
 
 mod adapter;
+pub mod browser;
 pub mod server;
 mod setup;
 

@@ -3,6 +3,7 @@
 //! The suite names its scenario in the environment. That chooses which calls are made, and nothing
 //! about how: every scenario gets the library's defaults, and finds the era for itself.
 
+mod auth;
 mod calls;
 
 use std::env;
@@ -35,7 +36,10 @@ fn main() -> Outcome {
         return Err("usage: conformance-client tokio|smol|blocking URL".into());
     };
     let scenario = Scenario::from_env()?;
-    let builder = adapter.parse::<Adapter>()?.builder(Server::url(url));
+    let mut builder = adapter.parse::<Adapter>()?.builder(Server::url(url));
+    if scenario.name.starts_with("auth/") {
+        builder = builder.oauth(auth::oauth(&scenario)?);
+    }
     let client = with_handlers(builder, &scenario).build()?;
 
     let outcome = calls::make(&client, &scenario);
