@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use mcp_sansio_client::Delivery::{MayHaveRun, NotRun};
-use mcp_sansio_client::{Blocking, Client, Server};
+use mcp_sansio_client::{Blocking, Client, Config, Server};
 use mcp_sansio_tests::{Adapter, each_adapter, eventually, test_server};
 use serde_json::json;
 
@@ -27,7 +27,8 @@ fn capture(server: Server) -> (Server, impl Fn() -> String) {
 /// The first line that the server writes to stderr.
 fn first_line(adapter: Adapter, server: Server) -> (Client<Blocking>, String) {
     let (server, stderr) = capture(server);
-    let client = adapter.client(server);
+    let hasty = |config: Config| config.shutdown_grace(Duration::from_millis(200));
+    let client = adapter.builder(server).configure(hasty).build().unwrap();
     assert_echoes(&client);
     eventually("stderr has a line", || stderr().contains('\n'));
     (client, stderr().lines().next().unwrap().to_owned())
