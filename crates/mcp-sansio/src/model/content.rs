@@ -141,9 +141,7 @@ impl Content {
         const KINDS: [&str; 7] =
             ["text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"];
         let block = reader.ahead();
-        let kind = if block.starts_with(br#"{"type":"text""#) {
-            "text"
-        } else if let Some(written) = scan::get_string(block, &["type"]) {
+        let kind = if let Some(written) = scan::get_string(block, &["type"]) {
             let Some(kind) = KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(&written))
             else {
                 return Ok(None);
@@ -189,6 +187,10 @@ impl Field for Content {
     const DISPENSABLE: bool = false;
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+        // Most blocks are plain text, and most servers write those alike.
+        if let Some(text) = reader.string_after(r#"{"type":"text","text":"#) {
+            return Ok(Self::text(text));
+        }
         let known = reader.attempt(|reader| match reader.peek() {
             Some(b'"') => {
                 reader.repaired("has a string in place of a block", "text");

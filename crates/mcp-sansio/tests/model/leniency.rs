@@ -192,6 +192,11 @@ fn half_a_surrogate_pair_costs_one_character() {
         assert_eq!(names(&listing), [read]);
         assert_eq!(reports, ["Tool.name has half of a surrogate pair: read as U+FFFD"]);
     }
+    same::<CallToolResult>(
+        r#"{"content":[{"type":"text","text":"a\ud83d"}]}"#,
+        r#"{"content":[{"type":"text","text":"a\ufffd"}]}"#,
+        "TextContent.text has half of a surrogate pair: read as U+FFFD",
+    );
 }
 
 #[test]

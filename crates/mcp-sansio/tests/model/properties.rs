@@ -71,8 +71,15 @@ proptest! {
         let text = String::from_iter(text);
         let all_escaped: String = text.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect();
         for quoted in [json!(text).to_string(), format!("\"{all_escaped}\"")] {
-            let block: TextContent = clean(&format!(r#"{{"text":{quoted}}}"#));
-            prop_assert_eq!(&block.text, &text);
+            // The usual spelling of a block has a shortcut, which the other two miss.
+            for block in [
+                format!(r#"{{"type":"text","text":{quoted}}}"#),
+                format!(r#"{{"type":"text","text":{quoted},"_meta":{{}}}}"#),
+                format!(r#"{{"text":{quoted},"type":"text"}}"#),
+            ] {
+                let result: CallToolResult = clean(&format!(r#"{{"content":[{block}]}}"#));
+                prop_assert_eq!(result.content, [Content::text(&text)]);
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use alloc::borrow::Cow;
 use alloc::format;
+use alloc::string::String;
 use core::fmt;
 
 use super::string;
@@ -77,6 +78,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Runs `read`, and steps back to where it began if it fails.
+    #[inline]
     pub(crate) fn attempt<T>(
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<T, Flaw>,
@@ -150,6 +152,21 @@ impl<'a> Reader<'a> {
             self.repaired("has half of a surrogate pair", "U+FFFD");
         }
         Ok(Cow::Owned(text))
+    }
+
+    /// Passes an object that is `start` and then only a flawless string, if that comes next.
+    #[inline]
+    pub(crate) fn string_after(&mut self, start: &str) -> Option<String> {
+        let inside = self.text[self.at..].strip_prefix(start)?.strip_prefix('"')?;
+        let plain = string::plain(inside);
+        let written = plain.or_else(|| string::up_to_quote(inside))?;
+        let rest = inside[written.len()..].strip_prefix("\"}")?;
+        let text = match plain {
+            Some(plain) => plain.into(),
+            None => string::unescape(written).filter(|&(_, cut)| !cut)?.0,
+        };
+        self.at = self.text.len() - rest.len();
+        Some(text)
     }
 
     /// Passes an object. `visit` gets each key, and must pass its value.

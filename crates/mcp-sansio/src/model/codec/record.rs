@@ -60,6 +60,7 @@ impl Member {
     }
 
     /// Says whether there was a value for the field.
+    #[inline]
     fn read(
         &self,
         reader: &mut Reader<'_>,

@@ -11,7 +11,9 @@ use memchr::memchr2;
 /// nearer than a vector search takes to start.
 #[inline]
 fn find_special(bytes: &[u8]) -> Option<usize> {
-    let Some((&near, far)) = bytes.split_first_chunk() else { return memchr2(b'"', b'\\', bytes) };
+    let Some((&near, far)) = bytes.split_first_chunk() else {
+        return bytes.iter().position(|byte| matches!(byte, b'"' | b'\\'));
+    };
     let near = u128::from_le_bytes(near);
     match first_match(near, b'"') | first_match(near, b'\\') {
         0 => memchr2(b'"', b'\\', far).map(|found| size_of::<u128>() + found),
