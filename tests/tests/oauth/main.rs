@@ -1,0 +1,12 @@
+//! OAuth through the adapters, against a provider and a server on loopback.
+
+mod bad_input;
+mod hooks;
+mod keys;
+mod mock;
+mod processes;
+mod real_provider;
+mod refreshing;
+mod retrying;
+mod store;
+mod support;

@@ -1,0 +1,85 @@
+//! The file store.
+
+use std::fs;
+
+use mcp_sansio_client::auth::{FileStore, TokenStore};
+use mcp_sansio_client::{ErrorKind, OAuth};
+use mcp_sansio_tests::{Adapter, browser, eventually};
+use tempfile::tempdir;
+
+use crate::mock::Mock;
+use crate::support::*;
+
+#[test]
+fn a_store_of_format_version_1_opens() {
+    let store = FileStore::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/oauth/store-v1"));
+    let record = store.load("https://mcp.example/mcp").unwrap().unwrap();
+    assert!(record.has_tokens() && record.encode().contains("\"refresh\": \"refresh-token\""));
+    assert_eq!(store.load("https://mcp.example/mcp/"), Ok(None));
+}
+
+#[test]
+fn a_login_serves_the_next_run_and_only_its_owner() {
+    let (mock, home) = (Mock::start(), tempdir().unwrap());
+    let directory = home.path().join("state/tokens");
+    let oauth = || willing().store(FileStore::new(&directory));
+    assert_eq!(oauth().is_logged_in(&mock.server()), Ok(false));
+    assert!(!directory.exists());
+
+    for adapter in Adapter::ALL {
+        assert_works(&client(adapter, mock.server(), oauth()));
+    }
+    assert_eq!((mock.grants(), mock.state().refusals), ((1, 0), 1));
+
+    #[cfg(unix)]
+    for (path, mode) in [(record_file(&directory), 0o600), (directory, 0o700)] {
+        use std::os::unix::fs::PermissionsExt;
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+}
+
+#[test]
+fn a_damaged_file_is_named_and_kept_until_a_log_out() {
+    let (mock, other, directory) = (Mock::start(), Mock::start(), tempdir().unwrap());
+    let oauth = willing().store(FileStore::new(directory.path()));
+    assert_works(&client(Adapter::Tokio, mock.server(), oauth.clone()));
+    let (path, own) =
+        (record_file(directory.path()), client(Adapter::Tokio, mock.server(), oauth.clone()));
+    let whole = fs::read_to_string(&path).unwrap();
+
+    for text in ["", &whole[..whole.len() - 40], &whole.replace("\"version\": 1", "\"version\": 2")]
+    {
+        fs::write(&path, text).unwrap();
+        assert_fails(start(&own, "").wait(), ErrorKind::InvalidInput, &path.display().to_string());
+        assert_eq!(fs::read_to_string(&path).unwrap(), text);
+    }
+    assert_works(&client(Adapter::Tokio, other.server(), oauth.clone()));
+    assert_eq!(oauth.log_out(&mock.server()), Ok(true));
+    assert_works(&own);
+}
+
+#[test]
+fn a_file_that_is_damaged_during_a_login_is_not_overwritten() {
+    let (mock, directory, (oauth, logins)) = (Mock::start(), tempdir().unwrap(), attended());
+    let with_store = |oauth: OAuth| oauth.store(FileStore::new(directory.path()));
+    assert_works(&client(Adapter::Smol, mock.server(), with_store(willing())));
+    mock.state().revoke();
+
+    let client = client(Adapter::Smol, mock.server(), with_store(oauth));
+    let (call, login, path) = (start(&client, ""), logins.next(), record_file(directory.path()));
+    fs::write(&path, "{").unwrap();
+    browser::visit(login.url()).unwrap();
+    assert_fails(call.wait(), ErrorKind::InvalidInput, "damaged");
+    assert_eq!(fs::read_to_string(&path).unwrap(), "{");
+}
+
+#[test]
+fn a_lock_shuts_out_others_for_that_server_only() {
+    let directory = tempdir().unwrap();
+    let [one, another] = [(); 2].map(|()| FileStore::new(directory.path()));
+    let lock = one.try_lock("a").unwrap().unwrap();
+    assert!(another.try_lock("a").unwrap().is_none() && another.try_lock("b").unwrap().is_some());
+    drop(lock);
+    // A process that another test is launching holds the file too, until it has started.
+    eventually("the lock is free", || another.try_lock("a").unwrap().is_some());
+}
