@@ -124,7 +124,17 @@ impl Error {
             | RpcError::UNSUPPORTED_VERSION => ErrorKind::Unsupported,
             _ => ErrorKind::Rpc,
         };
-        Self::new(kind, format!("{rpc}")).with_rpc(rpc)
+        let error = Self::new(kind, format!("{rpc}"));
+        // The data of these says what it would take: the versions, or the capabilities.
+        let needs = rpc
+            .data
+            .as_ref()
+            .filter(|_| kind == ErrorKind::Unsupported && rpc.code != RpcError::METHOD_NOT_FOUND);
+        match needs {
+            Some(needs) => error.remark(excerpt(needs.as_bytes())),
+            None => error,
+        }
+        .with_rpc(rpc)
     }
 
     pub(crate) fn with_rpc(mut self, rpc: RpcError) -> Self {

@@ -11,22 +11,22 @@
 //! | any          | an error                 | the first of the ways out in `recover`, or fail    |
 //! | any          | the link is lost         | if a probe may have caused it, relaunch once       |
 
-use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::mem;
-use core::ops::RangeInclusive;
 
 use super::greeting::Hello;
+use super::versions::{
+    Answer, Versions, is_inconclusive, is_modern, offered, read_discover, read_initialize,
+    supported,
+};
 use crate::config::Target;
-use crate::text::excerpt;
 use crate::transport::Cause;
-use crate::wire::scan;
 use crate::{Config, Error, ErrorKind, HttpTransport, Json, RpcError, Version};
 
 pub(super) struct Handshake {
     state: State,
-    allowed: RangeInclusive<Version>,
+    allowed: Versions,
     over_sse: bool,
     may_fall_back_to_sse: bool,
     may_relaunch: bool,
@@ -49,8 +49,8 @@ enum State {
 
 pub(super) enum Heard {
     Opened,
-    Probe(Result<Json, (Cause, Error)>),
-    Initialize(Result<Json, (Cause, Error)>),
+    Probe(Answer<Json>),
+    Initialize(Answer<Json>),
     Confirmation(Result<(), Error>),
     /// Nothing, for a few seconds.
     Silence,
@@ -112,7 +112,7 @@ impl Handshake {
             }
 
             (State::Probing(version, _), Heard::Probe(reply)) => {
-                match self.read_discover(version, reply) {
+                match read_discover(&self.allowed, version, reply) {
                     Ok(hello) => Step::Done(hello),
                     Err((cause, error)) => self.recover(PROBE, version, cause, error),
                 }
@@ -128,15 +128,16 @@ impl Handshake {
             },
 
             (State::Initializing(version, _), Heard::Probe(reply)) => {
-                let late =
-                    self.newest(true).and_then(|modern| self.read_discover(modern, reply).ok());
+                let late = self
+                    .newest(true)
+                    .and_then(|modern| read_discover(&self.allowed, modern, reply).ok());
                 self.wait(State::Initializing(version, late))
             }
             (State::Initializing(_, Some(late)), Heard::Initialize(Err(_)) | Heard::Silence) => {
                 Step::Done(late)
             }
             (State::Initializing(version, _), Heard::Initialize(reply)) => {
-                match self.read_initialize(version, reply) {
+                match read_initialize(&self.allowed, version, reply) {
                     Ok(hello) => {
                         let agreed = hello.version;
                         self.state = State::Confirming(hello);
@@ -263,104 +264,4 @@ impl Handshake {
     fn has_tried(&self, modern: bool) -> bool {
         self.tried.iter().any(|version| version.is_modern() == modern)
     }
-
-    fn read_discover(
-        &self,
-        asked: Version,
-        reply: Result<Json, (Cause, Error)>,
-    ) -> Result<Hello, (Cause, Error)> {
-        let result = reply?;
-        let has = |key| scan::get(result.as_bytes(), &[key]);
-        match has("supportedVersions").filter(|list| !scan::is_nothing(list)) {
-            Some(list) if names(list, asked) => Ok(Hello::new(asked, &result)),
-            Some(list) => Err(self.mismatch(list)),
-            None if has("protocolVersion").is_some_and(|version| !names(version, asked)) => {
-                Err(not_a_greeting())
-            }
-            None if has("capabilities").or(has("resultType")).is_some() => {
-                Ok(Hello::new(asked, &result))
-            }
-            None => Err(not_a_greeting()),
-        }
-    }
-
-    fn read_initialize(
-        &self,
-        asked: Version,
-        reply: Result<Json, (Cause, Error)>,
-    ) -> Result<Hello, (Cause, Error)> {
-        let result = reply?;
-        let has = |key| scan::get(result.as_bytes(), &[key]);
-        let Some(written) = has("protocolVersion") else {
-            return has("capabilities")
-                .or(has("serverInfo"))
-                .map(|_| Hello::new(asked, &result))
-                .ok_or_else(not_a_greeting);
-        };
-        let is_agreed = |version: &Version| {
-            names(written, *version) && self.allowed.contains(version) && !version.is_modern()
-        };
-        Version::ALL
-            .into_iter()
-            .find(is_agreed)
-            .map(|version| Hello::new(version, &result))
-            .ok_or_else(|| self.mismatch(written))
-    }
-
-    /// A result that names other versions means the same as the error that does.
-    fn mismatch(&self, theirs: &[u8]) -> (Cause, Error) {
-        let (oldest, newest) = (self.allowed.start(), self.allowed.end());
-        let ours =
-            if oldest == newest { oldest.to_string() } else { format!("{oldest} to {newest}") };
-        let message = format!(
-            "the server speaks protocol revision {}, and this client {ours}",
-            excerpt(theirs)
-        );
-        let data = Json([b"{\"supported\":", theirs, b"}"].concat().into());
-        let rpc = RpcError::new(RpcError::UNSUPPORTED_VERSION, "Unsupported protocol version")
-            .with_data(data);
-        (Cause::Own, Error::new(ErrorKind::Unsupported, message).with_rpc(rpc))
-    }
-}
-
-fn not_a_greeting() -> (Cause, Error) {
-    (Cause::Own, Error::new(ErrorKind::InvalidReply, "the result says nothing of the server"))
-}
-
-/// Whether only a server of 2026-07-28 or later sends this error.
-fn is_modern(error: &Error) -> bool {
-    matches!(
-        error.code(),
-        Some(
-            RpcError::HEADER_MISMATCH
-                | RpcError::MISSING_CAPABILITY
-                | RpcError::UNSUPPORTED_VERSION
-        )
-    )
-}
-
-fn is_inconclusive(error: &Error) -> bool {
-    matches!(error.status(), Some(401 | 403 | 500..))
-}
-
-fn names(text: &[u8], version: Version) -> bool {
-    memchr::memmem::find(text, version.as_str().as_bytes()).is_some()
-}
-
-/// The list of versions in an error's data.
-pub(super) fn supported(error: &Error) -> Option<&[u8]> {
-    let data = error.rpc()?.data()?.as_bytes();
-    ["supported", "supportedVersions"].into_iter().find_map(|key| scan::get(data, &[key]))
-}
-
-/// The versions that an error offers, newest first: in its data, or else anywhere in its words.
-fn offered(error: &Error, asked: Version) -> impl Iterator<Item = Version> {
-    let words: String = match error.rpc().and_then(RpcError::data) {
-        Some(data) => format!("{error} {data}"),
-        None => error.to_string(),
-    };
-    Version::ALL.into_iter().filter(move |&version| match supported(error) {
-        Some(list) => names(list, version),
-        None => version != asked && names(words.as_bytes(), version),
-    })
 }

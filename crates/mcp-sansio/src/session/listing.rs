@@ -38,17 +38,21 @@ pub(super) struct Listing {
     /// Every cursor so far, as JSON, and the one to send next.
     cursors: BTreeSet<Vec<u8>>,
     cursor: Option<Vec<u8>>,
-    /// An item was left out, so the one page can't be passed on as it is.
+    /// Something was left out or repaired, so the one page can't be passed on as it is.
     edited: bool,
 }
 
 /// Where the parts of one page are.
 #[derive(Default)]
 struct Page<'a> {
-    /// Each item, with its id if it has one.
-    items: Vec<(&'a [u8], Option<&'a [u8]>)>,
+    items: Vec<Item<'a>>,
     cursor: Option<&'a [u8]>,
+    /// Its items were not in an array.
+    repaired: bool,
 }
+
+/// An item, with its id if it has one.
+type Item<'a> = (&'a [u8], Option<&'a [u8]>);
 
 impl Listing {
     pub(super) fn begin(method: &str, mode: Mode) -> Option<Flow> {
@@ -70,38 +74,45 @@ impl Listing {
         };
     }
 
-    /// `None` if it has no array of items. Then the typed decoder makes of it what it can.
+    /// `None` if it is no page at all. Then the typed decoder says what is wrong with it.
     fn read<'a>(&self, text: &'a [u8]) -> Option<Page<'a>> {
         let mut page = Page::default();
-        let mut is_list = true;
         Scanner::new(text).object(|scanner, key| {
-            if key != self.items_key.as_bytes() || scanner.peek()? != b'[' {
-                let value = &text[scanner.value()?];
-                is_list &= key != self.items_key.as_bytes() || scan::is_nothing(value);
-                if key == b"nextCursor" && !matches!(value, b"null" | b"false") {
-                    page.cursor = Some(value);
-                }
-                return Some(());
+            let holds_items = key == self.items_key.as_bytes();
+            if holds_items && scanner.peek()? == b'[' {
+                return scanner
+                    .array(|scanner| self.read_item(scanner).map(|item| page.items.push(item)));
             }
-            scanner.array(|scanner| {
-                let (is_object, start, mut id) =
-                    (scanner.peek()? == b'{', scanner.position(), None);
-                if is_object {
-                    scanner.object(|scanner, key| {
-                        let value = &text[scanner.value()?];
-                        id = id
-                            .or((key == self.id_key.as_bytes() && value != b"null")
-                                .then_some(value));
-                        Some(())
-                    })?;
-                } else {
-                    scanner.value()?;
+            let value = &text[scanner.value()?];
+            if key == b"nextCursor" && !matches!(value, b"null" | b"false") {
+                page.cursor = Some(value);
+            } else if holds_items && !scan::is_nothing(value) {
+                // A lone item, or an object keyed by position, as PHP writes a filtered array.
+                page.repaired = true;
+                match self.read_item(&mut Scanner::new(value))? {
+                    lone @ (_, Some(_)) => page.items.push(lone),
+                    _ => Scanner::new(value).object(|scanner, _| {
+                        self.read_item(scanner).map(|item| page.items.push(item))
+                    })?,
                 }
-                page.items.push((&text[start..scanner.position()], id));
-                Some(())
-            })
+            }
+            Some(())
         })?;
-        is_list.then_some(page)
+        Some(page)
+    }
+
+    fn read_item<'a>(&self, scanner: &mut Scanner<'a>) -> Option<Item<'a>> {
+        let (is_object, start, mut id) = (scanner.peek()? == b'{', scanner.position(), None);
+        if is_object {
+            scanner.object(|scanner, key| {
+                let value = scanner.value().map(|value| scanner.text(&value))?;
+                id = id.or((key == self.id_key.as_bytes() && value != b"null").then_some(value));
+                Some(())
+            })?;
+        } else {
+            scanner.value()?;
+        }
+        Some((scanner.text(&(start..scanner.position())), id))
     }
 
     /// The first page with the items of all, and the most cautious of their cache hints.
@@ -144,6 +155,10 @@ impl Session {
             self.note("a listing ends early, at a page that is not a list");
             return self.end_call(id, Ok(listing.merged()));
         };
+        if page.repaired {
+            listing.edited = true;
+            self.note(format!("the {} of a page were not in an array", listing.items_key));
+        }
         let is_tools = listing.items_key == "tools";
         let mirrors = modern && self.transport.is_http();
         let teaches = is_tools && self.catalog.can_learn_from(json.as_bytes());

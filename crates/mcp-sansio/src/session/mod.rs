@@ -17,11 +17,13 @@ mod health;
 mod inbound;
 mod listing;
 mod login;
+mod offers;
 mod outcome;
 mod questions;
 mod rounds;
 mod subscriptions;
 mod tasks;
+mod versions;
 
 use core::fmt;
 

@@ -220,7 +220,11 @@ impl Session {
         }
 
         let on_a_task = matches!(call.flow, Flow::Task(_));
-        self.judge_link(sent.link, if outdated { Cause::SessionGone } else { cause }, &error);
+        match refusal {
+            _ if outdated => self.judge_link(sent.link, Cause::SessionGone, &error),
+            Some(RpcError::HEADER_MISMATCH | RpcError::MISSING_CAPABILITY) => {}
+            _ => self.judge_link(sent.link, cause, &error),
+        }
         match retry {
             Some(Retry::Catalog) => self.await_catalog(id),
             Some(_) => self.calls.set_phase(id, Phase::Waiting),

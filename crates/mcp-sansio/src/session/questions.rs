@@ -9,12 +9,11 @@ use bytes::Bytes;
 
 use super::Session;
 use super::calls::{Call, Flow, Owner};
+use super::offers::{classify, with_defaults};
 use crate::text::excerpt;
 use crate::transport::Link;
 use crate::wire::{Flaw, Object, one_line, scan};
-use crate::{
-    CallId, Error, ErrorKind, Event, Json, Offer, Question, QuestionId, QuestionKind, RpcError,
-};
+use crate::{CallId, Error, ErrorKind, Event, Json, Question, QuestionId, QuestionKind, RpcError};
 
 /// A server that sends requests and reads no replies must not fill memory with them.
 const MAX_UNSENT_REPLIES: usize = 256;
@@ -79,14 +78,15 @@ impl Session {
         }
         let params =
             params.map_err(|flaw| (RpcError::INVALID_PARAMS, self.config.limits.breach(flaw)));
-        let (kind, params) =
-            match params.and_then(|params| Ok((self.classify(method, &params)?, params))) {
-                Ok(question) => question,
-                Err((code, error)) => {
-                    self.note(format!("refused a request: {error}"));
-                    return self.reply(link, &id, Err(RpcError::new(code, format!("{error}"))));
-                }
-            };
+        let (kind, params) = match params
+            .and_then(|params| Ok((self.admit_question(method, &params, 0)?, params)))
+        {
+            Ok(question) => question,
+            Err((code, error)) => {
+                self.note(format!("refused a request: {error}"));
+                return self.reply(link, &id, Err(RpcError::new(code, format!("{error}"))));
+            }
+        };
         let task = scan::get_string(
             params.as_bytes(),
             &["_meta", "io.modelcontextprotocol/related-task", "taskId"],
@@ -125,8 +125,7 @@ impl Session {
             let params = scan::get(request, &["params"]).filter(|params| !scan::is_nothing(params));
             let params =
                 params.map_or(Json::EMPTY_OBJECT, |params| Json(holder.0.slice_ref(params)));
-            match self.room_for(questions.len() + 1).and_then(|()| self.classify(&method, &params))
-            {
+            match self.admit_question(&method, &params, questions.len()) {
                 Ok(kind) => questions.push(Open {
                     origin: Origin::Input(call, key.into()),
                     kind,
@@ -158,52 +157,21 @@ impl Session {
         allowed
     }
 
-    fn room_for(&self, questions: usize) -> Result<(), (i64, Error)> {
+    /// The kind of a question that can be asked after `ahead` others, or the code and reason to refuse it.
+    fn admit_question(
+        &self,
+        method: &str,
+        params: &Json,
+        ahead: usize,
+    ) -> Result<QuestionKind, (i64, Error)> {
         let limit = self.config.limits.questions;
-        if self.questions.open.len() + questions > limit {
+        if self.questions.open.len() + ahead >= limit {
             return Err((
                 RpcError::INTERNAL,
                 Error::limit("max_questions", limit, "the server asks too much at once"),
             ));
         }
-        Ok(())
-    }
-
-    /// The kind of a question that the host has offered to answer, or the code and reason to refuse it.
-    fn classify(&self, method: &str, params: &Json) -> Result<QuestionKind, (i64, Error)> {
-        let has = |offer| self.config.offers.has(offer);
-        let field =
-            |key| scan::get(params.as_bytes(), &[key]).filter(|value| !scan::is_nothing(value));
-        let (kind, known, offered, detail) = match method {
-            "elicitation/create" => {
-                let (forms, urls) = (has(Offer::FormElicitation), has(Offer::UrlElicitation));
-                let by_url = field("mode") == Some(b"\"url\"");
-                (
-                    QuestionKind::Elicitation,
-                    forms || urls,
-                    if by_url { urls } else { forms },
-                    " in this mode",
-                )
-            }
-            "sampling/createMessage" => {
-                let (plain, tools) = (has(Offer::Sampling), has(Offer::SamplingWithTools));
-                (
-                    QuestionKind::Sampling,
-                    plain || tools,
-                    tools || field("tools").is_none(),
-                    " with tools",
-                )
-            }
-            _ => (QuestionKind::Roots, method == "roots/list" && has(Offer::Roots), true, ""),
-        };
-        let (code, detail) = match (known, offered) {
-            (true, true) => return self.room_for(1).map(|()| kind),
-            (true, false) => (RpcError::INVALID_PARAMS, detail),
-            (false, _) => (RpcError::METHOD_NOT_FOUND, ""),
-        };
-        let message =
-            format!("the client has no handler for {}{detail}", excerpt(method.as_bytes()));
-        Err((code, Error::new(ErrorKind::Unsupported, message)))
+        classify(&self.config.offers, method, params)
     }
 
     fn ask(&mut self, call: Option<CallId>, open: Open) {
@@ -319,28 +287,4 @@ impl Session {
     pub(super) fn call_of_task(&self, task: &str) -> Option<CallId> {
         self.calls.select(|call| matches!(&call.flow, Flow::Task(own) if own.id == task)).pop()
     }
-}
-
-/// An accepted form, with the schema's defaults for the fields that it leaves out.
-fn with_defaults(question: &Json, answer: Json) -> Json {
-    let properties = scan::get(question.as_bytes(), &["requestedSchema", "properties"]);
-    let Some(properties) =
-        properties.filter(|_| scan::get(answer.as_bytes(), &["action"]) == Some(b"\"accept\""))
-    else {
-        return answer;
-    };
-    let name =
-        |key: &[u8]| scan::string(&[b"\"", key, b"\""].concat()).map(|name| name.into_owned());
-    let mut fields = BTreeMap::new();
-    scan::members(properties, |key, schema| {
-        fields.extend(scan::get(schema, &["default"]).map(|it| (name(key), (key, it))))
-    });
-    scan::members(scan::get(answer.as_bytes(), &["content"]).unwrap_or_default(), |key, value| {
-        fields.extend((value != b"null").then(|| (name(key), (key, value))));
-    });
-    let mut filled = Object::new();
-    filled.merge_except(answer.as_bytes(), &["content"]).nested("content", |content| {
-        content.extend(fields.into_values());
-    });
-    filled.into_json()
 }

@@ -8,7 +8,7 @@
 //! | Dying      | all its last words are in, or 250 ms    | `Lost`, then Terminated        |
 //! | Flushing   | the queue is empty, or 250 ms           | Hinted: stdin is closed        |
 //! | Hinted     | it exits, or the grace ends             | Terminated: `SIGTERM`          |
-//! | Terminated | it exits and stdout ends, or the grace  | released, which kills the rest |
+//! | Terminated | it and its pipes are gone, or the grace | released, which kills the rest |
 
 mod output;
 mod queue;
@@ -193,8 +193,8 @@ impl Pipe {
             && let Some(peer) = &mut self.peer
         {
             let ailing = peer.stdout_ended || peer.exit.is_some() || peer.failure.is_some();
-            let gone = peer.stdout_ended && (peer.exit.is_some() || !is_process);
-            let all_said = gone && (peer.stderr_ended || !is_process) && !self.queue.is_writing();
+            let gone = if is_process { peer.is_gone() } else { peer.stdout_ended };
+            let all_said = gone && !self.queue.is_writing();
             match peer.stage {
                 Stage::Running if ailing => self.enter(cx, Stage::Dying),
                 Stage::Running if late => {
@@ -220,7 +220,7 @@ impl Pipe {
 
     fn enter(&mut self, cx: &mut Context, stage: Stage) {
         let Some(peer) = &mut self.peer else { return };
-        let gone = peer.exit.is_some() && peer.stdout_ended;
+        let gone = peer.is_gone();
         if peer.stage < Stage::Hinted && stage >= Stage::Hinted && !gone {
             cx.act(Action::CloseInput(peer.channel));
         }
@@ -246,6 +246,11 @@ impl Pipe {
 }
 
 impl Peer {
+    /// The process has exited, and nothing that it started holds its pipes.
+    fn is_gone(&self) -> bool {
+        self.exit.is_some() && self.stdout_ended && self.stderr_ended
+    }
+
     fn stderr(&self) -> Option<String> {
         Some(excerpt(self.stderr.as_bytes())).filter(|tail| !tail.is_empty())
     }

@@ -11,34 +11,28 @@
 //! In 2026-07-28 each has a `subscriptions/listen` of its own. Before, all share the GET stream or
 //! the pipe, and only resources need a request.
 
+mod changes;
+mod listen;
+mod shared;
+
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem;
 
+use listen::{ended_by_the_server, listen_request};
+use shared::SharedStream;
+
 use super::Session;
 use super::calls::Owner;
-use super::health::Doubt;
 use crate::budget::{Budget, GOOD_UPTIME};
 use crate::timers::{Timer, Timers};
-use crate::transport::Listening;
-use crate::wire::{Object, scan};
+use crate::wire::Object;
 use crate::{CallId, Change, Delivery, Error, ErrorKind, Event, Instant, Interest, Json, Request};
-
-const SUBSCRIPTION_KEY: &str = "io.modelcontextprotocol/subscriptionId";
 
 pub(super) struct Subscriptions {
     all: BTreeMap<CallId, Subscription>,
     timers: Timers<CallId>,
     shared: SharedStream,
-}
-
-/// The stream on which a legacy server sends what belongs to no request.
-enum SharedStream {
-    None,
-    Opening,
-    Up,
-    /// With whether the server has refused it outright.
-    Down(Error, bool),
 }
 
 struct Subscription {
@@ -149,7 +143,6 @@ impl Session {
             return;
         };
         let interest = &subscription.interest;
-        subscription.stage = Stage::Requesting;
         // The flags inside a capability are too often wrong to go by.
         let wanted = [
             ("tools", interest.tools),
@@ -169,32 +162,13 @@ impl Session {
                 .map(|uri| Request::new("resources/subscribe", serde_json::json!({"uri": uri})))
                 .collect()
         };
+        subscription.stage = Stage::Requesting;
         let calls = requests
             .into_iter()
             .map(|request| self.start_call(Owner::Subscription(id), request))
             .collect();
         self.subscriptions.all.entry(id).and_modify(|subscription| subscription.calls = calls);
         self.finish_legacy_subscription(id);
-    }
-
-    fn finish_legacy_subscription(&mut self, id: CallId) {
-        if !self
-            .subscriptions
-            .all
-            .get(&id)
-            .is_some_and(|it| it.stage == Stage::Requesting && it.calls.is_empty())
-        {
-            return;
-        }
-        match &self.subscriptions.shared {
-            SharedStream::None | SharedStream::Opening => {}
-            SharedStream::Up => self.go_live(id, Some(Change::Missed)),
-            SharedStream::Down(error, _) => {
-                let change = Change::Interrupted(error.clone());
-                self.go_live(id, None);
-                self.events.push(Event::Changed(id, change));
-            }
-        }
     }
 
     /// `again` is what to tell a subscriber for whom this is not the first time.
@@ -330,154 +304,6 @@ impl Session {
             self.connect_subscription(id);
         }
     }
-
-    /// A stream that was refused is asked for again only for a subscriber, and never after a 405.
-    fn reopen_shared_stream(&mut self) {
-        if let SharedStream::Down(error, refused) = &self.subscriptions.shared
-            && (!refused || self.subscriptions.len() > 0 && error.status() != Some(405))
-        {
-            self.subscriptions.shared = SharedStream::Opening;
-            self.transport.listen();
-        }
-    }
-
-    pub(super) fn take_listening_news(&mut self, news: Listening) {
-        let (shared, change) = match (news, &self.subscriptions.shared) {
-            (_, SharedStream::None) => return,
-            (Listening::Up, SharedStream::Up) => return,
-            (Listening::Up | Listening::Back, _) => (SharedStream::Up, Change::Missed),
-            (Listening::Shaken { refused }, _) => {
-                if self.transport.is_stateful() {
-                    self.doubt(self.transport.link(), Doubt::Refusal);
-                }
-                // Setting them up anew checks the session, and replaces it if it is dead.
-                let error =
-                    Error::new(ErrorKind::ConnectionClosed, "the notification stream was refused");
-                let affected = if refused { self.subscriptions.live() } else { Vec::new() };
-                return affected
-                    .into_iter()
-                    .for_each(|id| self.lose_subscription(id, error.clone()));
-            }
-            (Listening::Down { error, refused }, _) => {
-                let error = self.scrubbed(error);
-                (SharedStream::Down(error.clone(), refused), Change::Interrupted(error))
-            }
-        };
-        self.subscriptions.shared = shared;
-        self.subscriptions
-            .live()
-            .into_iter()
-            .for_each(|id| self.events.push(Event::Changed(id, change.clone())));
-        self.subscriptions
-            .select(|_| true)
-            .into_iter()
-            .for_each(|id| self.finish_legacy_subscription(id));
-    }
-
-    /// The subscription that a message of 2026-07-28 is for, by its stream or its tag.
-    fn tagged(&self, via: Option<CallId>, tag: Option<&[u8]>) -> Option<CallId> {
-        let ticket = tag.and_then(scan::integer).and_then(|ticket| ticket.try_into().ok());
-        let call =
-            self.calls.get(ticket.and_then(|ticket| self.calls.by_ticket(ticket)).or(via)?)?;
-        match call.owner {
-            Owner::Subscription(id) if call.method == "subscriptions/listen" => Some(id),
-            _ => None,
-        }
-    }
-
-    pub(super) fn take_acknowledgement(&mut self, via: Option<CallId>, params: &[u8]) {
-        let oldest =
-            || self.subscriptions.select(|it| it.stage == Stage::Requesting).first().copied();
-        let tag = scan::get(params, &["_meta", SUBSCRIPTION_KEY]);
-        let Some(id) = self.tagged(via, tag).or_else(|| oldest().filter(|_| tag.is_none())) else {
-            return;
-        };
-        let mut grants_any = false;
-        let granted = scan::get(params, &["notifications"]);
-        scan::members(granted.unwrap_or_default(), |_, value| {
-            grants_any |= !scan::is_nothing(value)
-        });
-        if granted.is_some() && !grants_any {
-            self.lose_subscription(id, nothing_offered());
-        } else {
-            self.go_live(id, Some(Change::Missed));
-        }
-    }
-
-    pub(super) fn end_listen_request(&mut self, request_id: &[u8]) {
-        if let Some(id) = self.tagged(None, Some(request_id)) {
-            self.lose_subscription(id, ended_by_the_server());
-        }
-    }
-
-    /// Passes a notification on to the subscribers who want it.
-    pub(super) fn take_change(&mut self, via: Option<CallId>, method: &str, params: &[u8]) {
-        let change = match method {
-            "notifications/tools/list_changed" => Change::Tools,
-            "notifications/prompts/list_changed" => Change::Prompts,
-            "notifications/resources/list_changed" => Change::Resources,
-            "notifications/resources/updated" => {
-                Change::Resource(scan::get_string(params, &["uri"]).unwrap_or_default().into())
-            }
-            _ => return,
-        };
-        let tag = scan::get(params, &["_meta", SUBSCRIPTION_KEY]);
-        let hearers = match self.tagged(via, tag) {
-            Some(id) => {
-                self.go_live(id, Some(Change::Missed));
-                [id].into()
-            }
-            None if tag.is_some() => return,
-            None => self.subscriptions.select(|it| it.begun && it.interest.covers(&change)),
-        };
-        for id in hearers {
-            self.subscriptions
-                .all
-                .entry(id)
-                .and_modify(|subscription| subscription.budget.refill());
-            self.events.push(Event::Changed(id, change.clone()));
-        }
-    }
-}
-
-impl Interest {
-    fn covers(&self, change: &Change) -> bool {
-        // A server may report a part of the resource that was subscribed to.
-        let is_within = |uri: &str, whole: &str| {
-            uri.strip_prefix(whole).is_some_and(|rest| {
-                rest.is_empty() || whole.ends_with('/') || rest.starts_with(['/', '#', '?'])
-            })
-        };
-        match change {
-            Change::Tools => self.tools,
-            Change::Prompts => self.prompts,
-            Change::Resources => self.resources,
-            Change::Resource(uri) => self.uris.iter().any(|whole| is_within(uri, whole)),
-            _ => false,
-        }
-    }
-}
-
-fn listen_request(interest: &Interest) -> Request {
-    let lists = [
-        ("toolsListChanged", interest.tools),
-        ("promptsListChanged", interest.prompts),
-        ("resourcesListChanged", interest.resources),
-    ];
-    let mut filter = serde_json::json!({});
-    lists
-        .into_iter()
-        .filter(|(_, wanted)| *wanted)
-        .for_each(|(name, _)| filter[name] = true.into());
-    if !interest.uris.is_empty() {
-        filter["resourceSubscriptions"] = interest.uris.clone().into();
-    }
-    Request::new("subscriptions/listen", serde_json::json!({"notifications": filter}))
-}
-
-fn ended_by_the_server() -> Error {
-    Error::new(ErrorKind::ConnectionClosed, "the server ended the subscription")
-        .with_delivery(Delivery::Answered)
 }
 
 fn nothing_offered() -> Error {
