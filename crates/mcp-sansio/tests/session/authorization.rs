@@ -1,0 +1,105 @@
+//! Waiting for credentials.
+
+use crate::world::*;
+
+fn bearer(token: &str) -> Credential {
+    Credential::new(&format!("Bearer {token}")).unwrap()
+}
+
+fn authorized(credential: Credential) -> World {
+    let mut world = World::new(http().authorization(true));
+    world.connect();
+    world.expect_nothing();
+    assert_eq!(world.authorize(credential), None, "a stored credential is asked for first");
+    world.serve("server/discover", discovered());
+    world
+}
+
+#[test]
+fn many_calls_wait_for_one_credential_with_their_clocks_stopped() {
+    let mut world = authorized(bearer("old"));
+    let calls: Vec<_> = (0..3).map(|_| world.call_out()).collect();
+    for (_, post) in &calls[..2] {
+        world.respond(post, 401, &[("WWW-Authenticate", "Bearer realm=x")], "");
+    }
+    let meanwhile = world.call();
+    world.wait(secs(200));
+    world.expect_nothing();
+
+    let challenge = world.authorize(bearer("new")).unwrap();
+    assert_eq!(challenge.header("www-authenticate").collect::<Vec<_>>(), ["Bearer realm=x"]);
+    world.respond(&calls[2].1, 401, &[], "");
+    for call in [calls[0].0, calls[1].0, meanwhile, calls[2].0] {
+        assert_eq!(world.finishes(call).header("Authorization"), Some("Bearer new"));
+    }
+    assert!(
+        !world.events.iter().any(|event| matches!(event, Event::AuthNeeded(..))),
+        "a late refusal asks no more"
+    );
+}
+
+#[test]
+fn a_credential_is_renewed_before_it_is_sent_stale() {
+    let mut world = authorized(bearer("old").valid_for(secs(100)));
+    world.wait(secs(99));
+    world.works();
+    world.wait(secs(1));
+    let call = world.call();
+    assert_eq!(world.authorize(bearer("new")), None);
+    assert_eq!(world.finishes(call).header("Authorization"), Some("Bearer new"));
+}
+
+#[test]
+fn only_a_403_for_scope_is_a_challenge_and_challenges_are_bounded() {
+    let mut world = authorized(bearer("narrow"));
+    let call = world.call();
+    for tries in 0..5 {
+        let post = world.expect("tools/call");
+        world.respond(
+            &post,
+            403,
+            &[("WWW-Authenticate", r#"Bearer error="insufficient_scope""#)],
+            "",
+        );
+        if tries < 4 {
+            world.authorize(bearer("still narrow"));
+        }
+    }
+    world.failed(call, ErrorKind::Unauthorized, NotRun, "403");
+
+    let mut world = authorized(bearer("fine"));
+    let (call, post) = world.call_out();
+    world.respond(&post, 403, &[], "forbidden");
+    world.failed(call, ErrorKind::Unauthorized, MayHaveRun, "forbidden");
+}
+
+#[test]
+fn a_denied_login_fails_the_calls_that_wait_and_the_next_asks_again() {
+    let mut world = authorized(Credential::default());
+    for _ in 0..2 {
+        let (call, post) = world.call_out();
+        world.respond(&post, 401, &[], "");
+        let (id, _) = world.auth_needed();
+        world.act(|session, now| {
+            session.authorize(now, id, Err(Error::new(ErrorKind::Unauthorized, "access_denied")))
+        });
+        world.failed(call, ErrorKind::Unauthorized, NotRun, "access_denied");
+    }
+}
+
+#[test]
+fn a_login_that_nobody_waits_for_is_withdrawn() {
+    let give_ups: [fn(&mut World, CallId); 2] = [World::cancel, |world, _| _ = world.close()];
+    for give_up in give_ups {
+        let mut world = World::new(http().authorization(true));
+        let call = world.call();
+        world.authorize(Credential::default());
+        let probe = world.expect("server/discover");
+        world.respond(&probe, 401, &[], "");
+        let (id, _) = world.auth_needed();
+        give_up(&mut world, call);
+        assert!(world.events.contains(&Event::Withdrawn(id)));
+        assert_eq!((world.session.poll_timeout(), world.open.len()), (None, 0));
+        world.expect_nothing();
+    }
+}

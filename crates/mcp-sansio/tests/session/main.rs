@@ -1,0 +1,21 @@
+//! The session against scripted servers, on virtual time. One file for each kind of trouble.
+
+mod authorization;
+mod deadlines;
+mod era;
+mod five_failures;
+mod gateways;
+mod headers;
+mod limits;
+mod listing;
+mod processes;
+mod properties;
+mod questions;
+mod recovery;
+mod replies;
+mod resumption;
+mod sse_decoder;
+mod sse_transport;
+mod subscriptions;
+mod tasks;
+mod world;

@@ -1,0 +1,91 @@
+//! What holds however bytes are cut and answers are ordered.
+
+use bytes::Bytes;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::world::*;
+
+pub(crate) fn seeded() -> ProptestConfig {
+    ProptestConfig {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// Cuts `text` into chunks of these lengths, over and over.
+pub(crate) fn cut(text: &str, lengths: &[usize]) -> Vec<Bytes> {
+    let mut rest = Bytes::from(text.to_owned());
+    let next = |&length: &usize| (!rest.is_empty()).then(|| rest.split_to(length.min(rest.len())));
+    lengths.iter().cycle().map_while(next).collect()
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Framing {
+    Lines,
+    Events(&'static str),
+    Json,
+}
+
+/// The events and the messages that follow from one call's reply, fed in these chunks.
+fn run(framing: Framing, picks: &[usize], lengths: &[usize]) -> (Vec<Event>, Vec<String>) {
+    let config = if matches!(framing, Framing::Lines) { Config::stdio() } else { http() };
+    let mut world = World::legacy(config.max_message_bytes(400).offer(Offer::Roots));
+    let (call, sent) = world.call_out();
+    let texts = [
+        sent.progress(),
+        notification("notifications/message", json!({"data": "é世🙂 \"}]\\"})),
+        request("p", "ping", json!({})),
+        json!([request(7, "roots/list", json!({})), result(99, json!({}))]),
+        json!({"level": "a log"}),
+        notification("notifications/message", json!({"data": "x".repeat(400)})),
+    ];
+    let messages = picks
+        .iter()
+        .map(|&pick| texts[pick].clone())
+        .chain([result(sent.id(), done()), sent.progress()]);
+    let frame = |message: Value| match framing {
+        Framing::Lines => format!("{message}\r\n"),
+        Framing::Events(end) => format!(": hi{end}id: 1{end}data: {message}{end}{end}"),
+        Framing::Json => format!("{message} "),
+    };
+    world.head(&sent, 200, &[if matches!(framing, Framing::Json) { JSON } else { SSE }]);
+    for chunk in cut(&messages.map(frame).collect::<String>(), lengths) {
+        world.write(&sent, chunk);
+    }
+    assert!(!world.is_pending(call));
+    (world.events, world.sent.into_iter().map(|sent| sent.text).collect())
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn any_cuts_give_the_same_events_from_a_whole_session(
+        framing in prop::sample::select(&[Framing::Lines, Framing::Json, Framing::Events("\n"), Framing::Events("\r\n"), Framing::Events("\r")][..]),
+        picks in prop::collection::vec(0..6usize, 0..6),
+        lengths in prop::collection::vec(1..40usize, 1..9),
+    ) {
+        prop_assert_eq!(run(framing, &picks, &lengths), run(framing, &picks, &[usize::MAX]));
+    }
+
+    #[test]
+    fn with_answers_in_any_order_every_call_ends_once_with_its_own(
+        over_http: bool,
+        modern: bool,
+        order in Just((0..12usize).chain(0..12).collect::<Vec<_>>()).prop_shuffle(),
+    ) {
+        let config = if over_http { http() } else { Config::stdio() };
+        let mut world = if modern { World::modern(config) } else { World::legacy(config) };
+        let calls: Vec<_> = (0..12).map(|_| world.call_out()).collect();
+        for (position, &index) in order.iter().enumerate() {
+            world.answer(&calls[index].1, json!({"position": position}));
+        }
+        for (index, (call, _)) in calls.iter().enumerate() {
+            let first_answer = order.iter().position(|&answered| answered == index);
+            prop_assert_eq!(world.ok(*call), json!({"position": first_answer}));
+        }
+        prop_assert_eq!(world.session.poll_timeout(), None);
+    }
+}

@@ -1,0 +1,202 @@
+//! Subscriptions, and the streams that carry them.
+
+use crate::world::*;
+
+fn subscribe(world: &mut World, interest: Interest) -> CallId {
+    world.act(|session, now| session.subscribe(now, interest))
+}
+
+fn tools_changed() -> Value {
+    notification("notifications/tools/list_changed", json!({}))
+}
+
+/// Takes a `subscriptions/listen` and grants what it asks for.
+fn acknowledge(world: &mut World) -> Sent {
+    let (listen, _) = world.await_sent("subscriptions/listen");
+    world.head(&listen, 200, &[SSE]);
+    let params = json!({
+        "_meta": {"io.modelcontextprotocol/subscriptionId": listen.id()},
+        "notifications": listen.body["params"]["notifications"],
+    });
+    world.say(&listen, notification("notifications/subscriptions/acknowledged", params));
+    listen
+}
+
+#[test]
+fn the_get_stream_never_delays_a_call_or_ends_the_session() {
+    for status in [None, Some(200), Some(400), Some(401), Some(404), Some(405), Some(500)] {
+        let (mut world, get) = World::listening(http());
+        status.into_iter().for_each(|status| world.respond(&get, status, &[], ""));
+        assert_eq!(world.works().header("Mcp-Session-Id"), Some("s1"));
+        assert_eq!(world.session.state(), &State::Connected);
+        world.wait(secs(1));
+        assert_eq!(
+            world.sent.len(),
+            usize::from(status == Some(500)),
+            "only a passing fault is tried again"
+        );
+    }
+}
+
+#[test]
+fn a_stream_that_only_ever_closes_empty_tells_its_subscriber_and_stops_asking() {
+    let (mut world, mut get) = World::listening(http().max_reconnects(3));
+    let subscription = subscribe(&mut world, Interest::new().tools());
+    for _ in 0..3 {
+        world.respond(&get, 200, &[SSE], "id: 1\ndata:\n\n");
+        get = world.await_sent("GET").0;
+        assert_eq!(get.header("Last-Event-ID"), Some("1"));
+    }
+    world.respond(&get, 200, &[SSE], "");
+    world.ok(subscription);
+    assert!(
+        matches!(&world.changes()[..], [Change::Interrupted(error)] if error.to_string().contains("max_reconnects"))
+    );
+    world.wait(secs(3600));
+    world.expect_nothing();
+
+    world.works();
+    let get = world.expect("GET");
+    world.head(&get, 200, &[SSE]);
+    world.say(&get, tools_changed());
+    assert_eq!(world.changes(), [Change::Missed, Change::Tools], "the next good call restarts it");
+}
+
+#[test]
+fn the_same_holds_for_a_listen_request() {
+    let mut world = World::modern(http().max_reconnects(2));
+    let subscription = subscribe(&mut world, Interest::new().tools());
+    for _ in 0..3 {
+        let listen = acknowledge(&mut world);
+        world.end(&listen);
+    }
+    world.ok(subscription);
+    assert!(matches!(
+        world.changes()[..],
+        [Change::Missed, Change::Missed, Change::Interrupted(_)]
+    ));
+    world.wait(secs(3600));
+    world.expect_nothing();
+
+    world.works();
+    acknowledge(&mut world);
+    assert_eq!(world.changes(), [Change::Missed]);
+}
+
+#[test]
+fn the_back_off_resets_on_a_real_message_or_on_uptime() {
+    let (mut world, mut get) = World::listening(http().max_reconnects(1));
+    for round in 0..6 {
+        world.head(&get, 200, &[SSE]);
+        if round % 2 == 0 {
+            world.say(&get, tools_changed())
+        } else {
+            world.wait(secs(10))
+        }
+        world.end(&get);
+        get = world.await_sent("GET").0;
+    }
+    world.respond(&get, 200, &[SSE], "");
+    assert_eq!(world.session.poll_timeout(), None);
+}
+
+#[test]
+fn a_subscriber_waits_briefly_for_the_stream_and_hears_if_there_is_none() {
+    let (mut world, _) = World::listening(http());
+    let subscription = subscribe(&mut world, Interest::new().tools());
+    assert_eq!(world.await_end(subscription), secs(1));
+
+    let mut world = World::legacy(http());
+    subscribe(&mut world, Interest::new().tools());
+    assert!(
+        matches!(&world.changes()[..], [Change::Interrupted(error)] if error.status() == Some(405))
+    );
+    world.works();
+    world.expect_nothing();
+}
+
+#[test]
+fn legacy_resources_are_subscribed_restored_and_unsubscribed() {
+    let mut world = World::legacy(Config::stdio());
+    let [first, second] =
+        [(); 2].map(|()| subscribe(&mut world, Interest::new().resource("file:///a")));
+    let sent = world.serve("resources/subscribe", json!({}));
+    world.serve("resources/subscribe", json!({}));
+    world.cancel(second);
+    world.expect_nothing();
+    for uri in ["file:///a", "file:///a/part", "file:///another"] {
+        world.say(&sent, notification("notifications/resources/updated", json!({"uri": uri})));
+    }
+    world.say(&sent, tools_changed());
+    assert_eq!(
+        world.changes(),
+        ["file:///a", "file:///a/part"].map(|uri| Change::Resource(uri.into()))
+    );
+
+    world.exit("");
+    world.wait(ms(200));
+    world.initialize("");
+    assert_eq!(
+        world.serve("resources/subscribe", json!({})).body["params"],
+        json!({"uri": "file:///a"})
+    );
+    assert_eq!(world.changes(), [Change::Missed]);
+    world.cancel(first);
+    world.expect("resources/unsubscribe");
+}
+
+#[test]
+fn a_restarted_server_is_noticed_by_its_stream_alone() {
+    let (mut world, get) = World::listening(http());
+    subscribe(&mut world, Interest::new().tools());
+    world.respond(&get, 200, &[SSE], "");
+    for what in ["GET", "ping"] {
+        let (sent, _) = world.await_sent(what);
+        world.respond(&sent, 404, &[], "");
+    }
+    world.shake_hands("s2", initialized("2025-11-25"));
+    let get = world.expect("GET");
+    world.head(&get, 200, &[SSE]);
+    assert_eq!(world.changes().last(), Some(&Change::Missed));
+}
+
+#[test]
+fn listen_requests_on_one_pipe_are_told_apart_and_have_no_deadline() {
+    let mut world = World::modern(Config::stdio());
+    let first = subscribe(&mut world, Interest::new().tools().resource("a:b"));
+    let listen = acknowledge(&mut world);
+    assert_eq!(
+        listen.body["params"]["notifications"],
+        json!({"toolsListChanged": true, "resourceSubscriptions": ["a:b"]})
+    );
+    subscribe(&mut world, Interest::new().tools());
+    acknowledge(&mut world);
+    assert_eq!(world.session.poll_timeout(), None);
+
+    let tag = json!({"_meta": {"io.modelcontextprotocol/subscriptionId": listen.id()}});
+    world.say(&listen, notification("notifications/tools/list_changed", tag));
+    assert_eq!(
+        world.take(|event| matches!(event, Event::Changed(..)).then(|| event.clone())),
+        [Event::Changed(first, Change::Tools)]
+    );
+    world.cancel(first);
+    assert_eq!(world.expect("notifications/cancelled").body["params"]["requestId"], listen.id());
+}
+
+#[test]
+fn a_subscription_that_the_server_cannot_serve_says_so() {
+    let mut world = World::legacy(Config::stdio());
+    let prompts = subscribe(&mut world, Interest::new().prompts());
+    world.failed(prompts, ErrorKind::Unsupported, NotRun, "offers none");
+    let nothing = subscribe(&mut world, Interest::new());
+    world.failed(nothing, ErrorKind::InvalidInput, NotRun, "nothing");
+
+    let mut world = World::modern(Config::stdio());
+    let subscription = subscribe(&mut world, Interest::new().prompts());
+    let listen = world.expect("subscriptions/listen");
+    world.say(
+        &listen,
+        notification("notifications/subscriptions/acknowledged", json!({"notifications": {}})),
+    );
+    world.failed(subscription, ErrorKind::Unsupported, MayHaveRun, "offers none");
+}

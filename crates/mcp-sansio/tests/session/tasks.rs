@@ -1,0 +1,153 @@
+//! Calls that become tasks, in both forms.
+
+use crate::world::*;
+
+fn task(status: &str) -> Value {
+    json!({"taskId": "t1", "status": status, "pollIntervalMs": 90_000, "pollInterval": 90_000})
+}
+
+fn with(mut task: Value, key: &str, value: Value) -> Value {
+    task[key] = value;
+    task
+}
+
+fn modern_task(config: Config) -> (World, CallId) {
+    let mut world = World::modern(config);
+    let call = world.call();
+    world.serve("tools/call", with(task("working"), "resultType", "task".into()));
+    (world, call)
+}
+
+fn poll(world: &mut World, news: Value) -> Duration {
+    let (get, waited) = world.await_sent("tasks/get");
+    assert_eq!(get.body["params"]["taskId"], "t1");
+    world.answer(&get, news);
+    waited
+}
+
+/// A 2025-11-25 server whose tool has this `taskSupport`, and that has been asked for its tools.
+fn legacy_call(support: &str, request: Request<impl Sized>) -> (World, CallId) {
+    let mut world = World::new(Config::stdio().offer(Offer::Roots));
+    let call = world.start(request);
+    world.refuse_probe();
+    let capabilities = json!({"tasks": {"requests": {"tools": {"call": {}}}}});
+    world.shake_hands("", with(initialized("2025-11-25"), "capabilities", capabilities));
+    world.serve(
+        "tools/list",
+        json!({"tools": [{"name": "append", "execution": {"taskSupport": support}}]}),
+    );
+    (world, call)
+}
+
+#[test]
+fn a_modern_task_is_polled_at_its_interval_and_its_questions_are_asked_once() {
+    let (mut world, call) = modern_task(http().offer(Offer::Roots));
+    let asking =
+        with(task("input_required"), "inputRequests", json!({"k": {"method": "roots/list"}}));
+    assert_eq!(poll(&mut world, asking.clone()), secs(90));
+    poll(&mut world, asking.clone());
+    let [question] = <[Question; 1]>::try_from(world.questions()).unwrap();
+
+    world.tell(&question, json!({"roots": []}));
+    let update = world.serve("tasks/update", json!({}));
+    assert_eq!(update.body["params"]["inputResponses"], json!({"k": {"roots": []}}));
+    assert_eq!(update.header("Mcp-Name"), Some("t1"));
+    poll(&mut world, asking);
+    poll(&mut world, with(task("completed"), "result", done()));
+    assert_eq!((world.ok(call), world.questions()), (done(), vec![]));
+}
+
+#[test]
+fn a_task_that_fails_or_is_cancelled_says_why() {
+    let endings = [
+        (
+            with(task("failed"), "error", json!({"code": -32603, "message": "quota"})),
+            ErrorKind::Rpc,
+        ),
+        (with(task("cancelled"), "statusMessage", "quota".into()), ErrorKind::Cancelled),
+    ];
+    for (ending, kind) in endings {
+        let (mut world, call) = modern_task(Config::stdio());
+        poll(&mut world, ending);
+        world.failed(call, kind, Answered, "quota");
+        world.expect_nothing();
+    }
+}
+
+#[test]
+fn a_task_that_never_ends_meets_the_total_limit_and_is_cancelled() {
+    let (mut world, call) = modern_task(Config::stdio().total_timeout(secs(300)));
+    (0..3).for_each(|_| _ = poll(&mut world, task("working")));
+    world.await_end(call);
+    world.failed(call, ErrorKind::Timeout, MayHaveRun, "total_timeout");
+    assert_eq!(world.expect("tasks/cancel").body["params"]["taskId"], "t1");
+    world.expect_nothing();
+}
+
+#[test]
+fn polls_that_are_lost_on_the_way_are_repeated_a_few_times() {
+    let (mut world, call) = modern_task(http());
+    let mut polls = 0;
+    while world.is_pending(call) {
+        let (get, _) = world.await_sent("tasks/get");
+        world.respond(&get, 503, &[], "");
+        polls += 1;
+    }
+    assert_eq!(polls, 8);
+    world.failed(call, ErrorKind::Http, MayHaveRun, "task t1");
+}
+
+#[test]
+fn a_task_can_be_left_and_taken_up_again() {
+    let mut world = World::modern(Config::stdio());
+    let call = world.start(Request::call_tool("append", ()).detach());
+    world.serve("tools/call", with(task("working"), "resultType", "task".into()));
+    assert_eq!(world.ok(call)["task"]["taskId"], "t1");
+    world.wait(secs(600));
+    world.expect_nothing();
+
+    let call = world.start(Request::await_task("t1"));
+    poll(&mut world, with(task("completed"), "result", done()));
+    assert_eq!(world.ok(call), done());
+}
+
+#[test]
+fn a_legacy_task_is_asked_for_only_where_the_tool_calls_for_it() {
+    let plain = || Request::call_tool("append", ());
+    let cases = [
+        ("required", plain().raw(), true),
+        ("optional", plain().raw(), false),
+        ("optional", plain().detach().raw(), true),
+        ("forbidden", plain().detach().raw(), false),
+    ];
+    for (support, request, as_task) in cases {
+        let (mut world, _) = legacy_call(support, request);
+        assert_eq!(
+            world.expect("tools/call").body["params"]["task"].is_object(),
+            as_task,
+            "{support}"
+        );
+    }
+}
+
+#[test]
+fn a_legacy_task_gives_its_questions_and_its_outcome_through_tasks_result() {
+    let (mut world, call) = legacy_call("required", Request::call_tool("append", ()));
+    let created = world.serve("tools/call", json!({"task": task("working")}));
+    world.say(&created, notification("notifications/tasks/status", task("input_required")));
+    assert_eq!(
+        poll(&mut world, task("input_required")),
+        Duration::ZERO,
+        "news of the task cuts the wait short"
+    );
+    let fetch = world.expect("tasks/result");
+
+    let related = json!({"_meta": {"io.modelcontextprotocol/related-task": {"taskId": "t1"}}});
+    world.say(&fetch, request(1, "roots/list", related));
+    let question = world.questions().remove(0);
+    assert_eq!(question.call(), Some(call));
+    world.tell(&question, json!({"roots": []}));
+    world.wait(secs(600));
+    world.answer(&fetch, done());
+    assert_eq!(world.ok(call), done());
+}
