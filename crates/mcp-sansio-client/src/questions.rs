@@ -164,9 +164,8 @@ impl Questions {
     ) -> Result<Json, HandlerError> {
         let Some((_, handler)) = self.handlers.iter().find(|(kind, _)| *kind == question.kind())
         else {
-            return Err(
-                RpcError::new(METHOD_NOT_FOUND, "the client has no handler for this").into()
-            );
+            let message = format!("the client has no {:?} handler", question.kind());
+            return Err(RpcError::new(METHOD_NOT_FOUND, message).into());
         };
         // The panic's own message is the host's business, and has gone to its panic hook.
         catch_unwind(AssertUnwindSafe(|| handler(question, shared, withdrawn)))

@@ -90,7 +90,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 struct Server {
     era: Era,
     journal: Vec<Value>,
-    /// Each stream that listens, with its subscription's id in the modern era.
+    /// Each stream that listens, with the request that began it in the modern era.
     listeners: Vec<(Value, Sink)>,
     /// For each question asked as a request, the call that waits for the answer.
     asked: HashMap<String, (Value, Sink)>,
@@ -147,7 +147,8 @@ impl Server {
             (Era::Modern, "subscriptions/listen") => {
                 let agreed = json!({"notifications": params["notifications"], "_meta": {SUBSCRIPTION_ID: id}});
                 sink(&notification("notifications/subscriptions/acknowledged", &agreed));
-                self.listeners.push((id.clone(), Arc::clone(sink)));
+                let listen = json!({"id": id, "filter": params["notifications"]});
+                self.listeners.push((listen, Arc::clone(sink)));
                 return None;
             }
             (_, "tools/list") => self.list_tools(),
@@ -157,19 +158,26 @@ impl Server {
     }
 
     fn cancel(&mut self, request: &Value) {
-        self.listeners.retain(|(subscription, _)| subscription != request);
+        self.listeners.retain(|(listen, _)| listen["id"] != *request);
         for (question, (_, sink)) in self.asked.extract_if(|_, (call, _)| call == request) {
             sink(&notification("notifications/cancelled", &json!({"requestId": question})));
         }
     }
 
     fn broadcast(&self, method: &str, params: &Value) {
-        for (subscription, sink) in &self.listeners {
-            let mut params = params.clone();
-            if !subscription.is_null() {
-                params["_meta"] = json!({SUBSCRIPTION_ID: subscription});
+        let wanted_as = match method {
+            "notifications/resources/updated" => "resourceSubscriptions",
+            "notifications/resources/list_changed" => "resourcesListChanged",
+            _ => "toolsListChanged",
+        };
+        for (listen, sink) in &self.listeners {
+            if listen.is_null() {
+                sink(&notification(method, params));
+            } else if !listen["filter"][wanted_as].is_null() {
+                let mut params = params.clone();
+                params["_meta"] = json!({SUBSCRIPTION_ID: listen["id"]});
+                sink(&notification(method, &params));
             }
-            sink(&notification(method, &params));
         }
     }
 

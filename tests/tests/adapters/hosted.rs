@@ -1,0 +1,180 @@
+//! Drivers that the host runs, stalls or drops, and drivers that fail.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::task::{Context, Wake, Waker};
+use std::time::Duration;
+use std::{io, thread};
+
+use mcp_sansio_client::{Change, Delivery, Driver, ErrorKind, Interest, Request, json};
+use mcp_sansio_tests::server::{Era, serve_lines};
+use mcp_sansio_tests::{Adapter, each_adapter, each_setup};
+use smol::channel;
+
+use crate::{PATIENCE, assert_works, hanging_call, start, stdio_server, text};
+
+/// Spawns the driver on its adapter's runtime. The function that it returns drops the driver.
+fn host(adapter: Adapter, driver: Driver) -> impl FnOnce() {
+    let (stop, stopped) = channel::bounded::<()>(1);
+    let hosting = smol::future::or(driver, async move { stopped.recv().await.unwrap_or_default() });
+    let thread = thread::spawn(move || match adapter {
+        Adapter::Tokio => tokio_runtime().block_on(hosting),
+        Adapter::Smol | Adapter::Blocking => smol::block_on(hosting),
+    });
+    move || {
+        drop(stop);
+        thread.join().unwrap();
+    }
+}
+
+fn tokio_runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+#[test]
+fn a_hosted_driver_serves_across_close_and_ends_with_the_last_client() {
+    each_setup(|setup| {
+        let (client, driver) = setup.builder().build_hosted().unwrap();
+        let host = thread::spawn(|| driver.run());
+        assert_works(&client);
+        client.close();
+        client.connect().unwrap();
+        assert_works(&client);
+        assert!(!host.is_finished());
+        drop(client);
+        host.join().unwrap();
+    });
+}
+
+#[test]
+fn a_hosted_driver_shares_one_thread_with_its_callers() {
+    async fn exercise(client: mcp_sansio_client::Client) {
+        let echo = client.call_tool("echo", json!({"message": "hi"}));
+        assert_eq!(echo.await.unwrap().text(), "hi");
+        let hasty = Request::call_tool("hang", ()).idle_timeout(Duration::from_millis(20));
+        assert_eq!(client.send(hasty).await.unwrap_err().kind(), ErrorKind::Timeout);
+        client.close().await;
+    }
+    let (client, driver) = mcp_sansio_tokio::builder(stdio_server()).build_hosted().unwrap();
+    tokio_runtime().block_on(smol::future::zip(driver, exercise(client)));
+    let (client, driver) = mcp_sansio_smol::builder(stdio_server()).build_hosted().unwrap();
+    smol::block_on(smol::future::zip(driver, exercise(client)));
+}
+
+#[test]
+fn dropping_the_driver_fails_the_calls_in_flight_and_the_next_one_works() {
+    each_setup(|setup| {
+        let (client, driver) = setup.builder().build_hosted().unwrap();
+        let drop_driver = host(setup.adapter, driver);
+        let mut tools = client.subscribe(Interest::new().tools()).unwrap();
+        let call = hanging_call(&client);
+        drop_driver();
+
+        let error = call.wait().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::ConnectionClosed);
+        assert_eq!(error.delivery(), Delivery::MayHaveRun);
+        assert!(error.to_string().contains("driver was dropped"), "{error}");
+        assert!(matches!(tools.next_timeout(PATIENCE), Some(Change::Interrupted(_))));
+        assert_works(&client);
+        while tools.next_timeout(PATIENCE).unwrap() != Change::Missed {}
+        client.close();
+    });
+}
+
+#[test]
+fn a_call_whose_driver_never_ran_did_not_run() {
+    each_setup(|setup| {
+        let (client, driver) = setup.builder().build_hosted().unwrap();
+        let call = start(&client, "hang", json!({}));
+        drop(driver);
+        assert_eq!(call.wait().unwrap_err().delivery(), Delivery::NotRun);
+        assert!(crate::received(&client, "hang").is_empty());
+    });
+}
+
+#[test]
+fn blocking_the_driver_s_own_thread_fails_the_call_rather_than_deadlock() {
+    let (client, driver) = mcp_sansio_tokio::builder(stdio_server()).build_hosted().unwrap();
+    tokio_runtime().block_on(async {
+        tokio::spawn(driver);
+        let first = client.call_tool("pid", ()).await.unwrap();
+
+        let error = client.blocking().call_tool("exit", ()).unwrap_err();
+        assert_eq!((error.kind(), error.delivery()), (ErrorKind::InvalidInput, Delivery::NotRun));
+        assert!(error.to_string().contains("hosted driver isn't running"), "{error}");
+        let hasty = Request::ping().total_timeout(Duration::from_millis(1));
+        assert_eq!(client.blocking().send(hasty).unwrap_err().kind(), ErrorKind::Timeout);
+
+        assert_eq!(client.call_tool("pid", ()).await.unwrap(), first);
+        client.blocking().close();
+    });
+}
+
+#[test]
+fn a_tokio_driver_on_another_runtime_gives_way_to_the_default() {
+    let (client, driver) = mcp_sansio_tokio::builder(stdio_server()).build_hosted().unwrap();
+    let call = client.ping();
+    smol::block_on(driver);
+    assert!(call.wait().unwrap_err().to_string().contains("panicked"));
+    assert_works(&client);
+}
+
+/// The test server on a thread, behind in-process pipes. `before` runs on the driver's thread.
+fn in_process(before: impl Fn() + Send + Sync + 'static) -> mcp_sansio_client::Server {
+    mcp_sansio_client::io::streams(move || {
+        before();
+        async {
+            let ((from_server, output), (input, to_server)) = (io::pipe()?, io::pipe()?);
+            thread::spawn(|| serve_lines(Era::Legacy, io::BufReader::new(input), output));
+            let (reader, writer) = (smol::Unblock::new(from_server), smol::Unblock::new(to_server));
+            Ok((Box::pin(reader) as _, Box::pin(writer) as _))
+        }
+    })
+}
+
+#[test]
+fn a_panic_in_the_driver_fails_its_calls_and_the_next_one_works() {
+    each_adapter(|adapter| {
+        let has_panicked = AtomicBool::new(false);
+        let server = in_process(move || assert!(has_panicked.swap(true, Ordering::SeqCst)));
+        let client = adapter.client(server);
+        let error = client.ping().unwrap_err();
+        assert!(error.to_string().contains("panicked"), "{error}");
+        assert_eq!(error.delivery(), Delivery::NotRun);
+        assert_works(&client);
+    });
+}
+
+#[test]
+fn a_blocking_call_from_the_driver_itself_fails_at_once() {
+    each_adapter(|adapter| {
+        let client = Arc::new(OnceLock::<mcp_sansio_blocking::Client>::new());
+        let ((report, reports), inner) = (mpsc::channel(), Arc::downgrade(&client));
+        let server = in_process(move || {
+            report.send(inner.upgrade().unwrap().get().unwrap().ping()).unwrap();
+        });
+        assert_works(client.get_or_init(|| adapter.client(server)));
+        assert_eq!(reports.recv().unwrap().unwrap_err().kind(), ErrorKind::InvalidInput);
+    });
+}
+
+#[test]
+fn an_executor_that_panics_when_woken_strands_nobody_else() {
+    struct Broken;
+
+    impl Wake for Broken {
+        fn wake(self: Arc<Self>) {
+            panic!("on purpose");
+        }
+    }
+
+    each_adapter(|adapter| {
+        let client = adapter.client(stdio_server());
+        let first = text(&client, "pid", json!({}));
+        let mut watch = client.watch();
+        let waker = Waker::from(Arc::new(Broken));
+        assert!(watch.poll_next(&mut Context::from_waker(&waker)).is_pending());
+        text(&client, "notify", json!({"method": "notifications/message"}));
+        assert_eq!(text(&client, "pid", json!({})), first);
+    });
+}
