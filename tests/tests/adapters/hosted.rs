@@ -8,7 +8,7 @@ use std::{io, thread};
 
 use mcp_sansio_client::{Change, Delivery, Driver, ErrorKind, Interest, Request, json};
 use mcp_sansio_tests::server::{Era, serve_lines};
-use mcp_sansio_tests::{Adapter, each_adapter, each_setup};
+use mcp_sansio_tests::{Adapter, TestServer, Transport, each_adapter, each_setup};
 use smol::channel;
 
 use crate::{PATIENCE, assert_works, hanging_call, start, stdio_server, text};
@@ -78,6 +78,29 @@ fn dropping_the_driver_fails_the_calls_in_flight_and_the_next_one_works() {
         assert_works(&client);
         while tools.next_timeout(PATIENCE).unwrap() != Change::Missed {}
         client.close();
+    });
+}
+
+#[test]
+fn a_login_that_was_lost_with_the_driver_is_begun_again() {
+    each_adapter(|adapter| {
+        let server = TestServer::start(Transport::Http, Era::Legacy);
+        let (began, logins) = mpsc::channel();
+        let builder = adapter.builder(server.server()).token_provider(move |_| {
+            let (finish, finished) = mpsc::channel::<()>();
+            if began.send(finish).is_ok() {
+                let _ = finished.recv();
+            }
+            Ok(Default::default())
+        });
+        let (client, driver) = builder.build_hosted().unwrap();
+        let drop_driver = host(adapter, driver);
+        let call = start(&client, "hang", json!({}));
+        let _never_finished = logins.recv_timeout(PATIENCE).unwrap();
+        drop(logins);
+        drop_driver();
+        assert_eq!(call.wait().unwrap_err().delivery(), Delivery::NotRun);
+        assert_works(&client);
     });
 }
 

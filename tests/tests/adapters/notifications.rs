@@ -6,8 +6,9 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use mcp_sansio_blocking::{Client, Subscription, Watch};
-use mcp_sansio_client::{Change, Event, Interest, Value, json};
-use mcp_sansio_tests::{Transport, each_adapter, each_setup, eventually};
+use mcp_sansio_client::{Change, ErrorKind, Event, Interest, Value, json};
+use mcp_sansio_tests::server::Era;
+use mcp_sansio_tests::{TestServer, Transport, each_adapter, each_setup, eventually};
 
 use crate::{PATIENCE, assert_works, received, start, stdio_server, text};
 
@@ -69,6 +70,30 @@ fn a_log_message_goes_to_its_call_where_that_is_known_and_otherwise_to_the_watch
         let (to_call, to_watch) = both.split_at(usize::from(setup.transport == Transport::Http));
         assert_eq!(Vec::from_iter(reports), to_call);
         assert_eq!(Vec::from_iter(watched), to_watch);
+    });
+}
+
+#[test]
+fn a_task_s_status_reaches_the_call_that_became_it() {
+    each_adapter(|adapter| {
+        let client = adapter.client(TestServer::start(Transport::Stdio, Era::Modern).server());
+        let task =
+            |status: &str| json!({"taskId": "t", "status": status, "pollIntervalMs": 60_000});
+        let mut created = task("working");
+        created["resultType"] = "task".into();
+        let call = start(&client, "reply", json!({"result": created}));
+        assert_works(&client);
+        let mut status = task("working");
+        status["statusMessage"] = "halfway".into();
+        text(&client, "notify", json!({"method": "notifications/tasks", "params": status}));
+
+        let ((report, reports), canceller) = (mpsc::channel(), call.canceller());
+        let call = call.on_task(move |task| {
+            report.send(task.status_message).unwrap();
+            canceller.cancel();
+        });
+        assert_eq!(call.wait().unwrap_err().kind(), ErrorKind::Cancelled);
+        assert_eq!(Vec::from_iter(reports), [Some("halfway".to_owned())]);
     });
 }
 
