@@ -9,7 +9,8 @@ use std::task::Waker;
 use std::thread::{JoinHandle, ThreadId};
 
 use mcp_sansio::{
-    Action, CallId, Change, Channel, Delivery, Error, Event, Input, Instant, Json, Session,
+    Action, CallId, Change, Channel, Delivery, Error, Event, Input, Instant, Json, QuestionId,
+    Session,
 };
 
 pub(crate) use backlog::Backlog;
@@ -46,6 +47,8 @@ pub(crate) struct DriverLink {
     pub(crate) alarm: Option<Instant>,
     /// Questions and requests for credentials, which it has yet to take up.
     pub(crate) errands: Vec<Event>,
+    /// The latest request for a credential, which may have been answered since.
+    login: Option<QuestionId>,
     /// The latest thread, kept after its work is done so that it can be joined.
     pub(crate) thread: Option<JoinHandle<()>>,
 }
@@ -95,7 +98,9 @@ impl Hub {
                         self.announce(&Event::Notification(unclaimed));
                     }
                 }
-                Event::Question(_) | Event::AuthNeeded(..) | Event::Withdrawn(_) => {
+                Event::Question(_) | Event::Withdrawn(_) => self.driver.errands.push(event),
+                Event::AuthNeeded(login, _) => {
+                    self.driver.login = Some(login);
                     self.driver.errands.push(event);
                 }
                 _ => self.announce(&event),
@@ -184,9 +189,14 @@ impl Hub {
     ) {
         (self.driver.place, self.driver.alarm) = (Place::Nowhere, None);
         self.due.wake(&mut self.driver.waker);
+        self.driver.errands.clear();
+        let login = self.driver.login.take();
         self.subscribers.broadcast(&Change::Interrupted(cause.clone()), &mut self.due);
         for call in self.slots.unfinished() {
             self.fail(now, call, cause);
+        }
+        if let Some(login) = login {
+            self.session.authorize(now, login, Err(cause.clone()));
         }
         for channel in open {
             self.session.handle_input(now, Input::failed(channel, cause));
