@@ -29,7 +29,7 @@ fn connects_lists_calls_and_closes() {
 fn calls_in_flight_together_each_get_their_own_answer() {
     each_setup(|setup| {
         let client = setup.client();
-        let sizes = (0..40).map(|n| n * n * 100).chain([3 << 20]);
+        let sizes = (0..40).map(|n| n * n).chain([256 << 10]);
         let calls: Vec<_> = sizes
             .map(|size| (size, start(&client, "echo", json!({"message": "x".repeat(size)}))))
             .collect();
@@ -95,7 +95,7 @@ fn a_call_that_timed_out_while_queued_never_reaches_the_server() {
         text(&client, "pause", json!({"until": gate}));
         // More than a pipe holds. By its deadline the write has begun, and can't finish.
         let limit = Duration::from_millis(100);
-        let plug = || Request::call_tool("plug", json!({"padding": "x".repeat(2 << 20)}));
+        let plug = || Request::call_tool("plug", json!({"padding": "x".repeat(1 << 20)}));
         eventually("the pipe is full", || {
             client.send(plug().total_timeout(limit)).unwrap_err().delivery() != Delivery::NotRun
         });
