@@ -30,6 +30,8 @@ pub struct Config {
     pub(crate) login_timeout: Duration,
     pub(crate) shutdown_grace: Duration,
     pub(crate) limits: Limits,
+    #[cfg(feature = "record")]
+    pub(crate) record: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -139,6 +141,8 @@ impl Config {
             authorization: false,
             replay_on_expiry: true,
             seed: 0,
+            #[cfg(feature = "record")]
+            record: false,
             connect_timeout: Duration::from_secs(30),
             idle_timeout: Some(Duration::from_secs(60)),
             total_timeout: Some(Duration::from_secs(30 * 60)),
@@ -212,6 +216,14 @@ impl Config {
     /// the server no longer has its earlier state. On by default.
     pub fn replay_on_expiry(mut self, replay: bool) -> Self {
         self.replay_on_expiry = replay;
+        self
+    }
+
+    /// Makes the session write down all that it is fed, for [`Session::poll_record`](crate::Session::poll_record)
+    /// and a later [`Replay`](crate::Replay). Credentials are masked. Parameters, results and stderr are not.
+    #[cfg(feature = "record")]
+    pub fn record(mut self, record: bool) -> Self {
+        self.record = record;
         self
     }
 

@@ -5,12 +5,15 @@
 extern crate alloc;
 
 mod budget;
+mod command;
 mod config;
 mod error;
 mod event;
 mod io;
 mod json;
 pub mod model;
+#[cfg(feature = "record")]
+mod record;
 mod request;
 mod session;
 mod text;
@@ -25,6 +28,8 @@ pub use error::{Delivery, Diagnostic, Error, ErrorKind, RpcError};
 pub use event::{CallId, Change, Event, Notification, Question, QuestionId, QuestionKind, State};
 pub use io::{Action, Challenge, Channel, Credential, HttpRequest, Input, Url};
 pub use json::Json;
+#[cfg(feature = "record")]
+pub use record::{Replay, Step};
 pub use request::{Interest, Request};
 pub use session::Session;
 pub use time::Instant;

@@ -17,8 +17,13 @@ const REFUSAL_PATIENCE: Duration = Duration::from_secs(4);
 pub(super) enum Health {
     Good,
     Doubted(Doubt),
-    /// The ping is out, since the session had heard this many messages.
-    Checking(u64),
+    /// The ping is out.
+    Checking {
+        /// How many messages the session had heard by then.
+        heard: u64,
+        /// A challenge has been met with a new credential since.
+        renewed: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,14 +48,16 @@ impl Session {
         let long =
             self.config.connect_timeout.min(self.config.idle_timeout.unwrap_or(Duration::MAX) / 2);
         let patience = if doubt == Doubt::Silence { long } else { long.min(REFUSAL_PATIENCE) };
-        self.set_health(Health::Checking(self.connection.heard));
+        self.set_health(Health::Checking { heard: self.connection.heard, renewed: false });
         let ping = Request::new("ping", ()).idle_timeout(patience).total_timeout(None);
         let ping = self.start_call(Owner::HealthCheck, ping);
         self.dispatch(ping);
     }
 
     pub(super) fn end_health_check(&mut self, outcome: Result<Json, Error>) {
-        let Phase::Ready(hello, Health::Checking(heard)) = &self.connection.phase else { return };
+        let Phase::Ready(hello, Health::Checking { heard, .. }) = &self.connection.phase else {
+            return;
+        };
         let Err(error) = outcome else { return self.set_health(Health::Good) };
         let alive = match (error.kind(), error.status()) {
             (ErrorKind::Closed, _) => return,
@@ -77,6 +84,25 @@ impl Session {
             self.set_health(Health::Good);
         } else {
             self.drop_link(error.context("the session is dead"), Parting::Abrupt);
+        }
+    }
+
+    /// Takes note of how a wait for a credential ended, in case the ping was what waited.
+    pub(super) fn note_login(&mut self, challenged: bool, failure: Option<&Error>) {
+        let Phase::Ready(_, Health::Checking { renewed, .. }) = &mut self.connection.phase else {
+            return;
+        };
+        match failure {
+            None => *renewed |= challenged,
+            // A 401 that a new credential didn't cure is a dead session, and a new one may need no login.
+            Some(_) if *renewed => {}
+            // Otherwise a new session would only ask the same person again at once.
+            Some(error) => {
+                if !challenged {
+                    self.set_health(Health::Doubted(Doubt::Refusal));
+                }
+                self.fail_waiting_calls(error);
+            }
         }
     }
 

@@ -24,8 +24,9 @@ impl Session {
     }
 
     pub(super) fn end_login(&mut self, id: QuestionId, answer: Result<Credential, Error>) {
-        if self.login.take_if(|login| login.id == id).is_some() {
+        if let Some(login) = self.login.take_if(|login| login.id == id) {
             self.hold_clocks(false);
+            self.note_login(login.interactive, answer.as_ref().err());
             self.await_silence();
             self.transport.authorize(answer);
         }

@@ -1,8 +1,8 @@
 //! The session: handshake, calls, deadlines and recovery.
 //!
-//! Every method that feeds the session does its one thing and then calls `settle`, which runs the
-//! small machines in this folder until none has anything left to do. So any order of calls is legal,
-//! and nothing needs draining in between.
+//! Whatever the session is fed goes through `apply`, which does that one thing and then calls
+//! `settle` to run the small machines in this folder until none has anything left to do. So any
+//! order of calls is legal, and nothing needs draining in between.
 
 mod attempt;
 mod calls;
@@ -36,11 +36,14 @@ use login::Login;
 use questions::Questions;
 use subscriptions::Subscriptions;
 
+use crate::command::Command;
+#[cfg(feature = "record")]
+use crate::record::Recorder;
 use crate::time::earliest;
 use crate::transport::Transport;
 use crate::{
-    Action, CallId, Config, Credential, Error, ErrorKind, Event, Input, Instant, Interest, Json,
-    QuestionId, Request, RpcError, State,
+    Action, CallId, Config, Credential, Error, Event, Input, Instant, Interest, Json, QuestionId,
+    Request, RpcError, State,
 };
 
 /// An MCP client as a pure state machine.
@@ -63,6 +66,8 @@ pub struct Session {
     subscriptions: Subscriptions,
     login: Option<Login>,
     events: Events,
+    #[cfg(feature = "record")]
+    recorder: Option<Recorder>,
 }
 
 impl Session {
@@ -79,6 +84,8 @@ impl Session {
             subscriptions: Subscriptions::new(),
             login: None,
             events: Events::new(config.limits.notifications),
+            #[cfg(feature = "record")]
+            recorder: config.record.then(|| Recorder::new(&config)),
             config,
         }
     }
@@ -86,41 +93,30 @@ impl Session {
     /// Connects, unless connected already. It is needed only after [`close`](Self::close), or to
     /// learn of the server: the call's result decodes as a [`ServerInfo`](crate::model::ServerInfo).
     pub fn connect(&mut self, now: Instant) -> CallId {
-        self.step(now, |session| {
-            session.connection.reopen();
-            session.await_connection(Owner::Host)
-        })
+        self.apply(now, Command::Connect)
     }
 
     /// Starts a call, connecting first if need be. It ends with one [`Event::Completed`].
     pub fn request<T>(&mut self, now: Instant, request: Request<T>) -> CallId {
-        let request = request.raw();
-        self.step(now, |session| session.start_call(Owner::Host, request))
+        self.apply(now, Command::Request(request.raw()))
     }
 
     /// Subscribes to changes. The call ends once the subscription works. From then on
     /// [`Event::Changed`] comes under the same id, across reconnections, until that is cancelled.
     pub fn subscribe(&mut self, now: Instant, interest: Interest) -> CallId {
-        self.step(now, |session| session.start_subscription(interest))
+        self.apply(now, Command::Subscribe(interest))
     }
 
-    /// Ends a call as [`ErrorKind::Cancelled`] and tells the server, or ends a subscription.
+    /// Ends a call as [`Cancelled`](crate::ErrorKind::Cancelled) and tells the server, or ends a subscription.
     /// Does nothing to a call that has ended.
     pub fn cancel(&mut self, now: Instant, call: CallId) {
-        self.step(now, |session| {
-            let cancelled = || Error::new(ErrorKind::Cancelled, "the call was cancelled");
-            if session.calls.get(call).is_some_and(|call| call.owner == Owner::Host) {
-                session.end_call(call, Err(cancelled()));
-            } else {
-                session.end_subscription(call, cancelled);
-            }
-        });
+        self.apply(now, Command::Cancel(call));
     }
 
     /// Answers an [`Event::Question`]. Fields that an accepted form leaves out get the defaults of
     /// its schema. An error is sent to the server, or fails the call where the protocol has no way to.
     pub fn answer(&mut self, now: Instant, question: QuestionId, answer: Result<Json, RpcError>) {
-        self.step(now, |session| session.take_answer(question, answer));
+        self.apply(now, Command::Answer(question, answer));
     }
 
     /// Answers an [`Event::AuthNeeded`]. An error fails the calls that were waiting.
@@ -130,23 +126,29 @@ impl Session {
         question: QuestionId,
         answer: Result<Credential, Error>,
     ) {
-        self.step(now, |session| session.end_login(question, answer));
+        self.apply(now, Command::Authorize(question, answer));
     }
 
     /// Fails every call, ends every subscription, and shuts the connection down in stages. The call
     /// ends once every channel is released. Later calls fail until the next [`connect`](Self::connect).
     pub fn close(&mut self, now: Instant) -> CallId {
-        self.step(now, Self::start_closing)
+        self.apply(now, Command::Close)
     }
 
     /// Feeds in what happened on a channel. Input for a channel that was released is ignored.
     pub fn handle_input(&mut self, now: Instant, input: Input) {
-        self.step(now, |session| session.transport.handle_input(input));
+        self.apply(now, Command::Input(input));
     }
 
     /// Feeds in the time. It is harmless to call this early or often.
     pub fn handle_timeout(&mut self, now: Instant) {
-        self.step(now, |_| {});
+        let now = now.max(self.now);
+        // A tick that can change nothing would only lengthen a recording.
+        if self.poll_timeout().is_some_and(|due| due <= now) || now > self.now && self.has_action()
+        {
+            self.apply(now, Command::Timeout);
+        }
+        self.now = now;
     }
 
     /// The next I/O to perform.
@@ -154,7 +156,10 @@ impl Session {
     /// From the moment that a call's bytes are returned here, it may have run. So if time has passed
     /// since the session was last fed, call [`handle_timeout`](Self::handle_timeout) first.
     pub fn poll_action(&mut self) -> Option<Action> {
-        self.transport.poll_action()
+        let action = self.transport.poll_action()?;
+        #[cfg(feature = "record")]
+        self.recorder.iter_mut().for_each(|recorder| recorder.count_action(&action));
+        Some(action)
     }
 
     /// Whether [`poll_action`](Self::poll_action) has something, so that a driver on another thread
@@ -165,7 +170,10 @@ impl Session {
 
     /// The next event.
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.events.pop()
+        let event = self.events.pop()?;
+        #[cfg(feature = "record")]
+        self.recorder.iter_mut().for_each(Recorder::count_event);
+        Some(event)
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout). Ask again after polling actions.
@@ -181,12 +189,37 @@ impl Session {
         self.events.state()
     }
 
-    fn step<R>(&mut self, now: Instant, change: impl FnOnce(&mut Self) -> R) -> R {
+    /// The next line of the recording, without its newline, if the config asks to [`record`](Config::record).
+    #[cfg(feature = "record")]
+    pub fn poll_record(&mut self) -> Option<alloc::string::String> {
+        self.recorder.as_mut()?.pop()
+    }
+
+    /// Returns the call that the command starts, if it starts one.
+    pub(crate) fn apply(&mut self, now: Instant, command: Command) -> CallId {
         self.now = self.now.max(now);
         self.transport.advance(self.now);
-        let outcome = change(self);
+        #[cfg(feature = "record")]
+        if let Some(recorder) = &mut self.recorder {
+            recorder.write(self.now, &command, &self.transport.secrets());
+        }
+        let mut call = CallId(0);
+        match command {
+            Command::Connect => {
+                self.connection.reopen();
+                call = self.await_connection(Owner::Host);
+            }
+            Command::Request(request) => call = self.start_call(Owner::Host, request),
+            Command::Subscribe(interest) => call = self.start_subscription(interest),
+            Command::Close => call = self.start_closing(),
+            Command::Cancel(id) => self.cancel_call(id),
+            Command::Answer(question, answer) => self.take_answer(question, answer),
+            Command::Authorize(question, answer) => self.end_login(question, answer),
+            Command::Input(input) => self.transport.handle_input(input),
+            Command::Timeout => {}
+        }
         self.settle();
-        outcome
+        call
     }
 
     /// What has arrived comes before deadlines, and deadlines come before sending. So a response

@@ -52,6 +52,16 @@ impl Session {
         }
     }
 
+    /// The host may cancel its own calls and its subscriptions, and nothing else.
+    pub(super) fn cancel_call(&mut self, id: CallId) {
+        let cancelled = || Error::new(ErrorKind::Cancelled, "the call was cancelled");
+        if self.calls.get(id).is_some_and(|call| call.owner == Owner::Host) {
+            self.end_call(id, Err(cancelled()));
+        } else {
+            self.end_subscription(id, cancelled);
+        }
+    }
+
     /// Stops whatever the server may still be doing for a call that has failed.
     fn recall(&mut self, call: &mut Call, why: &Error) {
         if let Some(sent) = call.sent()

@@ -18,16 +18,29 @@ pub(crate) struct Params {
 
 impl Params {
     pub(crate) fn encode(params: &impl Serialize) -> serde_json::Result<Self> {
-        let mut params = Self { object: one_line(serde_json::to_vec(params)?), meta: Vec::new() };
-        if params.object == b"null" {
-            params.object = b"{}".into();
-        } else if !params.object.starts_with(b"{") {
-            return Err(serde_json::Error::custom("they must be a JSON object"));
-        }
+        Self::from_json(serde_json::to_vec(params)?)
+            .ok_or_else(|| serde_json::Error::custom("they must be a JSON object"))
+    }
+
+    /// `None` unless `json` is an object or `null`.
+    pub(crate) fn from_json(json: Vec<u8>) -> Option<Self> {
+        let object = if json == b"null" { b"{}".into() } else { one_line(json) };
+        let mut params = Self { object, meta: Vec::new() };
+        params.object.starts_with(b"{").then_some(())?;
         if memchr::memmem::find(&params.object, b"\"_meta\"").is_some() {
             params.lift_meta();
         }
-        Ok(params)
+        Some(params)
+    }
+
+    #[cfg(feature = "record")]
+    pub(crate) fn to_json(&self) -> Vec<u8> {
+        let mut whole = Object::with_capacity(self.len());
+        whole.merge(&self.object);
+        if !self.meta.is_empty() {
+            whole.nested("_meta", |meta| meta.extend(self.meta()));
+        }
+        whole.finish()
     }
 
     /// Parameters that the session writes itself.

@@ -103,3 +103,37 @@ fn a_login_that_nobody_waits_for_is_withdrawn() {
         world.expect_nothing();
     }
 }
+
+#[test]
+fn a_health_check_costs_a_call_at_most_one_refused_login() {
+    for renewed_first in [false, true] {
+        let mut world = World::new(http().authorization(true));
+        world.connect();
+        world.authorize(bearer("old"));
+        world.refuse_probe();
+        world.initialize("s1");
+        let (_, post) = world.call_out();
+        world.respond(&post, 400, &[], "");
+
+        let call = world.call();
+        if renewed_first {
+            let ping = world.expect("ping");
+            world.respond(&ping, 401, &[], "");
+            world.authorize(bearer("new"));
+        }
+        let ping = world.expect("ping");
+        world.respond(&ping, 401, &[], "");
+        let (id, _) = world.auth_needed();
+        world.act(|session, now| {
+            session.authorize(now, id, Err(Error::new(ErrorKind::Unauthorized, "denied")))
+        });
+        world.expect("DELETE");
+        if renewed_first {
+            world.initialize("s2");
+            world.finishes(call);
+        } else {
+            world.failed(call, ErrorKind::Unauthorized, NotRun, "denied");
+            world.expect_nothing();
+        }
+    }
+}

@@ -95,6 +95,8 @@ pub(crate) struct World {
     pub(crate) events: Vec<Event>,
     /// Every action but writes and requests, which are in `sent`.
     pub(crate) actions: Vec<Action>,
+    /// Every action and event, with its time.
+    pub(crate) outputs: Vec<(Duration, Result<Action, Event>)>,
     pub(crate) open: BTreeSet<Channel>,
     /// The latest launch.
     pub(crate) pipe: Channel,
@@ -111,6 +113,7 @@ impl World {
             sent: VecDeque::new(),
             events: Vec::new(),
             actions: Vec::new(),
+            outputs: Vec::new(),
             open: BTreeSet::new(),
             pipe: 0.into(),
             responsive: true,
@@ -183,6 +186,7 @@ impl World {
             let action = self.session.poll_action();
             assert_eq!(has_action, action.is_some());
             let Some(action) = action else { break };
+            self.outputs.push((self.now - Instant::ZERO, Ok(action.clone())));
             if let Some(input) = self.perform(action).filter(|_| self.responsive) {
                 self.session.handle_input(self.now, input);
             }
@@ -194,6 +198,7 @@ impl World {
                     "{call:?} ended twice"
                 );
             }
+            self.outputs.push((self.now - Instant::ZERO, Err(event.clone())));
             self.events.push(event);
         }
         outcome

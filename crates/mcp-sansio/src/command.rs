@@ -1,0 +1,16 @@
+//! Everything that a session can be fed, as one type, so that it can be written down.
+
+use crate::{CallId, Credential, Error, Input, Interest, Json, QuestionId, Request, RpcError};
+
+#[derive(Debug)]
+pub(crate) enum Command {
+    Connect,
+    Request(Request),
+    Subscribe(Interest),
+    Cancel(CallId),
+    Answer(QuestionId, Result<Json, RpcError>),
+    Authorize(QuestionId, Result<Credential, Error>),
+    Close,
+    Input(Input),
+    Timeout,
+}

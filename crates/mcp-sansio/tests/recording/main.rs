@@ -1,0 +1,224 @@
+//! Recording a session, and replaying it to the same outputs.
+
+#[expect(dead_code, unused_imports, reason = "the session's own tests use the rest")]
+#[path = "../session/world.rs"]
+mod world;
+
+use world::*;
+
+const FIXTURES: [&str; 3] =
+    [include_str!("v1-stdio.jsonl"), include_str!("v1-http.jsonl"), include_str!("v1-sse.jsonl")];
+
+fn recording(world: &mut World) -> String {
+    std::iter::from_fn(|| world.session.poll_record()).map(|line| line + "\n").collect()
+}
+
+fn timeline(recording: &str) -> Result<Vec<String>, Error> {
+    Replay::new(recording.as_bytes())?.map(|step| Ok(step?.to_string())).collect()
+}
+
+/// A child that crashes in a question, is launched again, and lets a call time out.
+fn faults_on_stdio() -> World {
+    let mut world = World::legacy(
+        Config::stdio().record(true).seed(9).offer(Offer::Roots).max_notifications(2),
+    );
+    world.act(|session, now| session.subscribe(now, Interest::new().tools()));
+    let (_, sent) = world.call_out();
+    world.write(&sent, b"\xff\xfe not UTF-8\n");
+    world.write(&sent, format!("{}\n", sent.progress()).repeat(5));
+    for id in 0..2 {
+        world.say(&sent, request(id, "roots/list", json!({})));
+    }
+    let asked = world.questions();
+    world.tell(&asked[0], json!({"roots": []}));
+    world.act(|session, now| {
+        session.answer(now, asked[1].id(), Err(RpcError::new(-1, "no").with_data(Json::default())))
+    });
+    world.exit("panic");
+    world.sent.clear();
+    world.start(Request::new("x/y", [1]));
+    let slow = world.start(
+        Request::list_tools()
+            .meta("traceparent", "00-1")
+            .idempotent()
+            .idle_timeout(secs(5))
+            .total_timeout(None),
+    );
+    world.initialize("");
+    world.await_end(slow);
+    world.close();
+    world.wait(secs(9));
+    world
+}
+
+/// A login, a resumption, a refusal and an expired session. Its credentials look masked already.
+fn faults_on_http() -> World {
+    let mut world = World::new(
+        http().record(true).seed(9).authorization(true).header("X-Key", "xxxxxx").unwrap(),
+    );
+    let call = world.call();
+    world.authorize(Credential::default());
+    let probe = world.expect("server/discover");
+    world.respond(&probe, 401, &[("WWW-Authenticate", "Bearer")], "");
+    world.authorize(Credential::new("xxxxxx 111111").unwrap().valid_for(secs(600)));
+    world.refuse_probe();
+    world.initialize("x1");
+    let post = world.expect("tools/call");
+    world.respond(&post, 200, &[SSE], "id: e0\ndata:\n\n");
+    let (get, _) = world.await_sent("GET");
+    world.input(Input::not_sent(get.channel, "refused"));
+    let (get, _) = world.await_sent("GET");
+    world.reply(&get, result(post.id(), done()));
+    world.ok(call);
+    let (call, post) = world.call_out();
+    world.respond(&post, 404, &[("Set-Cookie", "lb=xx; Path=/")], "");
+    world.initialize("x11");
+    world.cancel(call);
+    world.wait(secs(600));
+    world.call();
+    let (id, _) = world.auth_needed();
+    world.act(|session, now| {
+        session.authorize(now, id, Err(Error::new(ErrorKind::Unauthorized, "denied")))
+    });
+    world
+}
+
+fn faults_on_sse() -> World {
+    let mut world = World::new(Config::http(URL.parse().unwrap(), HttpTransport::Sse).record(true));
+    world.call();
+    let stream = world.expect("GET");
+    world.head(&stream, 200, &[SSE]);
+    world.write(&stream, "event: endpoint\ndata: /m\n\n");
+    let initialize = world.accept("initialize");
+    world.say(&stream, result(initialize.id(), initialized("2024-11-05")));
+    world.accept("notifications/initialized");
+    world.accept("tools/call");
+    world.input(Input::failed(stream.channel, "reset"));
+    world
+}
+
+#[test]
+fn runs_with_faults_replay_to_the_same_actions_and_events_on_each_transport() {
+    for mut world in [faults_on_stdio(), faults_on_http(), faults_on_sse()] {
+        let recording = recording(&mut world);
+        let steps: Vec<Step> =
+            Replay::new(recording.as_bytes()).unwrap().map(Result::unwrap).collect();
+        let actions = steps.iter().filter_map(|step| Some((step.at(), Ok(step.action()?.clone()))));
+        let events = steps.iter().filter_map(|step| Some((step.at(), Err(step.event()?.clone()))));
+        let (their_actions, their_events): (Vec<_>, Vec<_>) =
+            world.outputs.into_iter().partition(|(_, it)| it.is_ok());
+        assert!(
+            their_events.iter().any(|(_, event)| matches!(event, Err(Event::Completed(_, Err(_)))))
+        );
+        assert_eq!(actions.collect::<Vec<_>>(), their_actions);
+        assert_eq!(events.collect::<Vec<_>>(), their_events);
+    }
+}
+
+#[test]
+fn no_credential_is_written_down_even_if_the_server_echoes_it() {
+    let url = "http://server.test/hunter2-in-the-path/mcp?key=hunter2-query".parse().unwrap();
+    let config =
+        Config::http(url, HttpTransport::Auto).header("X-Api-Key", "hunter2-header").unwrap();
+    let mut world = World::new(config.record(true).authorization(true));
+    world.connect();
+    world.authorize(Credential::new("Bearer hunter2-token").unwrap());
+    let probe = world.expect("server/discover");
+    world.respond(
+        &probe,
+        307,
+        &[("Location", "/mcp?key=hunter2-moved"), ("Set-Cookie", "a=hunter2-cookie; Path=/")],
+        "",
+    );
+    world.refuse_probe();
+    world.initialize("hunter2-session");
+    let (_, post) = world.call_out();
+    world.head(
+        &post,
+        400,
+        &[("X-Echo", "hunter2-header"), ("WWW-Authenticate", "Bearer realm=hunter2-token")],
+    );
+    world.write(&post, "hunter2-header hunter2-cookie hunter2-query hunter2-session hunt");
+    world.write(&post, b"er2-token \xff");
+    world.end(&post);
+
+    let recording = recording(&mut world);
+    assert!(!recording.contains("er2") && recording.contains("X-Api-Key"), "{recording}");
+    let replayed = format!("{:?}", timeline(&recording).unwrap());
+    assert!(!replayed.contains("er2") && replayed.contains("HTTP 400"), "{replayed}");
+}
+
+#[test]
+fn format_version_1_still_opens() {
+    let outcomes = |recording: &str| {
+        let steps = Replay::new(recording.as_bytes()).unwrap().map(Result::unwrap);
+        let outcome = |step: Step| match step.event()? {
+            Event::Completed(_, outcome) => Some(outcome.as_ref().err().map(Error::kind)),
+            _ => None,
+        };
+        steps.filter_map(outcome).collect::<Vec<_>>()
+    };
+    let [stdio, http, sse] = FIXTURES.map(outcomes);
+    let [closed, invalid, timeout] =
+        [ErrorKind::ConnectionClosed, ErrorKind::InvalidInput, ErrorKind::Timeout].map(Some);
+    assert_eq!(stdio, [None, None, closed, invalid, timeout, None]);
+    assert_eq!(http, [None, Some(ErrorKind::Cancelled), Some(ErrorKind::Unauthorized)]);
+    assert_eq!(sse, [closed]);
+}
+
+#[test]
+fn the_timeline_names_each_method() {
+    let lines = timeline(&recording(&mut faults_on_sse())).unwrap();
+    assert_eq!(lines[0], r#"host   starts call 1 (tools/call) {"name":"append","arguments":{}}"#);
+    assert!(lines.contains(&"out    #4 POST /m tools/call (id 3)".into()), "{lines:#?}");
+}
+
+#[test]
+fn a_cut_recording_replays_as_far_as_it_is_whole() {
+    let whole = recording(&mut faults_on_sse());
+    let fed = |lines: &[String]| {
+        lines.iter().filter(|line| line.starts_with("in ") || line.starts_with("host")).count()
+    };
+    for length in (whole.find('\n').unwrap()..whole.len()).step_by(7) {
+        let cut = &whole[..length];
+        let whole_lines =
+            cut.lines().skip(1).filter(|line| serde_json::from_str::<Value>(line).is_ok()).count();
+        assert_eq!(fed(&timeline(cut).unwrap()), whole_lines);
+    }
+    assert!(timeline(&whole[..whole.len() - 5]).unwrap().last().unwrap().contains("cut short"));
+}
+
+#[test]
+fn a_recording_that_went_through_an_editor_is_the_same() {
+    let plain = recording(&mut faults_on_sse());
+    assert_eq!(timeline(&format!("\u{feff}{}\r\n", plain.replace('\n', "\r\n"))), timeline(&plain));
+}
+
+#[test]
+fn damage_is_named_by_its_line_and_a_later_format_by_its_version() {
+    let good = recording(&mut faults_on_sse());
+    let cases = [
+        (
+            good.replacen("\"mcp-sansio-recording\":1", "\"mcp-sansio-recording\":2", 1),
+            "format version 2",
+        ),
+        (
+            good.replacen("\"do\":\"request\"", "\"do\":\"requ", 1),
+            "line 2 of the recording is damaged: it is not JSON",
+        ),
+        (
+            good.replacen("\"status\":200", "\"status\":\"ok\"", 1),
+            "line 4 of the recording is damaged: its \"status\"",
+        ),
+        (
+            good.replacen("\"seed\":0", "\"seed\":[]", 1),
+            "line 1 of the recording is damaged: its \"seed\"",
+        ),
+        ("hello".into(), "not the start of a recording"),
+        (String::new(), "not the start of a recording"),
+    ];
+    for (recording, says) in cases {
+        let error = timeline(&recording).unwrap_err();
+        assert!(error.to_string().contains(says), "{error}");
+    }
+}
