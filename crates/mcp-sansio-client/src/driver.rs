@@ -176,7 +176,7 @@ impl Work {
         hub.route_events();
         self.errands.append(&mut hub.driver.errands);
         if let Place::Hosted(turns, _) = hub.driver.place {
-            hub.driver.place = Place::Hosted(turns + 1, Some(thread::current().id()));
+            hub.driver.place = Place::Hosted(turns + 1, Some(park::this_thread()));
         }
         if self.actions.is_empty() && self.errands.is_empty() {
             self.rest(shared, hub, cx, now)

@@ -14,6 +14,7 @@ mod closing;
 pub mod config_file;
 mod driver;
 mod feed;
+mod flag;
 mod hub;
 pub mod io;
 mod mode;

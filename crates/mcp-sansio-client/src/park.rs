@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::thread::{self, Thread, ThreadId};
 use std::time::{Duration, Instant};
 
 use mcp_sansio::{Error, ErrorKind};
@@ -24,6 +24,11 @@ thread_local! {
     /// The session whose driver this thread is in the middle of polling.
     static DRIVING: Cell<*const Shared> = const { Cell::new(std::ptr::null()) };
     static UNPARK: Waker = unparker();
+    static THIS_THREAD: ThreadId = thread::current().id();
+}
+
+pub(crate) fn this_thread() -> ThreadId {
+    THIS_THREAD.with(|id| *id)
 }
 
 /// `turn` must not unwind.
@@ -100,7 +105,7 @@ impl Pulse {
         self.missed = if place == self.seen { self.missed + 1 } else { 0 };
         (self.next, self.seen) = (Instant::now() + PULSE, place);
         let patience = match place {
-            Place::Hosted(_, Some(host)) if host != thread::current().id() => PATIENCE_ELSEWHERE,
+            Place::Hosted(_, Some(host)) if host != this_thread() => PATIENCE_ELSEWHERE,
             Place::Hosted(..) => PATIENCE_HERE,
             Place::Nowhere | Place::OwnThread => return Ok(self.next),
         };

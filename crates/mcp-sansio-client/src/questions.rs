@@ -3,16 +3,16 @@
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
+use std::task::Poll;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{mem, thread};
 
 use mcp_sansio::{CallId, Json, Question, QuestionId, QuestionKind, RpcError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::flag::Flag;
 use crate::io::Io;
 use crate::shared::{Hold, Shared, lock};
 use crate::{Async, Blocking, Client, park};
@@ -63,7 +63,7 @@ impl<M> Asking<M> {
     /// Whether the answer is no longer wanted: the server took the question back, its call ended, or
     /// the connection did.
     pub fn is_withdrawn(&self) -> bool {
-        self.withdrawn.raised.load(Ordering::SeqCst)
+        self.withdrawn.is_raised()
     }
 }
 
@@ -140,7 +140,7 @@ impl Questions {
         let stragglers = {
             let mut running = lock(&self.running);
             running.push((id, Arc::clone(&withdrawn)));
-            running.iter().filter(|(_, flag)| flag.raised.load(Ordering::SeqCst)).count()
+            running.iter().filter(|(_, flag)| flag.is_raised()).count()
         };
         if stragglers >= MAX_STRAGGLERS {
             let refusal = format!("{stragglers} handlers of withdrawn questions are still running");
@@ -192,31 +192,5 @@ impl Questions {
     fn withdraw_where(&self, chosen: impl Fn(QuestionId) -> bool) {
         let running = lock(&self.running).clone();
         running.iter().filter(|(id, _)| chosen(*id)).for_each(|(_, flag)| flag.raise());
-    }
-}
-
-/// A flag that is raised once, and that any number of tasks can wait for.
-#[derive(Debug, Default)]
-pub(crate) struct Flag {
-    raised: AtomicBool,
-    waiters: Mutex<Vec<Waker>>,
-}
-
-impl Flag {
-    fn raise(&self) {
-        self.raised.store(true, Ordering::SeqCst);
-        let waiters = mem::take(&mut *lock(&self.waiters));
-        waiters.into_iter().for_each(Waker::wake);
-    }
-
-    fn poll(&self, cx: &Context<'_>) -> Poll<()> {
-        let mut waiters = lock(&self.waiters);
-        if self.raised.load(Ordering::SeqCst) {
-            return Poll::Ready(());
-        }
-        if !waiters.iter().any(|known| known.will_wake(cx.waker())) {
-            waiters.push(cx.waker().clone());
-        }
-        Poll::Pending
     }
 }

@@ -37,7 +37,7 @@ impl Shared {
             hub: lock(&self.hub),
             #[cfg(feature = "tracing")]
             trace: Default::default(),
-            wake: WakeOnDrop::default(),
+            wake: None,
         }
     }
 
@@ -82,7 +82,7 @@ pub(crate) struct Locked<'a> {
     hub: MutexGuard<'a, Hub>,
     #[cfg(feature = "tracing")]
     trace: crate::trace::TraceOnDrop,
-    wake: WakeOnDrop,
+    wake: Option<WakeOnDrop>,
 }
 
 impl Drop for Locked<'_> {

@@ -1,5 +1,6 @@
 //! Waking tasks only after a lock is released.
 
+use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::Waker;
 
@@ -11,35 +12,45 @@ pub(crate) struct Due(Vec<Waker>);
 impl Due {
     /// Takes the waker out of `waiter`, so that it is woken once however much happens meanwhile.
     pub(crate) fn wake(&mut self, waiter: &mut Option<Waker>) {
-        self.0.extend(waiter.take());
+        if let Some(waker) = waiter.take() {
+            self.0.push(waker);
+        }
     }
 
     /// Puts `waker` in `waiter`. One that it displaces gets a last, harmless wake-up.
     pub(crate) fn register(&mut self, waiter: &mut Option<Waker>, waker: &Waker) {
         if !waiter.as_ref().is_some_and(|known| known.will_wake(waker)) {
-            self.0.extend(waiter.replace(waker.clone()));
+            self.wake(waiter);
+            *waiter = Some(waker.clone());
         }
     }
 
-    /// Moves the wakers out and keeps their room. The usual one or two need no allocation.
-    pub(crate) fn take(&mut self) -> WakeOnDrop {
-        let last = [self.0.pop(), self.0.pop()];
-        WakeOnDrop { first: self.0.drain(..).collect(), last }
+    /// Moves the wakers out, if there are any. A lone one, the usual case, needs no allocation.
+    pub(crate) fn take(&mut self) -> Option<WakeOnDrop> {
+        let last = Some(self.0.pop()?);
+        let earlier = if self.0.is_empty() { Vec::new() } else { self.0.drain(..).collect() };
+        Some(WakeOnDrop { earlier, last })
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct WakeOnDrop {
-    first: Vec<Waker>,
-    last: [Option<Waker>; 2],
+    earlier: Vec<Waker>,
+    last: Option<Waker>,
 }
 
 impl Drop for WakeOnDrop {
     fn drop(&mut self) {
-        let last = self.last.iter_mut().rev().filter_map(Option::take);
-        for waker in self.first.drain(..).chain(last) {
-            // One executor's panic must not strand the callers on another.
-            let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
+        for waker in mem::take(&mut self.earlier) {
+            wake(waker);
+        }
+        if let Some(waker) = self.last.take() {
+            wake(waker);
         }
     }
+}
+
+/// One executor's panic must not strand the callers on another.
+fn wake(waker: Waker) {
+    let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
 }
