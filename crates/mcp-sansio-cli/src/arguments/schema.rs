@@ -104,13 +104,15 @@ impl<'a> Signature<'a> {
             .into_iter()
             .map(|(name, schemas)| {
                 let default = schemas[0].get("default");
+                // Python's servers make a title of every name.
+                let title = schemas[0]["title"]
+                    .as_str()
+                    .filter(|title| !title.replace(' ', "_").eq_ignore_ascii_case(name));
                 Parameter {
                     name,
                     shape: shape(root, &schemas),
                     required: required.contains(name) && default.is_none(),
-                    description: schemas[0]["description"]
-                        .as_str()
-                        .or(schemas[0]["title"].as_str()),
+                    description: schemas[0]["description"].as_str().or(title),
                     default: default.filter(|default| !default.is_null()),
                     schema: schemas[0],
                 }
