@@ -40,6 +40,8 @@ struct Parts {
     questions: Questions,
     credentials: Option<MakeSource>,
     max_backlog: usize,
+    #[cfg(feature = "record")]
+    recording: Option<Box<dyn std::io::Write + Send>>,
     #[cfg(feature = "validate")]
     validates: bool,
 }
@@ -55,6 +57,8 @@ impl<M> Builder<M> {
             questions: Questions::default(),
             credentials: None,
             max_backlog: 4096,
+            #[cfg(feature = "record")]
+            recording: None,
             #[cfg(feature = "validate")]
             validates: false,
         };
@@ -112,6 +116,18 @@ impl<M> Builder<M> {
         self
     }
 
+    /// Writes a recording of the session to `output`, for [`mcp_sansio::Replay`]. Credentials are
+    /// masked, but parameters, results and stderr are not.
+    ///
+    /// A thread of its own does the writing, so no call waits for it, and [`close`](Client::close)
+    /// waits at most two seconds. If `output` fails or falls 256 MiB behind, the recording stops,
+    /// and [`watch`](Client::watch) gets a diagnostic.
+    #[cfg(feature = "record")]
+    pub fn record(mut self, output: impl std::io::Write + Send + 'static) -> Self {
+        self.parts.recording = Some(Box::new(output));
+        self.configure(|config| config.record(true))
+    }
+
     /// Makes the client, which does nothing until its first call. Its I/O runs on a thread of its
     /// own while there is a connection, so no caller's runtime can hold it up.
     ///
@@ -148,6 +164,10 @@ impl<M> Builder<M> {
             origin: std::time::Instant::now(),
             built_hosted: place != Place::Nowhere,
         };
+        #[cfg(feature = "record")]
+        if let Some(output) = self.parts.recording {
+            shared.lock().recorder = Some(crate::record::Recorder::start(output)?);
+        }
         Ok(Client::new(Arc::new(Hold { shared: Arc::new(shared), closes_on_drop: true })))
     }
 

@@ -24,8 +24,9 @@ use crate::{Async, Blocking, Call, Closing, Mode, Subscription, Watch};
 /// whether the server [can have run it](Error::delivery). No failure lasts: a call connects first
 /// whenever there is no connection.
 ///
-/// When the last clone and the last call are dropped, the session closes in the background. Use
-/// [`close`](Self::close) to know when the server is gone.
+/// When the last clone and the last call are dropped, the session closes in the background. A program
+/// that is about to exit should [`close`](Self::close) it, on error paths too: otherwise a server
+/// that ignores the end of its input is left running.
 pub struct Client<M = Async> {
     hold: Arc<Hold>,
     mode: PhantomData<fn() -> M>,

@@ -2,10 +2,11 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use mcp_sansio::CallId;
 
+use crate::flag::Flag;
 use crate::hub::Place;
 use crate::park;
 use crate::shared::Shared;
@@ -17,11 +18,17 @@ use crate::shared::Shared;
 pub struct Closing {
     shared: Arc<Shared>,
     id: CallId,
+    /// After the shutdown, the wait for a recording to be written.
+    flushed: Option<Arc<Flag>>,
 }
 
 impl Closing {
     pub(crate) fn begin(shared: &Arc<Shared>) -> Self {
-        Self { shared: Arc::clone(shared), id: shared.update(|hub, now| hub.close(now)) }
+        Self {
+            shared: Arc::clone(shared),
+            id: shared.update(|hub, now| hub.close(now)),
+            flushed: None,
+        }
     }
 
     /// Blocks this thread until the session is closed. If a [hosted driver](crate::Driver) needs
@@ -29,12 +36,8 @@ impl Closing {
     pub fn wait(mut self) {
         let _ = park::wait(&Arc::clone(&self.shared), None, |cx| Pin::new(&mut self).poll(cx));
     }
-}
 
-impl Future for Closing {
-    type Output = ();
-
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+    fn poll_shutdown(&self, cx: &Context<'_>) -> Poll<()> {
         let finished_thread = {
             let hub = &mut *self.shared.lock();
             if hub.slots.collect(self.id, cx.waker(), &mut hub.due).result.is_none() {
@@ -47,6 +50,22 @@ impl Future for Closing {
         // It has only to return, so this is brief. Had it panicked, its callers were told.
         let _ = finished_thread.map(std::thread::JoinHandle::join);
         Poll::Ready(())
+    }
+}
+
+impl Future for Closing {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if self.flushed.is_none() {
+            ready!(self.poll_shutdown(cx));
+            #[cfg(feature = "record")]
+            let flushed = self.shared.lock().recorder.as_ref().and_then(|it| it.flush());
+            #[cfg(not(feature = "record"))]
+            let flushed = None;
+            self.flushed = flushed;
+        }
+        self.flushed.as_ref().map_or(Poll::Ready(()), |flushed| flushed.poll(cx))
     }
 }
 

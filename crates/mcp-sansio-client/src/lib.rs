@@ -20,6 +20,8 @@ pub mod io;
 mod mode;
 mod park;
 mod questions;
+#[cfg(feature = "record")]
+mod record;
 mod server;
 mod shared;
 #[cfg(feature = "tracing")]

@@ -87,6 +87,8 @@ pub(crate) struct Locked<'a> {
 
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
+        #[cfg(feature = "record")]
+        self.hub.pass_on_recording();
         #[cfg(feature = "tracing")]
         std::mem::swap(&mut self.trace, &mut self.hub.traced);
         self.wake = self.hub.due.take();

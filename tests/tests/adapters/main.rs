@@ -5,6 +5,7 @@ mod calls;
 mod handlers;
 mod hosted;
 mod notifications;
+mod recording;
 mod runtimes;
 mod tracing;
 mod validation;

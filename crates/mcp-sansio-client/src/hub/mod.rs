@@ -33,6 +33,8 @@ pub(crate) struct Hub {
     pub(crate) tools_edition: crate::validate::Edition,
     #[cfg(feature = "tracing")]
     pub(crate) traced: crate::trace::TraceOnDrop,
+    #[cfg(feature = "record")]
+    pub(crate) recorder: Option<crate::record::Recorder>,
     /// Each `close` under way, and whether the session has completed it.
     closes: Vec<(CallId, bool)>,
     watchers_made: u64,
@@ -78,6 +80,8 @@ impl Hub {
             tools_edition: Default::default(),
             #[cfg(feature = "tracing")]
             traced: Default::default(),
+            #[cfg(feature = "record")]
+            recorder: None,
             closes: Vec::new(),
             watchers_made: 0,
         }
@@ -118,6 +122,15 @@ impl Hub {
     /// Tells every watcher.
     pub(crate) fn announce(&mut self, event: &Event) {
         self.watchers.broadcast(event, &mut self.due);
+    }
+
+    #[cfg(feature = "record")]
+    pub(crate) fn pass_on_recording(&mut self) {
+        if let Some(recorder) = &mut self.recorder
+            && let Some(stopped) = recorder.drain(&mut self.session)
+        {
+            self.announce(&Event::Diagnostic(stopped));
+        }
     }
 
     pub(crate) fn add_watcher(&mut self) -> u64 {
