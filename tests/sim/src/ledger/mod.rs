@@ -1,0 +1,147 @@
+//! The model's own record of a run, and the promises that are checked against it.
+//!
+//! Nothing here looks inside the session. It knows what the host asked, what was handed to the
+//! network, what the server ran, and what was delivered back.
+
+mod calls;
+mod retries;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+pub(crate) use calls::{Call, Tag};
+use mcp_sansio::{CallId, Instant, QuestionId};
+use retries::Retries;
+
+use crate::scenario::Setup;
+
+/// What the session is held to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Promise {
+    /// Every call gets one outcome, and every question ends once.
+    EndsOnce,
+    /// A call, a login or a close ends by its deadline.
+    EndsInTime,
+    /// A call ends within a second of its response, or of losing the means to get one.
+    EndsPromptly,
+    /// No call times out before its time, counting progress and the clocks that stop for a person.
+    GetsItsTime,
+    /// A result is the one that the server made for that call.
+    OwnResult,
+    /// `delivery()` agrees with what the server ran.
+    TruthfulDelivery,
+    /// Nothing with side effects runs twice.
+    RunsOnce,
+    /// Nothing is sent for a call that has ended.
+    SilentAfterEnd,
+    /// One call's failure costs neither another call nor the session.
+    SparesOthers,
+    /// Every loop of retries, resumptions or relaunches backs off and ends.
+    BoundedRetries,
+    /// The heap, the calls, the questions and the events keep to their limits.
+    BoundedMemory,
+    /// A timer that has fired is not due again at once, and none is left at the end.
+    NoSpin,
+    /// Every channel is used by its rules, and released once.
+    Channels,
+    /// Credentials go only to their own origin, and into no error.
+    KeepsSecrets,
+    /// Once the faults stop, the next call works.
+    Recovers,
+    /// A subscriber hears of changes, or is told that it won't.
+    SubscribersHear,
+    /// Nothing panics.
+    NoPanic,
+}
+
+/// A broken promise.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// Which one.
+    pub promise: Promise,
+    /// How.
+    pub detail: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "VIOLATION of {:?}: {}", self.promise, self.detail)
+    }
+}
+
+/// Notes a violation of the promise unless the condition holds.
+macro_rules! require {
+    ($ledger:expr, $promise:ident, $holds:expr, $($detail:tt)+) => {
+        if !$holds {
+            let (promise, detail) = ($crate::Promise::$promise, format!($($detail)+));
+            $ledger.violation.get_or_insert($crate::Violation { promise, detail });
+        }
+    };
+}
+pub(crate) use require;
+
+pub(crate) struct Ledger<'a> {
+    setup: &'a Setup,
+    pub(crate) violation: Option<Violation>,
+    pub(crate) now: Instant,
+    pub(crate) calls: Vec<Call>,
+    tags: BTreeMap<CallId, Tag>,
+    /// The open questions, with the call that each is known to be for.
+    pub(crate) questions: BTreeMap<QuestionId, Option<Tag>>,
+    /// The open request for a credential, and when it was made.
+    pub(crate) login: Option<(QuestionId, Instant)>,
+    /// There has been a fault that may cost more than one call.
+    pub(crate) disturbed: bool,
+    /// The server has said things that the model did not mean, so it can't judge what came of them.
+    pub(crate) forged: bool,
+    /// Among those may have been an error code that vouches that a call did not run.
+    pub(crate) perjured: bool,
+    retries: Retries,
+}
+
+impl<'a> Ledger<'a> {
+    pub(crate) fn new(setup: &'a Setup) -> Self {
+        Self {
+            setup,
+            violation: None,
+            now: Instant::ZERO,
+            calls: Vec::new(),
+            tags: BTreeMap::new(),
+            questions: BTreeMap::new(),
+            login: None,
+            disturbed: false,
+            forged: false,
+            perjured: false,
+            retries: Retries::default(),
+        }
+    }
+
+    pub(crate) fn tag(&self, id: CallId) -> Option<Tag> {
+        self.tags.get(&id).copied()
+    }
+
+    pub(crate) fn asked(&mut self, question: QuestionId, call: Option<Tag>) {
+        let is_new = self.questions.insert(question, call).is_none();
+        require!(self, EndsOnce, is_new, "{question:?} is asked twice");
+        let (open, limit) = (self.questions.len(), self.setup.room_for_questions());
+        require!(self, BoundedMemory, open <= limit, "{open} questions are open");
+    }
+
+    pub(crate) fn login_began(&mut self, question: QuestionId) {
+        let earlier = self.login.replace((question, self.now));
+        require!(self, EndsOnce, earlier.is_none(), "two credentials are asked for at once");
+    }
+
+    /// Says whether the question or the login was still open.
+    pub(crate) fn close_question(&mut self, question: QuestionId) -> bool {
+        self.questions.remove(&question).is_some()
+            || self.login.take_if(|(id, _)| *id == question).is_some()
+    }
+
+    /// Checks text that a host may log.
+    pub(crate) fn shown(&mut self, text: &dyn fmt::Display) {
+        let text = text.to_string();
+        require!(self, KeepsSecrets, !text.contains(Setup::SECRET), "a secret is shown: {text}");
+        require!(self, KeepsSecrets, !text.contains(char::is_control), "not one line: {text:?}");
+    }
+}

@@ -1,0 +1,302 @@
+//! What can go wrong with one request, and which requests it happens to.
+
+use std::time::Duration;
+
+use super::{Auth, ENDLESS, Setup};
+use crate::choices::Choices;
+
+/// A fault that waits for the requests that it aims at.
+#[derive(Clone, Debug)]
+pub(crate) struct Trap {
+    pub(crate) aim: Aim,
+    /// How many it lets pass first.
+    pub(crate) spares: u8,
+    pub(crate) times: u8,
+    pub(crate) fault: Fault,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Aim {
+    /// A request that the host made.
+    Call,
+    /// Anything that is sent to the MCP server.
+    Server,
+    /// The launch of a process, or the opening of an HTTP+SSE stream.
+    Launch,
+    Handshake,
+    /// The GET stream, and requests that subscribe.
+    Listen,
+    Resumption,
+    TaskPoll,
+    /// What the session sends of its own accord: pings, listings, replies and farewells.
+    Errand,
+    Discovery,
+    TokenEndpoint,
+    Login,
+    Store,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Fault {
+    /// No byte is sent.
+    Unreachable,
+    /// It neither connects nor fails. A process stops reading.
+    Blackhole,
+    Slow(Duration),
+    /// It runs, and no response follows.
+    Silent,
+    /// Its channel ends after this many more bytes.
+    Cut(usize, Ending),
+    /// With whether the request runs first.
+    Crash(bool),
+    Status(Status),
+    /// A JSON-RPC error with this code.
+    Error(i32, Id),
+    Mangled(Mangling),
+    /// It runs, and the server sends only this.
+    Chatter(Chatter),
+    /// Its stream brings an id with empty data, and ends cleanly.
+    EmptyStream,
+    /// This in place of the response, with the request's id for `$`. With whether it is framed.
+    Forged(String, bool),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Ending {
+    Clean,
+    Reset,
+    Stall,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Status {
+    pub(crate) code: u16,
+    pub(crate) body: Body,
+    pub(crate) header: (&'static str, &'static str),
+    pub(crate) after_running: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Body {
+    Empty,
+    Html,
+    /// Text that quotes the request's credentials.
+    Echo,
+    Error(Id),
+    /// It begins and never ends.
+    Stalled,
+}
+
+/// The id under which an error comes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Id {
+    Own,
+    Null,
+    Unknown,
+    /// That of the request before, which can be told apart only in the reply to a POST.
+    Neighbour,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mangling {
+    Repeated,
+    QuotedId,
+    InBatch,
+    InString,
+    Indented,
+    AfterLog,
+    Unterminated,
+    WrongId,
+    NullResult,
+    Truncated,
+    NotUtf8,
+    TooDeep,
+    TooLarge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Chatter {
+    KeepAlives,
+    Pings,
+    Strays,
+    Logs,
+    Questions,
+    /// One message that never ends.
+    Flood,
+}
+
+const HEADERS: [(&str, &str); 12] = [
+    ("Server", "model"),
+    ("Server", "model"),
+    ("Retry-After", "2"),
+    ("Retry-After", "Thu, 01 Jan 2026 00:00:03 GMT"),
+    ("Location", "/mcp"),
+    ("Location", "/mcp/"),
+    ("Location", "https://elsewhere.test/mcp"),
+    ("WWW-Authenticate", "Bearer error=\"insufficient_scope\", scope=\"write\""),
+    ("Set-Cookie", "node=s3cret-cookie; Max-Age=60"),
+    ("Set-Cookie", "node=; Expires=Thu, 01 Jan 1970 00:00:00 GMT"),
+    ("Content-Encoding", "gzip"),
+    ("Content-Type", "text/event-stream"),
+];
+
+/// Replies that are well formed and make no sense, or too much.
+const FORGERIES: [&str; 16] = [
+    r#"{"jsonrpc":"2.0","id":$,"result":{"resultType":"input_required"}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"result":{"resultType":"input_required","requestState":"0"}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"result":{"resultType":"task"}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"result":{"resultType":"riddle"}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"result":{"status":"cancelled","statusMessage":"why"}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"result":{"protocolVersion":"1999-01-01","tools":7}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"result":{"supportedVersions":["2025-06-18"]}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"result":{"capabilities":{},"tools":[1,{},{"name":"a"}]}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"error":"no"}"#,
+    r#"{"jsonrpc":"2.0","result":{}}"#,
+    r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":$}}"#,
+    r#"{"jsonrpc":"2.0","id":$,"method":"sampling/createMessage","params":{"tools":[1]}}"#,
+    "event: endpoint\ndata: /messages?session=99\n\n",
+    "event: endpoint\ndata: https://elsewhere.test/\n\n",
+    r#"{"error":"invalid_grant","error_description":"no"}"#,
+    r#"{"issuer":"https://elsewhere.test","resource":"https://elsewhere.test"}"#,
+];
+
+impl Trap {
+    pub(super) fn draw(choices: &mut Choices, setup: &Setup) -> Self {
+        use Aim::{Call, Errand, Handshake, Launch, Listen, Resumption, Server, TaskPoll};
+        use Aim::{Discovery, Login, Store, TokenEndpoint};
+        let second = if setup.is_http() && setup.resumable { Resumption } else { Launch };
+        let server =
+            [Call, Call, Call, Server, Launch, Handshake, Listen, second, TaskPoll, Errand];
+        let login: &[Aim] = match setup.auth {
+            Auth::None => &[],
+            Auth::Host => &[Login, Login],
+            Auth::Oauth(..) => &[Login, Login, Store, Discovery, TokenEndpoint, TokenEndpoint],
+        };
+        let aim = choices.pick(&[&server, login].concat());
+        let (spares, times) =
+            choices.pick(&[(0, 1), (0, 1), (1, 1), (2, 1), (0, 3), (0, ENDLESS), (1, ENDLESS)]);
+        Self { aim, spares, times, fault: Fault::draw(choices) }
+    }
+}
+
+impl Fault {
+    fn draw(choices: &mut Choices) -> Self {
+        use Chatter::{Flood, KeepAlives, Logs, Pings, Questions, Strays};
+        use Mangling::{AfterLog, InBatch, InString, Indented, NotUtf8, NullResult, QuotedId};
+        use Mangling::{Repeated, TooDeep, TooLarge, Truncated, Unterminated, WrongId};
+        match choices.below(22) {
+            0 => Self::Unreachable,
+            1 => Self::Blackhole,
+            2 => Self::Slow(choices.millis(&[100, 2500, 5000, 16_000, 100_000])),
+            3 => Self::Silent,
+            4..=6 => Self::Cut(choices.byte().into(), Ending::draw(choices)),
+            7 => Self::Crash(choices.one_in(2)),
+            8..=12 => Self::Status(Status::draw(choices)),
+            13 | 14 => {
+                let code = choices.pick(&[-32603, -32010, -32601, -32602, -32020, -32022]);
+                Self::Error(code, Id::draw(choices))
+            }
+            15 | 16 => Self::Mangled(choices.pick(&[
+                Repeated,
+                QuotedId,
+                InBatch,
+                InString,
+                Indented,
+                AfterLog,
+                Unterminated,
+                WrongId,
+                NullResult,
+                Truncated,
+                NotUtf8,
+                TooDeep,
+                TooLarge,
+            ])),
+            17 => Self::Chatter(choices.pick(&[KeepAlives, Pings, Strays, Logs, Questions, Flood])),
+            18 | 19 => Self::EmptyStream,
+            _ => {
+                let (framed, index) = (!choices.one_in(4), choices.below(FORGERIES.len() + 1));
+                let own_words = || String::from_utf8_lossy(choices.text()).into();
+                Self::Forged(FORGERIES.get(index).map_or_else(own_words, |&it| it.into()), framed)
+            }
+        }
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Unreachable => "not sent",
+            Self::Blackhole => "never connects or reads",
+            Self::Slow(_) => "delay",
+            Self::Silent => "no response",
+            Self::Cut(_, Ending::Stall) => "stall at a byte",
+            Self::Cut(..) => "cut at a byte",
+            Self::Crash(_) => "crash",
+            Self::Status(Status { code: ..300, .. }) => "2xx with no message",
+            Self::Status(Status { code: ..400, .. }) => "3xx",
+            Self::Status(Status { code: ..500, .. }) => "4xx",
+            Self::Status(_) => "5xx",
+            Self::Error(_, Id::Own) => "error under its own id",
+            Self::Error(..) | Self::Mangled(Mangling::WrongId) => "wrong id",
+            Self::Mangled(Mangling::Repeated) => "repeated id",
+            Self::Mangled(mangling) if mangling.is_legible() => "odd spelling",
+            Self::Mangled(_) => "damaged or oversized message",
+            Self::Chatter(_) => "chatter or flood",
+            Self::EmptyStream => "empty stream",
+            Self::Forged(..) => "forged reply",
+        }
+    }
+}
+
+impl Ending {
+    pub(super) fn draw(choices: &mut Choices) -> Self {
+        choices.pick(&[Self::Clean, Self::Reset, Self::Stall])
+    }
+}
+
+impl Id {
+    fn draw(choices: &mut Choices) -> Self {
+        choices.pick(&[Self::Own, Self::Own, Self::Null, Self::Unknown, Self::Neighbour])
+    }
+}
+
+impl Mangling {
+    /// Whether the response can still mean only one thing.
+    pub(crate) fn is_legible(self) -> bool {
+        matches!(
+            self,
+            Self::Repeated | Self::QuotedId | Self::InBatch | Self::InString | Self::Indented
+        )
+    }
+}
+
+impl Status {
+    fn draw(choices: &mut Choices) -> Self {
+        const COMMON: [u16; 16] =
+            [500, 400, 401, 403, 404, 404, 405, 429, 502, 503, 200, 202, 302, 307, 307, 308];
+        let code = match choices.below(4) {
+            3 => 200 + choices.below(4) as u16 * 100 + choices.below(100) as u16,
+            _ => choices.pick(&COMMON),
+        };
+        let headers = if (300..400).contains(&code) { &HEADERS[3..7] } else { &HEADERS };
+        let header = choices.pick(headers);
+        let error = Body::Error(Id::draw(choices));
+        let body =
+            choices.pick(&[Body::Empty, Body::Html, Body::Echo, error, error, Body::Stalled]);
+        let mut status = Self { code, body, header, after_running: choices.one_in(2) };
+        status.after_running &= !status.is_refusal();
+        status
+    }
+
+    pub(crate) fn plain(code: u16, body: Body) -> Self {
+        Self { code, body, header: HEADERS[0], after_running: false }
+    }
+
+    /// Whether a server that sends this vouches that the request did not run.
+    pub(crate) fn is_refusal(self) -> bool {
+        match self.code {
+            307 | 308 | 401 => true,
+            403 => self.header.1.contains("insufficient_scope"),
+            404 => self.body != Body::Error(Id::Own),
+            _ => false,
+        }
+    }
+}

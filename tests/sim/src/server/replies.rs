@@ -1,0 +1,215 @@
+//! Putting messages on a stream, well or badly.
+
+use std::time::Duration;
+
+use super::methods::Job;
+use super::{Framing, message};
+use crate::scenario::{Chatter, Ending, Fault, Id, Mangling, Setup};
+use crate::world::{Happening, Meaning, World};
+
+impl World<'_> {
+    /// Sends a message that is not a response. A JSON body has no room for one.
+    pub(super) fn send(
+        &mut self,
+        stream: usize,
+        text: impl Into<Vec<u8>>,
+        meaning: Option<Meaning>,
+    ) {
+        let it = &self.server.streams[stream];
+        let outlet = it.session.and_then(|session| self.server.sessions[session].outlet);
+        if let Some(stream) = if it.framing == Framing::Json { outlet } else { Some(stream) } {
+            let bytes = self.frame(stream, &text.into(), meaning);
+            self.put(stream, bytes, meaning);
+        }
+    }
+
+    fn frame(&mut self, stream: usize, text: &[u8], meaning: Option<Meaning>) -> Vec<u8> {
+        let it = &mut self.server.streams[stream];
+        let mut event = match (it.framing, &it.backlog) {
+            (Framing::Json, _) => return text.into(),
+            (Framing::Lines, _) => return [text, b"\n"].concat(),
+            (Framing::Events, None) => Vec::new(),
+            (Framing::Events, Some(log)) => {
+                format!("id: {stream}/{}\nretry: 500\n", log.len()).into()
+            }
+        };
+        for line in text.split(|&byte| byte == b'\n') {
+            event.extend([b"data: ", line, b"\n"].into_iter().flatten());
+        }
+        event.push(b'\n');
+        it.backlog.iter_mut().for_each(|log| log.push((event.clone(), meaning)));
+        event
+    }
+
+    fn put(&mut self, stream: usize, bytes: Vec<u8>, meaning: Option<Meaning>) {
+        let it = &self.server.streams[stream];
+        let Some(wire) = it.wire else { return };
+        if it.framing == Framing::Json && !self.net.wires[wire].has_head {
+            self.send_ok(wire, ("Content-Type", "application/json"), it.session, None);
+        }
+        self.transmit(wire, bytes, meaning);
+    }
+
+    fn soil(&mut self, stream: usize) {
+        self.server.streams[stream]
+            .wire
+            .into_iter()
+            .for_each(|it| self.net.wires[it].soiled = true);
+    }
+
+    pub(super) fn hang_up(&mut self, stream: usize, ending: Ending) {
+        self.server.streams[stream].wire.into_iter().for_each(|wire| self.end_wire(wire, ending));
+    }
+
+    pub(super) fn close_empty(&mut self, stream: usize) {
+        if self.server.streams[stream].backlog.is_some() {
+            self.send(stream, "", None);
+        }
+        self.hang_up(stream, Ending::Clean);
+    }
+
+    pub(super) fn finish_with(&mut self, job: &Job, result: &str) {
+        self.respond(job, result, job.tag.map(|tag| Meaning::Response(tag, job.id)));
+    }
+
+    pub(super) fn continue_with(&mut self, job: &Job, result: &str, pause: Duration) {
+        self.respond(job, result, job.tag.map(|tag| Meaning::Continuation(tag, pause)));
+    }
+
+    pub(super) fn fail(&mut self, job: &Job, code: i32, under: Id) {
+        let is_post = self.server.streams[job.stream].single;
+        let under = if under == Id::Neighbour && !is_post { Id::Unknown } else { under };
+        let meaning = match job.tag {
+            Some(tag) if matches!(code, -32020 | -32022) => {
+                Some(Meaning::Refusal(Some(tag), false))
+            }
+            Some(tag) if under == Id::Own => Some(Meaning::Response(tag, job.id)),
+            _ => None,
+        };
+        job.tag.into_iter().filter(|_| under == Id::Own).for_each(|tag| self.ledger.served(tag));
+        let bytes = self.frame(job.stream, message::error(job.id, code, under).as_bytes(), meaning);
+        self.put(job.stream, bytes, meaning);
+        self.conclude(job.stream);
+    }
+
+    fn respond(&mut self, job: &Job, result: &str, meaning: Option<Meaning>) {
+        let (stream, id) = (job.stream, job.id);
+        job.tag.into_iter().for_each(|tag| self.ledger.served(tag));
+        match job.fault {
+            Some(Fault::Silent | Fault::Chatter(_)) => return,
+            Some(Fault::Forged(ref text, framed)) => self.forge(stream, text, framed, id),
+            Some(Fault::Mangled(mangling)) => {
+                let is_binding =
+                    mangling.is_legible() || !matches!(meaning, Some(Meaning::Response(..)));
+                let meaning = meaning.filter(|_| is_binding);
+                let mut bytes = self.frame(stream, &mangle(id, result, mangling), meaning);
+                if mangling == Mangling::Unterminated && bytes.pop_if(|it| *it == b'\n').is_some() {
+                    self.soil(stream);
+                }
+                if mangling == Mangling::Repeated {
+                    self.put(stream, bytes.clone(), meaning);
+                }
+                self.put(stream, bytes, meaning);
+            }
+            _ => {
+                let bytes = self.frame(stream, response(id, result).as_bytes(), meaning);
+                self.put(stream, bytes, meaning);
+            }
+        }
+        self.conclude(stream);
+    }
+
+    fn conclude(&mut self, stream: usize) {
+        if self.server.streams[stream].single {
+            self.server.streams[stream].finished = true;
+            self.hang_up(stream, Ending::Clean);
+        }
+    }
+
+    pub(super) fn forge(&mut self, stream: usize, text: &str, framed: bool, id: u64) {
+        self.ledger.forged = true;
+        self.ledger.perjured |= text.contains("code");
+        let text = text.replace('$', &id.to_string()).into_bytes();
+        let bytes = if framed { self.frame(stream, &text, None) } else { text };
+        self.soil(stream);
+        self.put(stream, bytes, None);
+    }
+
+    pub(super) fn send_oversized(&mut self, stream: usize) {
+        let params = format!(r#"{{"data":"{}"}}"#, "x".repeat(Setup::MESSAGE_BYTES));
+        self.send(stream, message::notification("message", &params), None);
+    }
+
+    pub(crate) fn start_chatter(&mut self, stream: usize, chatter: Chatter) {
+        let times = match chatter {
+            Chatter::KeepAlives | Chatter::Pings | Chatter::Strays => 40,
+            Chatter::Logs | Chatter::Questions => 1,
+            Chatter::Flood => 8,
+        };
+        self.chatter(stream, chatter, times);
+    }
+
+    /// None of this is progress.
+    pub(crate) fn chatter(&mut self, stream: usize, chatter: Chatter, left: u8) {
+        if self.calm || left == 0 || !self.is_connected(stream) {
+            return;
+        }
+        let mut pause = Duration::from_millis(2900);
+        match chatter {
+            Chatter::KeepAlives if left.is_multiple_of(2) => self.send(stream, "", None),
+            Chatter::KeepAlives => {
+                self.send(stream, message::notification("heartbeat", "{}"), None)
+            }
+            Chatter::Pings => {
+                self.send(stream, r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#, None)
+            }
+            Chatter::Strays => self.send(stream, response(9999, "{}"), None),
+            Chatter::Logs => {
+                let log = message::notification("message", r#"{"level":"info"}"#);
+                self.send(stream, format!("[{}]", [&*log; 6].join(",")), Some(Meaning::News));
+            }
+            Chatter::Questions => {
+                let ask = |it| format!(r#"{{"id":"q{it}",{}}}"#, message::question(it, None));
+                let batch = format!("[{}]", [0, 1, 2, 3, 1].map(ask).join(","));
+                self.send(stream, batch, Some(Meaning::News));
+            }
+            Chatter::Flood => {
+                let is_events = self.server.streams[stream].framing == Framing::Events;
+                let mut bytes = if is_events { b"data: [\"".to_vec() } else { b"[\"".to_vec() };
+                bytes.resize(Setup::MESSAGE_BYTES * 4, b'x');
+                self.soil(stream);
+                self.put(stream, bytes, None);
+                pause = Duration::from_millis(10);
+            }
+        }
+        self.after(pause, Happening::Chatter(stream, chatter, left - 1));
+    }
+}
+
+fn response(id: impl std::fmt::Display, result: &str) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
+}
+
+fn mangle(id: u64, result: &str, mangling: Mangling) -> Vec<u8> {
+    let sound = response(id, result);
+    match mangling {
+        Mangling::Repeated | Mangling::Unterminated => sound,
+        Mangling::QuotedId => response(format_args!("\"{id}\""), result),
+        Mangling::InBatch => format!("[{sound}]"),
+        Mangling::InString => serde_json::Value::from(sound).to_string(),
+        Mangling::Indented => format!("{{\n  \"id\": {id},\n  \"result\": {result}\n}}"),
+        Mangling::AfterLog => format!("done: {sound}"),
+        Mangling::WrongId => response(id + 5000, result),
+        Mangling::NullResult => response(id, "null"),
+        Mangling::Truncated => sound[..sound.len() - 2].into(),
+        Mangling::TooDeep => response(id, &("[".repeat(200) + &"]".repeat(200))),
+        Mangling::TooLarge => response(id, &format!("\"{}\"", "x".repeat(Setup::MESSAGE_BYTES))),
+        Mangling::NotUtf8 => {
+            return response(id, "\"~\"")
+                .bytes()
+                .map(|it| if it == b'~' { 0xFF } else { it })
+                .collect();
+        }
+    }
+    .into()
+}

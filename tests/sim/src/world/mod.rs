@@ -1,0 +1,281 @@
+//! The loop that plays a scenario on virtual time, as the session's embedder.
+
+mod calm;
+mod host;
+mod http;
+mod net;
+mod oauth;
+mod pipe;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use mcp_sansio::{Action, Input, Instant, QuestionId, Session};
+pub(crate) use net::{Meaning, Side, WireId};
+
+use crate::ledger::{Ledger, Tag, require};
+use crate::scenario::{Aim, Auth, Chatter, ENDLESS, Fault, Move, Plan, Scenario, Setup, Trap};
+use crate::server::{Message, Provider, Server, Visit};
+use crate::tally::Count;
+use crate::{Tally, Violation};
+
+/// Far more than any run needs, so a run that takes them never goes idle.
+const MAX_STEPS: usize = 200_000;
+
+/// Adds a line to the trace, if one is kept.
+macro_rules! trace {
+    ($world:expr, $($line:tt)+) => {
+        if let Some(lines) = &mut $world.trace {
+            let seconds = ($world.ledger.now - mcp_sansio::Instant::ZERO).as_secs_f64();
+            let line: String = format!($($line)+).chars().take(400).collect();
+            lines.push(format!("{seconds:>9.3}  {line}"));
+        }
+    };
+}
+pub(crate) use trace;
+
+pub(crate) struct World<'a> {
+    pub(crate) setup: &'a Setup,
+    pub(crate) ledger: Ledger<'a>,
+    pub(crate) net: net::Net,
+    pub(crate) server: Server,
+    pub(crate) provider: Provider,
+    pub(crate) tally: &'a mut Tally,
+    pub(crate) trace: Option<&'a mut Vec<String>>,
+    /// The faults have stopped.
+    pub(crate) calm: bool,
+    session: Session,
+    oauth: Option<oauth::Driver>,
+    agenda: BTreeMap<(Instant, usize), Happening>,
+    scheduled: usize,
+    steps: usize,
+    traps: Vec<Trap>,
+    lag_ends: Instant,
+    rewound: bool,
+}
+
+pub(crate) enum Happening {
+    Deliver(WireId, Input, Option<Meaning>),
+    /// A process reads a line.
+    Line(WireId, Box<Message>, Option<Fault>),
+    Visit(Box<Visit>, Option<Fault>),
+    Job(usize),
+    Chatter(usize, Chatter, u8),
+    Answer(QuestionId, Option<Tag>),
+    Credential(QuestionId, bool),
+    Oauth(WireId, oauth::Reply),
+    Retry(Plan),
+    LagEnds,
+}
+
+impl<'a> World<'a> {
+    pub(crate) fn new(
+        setup: &'a Setup,
+        tally: &'a mut Tally,
+        trace: Option<&'a mut Vec<String>>,
+    ) -> Self {
+        let oauth = match setup.auth {
+            Auth::Oauth(grant, _) => Some(oauth::Driver::new(grant)),
+            Auth::None | Auth::Host => None,
+        };
+        Self {
+            setup,
+            ledger: Ledger::new(setup),
+            net: net::Net::new(setup.noise),
+            server: Server::new(setup.era),
+            provider: Provider::default(),
+            tally,
+            trace,
+            calm: false,
+            session: Session::new(setup.config()),
+            oauth,
+            agenda: BTreeMap::new(),
+            scheduled: 0,
+            steps: 0,
+            traps: Vec::new(),
+            lag_ends: Instant::ZERO,
+            rewound: false,
+        }
+    }
+
+    pub(crate) fn play(mut self, scenario: &Scenario) -> Result<(), Violation> {
+        trace!(self, "{:?}", self.setup);
+        self.setup.names().into_iter().for_each(|name| self.tally.add(Count::Setup(name)));
+        for (pause, next) in &scenario.moves {
+            if !pause.is_zero() {
+                self.run_for(*pause)?;
+            }
+            self.make(next);
+            self.settle()?;
+        }
+        self.run_for(self.setup.aftermath)?;
+        if !self.setup.ends_early {
+            self.recover()?;
+            self.wind_up()?;
+        }
+        self.weigh()
+    }
+
+    pub(crate) fn now(&self) -> Instant {
+        self.ledger.now
+    }
+
+    pub(crate) fn schedule(&mut self, at: Instant, happening: Happening) {
+        self.scheduled += 1;
+        self.agenda.insert((at, self.scheduled), happening);
+    }
+
+    pub(crate) fn after(&mut self, delay: Duration, happening: Happening) {
+        self.schedule(self.now() + delay, happening);
+    }
+
+    /// The fault that awaits a request of this kind, if any.
+    pub(crate) fn spring(&mut self, aim: Aim, tag: Option<Tag>) -> Option<Fault> {
+        let to_server =
+            !matches!(aim, Aim::Discovery | Aim::TokenEndpoint | Aim::Login | Aim::Store);
+        let is_aimed = |trap: &&mut Trap| {
+            trap.times > 0 && (trap.aim == aim || trap.aim == Aim::Server && to_server)
+        };
+        let trap = self.traps.iter_mut().find(is_aimed)?;
+        if trap.spares > 0 {
+            trap.spares -= 1;
+            return None;
+        }
+        trap.times -= u8::from(trap.times != ENDLESS);
+        let fault = trap.fault.clone();
+        let is_ordinary = match fault {
+            Fault::Status(status) => !matches!(status.code, 401 | 403 | 404),
+            Fault::Error(code, _) => code != -32022,
+            _ => false,
+        };
+        self.ledger.disturbed |= !(is_ordinary && aim == Aim::Call);
+        tag.into_iter().for_each(|tag| self.ledger.calls[tag].touched = true);
+        if !matches!(aim, Aim::Login | Aim::Store) {
+            self.tally.add(Count::Fault(fault.name()));
+        }
+        trace!(self, "fault    {fault:?}");
+        Some(fault)
+    }
+
+    fn make(&mut self, next: &Move) {
+        trace!(self, "move     {next:?}");
+        self.ledger.prompted();
+        let fault = match *next {
+            Move::Call(plan) => return self.call(plan),
+            Move::Trap(ref trap) => return self.traps.push(trap.clone()),
+            Move::Announce => return self.announce(),
+            Move::Ask(withdraws) => return self.ask_unprompted(withdraws),
+            Move::Cancel(index) => return self.cancel_one(index),
+            Move::Restart(outage, era) => {
+                self.restart(outage, era);
+                Some("restart")
+            }
+            Move::ExpireSessions => self.expire_sessions().then_some("session expiry"),
+            Move::RevokeTokens(all) => self.provider.revoke(all).then_some("token revoked"),
+            Move::Sever(index, ending) => self.sever(index, ending).then_some("channel severed"),
+            Move::Jump(span) => {
+                self.ledger.advance(self.now() + span);
+                self.ledger.overslept();
+                Some("clock jumps ahead")
+            }
+            Move::Rewind => {
+                self.rewound = true;
+                Some("clock goes back")
+            }
+            Move::Lag(span) => {
+                self.lag_ends = self.now() + span;
+                self.after(span, Happening::LagEnds);
+                Some("driver lags")
+            }
+        };
+        if let Some(name) = fault {
+            self.ledger.disturbed = true;
+            self.tally.add(Count::Fault(name));
+        }
+    }
+
+    fn run_for(&mut self, span: Duration) -> Result<(), Violation> {
+        self.run_until(span, |_| false)
+    }
+
+    /// Takes one step after another, until `done` or for `span`.
+    fn run_until(&mut self, span: Duration, done: impl Fn(&Self) -> bool) -> Result<(), Violation> {
+        let end = self.now() + span;
+        while !done(self) {
+            let planned = self.agenda.first_key_value().map(|(&(at, _), _)| at);
+            let oauth = self.oauth.as_ref().and_then(oauth::Driver::poll_timeout);
+            // The ledger's deadlines are among these, so that a session with no timer is found out.
+            let times = [planned, self.session.poll_timeout(), oauth, self.ledger.next_deadline()];
+            let next = times.into_iter().flatten().min().filter(|&at| at <= end);
+            self.ledger.advance(next.unwrap_or(end));
+            if next == planned
+                && next.is_some()
+                && let Some((_, happening)) = self.agenda.pop_first()
+            {
+                self.happen(happening);
+            }
+            self.settle()?;
+            if next.is_none() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn happen(&mut self, happening: Happening) {
+        match happening {
+            Happening::Deliver(wire, input, meaning) => self.deliver(wire, input, meaning),
+            Happening::Line(wire, message, fault) => self.read_line(wire, &message, fault),
+            Happening::Visit(visit, fault) => self.receive(&visit, fault),
+            Happening::Job(job) => self.work(job),
+            Happening::Chatter(stream, chatter, left) => self.chatter(stream, chatter, left),
+            Happening::Answer(question, tag) => self.answer(question, tag),
+            Happening::Credential(question, granted) => self.give_credential(question, granted),
+            Happening::Oauth(wire, reply) => self.reply_to_oauth(wire, reply),
+            Happening::Retry(plan) if !self.calm => self.call(plan),
+            Happening::Retry(_) | Happening::LagEnds => {}
+        }
+    }
+
+    /// Does what an embedder does after feeding anything in, and then checks the promises.
+    fn settle(&mut self) -> Result<(), Violation> {
+        let now = self.now();
+        self.session.handle_timeout(now);
+        // Events come first, so that a call is known to have ended before anything more is sent.
+        self.take_events();
+        while self.drive_oauth() {
+            self.take_events();
+        }
+        if now < self.lag_ends {
+            self.ledger.overslept();
+        } else {
+            self.take_actions();
+        }
+        self.ledger.check_deadlines();
+        let timer = self.session.poll_timeout();
+        require!(self.ledger, NoSpin, timer.is_none_or(|at| at > now), "a timer is due again");
+        self.steps += 1;
+        require!(self.ledger, NoSpin, self.steps < MAX_STEPS, "the run never goes idle");
+        self.ledger.violation.take().map_or(Ok(()), Err)
+    }
+
+    fn take_actions(&mut self) {
+        loop {
+            let (promised, action) = (self.session.has_action(), self.session.poll_action());
+            require!(self.ledger, Channels, promised == action.is_some(), "has_action is wrong");
+            let Some(action) = action else { return };
+            if !matches!(action, Action::Http(..)) {
+                trace!(self, "action   {action:?}");
+            }
+            match action {
+                Action::Open(channel) => self.launch(channel),
+                Action::Write(channel, bytes) => self.write(channel, &bytes),
+                Action::CloseInput(channel) => self.stop(channel, false),
+                Action::Terminate(channel) => self.stop(channel, true),
+                Action::Http(channel, request) => self.send_request(channel, &request),
+                Action::Release(channel) => self.release(Side::Session, channel),
+                _ => require!(self.ledger, Channels, false, "{action:?} needed an opt-in"),
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The embedder of the OAuth machine: its store, its listener and its person.
+
+use std::time::Duration;
+
+use mcp_sansio::{Challenge, Channel, Error, ErrorKind, HttpRequest, Instant, QuestionId};
+use mcp_sansio_oauth::{
+    Action, Authorizer, Config, Event, IdentityProvider, Login, Prompt, Record,
+};
+
+use super::{Happening, Side, WireId, World, trace};
+use crate::ledger::require;
+use crate::scenario::{Aim, Fault, Grant, Setup};
+use crate::server::Visit;
+use crate::tally::Count;
+
+const REDIRECT_URI: &str = "http://127.0.0.1:4000/callback";
+
+pub(super) struct Driver {
+    pub(super) machine: Authorizer,
+    /// What the machine is working on.
+    question: Option<QuestionId>,
+    /// The store, which holds the record as text.
+    stored: Option<String>,
+    /// The channel of the latest login page.
+    login: Option<WireId>,
+}
+
+pub(crate) enum Reply {
+    Loaded,
+    Saved(Record),
+    Listening,
+    Redirect(String),
+    Assertion,
+    Failure,
+}
+
+impl Driver {
+    pub(super) fn new(grant: Grant) -> Self {
+        let known = Config::new().client_id("known").client_secret("s3cret-client");
+        let config = match grant {
+            Grant::Login => Config::new(),
+            Grant::LoginAtOnce => Config::new().prompt(Prompt::AtOnce),
+            Grant::Preregistered => known,
+            Grant::ClientCredentials => known.client_credentials(),
+            Grant::Enterprise => {
+                let endpoint = "https://idp.test/token".parse().expect("a valid URL");
+                known.enterprise(IdentityProvider::new(endpoint, "employee"))
+            }
+        };
+        let config = config.max_reply_bytes(Setup::MESSAGE_BYTES);
+        let machine = Authorizer::new(Setup::url(), config, [7; 32]);
+        Self { machine, question: None, stored: None, login: None }
+    }
+
+    pub(super) fn poll_timeout(&self) -> Option<Instant> {
+        self.machine.poll_timeout()
+    }
+
+    pub(super) fn request(&mut self, now: Instant, id: QuestionId, challenge: Option<&Challenge>) {
+        self.question = Some(id);
+        let unix_time = Duration::from_secs(1_800_000_000) + (now - Instant::ZERO);
+        self.machine.request(now, unix_time, challenge);
+    }
+
+    pub(super) fn withdraw(&mut self, question: QuestionId) {
+        if self.question.take_if(|own| *own == question).is_some() {
+            self.machine.cancel();
+        }
+    }
+}
+
+impl World<'_> {
+    /// Does what the machine asks. Says whether the session was given an answer.
+    pub(super) fn drive_oauth(&mut self) -> bool {
+        let now = self.now();
+        self.oauth.iter_mut().for_each(|oauth| oauth.machine.handle_timeout(now));
+        while let Some(action) = self.oauth.as_mut().and_then(|it| it.machine.poll_action()) {
+            self.perform_for_oauth(action);
+        }
+        let Some(oauth) = &mut self.oauth else { return false };
+        while let Some(event) = oauth.machine.poll_event() {
+            trace!(self, "oauth    {event:?}");
+            match (event, oauth.question) {
+                (Event::Completed(answer), Some(question)) => {
+                    oauth.question = None;
+                    answer.as_ref().err().into_iter().for_each(|error| self.ledger.shown(error));
+                    self.ledger.close_question(question);
+                    self.session.authorize(now, question, answer);
+                    return true;
+                }
+                (Event::Diagnostic(diagnostic), _) => self.ledger.shown(&diagnostic),
+                _ => require!(self.ledger, EndsOnce, false, "OAuth answers what nobody asked"),
+            }
+        }
+        let (is_idle, timer) = (oauth.machine.is_idle(), oauth.machine.poll_timeout());
+        let awaits_person = oauth.login.is_some_and(|wire| !self.net.wires[wire].released);
+        let will_end =
+            if is_idle { oauth.question.is_none() } else { timer.is_some() || awaits_person };
+        require!(self.ledger, EndsInTime, will_end, "OAuth waits with no deadline");
+        require!(
+            self.ledger,
+            NoSpin,
+            timer.is_none_or(|at| at > now),
+            "OAuth's timer is due again"
+        );
+        let is_wanted = !awaits_person || oauth.question.is_some();
+        require!(self.ledger, Channels, is_wanted, "a login page outlives its question");
+        false
+    }
+
+    fn perform_for_oauth(&mut self, action: Action) {
+        if !matches!(action, Action::Http(..)) {
+            trace!(self, "oauth    {action:?}");
+        }
+        let (wire, reply) = match action {
+            Action::Http(channel, request) => return self.send_to_provider(channel, &request),
+            Action::Release(channel) => return self.release(Side::Oauth, channel),
+            Action::Login(channel, login) => return self.show_login(channel, &login),
+            Action::Load(it) | Action::Lock(it) => {
+                (Some(self.open_wire(Side::Oauth, it)), Reply::Loaded)
+            }
+            Action::Listen(it, _) => (Some(self.open_wire(Side::Oauth, it)), Reply::Listening),
+            Action::Assertion(it, _) => (Some(self.open_wire(Side::Oauth, it)), Reply::Assertion),
+            Action::Save(it, record) => (self.wire_of(Side::Oauth, it), Reply::Saved(record)),
+            _ => return require!(self.ledger, Channels, false, "{action:?} needed an opt-in"),
+        };
+        let Some(wire) = wire else { return };
+        let fault = self.spring(Aim::Store, None);
+        fault.iter().for_each(|_| self.tally.add(Count::Fault("store or listener fails")));
+        match fault {
+            None => self.after(Duration::from_millis(1), Happening::Oauth(wire, reply)),
+            Some(Fault::Slow(delay)) => self.after(delay, Happening::Oauth(wire, reply)),
+            Some(Fault::Blackhole | Fault::Silent | Fault::Cut(..)) => {}
+            Some(_) => self.after(Duration::ZERO, Happening::Oauth(wire, Reply::Failure)),
+        }
+    }
+
+    fn send_to_provider(&mut self, channel: Channel, request: &HttpRequest) {
+        let visit = Visit::new(self.open_wire(Side::Oauth, channel), request);
+        self.show(&visit);
+        let is_post = request.method() == "POST";
+        let stays_home = !is_post || request.url().host() != "elsewhere.test" || self.ledger.forged;
+        require!(self.ledger, KeepsSecrets, stays_home, "a POST follows a redirect off its origin");
+        require!(self.ledger, KeepsSecrets, request.url().is_https(), "OAuth uses plain http");
+        let fault = self.spring(if is_post { Aim::TokenEndpoint } else { Aim::Discovery }, None);
+        self.connect(visit, fault);
+    }
+
+    fn show_login(&mut self, channel: Channel, login: &Login) {
+        let Some(wire) = self.wire_of(Side::Oauth, channel) else { return };
+        self.tally.add(Count::Feature("login page"));
+        self.oauth.iter_mut().for_each(|oauth| oauth.login = Some(wire));
+        let stray = format!("{REDIRECT_URI}?state=other&code=s3cret-stray");
+        self.after(Duration::ZERO, Happening::Oauth(wire, Reply::Redirect(stray)));
+        if let Some((delay, granted)) = self.person_logs_in() {
+            let query = self.provider.consent(login.url().target(), granted);
+            self.after(
+                delay,
+                Happening::Oauth(wire, Reply::Redirect(format!("{REDIRECT_URI}?{query}"))),
+            );
+        }
+    }
+
+    pub(super) fn reply_to_oauth(&mut self, wire: WireId, reply: Reply) {
+        let (now, channel) = (self.now(), self.net.wires[wire].channel);
+        let Some(Driver { machine, stored, .. }) = &mut self.oauth else { return };
+        match reply {
+            Reply::Loaded => {
+                let record = stored.as_ref().map(|text| Record::decode(text.as_bytes()));
+                machine.handle_loaded(
+                    now,
+                    channel,
+                    record.map(|it| it.expect("as it was encoded")),
+                );
+            }
+            // Without the lock, a store writes nothing.
+            Reply::Saved(_) if self.net.wires[wire].released => {}
+            Reply::Saved(record) => {
+                *stored = Some(record.encode());
+                machine.handle_saved(now, channel);
+            }
+            Reply::Listening => machine.handle_listening(now, channel, REDIRECT_URI),
+            Reply::Redirect(address) => machine.handle_redirect(now, channel, &address),
+            Reply::Assertion => machine.handle_assertion(now, channel, "s3cret-identity\n"),
+            Reply::Failure => {
+                machine.handle_failure(
+                    now,
+                    channel,
+                    Error::new(ErrorKind::Handler, "no space left"),
+                );
+            }
+        }
+    }
+}
