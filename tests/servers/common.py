@@ -16,6 +16,7 @@ NAME_QUESTION = "What is your name?"
 VISIT_QUESTION = "Please sign in."
 VISIT_URL = "https://example.com/sign-in"
 MODEL_QUESTION = "What is the capital of France?"
+MODEL_TOOL = {"name": "atlas", "inputSchema": {"type": "object"}}
 
 ReportProgress = Callable[[float, float | None, str | None], Awaitable[None]]
 
@@ -79,6 +80,11 @@ def names_from(prefix: str) -> list[str]:
     return [name for name in ("Ada", "Alan", "Grace") if name.startswith(prefix)]
 
 
+def describe_tool_use(sample: Any) -> str:
+    (block,) = sample.content_as_list
+    return f"{block.name}: {block.input['query']}"
+
+
 async def count(steps: int, report: ReportProgress) -> str:
     for step in range(1, steps + 1):
         await report(step, steps, f"step {step}")
@@ -94,16 +100,16 @@ async def hang(report: ReportProgress) -> None:
         raise
 
 
-def serve(stdio: Callable[[], None], http: Callable[[], ASGIApp], sse: Callable[[], ASGIApp]) -> None:
-    """Serves on the transport that the command line names."""
+def serve(stdio: Callable[[], None], **apps: Callable[[], ASGIApp]) -> None:
+    """Serves in the mode that the command line names."""
     parser = argparse.ArgumentParser()
-    parser.add_argument("transport", nargs="?", default="stdio", choices=["stdio", "http", "sse"])
+    parser.add_argument("mode", nargs="?", default="stdio", choices=["stdio", *apps])
     parser.add_argument("port", nargs="?", default=0, type=int)
     arguments = parser.parse_args()
-    if arguments.transport == "stdio":
+    if arguments.mode == "stdio":
         stdio()
         return
-    app, path = (http(), "mcp") if arguments.transport == "http" else (sse(), "sse")
+    app, path = apps[arguments.mode](), "sse" if arguments.mode == "sse" else "mcp"
     listener = socket.create_server(("127.0.0.1", arguments.port))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/{path}", flush=True)

@@ -3,6 +3,7 @@
 import mcp_types as types
 from fastmcp import Context, FastMCP
 from fastmcp.exceptions import ToolError
+from fastmcp.tools import ToolResult
 from fastmcp.utilities.types import Image
 
 import common
@@ -21,6 +22,11 @@ def complete(_reference: object, argument: types.CompletionArgument, _context: o
 @server.tool
 def picture() -> Image:
     return Image(data=common.BYTES, format="png")
+
+
+@server.tool
+def trace(context: Context) -> ToolResult:
+    return ToolResult(content=[], meta={"seen": context.request_context.meta["traceparent"]})
 
 
 @server.tool
@@ -66,6 +72,14 @@ async def ask_model(context: Context) -> str | types.InputRequiredResult:
 
 
 @server.tool
+async def ask_agent(context: Context) -> str | types.InputRequiredResult:
+    tools = [types.Tool(**common.MODEL_TOOL)]
+    params = types.CreateMessageRequestParams(messages=dual_era.model_question(), max_tokens=20, tools=tools)
+    answer = await dual_era.ask(context, types.CreateMessageRequest(params=params), types.CreateMessageResultWithTools)
+    return answer if isinstance(answer, types.InputRequiredResult) else common.describe_tool_use(answer)
+
+
+@server.tool
 async def ask_roots(context: Context) -> str | types.InputRequiredResult:
     answer = await dual_era.ask(context, types.ListRootsRequest(), types.ListRootsResult)
     return answer if isinstance(answer, types.InputRequiredResult) else " ".join(str(root.uri) for root in answer.roots)
@@ -73,6 +87,6 @@ async def ask_roots(context: Context) -> str | types.InputRequiredResult:
 
 common.serve(
     lambda: server.run(show_banner=False, log_level="WARNING"),
-    server.http_app,
-    lambda: server.http_app(transport="sse"),
+    http=server.http_app,
+    sse=lambda: server.http_app(transport="sse"),
 )

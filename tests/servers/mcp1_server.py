@@ -8,7 +8,9 @@ from mcp import types
 from mcp.server.experimental.task_context import ServerTaskContext
 from mcp.server.fastmcp import Context, FastMCP, Image
 from mcp.server.fastmcp.exceptions import ToolError
+from mcp.server.streamable_http import EventCallback, EventMessage, EventStore
 from pydantic import AnyUrl
+from starlette.types import ASGIApp
 
 import common
 
@@ -49,7 +51,26 @@ class ServerWithTasks(FastMCP):
         return await experimental.run_task(lambda task: TASK_TOOLS[name](task, **arguments))
 
 
-server = ServerWithTasks("mcp1", instructions="For tests.", log_level="WARNING")
+class EventLog(EventStore):
+    """Keeps every event. An event's id is its place in the list."""
+
+    def __init__(self) -> None:
+        self.events: list[tuple[str, types.JSONRPCMessage | None]] = []
+
+    async def store_event(self, stream_id: str, message: types.JSONRPCMessage | None) -> str:
+        self.events.append((stream_id, message))
+        return str(len(self.events) - 1)
+
+    async def replay_events_after(self, last_event_id: str, send_callback: EventCallback) -> str:
+        last = int(last_event_id)
+        resumed, _ = self.events[last]
+        for place, (stream, message) in enumerate(self.events):
+            if place > last and stream == resumed and message is not None:
+                await send_callback(EventMessage(message, str(place)))
+        return resumed
+
+
+server = ServerWithTasks("mcp1", instructions="For tests.", log_level="WARNING", retry_interval=200)
 common.register(server, ToolError)
 low_level = server._mcp_server
 tasks = low_level.experimental.enable_tasks()
@@ -81,6 +102,11 @@ async def complete(_reference: object, argument: types.CompletionArgument, _cont
 @server.tool()
 def picture() -> Image:
     return Image(data=common.BYTES, format="png")
+
+
+@server.tool()
+def trace(context: Context) -> types.CallToolResult:
+    return types.CallToolResult(content=[], _meta={"seen": context.request_context.meta.traceparent})
 
 
 @server.tool()
@@ -121,11 +147,22 @@ async def ask_visit(context: Context) -> str:
     return answer.action
 
 
+async def sample(context: Context, tools: list[types.Tool] | None = None) -> Any:
+    message = types.SamplingMessage(role="user", content=types.TextContent(type="text", text=common.MODEL_QUESTION))
+    return await context.session.create_message(
+        [message], max_tokens=20, tools=tools, related_request_id=context.request_id
+    )
+
+
 @server.tool()
 async def ask_model(context: Context) -> str:
-    message = types.SamplingMessage(role="user", content=types.TextContent(type="text", text=common.MODEL_QUESTION))
-    sample = await context.session.create_message([message], max_tokens=20, related_request_id=context.request_id)
-    return f"{sample.model}: {sample.content.text}"
+    answer = await sample(context)
+    return f"{answer.model}: {answer.content.text}"
+
+
+@server.tool()
+async def ask_agent(context: Context) -> str:
+    return common.describe_tool_use(await sample(context, [types.Tool(**common.MODEL_TOOL)]))
 
 
 @server.tool()
@@ -134,4 +171,28 @@ async def ask_roots(context: Context) -> str:
     return " ".join(str(root.uri) for root in listing.roots)
 
 
-common.serve(server.run, server.streamable_http_app, server.sse_app)
+@server.tool()
+async def hang_up(context: Context) -> str:
+    await context.report_progress(1)
+    await context.close_sse_stream()
+    await context.report_progress(2)
+    return "resumed"
+
+
+def stateless_app() -> ASGIApp:
+    server.settings.stateless_http = server.settings.json_response = True
+    return server.streamable_http_app()
+
+
+def resumable_app() -> ASGIApp:
+    server._event_store = EventLog()
+    return server.streamable_http_app()
+
+
+common.serve(
+    server.run,
+    http=server.streamable_http_app,
+    sse=server.sse_app,
+    stateless=stateless_app,
+    resumable=resumable_app,
+)

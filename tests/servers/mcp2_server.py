@@ -41,6 +41,11 @@ def picture() -> Image:
 
 
 @server.tool()
+def trace(context: Context) -> types.CallToolResult:
+    return types.CallToolResult(content=[], meta={"seen": context.request_context.meta["traceparent"]})
+
+
+@server.tool()
 async def count(steps: int, context: Context) -> str:
     return await common.count(steps, context.report_progress)
 
@@ -71,6 +76,10 @@ def model_question() -> Sample:
     return Sample(dual_era.model_question(), max_tokens=20)
 
 
+def model_question_with_tools() -> Sample:
+    return Sample(dual_era.model_question(), max_tokens=20, tools=[types.Tool(**common.MODEL_TOOL)])
+
+
 def roots_question() -> ListRoots:
     return ListRoots()
 
@@ -91,8 +100,18 @@ def ask_model(sample: Annotated[types.CreateMessageResult, Resolve(model_questio
 
 
 @server.tool()
+def ask_agent(sample: Annotated[types.CreateMessageResultWithTools, Resolve(model_question_with_tools)]) -> str:
+    return common.describe_tool_use(sample)
+
+
+@server.tool()
 def ask_roots(listing: Annotated[types.ListRootsResult, Resolve(roots_question)]) -> str:
     return " ".join(str(root.uri) for root in listing.roots)
 
 
-common.serve(server.run, server.streamable_http_app, server.sse_app)
+common.serve(
+    server.run,
+    http=server.streamable_http_app,
+    sse=server.sse_app,
+    stateless=lambda: server.streamable_http_app(stateless_http=True, json_response=True),
+)

@@ -19,10 +19,10 @@ const NAME_QUESTION = inputRequired.elicit({
   requestedSchema: z.object({ name: z.string() }),
 });
 
-const [transport = "stdio", port = "0"] = process.argv.slice(2);
+const [mode = "stdio", port = "0"] = process.argv.slice(2);
 // Over HTTP every request gets a server of its own, so what outlives a request is kept out here.
 const taskStore = new InMemoryTaskStore();
-const handler = createMcpHandler(buildServer);
+const handler = createMcpHandler(buildServer, { legacy: mode === "modern" ? "reject" : "stateless" });
 let cancellations = 0;
 
 /** @type {(text: string) => CallToolResult} */
@@ -45,6 +45,7 @@ function addPlainTools(server) {
 
   server.registerTool("fail", {}, () => ({ ...textResult("out of paper"), isError: true }));
   server.registerTool("picture", {}, () => ({ content: [{ type: "image", data: BYTES, mimeType: "image/png" }] }));
+  server.registerTool("trace", {}, ({ mcpReq }) => ({ content: [], _meta: { seen: mcpReq._meta.traceparent } }));
   server.registerTool("cancellations", {}, () => textResult(`${cancellations}`));
 }
 
@@ -72,7 +73,7 @@ function addNotifyingTools(server) {
   server.server.setRequestHandler("resources/subscribe", () => ({}));
   server.server.setRequestHandler("resources/unsubscribe", () => ({}));
   server.registerTool("touch", {}, async () => {
-    if (transport === "stdio") {
+    if (mode === "stdio") {
       await server.server.sendToolListChanged();
       await server.server.sendResourceUpdated({ uri: GREETING_URI });
     } else {
@@ -97,9 +98,12 @@ function addAskingTools(server) {
   const visit = inputRequired.elicitUrl({ message: "Please sign in.", url: "https://example.com/sign-in" });
   const messages = [{ role: "user", content: { type: "text", text: "What is the capital of France?" } }];
   const sample = inputRequired.createMessage({ messages, maxTokens: 20 });
+  const tools = [{ name: "atlas", inputSchema: { type: "object" } }];
+  const sampleWithTools = inputRequired.createMessage({ messages, maxTokens: 20, tools });
   ask("ask_name", NAME_QUESTION, ({ content }) => `Hello, ${content.name}`);
   ask("ask_visit", visit, ({ action }) => action);
   ask("ask_model", sample, ({ model, content }) => `${model}: ${content.text}`);
+  ask("ask_agent", sampleWithTools, ({ content }) => `${content.name}: ${content.input.query}`);
   ask("ask_roots", inputRequired.listRoots(), ({ roots }) => roots.map(({ uri }) => uri).join(" "));
 }
 
@@ -111,7 +115,7 @@ function addTaskTools(server, tasks) {
     task
       .requireInput({ answer: NAME_QUESTION })
       .then(({ answer }) => task.complete(textResult(`Report on ${topic} for ${answer.content.name}`)))
-      .catch(console.error);
+      .catch(({ message }) => task.signal.aborted || task.fail({ code: -32603, message }));
     return created;
   });
 
@@ -157,11 +161,11 @@ function buildServer() {
   return server;
 }
 
-if (transport === "stdio") {
+if (mode === "stdio") {
   serveStdio(buildServer);
-} else if (transport === "http") {
+} else if (mode === "http" || mode === "modern") {
   const options = { fetch: (request) => handler.fetch(request), hostname: "127.0.0.1", port: Number(port) };
   serve(options, ({ port }) => console.log(`http://127.0.0.1:${port}/mcp`));
 } else {
-  throw new Error(`this SDK has no transport named ${transport}`);
+  throw new Error(`this server has no mode named ${mode}`);
 }

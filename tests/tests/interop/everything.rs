@@ -107,7 +107,7 @@ fn progress(client: &Client<Blocking>) {
 fn subscriptions_and_logs(client: &Client<Blocking>) {
     client.set_log_level(LogLevel::Info).unwrap();
     let mut logs = host::logs(client.watch());
-    let mut is_logged = |text: &str| logs.any(|(_, log)| log.data.to_string().contains(text));
+    let mut is_logged = |text: &str| logs.any(|log| log.data.to_string().contains(text));
 
     let mut changes = client.subscribe(Interest::new().resource(DOCUMENT)).unwrap();
     assert!(is_logged(&format!("Subscribe Resource request for URI: {DOCUMENT}")));

@@ -42,6 +42,22 @@ pub(crate) fn tools(client: &Client<Blocking>) {
     assert_mentions(&failure.text(), "out of paper");
 }
 
+/// Some SDKs call this an error of the tool, and some an error of the protocol.
+pub(crate) fn unknown_tool(client: &Client<Blocking>) {
+    let message = match client.call_tool("nonesuch", ()) {
+        Ok(result) if result.is_error => result.text().into_owned(),
+        Err(error) if error.delivery() == Delivery::Answered => error.to_string(),
+        other => panic!("the server should have refused: {other:?}"),
+    };
+    assert_mentions(&message, "nonesuch");
+}
+
+pub(crate) fn meta(client: &Client<Blocking>) {
+    let parent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01";
+    let result = client.send(Request::call_tool("trace", ()).meta("traceparent", parent)).unwrap();
+    assert_eq!(result.meta["seen"].decode::<&str>().unwrap(), parent);
+}
+
 pub(crate) fn calls_at_once(client: &Client<Blocking>) {
     let echo =
         |n: usize| client.start(Request::call_tool("echo", json!({"message": n.to_string()})));
@@ -128,7 +144,7 @@ pub(crate) fn logging(client: &Client<Blocking>) {
     }
     let (warning, debug) = ((LogLevel::Warning, "trouble"), (LogLevel::Debug, "detail"));
     for (level, text) in [warning.clone(), debug, warning] {
-        let (_, message) = logs.next().expect(text);
+        let message = logs.next().expect(text);
         assert_eq!(message.level, level);
         assert_mentions(&message.data.to_string(), text);
     }
@@ -141,6 +157,7 @@ pub(crate) fn elicitation(client: &Client<Blocking>) {
 
 pub(crate) fn sampling(client: &Client<Blocking>) {
     assert_eq!(call(client, "ask_model", json!({})), "parrot: WHAT IS THE CAPITAL OF FRANCE?");
+    assert_eq!(call(client, "ask_agent", json!({})), "atlas: What is the capital of France?");
 }
 
 pub(crate) fn roots(client: &Client<Blocking>) {

@@ -5,12 +5,11 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use mcp_sansio_client::model::{
-    CallToolResult, CreateMessageResult, ElicitMode, ElicitResult, ListRootsResult, LogMessage,
-    Progress, Root, Task, TaskOutcome,
+    CallToolResult, Content, CreateMessageResult, ElicitMode, ElicitResult, ListRootsResult,
+    LogMessage, Progress, Root, Task, TaskOutcome,
 };
 use mcp_sansio_client::{
-    Blocking, Builder, Call, CallId, Client, Error, Event, Offer, Request, Server, Value, Watch,
-    json,
+    Blocking, Builder, Call, Client, Error, Event, Offer, Request, Server, Value, Watch, json,
 };
 use mcp_sansio_tests::Adapter;
 
@@ -23,7 +22,7 @@ pub(crate) const SIGN_IN: &str = "https://example.com/sign-in";
 pub(crate) fn builder(adapter: Adapter, server: Server) -> Builder<Blocking> {
     adapter
         .builder(server)
-        .configure(|config| config.offer(Offer::UrlElicitation))
+        .configure(|config| config.offer(Offer::UrlElicitation).offer(Offer::SamplingWithTools))
         .on_elicitation(|request, _| {
             if request.mode == ElicitMode::Url {
                 let expected = request.url.as_deref() == Some(SIGN_IN);
@@ -41,7 +40,11 @@ pub(crate) fn builder(adapter: Adapter, server: Server) -> Builder<Blocking> {
         })
         .on_sampling(|request, _| {
             let prompt = request.messages[0].content.text();
-            Ok(CreateMessageResult::new("parrot", prompt.to_uppercase()))
+            let content = match request.tools.first() {
+                Some(tool) => Content::tool_use("use-1", &tool.name, json!({"query": prompt})),
+                None => Content::text(prompt.to_uppercase()),
+            };
+            Ok(CreateMessageResult::new("parrot", content))
         })
         .on_roots(|_| Ok(ListRootsResult::new([Root::new(ROOT).named("Engine")])))
 }
@@ -81,14 +84,18 @@ pub(crate) fn detach(client: &Client<Blocking>, tool: &str, arguments: Value) ->
     }
 }
 
-/// The log messages that a watch sees, each with the call that it belongs to.
-pub(crate) fn logs(
-    mut watch: Watch<Blocking>,
-) -> impl Iterator<Item = (Option<CallId>, LogMessage)> {
+/// The log messages that a watch sees.
+pub(crate) fn logs(mut watch: Watch<Blocking>) -> impl Iterator<Item = LogMessage> {
     iter::from_fn(move || watch.next_timeout(PATIENCE)).filter_map(|event| match event {
-        Event::Notification(note) => Some((note.call(), note.log_message()?)),
+        Event::Notification(note) => note.log_message(),
         _ => None,
     })
+}
+
+/// The diagnostics that a watch has seen so far.
+pub(crate) fn diagnostics(mut watch: Watch<Blocking>) -> Vec<Event> {
+    let events = iter::from_fn(|| watch.next_timeout(Duration::ZERO));
+    events.filter(|event| matches!(event, Event::Diagnostic(_))).collect()
 }
 
 #[track_caller]

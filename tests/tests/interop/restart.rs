@@ -85,11 +85,11 @@ fn everything_on_sse_comes_back() {
 /// The server is replaced while no call is under way.
 fn subscription_is_restored(sdk: &str, adapter: Adapter) {
     let port = private_port();
-    let first = Running::sdk(sdk, Transport::Http, port);
+    let first = Running::sdk(sdk, "http", port);
     let client = adapter.client(first.server());
     let mut changes = client.subscribe(Interest::new().resource(GREETING)).unwrap();
     drop(first);
-    let _second = Running::sdk(sdk, Transport::Http, port);
+    let _second = Running::sdk(sdk, "http", port);
 
     assert_eq!(call(&client, "echo", json!({"message": "back"})), "back");
     let mut changes = iter::from_fn(|| changes.next_timeout(PATIENCE));

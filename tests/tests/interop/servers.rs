@@ -1,11 +1,11 @@
 //! Starting the real servers. One that is missing fails its test.
 
-use std::env;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU16, Ordering};
+use std::{env, thread};
 
 use mcp_sansio_client::Server;
 use mcp_sansio_tests::{Transport, eventually};
@@ -36,24 +36,19 @@ pub(crate) fn private_port() -> u16 {
 /// A server that is ready for clients. One on HTTP is killed when this is dropped.
 pub(crate) struct Running {
     server: Server,
-    listening: Option<Child>,
+    listening: Option<(Child, String)>,
 }
 
 impl Running {
-    /// One of `tests/servers`, by name. Port 0 is any.
-    pub(crate) fn sdk(name: &str, transport: Transport, port: u16) -> Self {
-        let mode = match transport {
-            Transport::Stdio => return Self::stdio(Server::command(LAUNCHER).arg(name)),
-            Transport::Http => "http",
-            Transport::Sse => "sse",
-        };
-        let mut command = Command::new(LAUNCHER);
-        command.args([name, mode, &port.to_string()]).stdout(Stdio::piped());
-        let mut child = command.spawn().expect("the launcher starts");
-        let stdout = BufReader::new(child.stdout.take().expect("stdout is piped"));
-        let url = stdout.lines().next().and_then(Result::ok).unwrap_or_default();
-        let running = Self { server: Server::url(&url), listening: Some(child) };
-        assert!(!url.is_empty(), "{name} did not start: has .ci/install run?");
+    /// One of `tests/servers`, by its name and mode. Port 0 is any.
+    pub(crate) fn sdk(name: &str, mode: &str, port: u16) -> Self {
+        if mode == "stdio" {
+            return Self::stdio(Server::command(LAUNCHER).arg(name));
+        }
+        let mut child = spawn(Command::new(LAUNCHER).args([name, mode, &port.to_string()]));
+        let url = lines(child.stdout.take()).next().unwrap_or_default();
+        let running = Self { server: Server::url(&url), listening: Some((child, url)) };
+        assert!(!running.url().is_empty(), "{name} did not start: has .ci/install run?");
         running
     }
 
@@ -65,16 +60,21 @@ impl Running {
             Transport::Http => ("streamableHttp", "mcp"),
             Transport::Sse => ("sse", "sse"),
         };
-        let mut command = Command::new(program);
-        command.arg(mode).env("PORT", port.to_string()).stdout(Stdio::null()).stderr(Stdio::null());
-        let server = Server::url(format!("http://127.0.0.1:{port}/{path}"));
-        let running = Self { server, listening: Some(command.spawn().expect("the server starts")) };
+        let mut child = spawn(Command::new(program).arg(mode).env("PORT", port.to_string()));
+        show_on_failure(child.stdout.take());
+        let url = format!("http://127.0.0.1:{port}/{path}");
+        let running = Self { server: Server::url(&url), listening: Some((child, url)) };
         eventually("server-everything listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
         running
     }
 
     fn stdio(server: Server) -> Self {
-        Self { server: server.inherit_env(), listening: None }
+        let show = |chunk: &[u8]| eprint!("{}", String::from_utf8_lossy(chunk));
+        Self { server: server.inherit_env().on_stderr(show), listening: None }
+    }
+
+    pub(crate) fn url(&self) -> &str {
+        &self.listening.as_ref().expect("the server is on HTTP").1
     }
 
     /// How a client reaches it. The HTTP transport is left for the client to find.
@@ -85,8 +85,24 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if let Some(child) = &mut self.listening {
+        if let Some((child, _)) = &mut self.listening {
             let _ = (child.kill(), child.wait());
         }
     }
+}
+
+fn spawn(command: &mut Command) -> Child {
+    let mut child =
+        command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("it starts");
+    show_on_failure(child.stderr.take());
+    child
+}
+
+/// The test harness keeps what a test's threads print, and shows it if the test fails.
+fn show_on_failure(pipe: Option<impl Read + Send + 'static>) {
+    thread::spawn(|| lines(pipe).for_each(|line| eprintln!("{line}")));
+}
+
+fn lines(pipe: Option<impl Read>) -> impl Iterator<Item = String> {
+    BufReader::new(pipe.expect("it is piped")).lines().map_while(Result::ok)
 }
