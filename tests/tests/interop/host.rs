@@ -22,6 +22,8 @@ pub(crate) const SIGN_IN: &str = "https://example.com/sign-in";
 pub(crate) fn builder(adapter: Adapter, server: Server) -> Builder<Blocking> {
     adapter
         .builder(server)
+        // A server that is slow to start on a loaded machine must not be taken for a legacy one.
+        .configure(|config| config.connect_timeout(10 * PATIENCE))
         .configure(|config| config.offer(Offer::UrlElicitation).offer(Offer::SamplingWithTools))
         .on_elicitation(|request, _| {
             if request.mode == ElicitMode::Url {
