@@ -102,14 +102,19 @@ impl Session {
             None if modern && call.method == "ping" => ("server/discover", &call.params),
             None => (&*call.method, &call.params),
         };
-        let kind = if call.options.mode == Mode::Notify { Kind::Notice } else { Kind::Request };
+        let is_request = call.options.mode != Mode::Notify;
+        let kind = match call.owner {
+            Owner::HealthCheck => Kind::Check,
+            _ if is_request => Kind::Request,
+            _ => Kind::Notice,
+        };
         let mut message =
             Object::envelope(params.len() + if modern { self.greeting.meta_len() } else { 0 });
-        if kind == Kind::Request {
+        if is_request {
             message.number("id", ticket);
         }
         // Progress keeps a long call alive, so it is asked for wherever a server may have any.
-        let token = (kind == Kind::Request && !is_quick(method)).then_some(id.0);
+        let token = (is_request && !is_quick(method)).then_some(id.0);
         message.string("method", method).nested("params", |object| {
             match &call.flow {
                 Flow::Listing(listing) => listing.write_params(object, params),
@@ -123,7 +128,7 @@ impl Session {
                 object,
                 &call.params,
                 token,
-                Some(version).filter(|_| modern && kind == Kind::Request),
+                Some(version).filter(|_| modern && is_request),
             );
         });
         let mut headers = Headers::default();

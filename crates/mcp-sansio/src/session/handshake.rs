@@ -17,8 +17,8 @@ use core::mem;
 
 use super::greeting::Hello;
 use super::versions::{
-    Answer, Versions, is_inconclusive, is_modern, offered, read_discover, read_initialize,
-    supported,
+    Answer, Versions, is_inconclusive, is_legacy_refusal, is_modern, offered, read_discover,
+    read_initialize, supported,
 };
 use crate::config::Target;
 use crate::transport::Cause;
@@ -222,6 +222,12 @@ impl Handshake {
                 self.errors.push((what, error));
                 self.over_sse = true;
                 self.reopen(legacy)
+            }
+            None if !is_final && is_legacy_refusal(&error) => {
+                let error = error.context(format_args!(
+                    "the server does not speak {asked}, and no earlier revision is allowed"
+                ));
+                self.fail(what, error.with_kind(ErrorKind::Unsupported))
             }
             _ => self.fail(what, error),
         }

@@ -31,7 +31,7 @@ impl Session {
                 error
             })
         });
-        self.release_questions_of_call(id, outcome.is_ok());
+        self.release_questions_of_call(id, outcome.is_ok(), matches!(call.flow, Flow::Task(_)));
         match call.owner {
             Owner::Host => {
                 if call.method == "logging/setLevel" && outcome.is_ok() {
@@ -198,28 +198,20 @@ impl Session {
         let outdated = refusal == Some(RpcError::UNSUPPORTED_VERSION) && self.transport.is_http();
         let repeatable = call.options.idempotent
             || only_reads(&call.method) && !matches!(call.flow, Flow::Task(_));
-        let retry = match cause {
-            _ if matches!(call.owner, Owner::HealthCheck | Owner::Subscription(_))
-                && cause != Cause::SessionGone =>
-            {
-                None
-            }
-            _ if outdated => Some(Retry::Refused),
+        let is_lost = matches!(cause, Cause::Broken | Cause::Unanswered)
+            && error.kind() == ErrorKind::ConnectionClosed;
+        let is_gone = cause == Cause::SessionGone && self.config.replay_on_expiry;
+        let retry = match call.owner {
+            // A keep-alive connection that was stale says nothing of the session.
+            Owner::HealthCheck => (is_lost && self.transport.is_http()).then_some(Retry::Lost),
+            // It has a budget of its own.
+            Owner::Subscription(_) => None,
+            _ if outdated || is_gone => Some(Retry::Refused),
             _ if refusal == Some(RpcError::HEADER_MISMATCH) && call.method == "tools/call" => {
                 Some(Retry::Catalog)
             }
-            Cause::Unsent => Some(Retry::Unsent),
-            Cause::SessionGone
-                if self.config.replay_on_expiry && call.owner != Owner::HealthCheck =>
-            {
-                Some(Retry::Refused)
-            }
-            Cause::Broken | Cause::Unanswered
-                if repeatable && error.kind() == ErrorKind::ConnectionClosed =>
-            {
-                Some(Retry::Lost)
-            }
-            _ => None,
+            _ if cause == Cause::Unsent => Some(Retry::Unsent),
+            _ => (is_lost && repeatable).then_some(Retry::Lost),
         };
         let retry = retry.filter(|&retry| call.retries.take(retry));
         if error.code() == Some(RpcError::METHOD_NOT_FOUND) {
@@ -229,7 +221,7 @@ impl Session {
             ));
         }
 
-        let on_a_task = matches!(call.flow, Flow::Task(_));
+        let (on_a_task, owner) = (matches!(call.flow, Flow::Task(_)), call.owner);
         match refusal {
             _ if outdated => self.judge_link(sent.link, Cause::SessionGone, &error),
             Some(RpcError::HEADER_MISMATCH | RpcError::MISSING_CAPABILITY) => {}
@@ -237,6 +229,7 @@ impl Session {
         }
         match retry {
             Some(Retry::Catalog) => self.await_catalog(id),
+            Some(_) if owner == Owner::HealthCheck => self.dispatch(id),
             Some(_) => self.calls.set_phase(id, Phase::Waiting),
             None if on_a_task => self.take_task_failure(id, error),
             None => self.end_call(id, Err(error)),

@@ -265,7 +265,12 @@ impl Session {
     }
 
     /// A request may outlive a call that went well. It doesn't outlive the last that it can be for.
-    pub(super) fn release_questions_of_call(&mut self, call: CallId, went_well: bool) {
+    pub(super) fn release_questions_of_call(
+        &mut self,
+        call: CallId,
+        went_well: bool,
+        was_task: bool,
+    ) {
         for id in self.questions.select(|open| open.holds.binary_search(&call).is_ok()) {
             let Some(open) = self.questions.open.get_mut(&id) else { continue };
             open.holds.retain(|&held| held != call);
@@ -276,8 +281,10 @@ impl Session {
                 }
                 Origin::Input(..) => false,
             };
+            // `tasks/cancel` has told a task already, and a reply after it brings some servers down.
             if !stays
                 && let Some(Open { origin: Origin::Request(link, id), .. }) = self.withdraw(id)
+                && !was_task
             {
                 self.reply(link, &id, Err(RpcError::new(RpcError::INTERNAL, "the call has ended")));
             }

@@ -90,6 +90,14 @@ pub(super) fn is_inconclusive(error: &Error) -> bool {
     matches!(error.status(), Some(401 | 403 | 500..))
 }
 
+/// Whether this is how a legacy server, rather than a gateway or the network, meets a probe.
+pub(super) fn is_legacy_refusal(error: &Error) -> bool {
+    !is_inconclusive(error)
+        && (error.rpc().is_some()
+            || error.status() == Some(400)
+            || error.kind() == ErrorKind::InvalidReply)
+}
+
 fn names(text: &[u8], version: Version) -> bool {
     memchr::memmem::find(text, version.as_str().as_bytes()).is_some()
 }

@@ -45,6 +45,8 @@ pub(crate) enum Kind {
     /// `initialize`, whose reply names the HTTP session.
     Initialize,
     Request,
+    /// The request that checks on a session. It has no effect, so any redirect can be followed.
+    Check,
     /// A notification that someone waits to see delivered.
     Notice,
     /// A message that nobody waits for. The transport gives up on it by itself.

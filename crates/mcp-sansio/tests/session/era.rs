@@ -176,8 +176,9 @@ fn a_pinned_era_is_the_only_one_tried() {
 
     let mut world = World::new(http().versions(Version::V2026_07_28..=Version::V2026_07_28));
     let connect = world.connect();
-    world.refuse_probe();
-    world.failed(connect, ErrorKind::Unsupported, NotRun, "Method not found");
+    let probe = world.expect("server/discover");
+    world.respond(&probe, 400, &[JSON], error(Value::Null, -32600, "Missing session ID"));
+    world.failed(connect, ErrorKind::Unsupported, NotRun, "does not speak 2026-07-28");
     world.expect_nothing();
 }
 

@@ -137,6 +137,12 @@ fn other_redirects_are_followed_by_the_handshake_but_never_repeat_a_call() {
         world.respond(&post, status, &[("Location", "/v3")], "");
         world.failed(call, ErrorKind::Http, MayHaveRun, "not sent again");
         world.expect_nothing();
+
+        let next = world.call();
+        let check = world.expect("server/discover");
+        world.respond(&check, status, &[("Location", "/v3")], "");
+        world.serve("server/discover", discovered());
+        assert_eq!(world.finishes(next).url(), "http://server.test/v3");
     }
 }
 

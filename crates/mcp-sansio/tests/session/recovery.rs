@@ -52,7 +52,11 @@ fn a_404_that_is_about_the_call_is_not_replayed() {
 
 #[test]
 fn an_ordinary_400_leaves_the_session_as_it_was() {
-    let pongs: [fn(&mut World, &Sent); 3] = [
+    let pongs: [fn(&mut World, &Sent); 4] = [
+        |world, ping| {
+            world.input(Input::failed(ping.channel, "a stale connection"));
+            world.serve("ping", json!({}));
+        },
         |world, ping| world.answer(ping, json!({})),
         |world, ping| world.reply(ping, error(ping.id(), -32601, "Method not found")),
         |world, ping| world.respond(ping, 400, &[JSON], error(ping.id(), -32600, "no pings")),

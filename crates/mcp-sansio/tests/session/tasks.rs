@@ -27,7 +27,7 @@ fn poll(world: &mut World, news: Value) -> Duration {
 
 /// A 2025-11-25 server whose tool has this `taskSupport`, and that has been asked for its tools.
 fn legacy_call(support: &str, request: Request<impl Sized>) -> (World, CallId) {
-    let mut world = World::new(Config::stdio().offer(Offer::Roots));
+    let mut world = World::new(Config::stdio().offer(Offer::Roots).offer(Offer::FormElicitation));
     let call = world.start(request);
     world.refuse_probe();
     let capabilities = json!({"tasks": {"requests": {"tools": {"call": {}}}}});
@@ -150,4 +150,18 @@ fn a_legacy_task_gives_its_questions_and_its_outcome_through_tasks_result() {
     world.wait(secs(600));
     world.answer(&fetch, done());
     assert_eq!(world.ok(call), done());
+}
+
+#[test]
+fn cancelling_a_legacy_task_withdraws_its_question_and_sends_only_tasks_cancel() {
+    let (mut world, call) = legacy_call("required", Request::call_tool("append", ()));
+    world.serve("tools/call", json!({"task": task("input_required")}));
+    poll(&mut world, task("input_required"));
+    let fetch = world.expect("tasks/result");
+    world.say(&fetch, request(1, "elicitation/create", json!({})));
+    let question = world.questions().remove(0);
+    world.cancel(call);
+    assert!(world.events.contains(&Event::Withdrawn(question.id())));
+    world.expect("tasks/cancel");
+    world.expect_nothing();
 }

@@ -113,7 +113,11 @@ impl Exchange {
     }
 
     pub(super) fn awaits_response(&self) -> bool {
-        !self.done && matches!(self.kind, Some(Kind::Probe | Kind::Initialize | Kind::Request))
+        !self.done
+            && matches!(
+                self.kind,
+                Some(Kind::Probe | Kind::Initialize | Kind::Request | Kind::Check)
+            )
     }
 
     pub(super) fn delivery(&self) -> Delivery {

@@ -119,6 +119,7 @@ impl Http {
 
         let cause = match ending {
             Ending::NoCredential(_) => Cause::NoCredential,
+            Ending::Rejected(_) if matches!(status, Some(301..=303)) => Cause::Suspicious,
             Ending::Rejected(_) if reading.is_none_or(Reading::succeeded) => Cause::Own,
             _ if accepted && !refused && route.style == Style::Sse => {
                 exchange.stage = Stage::Accepted;

@@ -175,15 +175,15 @@ impl Http {
         if exchange.redirects >= cx.limits.redirects {
             return Err(Error::limit("max_redirects", cx.limits.redirects, "too many redirects"));
         }
-        let is_handshake = matches!(exchange.kind, Some(Kind::Probe | Kind::Initialize));
-        if exchange.may_have_run && exchange.post.is_some() && exchange.kind == Some(Kind::Request)
-        {
+        let is_harmless =
+            matches!(exchange.kind, Some(Kind::Probe | Kind::Initialize | Kind::Check));
+        if exchange.may_have_run && exchange.post.is_some() && !is_harmless {
             return Err(refuse("a request that may have run, so it is not sent again"));
         }
         // Only 307 and 308 vouch that a call did not run. So calls go straight to where the
-        // handshake was sent on, unless that was a 307, which holds for one request.
+        // handshake or a check was sent on, unless that was a 307, which holds for one request.
         if let Some(route) =
-            self.routes.get_mut(&exchange.link).filter(|_| is_handshake && status != 307)
+            self.routes.get_mut(&exchange.link).filter(|_| is_harmless && status != 307)
         {
             route.endpoint = to.clone();
         }
