@@ -2,6 +2,8 @@
 
 mod adapter;
 pub mod browser;
+#[cfg(doctest)]
+mod manual;
 pub mod server;
 mod setup;
 

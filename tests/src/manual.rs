@@ -1,0 +1,17 @@
+//! Makes every Rust snippet of the manual a doctest.
+
+macro_rules! pages {
+    ($($name:ident = $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme = "README.md",
+    authorization = "docs/authorization.md",
+    client = "docs/client.md",
+    command = "docs/command.md",
+    deployment = "docs/deployment.md",
+    embedding = "docs/embedding.md",
+}
