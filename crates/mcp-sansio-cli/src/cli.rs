@@ -111,6 +111,11 @@ pub(crate) enum Command {
     },
     /// Forget a server's tokens
     Logout(Connection),
+    /// Print the timeline of a recorded session, with no server
+    Replay {
+        /// A file that --record wrote
+        file: PathBuf,
+    },
     /// Print a completion script for a shell
     Completions {
         /// The shell that will load the script
@@ -165,6 +170,9 @@ pub(crate) struct Connection {
     /// Use only this HTTP transport
     #[arg(long, help_heading = "Connection")]
     pub(crate) transport: Option<Transport>,
+    /// Record the session for `replay`. Credentials are masked; arguments and results are not
+    #[arg(long, value_name = "FILE", help_heading = "Connection")]
+    pub(crate) record: Option<PathBuf>,
     /// Don't let the server ask questions
     #[arg(long, help_heading = "Connection")]
     pub(crate) no_input: bool,

@@ -11,6 +11,7 @@ use mcp_sansio_blocking::{
 use crate::cli::{Connection, Style};
 use crate::elicit::Person;
 use crate::failure::{Failure, Outcome};
+use crate::save::Recording;
 use crate::{output, render, shutdown, target, tokens};
 
 pub(crate) struct Remote {
@@ -105,6 +106,9 @@ pub(crate) fn builder_for(
     }
     let mut builder =
         mcp_sansio_blocking::builder(server).configure(|config| limit(config, connection));
+    if let Some(path) = &connection.record {
+        builder = builder.record(Recording::create(path)?);
+    }
     if !connection.no_input {
         let person = Person::default();
         builder = builder

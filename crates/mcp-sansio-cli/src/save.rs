@@ -1,11 +1,13 @@
-//! Saves content as files. The server has no say in where, and nothing is overwritten.
+//! The files that the command writes.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::failure::{Exit, Failure, Outcome};
+use crate::output;
 
+/// Where content is saved. The server has no say in the names, and nothing is overwritten.
 pub(crate) struct Folder {
     path: PathBuf,
     last_number: u64,
@@ -38,6 +40,36 @@ impl Folder {
     }
 }
 
-pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Failure {
+/// The file of `--record`. If it fills its disk, the user is told and the call goes on.
+pub(crate) struct Recording {
+    file: File,
+    warning: Option<String>,
+}
+
+impl Recording {
+    pub(crate) fn create(path: &Path) -> Outcome<Self> {
+        let file = File::create(path).map_err(|cause| unwritable(path, &cause))?;
+        Ok(Self {
+            file,
+            warning: Some(format!("warning: the recording {} stops early", path.display())),
+        })
+    }
+}
+
+impl Write for Recording {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes).inspect_err(|cause| {
+            if let Some(warning) = self.warning.take() {
+                output::note(&format!("{warning}: {cause}"));
+            }
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+fn unwritable(path: &Path, cause: &io::Error) -> Failure {
     Failure::new(Exit::Output, format!("can't write to {}: {cause}", path.display()))
 }

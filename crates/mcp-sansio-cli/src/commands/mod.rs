@@ -3,6 +3,7 @@
 mod invoke;
 mod list;
 mod login;
+mod replay;
 mod watch;
 
 use clap::CommandFactory;
@@ -34,6 +35,7 @@ pub(crate) fn run(cli: &Cli) -> Outcome {
         Command::Watch { uris, connection } => watch::watch(uris, connection, style),
         Command::Login { identity, connection } => login::login(identity, connection, style),
         Command::Logout(connection) => login::logout(connection, style),
+        Command::Replay { file } => replay::replay(file, style),
         Command::Completions { shell } => completions(*shell),
     }
 }

@@ -11,6 +11,7 @@ mod logins;
 #[cfg(unix)]
 mod processes;
 mod real_server;
+mod recordings;
 mod run;
 mod server;
 mod web;
@@ -45,6 +46,7 @@ fn main() {
         logins::trials(),
         #[cfg(unix)]
         processes::trials(),
+        recordings::trials(),
         needs_node.collect(),
     ];
     libtest_mimic::run(&Arguments::from_args(), modules.into_iter().flatten().collect()).exit();

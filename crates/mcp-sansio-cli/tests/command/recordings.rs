@@ -1,0 +1,73 @@
+//! `--record` and `replay`.
+
+use std::fs;
+
+use crate::run::Sandbox;
+use crate::web::{self, CODE, COOKIE, KEY, TOKEN};
+use crate::{logins, server};
+
+crate::trials![
+    a_recorded_call_shows_in_its_replay,
+    a_recording_holds_no_credential,
+    a_failure_is_recorded_too,
+    a_cut_recording_replays_and_a_damaged_one_is_named,
+    an_unwritable_recording_is_reported,
+];
+
+fn a_recorded_call_shows_in_its_replay() {
+    let (sandbox, url, key) =
+        (Sandbox::new(), web::serve() + "/keyed", format!("X-Api-Key: {KEY}"));
+    let call = ["call", "echo", "message=hi", "--record", "run", "--header", &key, "--url", &url];
+    sandbox.run(&call).prints("hi");
+    sandbox.run(&["replay", "run"]).prints("initialize").prints("tools/call");
+    let steps = sandbox.run(&["replay", "run", "--json"]).exits(0).json();
+    let mut steps = steps.as_array().unwrap().iter();
+    assert!(steps.any(|step| step["step"].as_str().unwrap().contains("tools/call")));
+}
+
+fn a_recording_holds_no_credential() {
+    let (sandbox, url, key) =
+        (Sandbox::new(), web::serve() + "/guarded", format!("X-Api-Key: {KEY}"));
+    logins::log_in(&sandbox, &["--record", "login", "--header", &key, "--url", &url]).exits(0);
+    sandbox.run(&["tools", "--record", "tools", "--header", &key, "--url", &url]).prints("echo");
+    for file in ["login", "tools"] {
+        let timeline = sandbox.run(&["replay", file]).prints("initialize").stdout;
+        let all = fs::read_to_string(sandbox.path(file)).unwrap() + &timeline;
+        for secret in [KEY, COOKIE, CODE, TOKEN] {
+            assert!(!all.contains(secret), "{secret} is in {all}");
+        }
+    }
+}
+
+fn a_failure_is_recorded_too() {
+    let (sandbox, message) = (Sandbox::new(), format!("a={}", server::HOSTILE));
+    sandbox.run(&["call", "die", &message, "--record", "run", "SERVER"]).exits(3);
+    sandbox.run(&["replay", "run"]).prints("tools/call").prints("exited");
+}
+
+fn a_cut_recording_replays_and_a_damaged_one_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["tools", "--record", "run", "SERVER"]).exits(0);
+    let whole = fs::read_to_string(sandbox.path("run")).unwrap();
+    let replay = |text: &str| {
+        sandbox.write("changed", text);
+        sandbox.run(&["replay", "changed"])
+    };
+    replay(&whole[..whole.len() - 5]).prints("tools/list").prints("cut short");
+    let mut lines: Vec<&str> = whole.lines().collect();
+    lines[2] = "{oops";
+    replay(&lines.join("\n")).exits(2).says("changed: line 3");
+    replay(&whole.replacen(r#"mcp-sansio-recording":1"#, r#"mcp-sansio-recording":99"#, 1))
+        .exits(2)
+        .says("version 99");
+    replay("").exits(2).says("not the start of a recording");
+    sandbox.run(&["replay", "absent"]).exits(2).says("absent");
+}
+
+fn an_unwritable_recording_is_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["tools", "--record", "no/folder", "SERVER"]).exits(7).says("no/folder");
+    if cfg!(target_os = "linux") {
+        sandbox.run(&["tools", "--record", "/dev/full", "SERVER"]).prints("echo").says("No space");
+    }
+}
