@@ -234,6 +234,8 @@ impl Config {
     }
 
     /// Limits one attempt to connect, from launch to the end of the handshake. 30 s by default.
+    ///
+    /// A server that is silent for a tenth of this, or 3 s, is tried as a legacy one too.
     pub fn connect_timeout(mut self, limit: Duration) -> Self {
         self.connect_timeout = limit;
         self

@@ -9,12 +9,13 @@ use super::clock::{Clock, Expiry};
 use super::connection::Phase;
 use super::dispatch::mirror_headers;
 use super::handshake::{Handshake, Heard, Step};
+use super::versions::Answer;
 use crate::io::Headers;
-use crate::transport::{Cause, Kind, Outgoing, Parting, Ticket};
+use crate::transport::{Kind, Outgoing, Parting, Ticket};
 use crate::wire::Object;
 use crate::{Error, ErrorKind, Instant, Json, Version};
 
-/// How long silence lasts before the handshake hears it.
+/// How long silence lasts before the handshake hears it, if the connect timeout is near its default.
 const PATIENCE: Duration = Duration::from_secs(3);
 
 pub(super) struct Attempt {
@@ -97,14 +98,17 @@ impl Session {
 
     /// Gives the server its few seconds anew.
     pub(super) fn await_silence(&mut self) {
-        let until = self.now + PATIENCE.min(self.config.connect_timeout / 3);
+        let limit = self.config.connect_timeout;
+        let until = self.now + PATIENCE.clamp(limit / 10, limit / 3);
         if let Some(attempt) = self.connection.attempt().filter(|attempt| attempt.begun) {
             attempt.clock.set_alarm(Some(until));
         }
     }
 
     /// Takes the outcome of one of the handshake's messages.
-    pub(super) fn hear_of(&mut self, ticket: Ticket, outcome: Result<Json, (Cause, Error)>) {
+    pub(super) fn hear_of(&mut self, ticket: Ticket, outcome: Answer<Json>) {
+        // Now, since the handshake may keep the error until the secret in it has been replaced.
+        let outcome = outcome.map_err(|(cause, error)| (cause, self.scrubbed(error)));
         let Some(attempt) = self.connection.attempt() else { return };
         let is = |slot: &mut Option<Ticket>| slot.take_if(|sent| *sent == ticket).is_some();
         let heard = if is(&mut attempt.probe) {
@@ -152,6 +156,11 @@ impl Session {
                 let conclusive =
                     self.connection.attempt().is_some_and(|it| it.handshake.is_conclusive());
                 self.connection.legacy = conclusive && !hello.version.is_modern();
+                if self.connection.attempt().is_some_and(|it| it.handshake.was_overtaken())
+                    && !hello.version.is_modern()
+                {
+                    self.note(format!("using {}, since the server answered server/discover too late; a longer connect_timeout waits longer", hello.version));
+                }
                 self.become_ready(hello);
             }
             Step::Fail(error) => {

@@ -126,6 +126,10 @@ impl Call {
         self.phase
     }
 
+    pub(super) fn is_held(&self) -> bool {
+        self.clock.is_held()
+    }
+
     pub(super) fn sent(&self) -> Option<Sent> {
         if let Phase::Sent(sent) = self.phase { Some(sent) } else { None }
     }
@@ -139,7 +143,8 @@ pub(super) struct Calls {
     timers: Timers<CallId>,
     /// Requests that nobody waits for, whose results are no surprise.
     expected_strays: BTreeSet<Ticket>,
-    bytes: usize,
+
+    load: (usize, usize),
     last_id: u64,
     last_ticket: Ticket,
 }
@@ -152,7 +157,7 @@ impl Calls {
             by_ticket: BTreeMap::new(),
             timers: Timers::new(),
             expected_strays: BTreeSet::new(),
-            bytes: 0,
+            load: (0, 0),
             last_id: 0,
             last_ticket: 0,
         }
@@ -188,16 +193,18 @@ impl Calls {
         self.calls.len()
     }
 
-    /// The bytes of parameters that the calls hold.
-    pub(super) fn bytes(&self) -> usize {
-        self.bytes
+    /// How many calls the host has under way, and how many bytes of parameters they hold.
+    pub(super) fn load(&self) -> (usize, usize) {
+        self.load
     }
 
     /// Adds a call, as waiting.
     pub(super) fn insert(&mut self, id: CallId, mut call: Call) {
         call.phase = Phase::Waiting;
         self.waiting.insert(id);
-        self.bytes += call.params.len();
+        if call.owner == Owner::Host {
+            self.load = (self.load.0 + 1, self.load.1 + call.params.len());
+        }
         self.timers.set(id, &mut call.timer, call.clock.due());
         self.calls.insert(id, call);
     }
@@ -206,7 +213,9 @@ impl Calls {
     pub(super) fn remove(&mut self, id: CallId) -> Option<Call> {
         let mut call = self.calls.remove(&id)?;
         self.unindex(id, call.phase);
-        self.bytes -= call.params.len();
+        if call.owner == Owner::Host {
+            self.load = (self.load.0 - 1, self.load.1 - call.params.len());
+        }
         self.timers.set(id, &mut call.timer, None);
         Some(call)
     }

@@ -61,12 +61,17 @@ impl Clock {
         }
     }
 
-    pub(super) fn lift_idle_limit(&mut self) {
-        self.idle_limit = None;
-    }
-
     pub(super) fn lift_limits(&mut self) {
         (self.idle_limit, self.total) = (None, None);
+    }
+
+    pub(super) fn is_held(&self) -> bool {
+        self.holds > 0
+    }
+
+    /// Sets the alarm for when a third of the idle limit has passed, if there is a limit.
+    pub(super) fn set_early_warning(&mut self, now: Instant) {
+        self.alarm = self.idle_limit.map(|limit| now + (limit / 3).max(Duration::from_millis(1)));
     }
 
     pub(super) fn set_alarm(&mut self, at: Option<Instant>) {

@@ -216,16 +216,16 @@ impl Session {
 
     /// Why a new call can't be taken, if it can't.
     pub(super) fn refusal(&self, bytes: usize) -> Option<Error> {
-        let limits = &self.config.limits;
+        let (limits, (calls, held)) = (&self.config.limits, self.calls.load());
         if self.connection.closed {
             Some(Error::new(ErrorKind::Closed, "the client is closed; connect opens it again"))
         } else if self.config.versions.is_empty() {
             let message =
                 format!("no protocol revision is in the range {:?}", self.config.versions);
             Some(Error::new(ErrorKind::InvalidInput, message))
-        } else if self.calls.len() + self.subscriptions.len() >= limits.calls {
+        } else if calls + self.subscriptions.len() >= limits.calls {
             Some(Error::limit("max_calls", limits.calls, "too many calls are under way"))
-        } else if self.calls.bytes() + bytes > limits.queued_bytes {
+        } else if held + bytes > limits.queued_bytes {
             Some(Error::limit(
                 "max_queued_bytes",
                 limits.queued_bytes,

@@ -63,7 +63,7 @@ impl Session {
         let (Some(hello), Some(call)) = (self.connection.hello(), self.calls.get_mut(id)) else {
             return self.calls.set_phase(id, Phase::Paused);
         };
-        let version = hello.version;
+        let (version, is_task) = (hello.version, matches!(call.flow, Flow::Task(_)));
         match (&*call.method, &call.flow) {
             (_, Flow::Connect) => return self.end_call(id, Ok(hello.json.clone())),
             ("logging/setLevel", _) if version.is_modern() => {
@@ -88,6 +88,9 @@ impl Session {
         }
         let sent = Sent { ticket, link, modern: version.is_modern(), heard: self.connection.heard };
         self.calls.set_phase(id, Phase::Sent(sent));
+        if is_task {
+            self.watch_task_result(id);
+        }
     }
 
     fn write_request(&mut self, id: CallId, ticket: Ticket, version: Version) -> Option<Outgoing> {

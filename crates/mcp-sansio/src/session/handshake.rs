@@ -35,6 +35,8 @@ pub(super) struct Handshake {
     probe_answered: bool,
     /// The server refused `initialize` in a way that calls for the transport of 2024-11-05.
     smells_of_sse: bool,
+    /// A good answer to the probe came after `initialize` had been sent.
+    overtaken: bool,
     errors: Vec<(&'static str, Error)>,
 }
 
@@ -87,6 +89,7 @@ impl Handshake {
             tried: Vec::new(),
             probe_answered: false,
             smells_of_sse: false,
+            overtaken: false,
             errors: Vec::new(),
         };
         let first = handshake.newest(false).filter(|_| legacy || handshake.over_sse);
@@ -98,9 +101,13 @@ impl Handshake {
         self.over_sse
     }
 
-    /// A 401, 403 or 5xx says nothing of a server's era, so one found after those is not kept.
+    /// A 401, 403, 5xx or slow start says nothing of a server's era, so one found then is not kept.
     pub(super) fn is_conclusive(&self) -> bool {
-        !self.errors.iter().any(|(_, error)| is_inconclusive(error))
+        !self.overtaken && !self.errors.iter().any(|(_, error)| is_inconclusive(error))
+    }
+
+    pub(super) fn was_overtaken(&self) -> bool {
+        self.overtaken
     }
 
     pub(super) fn hear(&mut self, heard: Heard) -> Step {
@@ -131,6 +138,7 @@ impl Handshake {
                 let late = self
                     .newest(true)
                     .and_then(|modern| read_discover(&self.allowed, modern, reply).ok());
+                self.overtaken = late.is_some();
                 self.wait(State::Initializing(version, late))
             }
             (State::Initializing(_, Some(late)), Heard::Initialize(Err(_)) | Heard::Silence) => {

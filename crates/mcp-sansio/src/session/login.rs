@@ -3,7 +3,7 @@
 use alloc::format;
 
 use super::Session;
-use super::calls::Owner;
+
 use super::clock::Clock;
 use crate::{Challenge, Credential, Error, ErrorKind, Event, Instant, QuestionId};
 
@@ -57,7 +57,7 @@ impl Session {
         let abandoned =
             self.login.as_ref().is_some_and(|login| login.interactive || self.connection.closed)
                 && self.subscriptions.len() == 0
-                && !self.calls.any(|call| call.owner == Owner::Host);
+                && self.calls.load().0 == 0;
         if abandoned {
             let error = Error::new(ErrorKind::Cancelled, "the login was given up");
             self.abort_attempt(error.clone());

@@ -257,35 +257,32 @@ impl Session {
     pub(super) fn expire_call(&mut self) -> bool {
         let Some((id, expiry)) = self.calls.pop_expired(self.now) else { return false };
         let Some(call) = self.calls.get_mut(id) else { return false };
-        let (method, sent) = (&call.method, call.sent());
-        let message = match (expiry, call.last_resort.take().map(|it| *it)) {
-            (_, Some(Ok(response))) => {
-                self.take_response(id, response);
-                return true;
+        match (expiry, call.last_resort.take().map(|it| *it), call.sent()) {
+            (_, Some(Ok(response)), _) => self.take_response(id, response),
+            (Expiry::Alarm, Some(Err(error)), Some(sent)) => {
+                self.unsend(id);
+                self.judge_failure(id, sent, Cause::Unanswered, error);
             }
-            (Expiry::Alarm, Some(Err(error))) => {
-                self.unsend(id).into_iter().for_each(|sent| {
-                    self.judge_failure(id, sent, Cause::Unanswered, error.clone())
-                });
-                return true;
+            (Expiry::Alarm, _, Some(sent)) => self.recheck_task(id, sent.ticket),
+            (Expiry::Alarm, _, None) => self.calls.set_phase(id, Phase::Waiting),
+            (Expiry::Idle(limit), ..) => {
+                self.time_out(id, limit, "without progress (idle_timeout)")
             }
-            (Expiry::Alarm, None) => {
-                self.calls.set_phase(id, Phase::Waiting);
-                return true;
-            }
-            (Expiry::Idle(limit), _) => {
-                format!("{method} timed out after {limit:?} without progress (idle_timeout)")
-            }
-            (Expiry::Total(limit), _) => {
-                format!("{method} timed out after {limit:?} in all (total_timeout)")
-            }
-        };
-        if let Some(sent) =
-            sent.filter(|sent| sent.heard == self.connection.heard && self.transport.is_stateful())
+            (Expiry::Total(limit), ..) => self.time_out(id, limit, "in all (total_timeout)"),
+        }
+        true
+    }
+
+    fn time_out(&mut self, id: CallId, limit: Duration, which: &str) {
+        let Some(call) = self.calls.get(id) else { return };
+        let message =
+            format!("{} timed out after {limit:?} {which}", excerpt(call.method.as_bytes()));
+        if let Some(sent) = call
+            .sent()
+            .filter(|sent| sent.heard == self.connection.heard && self.transport.is_stateful())
         {
             self.doubt(sent.link, Doubt::Silence);
         }
-        self.end_call(id, Err(Error::new(ErrorKind::Timeout, excerpt(message.as_bytes()))));
-        true
+        self.end_call(id, Err(Error::new(ErrorKind::Timeout, message)));
     }
 }

@@ -11,6 +11,7 @@ use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem;
 use core::time::Duration;
 
 use super::Session;
@@ -19,6 +20,7 @@ use super::rounds::{Answers, input_requests};
 use crate::budget::Budget;
 use crate::request::Mode;
 use crate::text::excerpt;
+use crate::transport::Ticket;
 use crate::wire::{Object, Params, scan};
 use crate::{CallId, Delivery, Error, ErrorKind, Json, RpcError};
 
@@ -45,6 +47,8 @@ enum Step {
     /// With the number of answers that it carries.
     Update(usize),
     Result,
+    /// `tasks/result` has been silent for a while, so see how the task is doing.
+    Recheck,
     Over,
 }
 
@@ -62,7 +66,7 @@ impl Task {
             self.answers.write(&mut params);
         }
         let method = match self.step {
-            Step::Get | Step::Over => "tasks/get",
+            Step::Get | Step::Recheck | Step::Over => "tasks/get",
             Step::Update(_) => "tasks/update",
             Step::Result => "tasks/result",
         };
@@ -122,12 +126,14 @@ impl Session {
             }
             (_, "cancelled") => Err(ended(ErrorKind::Cancelled, "was cancelled by the server")),
             (_, "completed" | "failed" | "input_required") if !modern => {
-                task.step = Step::Result;
-                // It is answered only when the task is over, so its silence says nothing.
-                if status == "input_required" {
-                    self.calls.adjust_clock(id, |clock| clock.lift_idle_limit());
-                }
-                return self.continue_call(id, Duration::ZERO);
+                // A task that still wants input, and has asked for none, has made no progress.
+                let stuck = mem::replace(&mut task.step, Step::Result) == Step::Recheck
+                    && status == "input_required";
+                return if stuck {
+                    self.calls.set_phase(id, Phase::Waiting)
+                } else {
+                    self.continue_call(id, Duration::ZERO)
+                };
             }
             (_, "completed") => part("result")
                 .map(Json)
@@ -143,6 +149,7 @@ impl Session {
                     .with_delivery(Delivery::MayHaveRun))
             }
             _ => {
+                task.step = Step::Get;
                 let listed = input_requests(news);
                 let new: Vec<_> = listed
                     .iter()
@@ -159,6 +166,25 @@ impl Session {
         };
         task.step = Step::Over;
         self.end_call(id, outcome);
+    }
+
+    /// `tasks/result` is answered only when the task is over, so its silence says nothing by itself.
+    pub(super) fn watch_task_result(&mut self, id: CallId) {
+        let now = self.now;
+        if self.task(id).is_some_and(|task| task.step == Step::Result) {
+            self.calls.adjust_clock(id, |clock| clock.set_early_warning(now));
+        }
+    }
+
+    /// Goes back to polling, unless a person is being asked.
+    pub(super) fn recheck_task(&mut self, id: CallId, ticket: Ticket) {
+        if self.calls.get(id).is_some_and(Call::is_held) {
+            return self.watch_task_result(id);
+        }
+        self.transport.withdraw(ticket);
+        self.calls.expect_stray(ticket);
+        self.task(id).into_iter().for_each(|task| task.step = Step::Recheck);
+        self.calls.set_phase(id, Phase::Waiting);
     }
 
     /// The task lives on the server, so a poll that was lost on the way is worth repeating.

@@ -137,3 +137,27 @@ fn a_health_check_costs_a_call_at_most_one_refused_login() {
         }
     }
 }
+
+#[test]
+fn a_401_that_no_credential_cured_is_checked_without_another_login() {
+    let mut world = World::new(http().authorization(true));
+    let call = world.call();
+    world.authorize(bearer("old"));
+    world.refuse_probe();
+    world.initialize("s1");
+    for tries in 0..5 {
+        let post = world.expect("tools/call");
+        world.respond(&post, 401, &[], "");
+        if tries < 4 {
+            world.authorize(bearer("new"));
+        }
+    }
+    world.failed(call, ErrorKind::Unauthorized, NotRun, "401");
+
+    let next = world.call();
+    let ping = world.expect("ping");
+    world.respond(&ping, 401, &[], "");
+    world.expect("DELETE");
+    world.initialize("s2");
+    world.finishes(next);
+}

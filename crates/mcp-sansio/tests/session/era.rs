@@ -266,3 +266,13 @@ fn calls_are_held_until_any_2xx_acknowledges_the_handshake() {
         world.finishes(call);
     }
 }
+
+#[test]
+fn a_longer_connect_timeout_waits_longer_for_the_probe_and_a_late_answer_is_reported() {
+    let (mut world, connect, probe) = probing(Config::stdio().connect_timeout(secs(300)));
+    assert_eq!(world.wait_until(secs(300), |world| !world.sent.is_empty()), secs(30));
+    world.answer(&probe, discovered());
+    world.initialize("");
+    assert_eq!(world.ok(connect)["protocolVersion"], "2025-11-25");
+    assert!(world.noted("too late"));
+}

@@ -146,10 +146,31 @@ fn a_legacy_task_gives_its_questions_and_its_outcome_through_tasks_result() {
     world.say(&fetch, request(1, "roots/list", related));
     let question = world.questions().remove(0);
     assert_eq!(question.call(), Some(call));
-    world.tell(&question, json!({"roots": []}));
     world.wait(secs(600));
-    world.answer(&fetch, done());
+    world.tell(&question, json!({"roots": []}));
+    world.expect("response");
+
+    poll(&mut world, task("working"));
+    assert_eq!(
+        poll(&mut world, task("completed")),
+        secs(90),
+        "long work after the answer is polled"
+    );
+    world.serve("tasks/result", done());
     assert_eq!(world.ok(call), done());
+}
+
+#[test]
+fn a_legacy_task_that_wants_input_and_asks_for_none_times_out() {
+    let (mut world, call) = legacy_call("required", Request::call_tool("append", ()));
+    world.serve("tools/call", json!({"task": task("input_required")}));
+    for _ in 0..3 {
+        poll(&mut world, task("input_required"));
+        world.expect("tasks/result");
+    }
+    world.await_end(call);
+    assert_eq!(world.now - Instant::ZERO, secs(60));
+    world.failed(call, ErrorKind::Timeout, MayHaveRun, "idle_timeout");
 }
 
 #[test]

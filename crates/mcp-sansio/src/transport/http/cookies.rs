@@ -19,6 +19,8 @@ pub(super) struct Jar(Vec<Cookie>);
 struct Cookie {
     name: String,
     value: String,
+    /// The value before, which the reply that replaces it may quote.
+    previous: String,
     expires: Option<Instant>,
 }
 
@@ -42,11 +44,18 @@ impl Jar {
             let lifetime = max_age.or_else(|| Some(expires?.saturating_sub(today()?)));
             let expires = lifetime.map(|seconds| now + Duration::from_secs(seconds));
 
-            self.0.retain(|cookie| cookie.name != name.trim() && cookie.is_live(now));
+            let replaced = self.0.iter().position(|cookie| cookie.name == name.trim());
+            let previous = replaced.map(|index| self.0.remove(index).value).unwrap_or_default();
+            self.0.retain(|cookie| cookie.is_live(now));
             if self.0.len() == MAX_COOKIES {
                 self.0.remove(0);
             }
-            self.0.push(Cookie { name: name.trim().into(), value: value.trim().into(), expires });
+            self.0.push(Cookie {
+                name: name.trim().into(),
+                value: value.trim().into(),
+                previous,
+                expires,
+            });
         }
     }
 
@@ -67,7 +76,7 @@ impl Jar {
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|cookie| cookie.value.as_str())
+        self.0.iter().flat_map(|cookie| [cookie.value.as_str(), &cookie.previous])
     }
 }
 

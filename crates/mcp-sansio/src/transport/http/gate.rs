@@ -1,5 +1,8 @@
 //! Holding requests back while a credential is obtained, once for all of them.
 
+use alloc::collections::VecDeque;
+use core::mem;
+
 use crate::io::Headers;
 use crate::transport::Report;
 use crate::transport::context::Context;
@@ -14,6 +17,10 @@ pub(super) struct Gate {
     shut: bool,
     /// The `Authorization` header, if there is one.
     pub(super) header: Headers,
+    /// The last few before it, which a late reply may still quote.
+    retired: VecDeque<Headers>,
+    /// A new credential was refused as the last one was, and nothing has been accepted since.
+    pub(super) uncured: bool,
     /// From when the credential needs renewing.
     stale_at: Option<Instant>,
     /// Counts credentials, to tell a refusal of this one from a late refusal of the last.
@@ -23,7 +30,19 @@ pub(super) struct Gate {
 impl Gate {
     pub(super) fn new(enabled: bool) -> Self {
         let stale_at = enabled.then_some(Instant::ZERO);
-        Self { enabled, shut: false, header: Headers::default(), stale_at, epoch: 0 }
+        Self {
+            enabled,
+            shut: false,
+            header: Headers::default(),
+            retired: VecDeque::new(),
+            uncured: false,
+            stale_at,
+            epoch: 0,
+        }
+    }
+
+    pub(super) fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.retired.iter().chain([&self.header]).flat_map(Headers::iter).map(|(_, value)| value)
     }
 
     pub(super) fn is_shut(&self) -> bool {
@@ -45,7 +64,7 @@ impl Gate {
     }
 
     pub(super) fn ask(&mut self, cx: &mut Context, challenge: Option<Challenge>) {
-        if !core::mem::replace(&mut self.shut, true) {
+        if !mem::replace(&mut self.shut, true) {
             cx.report(Report::AuthNeeded(challenge));
         }
     }
@@ -53,7 +72,9 @@ impl Gate {
     pub(super) fn open(&mut self, now: Instant, credential: Option<Credential>) {
         self.shut = false;
         if let Some(Credential { header, lifetime }) = credential {
-            (self.header, self.stale_at) = (header, lifetime.map(|lifetime| now + lifetime));
+            self.retired.truncate(MAX_CHALLENGES);
+            self.retired.push_front(mem::replace(&mut self.header, header));
+            self.stale_at = lifetime.map(|lifetime| now + lifetime);
             self.epoch += 1;
         }
     }

@@ -121,7 +121,7 @@ impl Http {
         let own = self.identity.secrets.iter().map(String::as_str);
         let sessions = self.routes.values().filter_map(|route| route.session.as_deref());
         let query = self.url.target().split_once('?').map(|(_, query)| query);
-        let values = own.chain(self.gate.header.iter().map(|(_, value)| value));
+        let values = own.chain(self.gate.secrets());
         let values = values.chain(self.identity.jar.values()).chain(sessions).chain(query);
         let parts = values.flat_map(|value| {
             let pairs = value.split(['&', ';']).filter_map(|pair| Some(pair.split_once('=')?.1));

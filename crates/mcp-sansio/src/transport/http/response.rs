@@ -89,11 +89,13 @@ impl Http {
         let may_ask = match key {
             Key::Listen(_) => exchange.stream.down_since.is_some(),
             Key::Delete(_) => false,
+            _ if exchange.kind == Some(Kind::Check) && self.gate.uncured => false,
             Key::Events(_) | Key::Message(_) => {
                 !exchange.done && exchange.kind != Some(Kind::Errand)
             }
         };
         let outdated = exchange.epoch != self.gate.epoch && !exchange.done;
+        self.gate.uncured |= status == 401 && exchange.challenges > 0 && !outdated;
         if curable && (may_ask || outdated) && exchange.challenges < MAX_CHALLENGES {
             exchange.challenges += 1;
             if !outdated {
@@ -126,7 +128,7 @@ impl Http {
         let (succeeded, is_stream) = (reading.succeeded(), reading.is_stream());
         exchange.stage = Stage::Reading(channel, Box::new(reading));
         if succeeded {
-            exchange.challenges = 0;
+            (exchange.challenges, self.gate.uncured) = (0, false);
         }
         match key {
             _ if exchange.done => {}
