@@ -93,5 +93,6 @@ fn a_question_can_be_declined_or_left() {
     let answer = |tool, typed| Sandbox::new().run_with_input(&["call", tool, "SERVER"], typed);
     assert_eq!(answer("ask", "/decline\n").json()["action"], "decline");
     assert_eq!(answer("ask", "41\n").json()["action"], "cancel");
+    assert_eq!(run(&["call", "ask", "--no-input", "SERVER"]).exits(0).stderr, "");
     assert_eq!(answer("visit", "y\n").says("http://127.0.0.1/pay").json()["action"], "accept");
 }

@@ -147,3 +147,28 @@ fn member<'a>(object: &'a Object<'a>, key: &str) -> Option<&'a Value<'a>> {
     let found = object.properties.iter().rfind(|member| member.name.as_str() == key)?;
     found.value.as_null_keyword().is_none().then_some(&found.value)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_keep_the_files_order_and_a_repeated_name_counts_once() {
+        let text = r#"{"mcpServers": {
+            "b": {"command": "early"},
+            "off": {"command": "x", "disabled": true},
+            "a": {"command": "~/my tools/a"},
+            "b": {"command": "late", "args": ["s3cr3t"], "env": {"KEY": "s3cr3t"}},
+        }}"#;
+        let path = Path::new("mcp.json");
+        let entries = parse(text, path, &Variables::for_file(path)).unwrap();
+
+        let listed: Vec<_> = entries.iter().map(|it| (it.name(), it.is_disabled())).collect();
+        assert_eq!(listed, [("off", true), ("a", false), ("b", false)]);
+        let refusal = entries[0].server().unwrap_err();
+        assert_eq!(refusal.to_string(), r#"mcp.json: server "off": it is disabled"#);
+        let shown = format!("{entries:?}");
+        assert!(shown.contains("my tools") && !shown.contains('~'), "{shown}");
+        assert!(shown.contains("late") && !shown.contains("s3cr3t"), "{shown}");
+    }
+}
