@@ -59,7 +59,8 @@ pub enum Prompt {
     /// Never. A call that needs a login fails as unauthorized.
     Never,
     /// Before the first request, whatever is stored, and afterwards when needed. A server that
-    /// publishes no metadata at the well-known URLs still has to ask first.
+    /// publishes no metadata at the well-known URLs still has to ask first. This first login goes
+    /// on if its caller gives up, until the session's login timeout or its close.
     AtOnce,
 }
 

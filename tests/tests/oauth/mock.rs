@@ -33,6 +33,8 @@ pub(crate) struct State {
     /// A path whose replies are held back, after the request has had its effect.
     pub(crate) held: Option<&'static str>,
     pub(crate) access_tokens: HashSet<String>,
+    /// The live session. A request in any other gets a 401, whatever its token.
+    pub(crate) session: usize,
     pub(crate) logins: usize,
     pub(crate) refreshes: usize,
     pub(crate) refusals: usize,
@@ -173,7 +175,9 @@ impl State {
 
     fn serve_mcp(&mut self, request: &Request, socket: &TcpStream) -> io::Result<String> {
         let token = request.headers.get("authorization").and_then(|a| a.strip_prefix("Bearer "));
-        if !token.is_some_and(|token| self.access_tokens.contains(token)) {
+        let session = self.session.to_string();
+        let is_dead = request.headers.get("mcp-session-id").is_some_and(|id| *id != session);
+        if is_dead || !token.is_some_and(|token| self.access_tokens.contains(token)) {
             self.refusals += 1;
             return Ok(whole(401, &json!({"error": "invalid_token"})));
         }
@@ -189,7 +193,10 @@ impl State {
                 write!(self.event_stream.as_ref().unwrap(), "data: {answer}\n\n")?;
                 whole(202, &Value::Null)
             }
-            ("POST", _, Some(answer)) => whole(200, &answer),
+            ("POST", _, Some(answer)) => {
+                let headers = format!("\r\nMcp-Session-Id: {session}\r\n");
+                whole(200, &answer).replacen("\r\n", &headers, 1)
+            }
             ("POST", _, None) => whole(202, &Value::Null),
             _ => whole(405, &Value::Null),
         })

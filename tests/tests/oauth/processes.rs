@@ -146,7 +146,8 @@ fn an_unanswered_login_leaves_no_thread_or_socket() {
                 list("task").filter_map(|task| fs::read_to_string(task.path().join("comm")).ok());
             names.filter(|name| name.trim() != "async-io").count() == 1
         });
-        let mut files = list("fd").filter_map(|file| file.path().read_link().ok());
+        let own = list("fd").filter(|file| file.file_name() != "2");
+        let mut files = own.filter_map(|file| file.path().read_link().ok());
         assert!(!files.any(|file| file.to_string_lossy().starts_with("socket:")));
     }
 }

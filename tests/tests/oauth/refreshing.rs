@@ -1,7 +1,7 @@
 //! Many calls, one token.
 
 use mcp_sansio_client::auth::{MemoryStore, TokenStore};
-use mcp_sansio_client::{Blocking, Client};
+use mcp_sansio_client::{Blocking, Client, ErrorKind};
 use mcp_sansio_tests::{Adapter, Transport, each_adapter, eventually};
 
 use crate::mock::Mock;
@@ -43,6 +43,17 @@ fn a_revoked_login_is_reported_and_replaced() {
     drop(client);
     let heard = format!("{:?}", watch.collect::<Vec<_>>());
     assert!(heard.contains("invalid_grant") && !heard.contains("SECRET"), "{heard}");
+}
+
+#[test]
+fn a_dead_session_that_looks_like_a_bad_token_costs_one_call() {
+    let mock = Mock::start();
+    let client = client(Adapter::Tokio, mock.server(), willing());
+    assert_works(&client);
+    mock.state().session += 1;
+    assert_fails(start(&client, "").wait(), ErrorKind::Unauthorized, "just issued");
+    assert_eq!(mock.grants(), (2, 1));
+    assert_works(&client);
 }
 
 #[test]

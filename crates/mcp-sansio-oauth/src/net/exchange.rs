@@ -21,6 +21,8 @@ pub(crate) struct Exchange {
     /// The content type and the body of a `POST`.
     content: Option<(&'static str, String)>,
     authorization: Option<String>,
+    /// The MCP revision to name, for a server that answers by it.
+    pub(crate) revision: Option<&'static str>,
     /// Each request is to bear a DPoP proof.
     pub(crate) proved: bool,
     redirects: usize,
@@ -55,7 +57,16 @@ impl Reply {
 impl Exchange {
     pub(crate) fn get(peer: &'static str, url: Url) -> Self {
         let (content, authorization, reply) = (None, None, None);
-        Self { peer, url, content, authorization, proved: false, redirects: 0, reply }
+        Self {
+            peer,
+            url,
+            content,
+            authorization,
+            revision: None,
+            proved: false,
+            redirects: 0,
+            reply,
+        }
     }
 
     pub(crate) fn post(
@@ -83,6 +94,7 @@ impl Exchange {
             ("Accept-Encoding", Some("identity")),
             ("Content-Type", self.content.as_ref().map(|(kind, _)| *kind)),
             ("Authorization", self.authorization.as_deref()),
+            ("MCP-Protocol-Version", self.revision),
             ("Cookie", cookie.as_deref()),
         ];
         for (name, value) in headers {

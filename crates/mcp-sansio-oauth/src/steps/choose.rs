@@ -74,7 +74,8 @@ pub(super) fn cure(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error
         && account.issuer != plan.provider.issuer
     {
         return Err(unauthorized(format!(
-            "the client {id} belongs to the issuer {}, but the server now names {}",
+            "the client {id} belongs to the issuer {}, but the server now names {}; if it is \
+             registered there too, configure that issuer",
             quote(&account.issuer),
             quote(&plan.provider.issuer),
         )));

@@ -61,14 +61,7 @@ impl Fetch {
                 Purpose::Registration(step) => step.replied(context, &self.exchange, &reply),
                 Purpose::Token(request) => request.replied(context, &self.exchange, &reply),
             },
-            Err(error) => self.failed(context, error),
-        }
-    }
-
-    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
-        match self.purpose {
-            Purpose::Token(request) => request.failed(context, error),
-            _ => Err(error),
+            Err(error) => context.fail_renewal(error),
         }
     }
 

@@ -13,6 +13,9 @@ use crate::{Config, Prompt, Record};
 /// Spares the session from asking again before it has sent anything.
 const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
 
+/// How long an old token serves on after a renewal that could not be done.
+const RETRY_AFTER: Duration = Duration::from_secs(15);
+
 #[derive(Default)]
 pub(crate) struct Memory {
     /// The newest account known, which is ahead of the store's if a save failed.
@@ -89,6 +92,17 @@ impl Context {
     pub(super) fn offer(&mut self) -> Result<Next, Error> {
         let left = self.tokens().and_then(|tokens| tokens.time_left(self.clock.unix_time()));
         self.offer_for(left.map(|left| left.max(SHORTEST_LIFETIME)))
+    }
+
+    /// Ends an attempt to get new tokens. Unless the server has refused the old one, that is offered
+    /// again: it may still work, and if not, the challenge leads through discovery, which also finds
+    /// a token endpoint that has moved.
+    pub(super) fn fail_renewal(&mut self, error: Error) -> Result<Next, Error> {
+        if self.demand.is_some() || self.tokens().is_none() {
+            return Err(error);
+        }
+        self.report(&error);
+        self.offer_for(Some(RETRY_AFTER))
     }
 
     pub(super) fn offer_for(&mut self, lifetime: Option<Duration>) -> Result<Next, Error> {

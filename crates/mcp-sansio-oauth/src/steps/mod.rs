@@ -71,9 +71,9 @@ impl Step {
 
     pub(crate) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
         match self {
-            Self::Fetching(fetch) => fetch.failed(context, error),
-            Self::LockingToRefresh(refresh) => refresh.failed(context, error),
-            _ => Err(error),
+            // No credential is handed out in place of one that can't be read or saved.
+            Self::Loading(_) | Self::LockingToSave(_) | Self::Saving(_) => Err(error),
+            _ => context.fail_renewal(error),
         }
     }
 

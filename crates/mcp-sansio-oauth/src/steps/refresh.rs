@@ -2,7 +2,6 @@
 //! read until its successor is saved.
 
 use alloc::boxed::Box;
-use core::time::Duration;
 
 use mcp_sansio::Error;
 
@@ -12,9 +11,6 @@ use super::token::{Grant, TokenRequest};
 use super::{Context, Next, Step};
 use crate::record::Account;
 use crate::{Action, Record};
-
-/// How long an old token serves on after a refresh that could not be done.
-const RETRY_AFTER: Duration = Duration::from_secs(15);
 
 pub(crate) struct Refresh {
     /// What discovery found, if a challenge led here. Without one, a login can't follow.
@@ -57,17 +53,6 @@ impl Refresh {
     /// The provider has said that the refresh token is no good, which alone drops it.
     pub(super) fn refused(self, context: &mut Context, account: Account) -> Next {
         Save::start(context, Account { tokens: None, ..account }, Some(self))
-    }
-
-    /// Nothing is known of the refresh token, which is kept.
-    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
-        if self.plan.is_some() {
-            return Err(error);
-        }
-        // The old token may still work. If not, the challenge leads through discovery, which also
-        // finds a token endpoint that has moved.
-        context.report(&error);
-        context.offer_for(Some(RETRY_AFTER))
     }
 
     pub(super) fn do_without(self, context: &mut Context) -> Result<Next, Error> {

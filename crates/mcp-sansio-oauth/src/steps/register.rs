@@ -53,10 +53,11 @@ impl Listen {
         // So a registration is reused only on fresh proof that it stands, and only for one login.
         // Providers also hold a client to the redirect URI and the scopes that it registered.
         let stands = mem::take(&mut context.memory.client_is_known);
+        let can_register = self.plan.provider.metadata.text("registration_endpoint").is_some();
         let earlier = self.plan.known_account(context).filter(|account| {
             let fits = account.client.redirect_uri.as_deref() == Some(uri)
                 && account.scopes.covers(&self.plan.scopes(context));
-            !account.client.dynamic || (stands && fits)
+            (stands && fits) || (!account.client.dynamic && !can_register)
         });
         let earlier = earlier.map(|account| account.client.clone());
         match configured_client(context, &self.plan.provider)?.or(earlier) {

@@ -47,14 +47,7 @@ impl TokenRequest {
         }
         match self.read_tokens(context, access, &fields) {
             Ok(tokens) => self.granted(context, tokens),
-            Err(flaw) => self.failed(context, exchange.error(ErrorKind::InvalidReply, flaw)),
-        }
-    }
-
-    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
-        match self.grant {
-            Grant::Refresh(_, refresh) => refresh.failed(context, error),
-            _ => Err(error),
+            Err(flaw) => context.fail_renewal(exchange.error(ErrorKind::InvalidReply, flaw)),
         }
     }
 
@@ -124,8 +117,7 @@ impl TokenRequest {
         let why = fields.complaint(&self.secrets).map(|why| format!(": {why}")).unwrap_or_default();
         let error = exchange.error(kind, &format!("gave no token (HTTP {}){why}", reply.status));
         match self.grant {
-            Grant::Refresh(_, refresh) if passing => refresh.failed(context, error),
-            Grant::Refresh(_, refresh) => {
+            Grant::Refresh(_, refresh) if !passing => {
                 context.report(&error);
                 context.memory.client_is_known = code == Some("invalid_grant");
                 match code {
@@ -134,7 +126,7 @@ impl TokenRequest {
                     None => refresh.do_without(context),
                 }
             }
-            _ => Err(error),
+            _ => context.fail_renewal(error),
         }
     }
 }

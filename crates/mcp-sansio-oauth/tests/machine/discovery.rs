@@ -78,6 +78,7 @@ fn a_server_of_march_2025_is_its_own_provider() {
     .into();
     assert_eq!(world.refuse(), fresh(1));
     assert_eq!(world.urls().last(), Some(&"https://mcp.example/oauth/token"));
+    assert_eq!(header(&world.requests[2], "MCP-Protocol-Version"), Some("2025-03-26"));
     assert_eq!(world.page()["resource"], SERVER);
 }
 

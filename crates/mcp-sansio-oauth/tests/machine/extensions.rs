@@ -49,6 +49,20 @@ fn client_credentials_need_no_person_and_no_store() {
 }
 
 #[test]
+fn a_flow_with_no_person_finds_a_token_endpoint_that_moved() {
+    for reply in [Reply::Unreachable, Reply::new(404, "")] {
+        let mut world =
+            World::with(Config::new().client_credentials().client_id("mine")).logged_in();
+        world.set(METADATA, "token_endpoint", "https://id.example/v2/token");
+        world.once(TOKEN, reply);
+        world.wait(HOUR);
+        assert_eq!(world.ask(), Ok(lasting(1).valid_for(std::time::Duration::from_secs(15))));
+        assert_eq!(world.refuse(), fresh(2));
+        assert_eq!(world.urls().last(), Some(&"https://id.example/v2/token"));
+    }
+}
+
+#[test]
 fn a_flow_with_no_person_needs_a_client_id() {
     let mut world = World::with(Config::new().client_credentials());
     assert_fails(world.refuse(), ErrorKind::InvalidInput, "needs a client_id");

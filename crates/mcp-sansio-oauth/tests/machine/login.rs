@@ -180,6 +180,17 @@ fn a_registration_says_how_its_secret_is_sent() {
 }
 
 #[test]
+fn a_client_that_an_earlier_run_was_given_serves_where_none_can_register() {
+    for (endpoint, id) in [(json!(null), "mine"), (json!(REGISTER), "client-1")] {
+        let mut world = World::with(Config::new().client_id("mine")).logged_in();
+        world.set(METADATA, "registration_endpoint", endpoint);
+        world.restart(Config::new().prompt(Prompt::AtOnce));
+        assert_eq!(world.ask(), fresh(2));
+        assert_eq!(world.page()["client_id"], id);
+    }
+}
+
+#[test]
 fn never_prompting_still_refreshes() {
     let mut world = World::new().logged_in();
     world.restart(Config::new().prompt(Prompt::Never));
