@@ -46,14 +46,14 @@ fn a_revoked_login_is_reported_and_replaced() {
 }
 
 #[test]
-fn a_dead_session_that_looks_like_a_bad_token_costs_one_call() {
+fn a_dead_session_that_looks_like_a_bad_token_costs_one_call_and_one_login() {
     let mock = Mock::start();
     let client = client(Adapter::Tokio, mock.server(), willing());
     assert_works(&client);
     mock.state().session += 1;
     assert_fails(start(&client, "").wait(), ErrorKind::Unauthorized, "just issued");
-    assert_eq!(mock.grants(), (2, 1));
     assert_works(&client);
+    assert_eq!(mock.grants(), (2, 1));
 }
 
 #[test]

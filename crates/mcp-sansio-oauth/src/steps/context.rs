@@ -31,7 +31,7 @@ pub(crate) struct Context {
 /// Monotonic time for deadlines, and wall-clock time for what is stored or signed.
 #[derive(Default)]
 pub(crate) struct Clock {
-    now: Instant,
+    pub(super) now: Instant,
     unix_time: Duration,
 }
 

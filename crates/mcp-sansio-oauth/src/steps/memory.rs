@@ -3,7 +3,7 @@
 use alloc::format;
 use core::time::Duration;
 
-use mcp_sansio::{Credential, Error};
+use mcp_sansio::{Credential, Error, Instant};
 
 use super::{Context, Next};
 use crate::record::{Account, Tokens};
@@ -15,6 +15,9 @@ const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
 
 /// How long an old token serves on after a renewal that could not be done.
 const RETRY_AFTER: Duration = Duration::from_secs(15);
+
+/// A token that is refused later than this after its issue may simply have expired unused.
+const JUST_ISSUED: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -39,6 +42,8 @@ pub(super) struct Tried {
     pub(super) refresh: bool,
     /// Logins, or whatever the flow has in their place.
     pub(super) grants: usize,
+    /// When the latest of them brought a token.
+    pub(super) at: Instant,
 }
 
 impl Memory {
@@ -48,6 +53,12 @@ impl Memory {
 
     pub(crate) fn hand_over(&mut self) {
         self.in_use = self.offered.take();
+    }
+
+    pub(super) fn forget_old_tries(&mut self, now: Instant) {
+        if now - self.tried.at > JUST_ISSUED {
+            self.start_afresh();
+        }
     }
 
     pub(super) fn start_afresh(&mut self) {

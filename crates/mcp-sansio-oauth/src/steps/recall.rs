@@ -20,6 +20,7 @@ impl Context {
             // A server on plain http works for as long as it asks for no token.
             return if urls::is_private(&self.server) { self.recall() } else { self.offer() };
         };
+        self.memory.forget_old_tries(self.clock.now);
         urls::check(&self.server, &self.server, "the server that asks for a token")?;
         if let (Some(prover), Some(nonce)) = (&mut self.prover, &demand.nonce) {
             prover.server_nonce = Some(nonce.clone());

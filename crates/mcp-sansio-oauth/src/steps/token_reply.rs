@@ -86,6 +86,7 @@ impl TokenRequest {
     fn granted(self, context: &mut Context, tokens: Tokens) -> Result<Next, Error> {
         let account = Account { tokens: Some(tokens), ..self.account };
         let (memory, challenged) = (&mut context.memory, context.demand.is_some());
+        memory.tried.at = context.clock.now;
         if let Grant::Refresh(..) = self.grant {
             memory.tried.refresh = challenged;
             return Ok(Save::start(context, account, None));

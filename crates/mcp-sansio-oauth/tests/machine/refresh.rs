@@ -47,6 +47,21 @@ fn a_server_that_takes_no_token_costs_one_refresh_and_one_login() {
 }
 
 #[test]
+fn a_token_that_expired_before_the_server_ever_answered_is_replaced() {
+    for (config, grant) in [
+        (Config::new(), "refresh_token"),
+        (Config::new().client_credentials().client_id("mine"), "client_credentials"),
+    ] {
+        let mut world = World::with(config);
+        for number in 1..=3 {
+            assert_eq!(world.refuse(), fresh(number));
+            world.wait(61 * SECOND);
+        }
+        assert_eq!(world.grants()[1..], [grant; 2]);
+    }
+}
+
+#[test]
 fn a_reply_is_read_however_it_is_spelled() {
     let for_75_seconds = Ok(lasting(9).valid_for(75 * SECOND));
     for (body, outcome) in [
