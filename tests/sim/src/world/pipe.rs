@@ -9,6 +9,8 @@ use crate::ledger::require;
 use crate::scenario::{Aim, Ending, Fault, Transport};
 use crate::server::Message;
 
+type Report = fn(Channel) -> Input;
+
 impl World<'_> {
     pub(super) fn launch(&mut self, channel: Channel) {
         let others = self.net.open_wires().len();
@@ -119,7 +121,7 @@ impl World<'_> {
             self.feed(wire, |it| Input::stderr(it, "Traceback:\n  out of luck\n"), None);
         }
         let exited = |channel| Input::exited(channel, "exit status: 1");
-        let orders: [&[fn(Channel) -> Input]; 4] = [
+        let orders: [&[Report]; 4] = [
             &[Input::ended, Input::stderr_ended, exited],
             &[exited, Input::ended, Input::stderr_ended],
             &[exited],
