@@ -10,7 +10,7 @@ use crate::host::{self, PATIENCE, assert_mentions, call};
 use crate::servers::Running;
 
 fn pinned(adapter: Adapter, server: Server, version: Version) -> Client<Blocking> {
-    let builder = host::builder(adapter, server);
+    let builder = host::builder(adapter, server).validate_outputs();
     builder.configure(|config| config.versions(version..=version)).build().unwrap()
 }
 

@@ -19,6 +19,7 @@ fn stdio() {
     let offered = Arc::clone(&root);
     let client = Adapter::Tokio
         .builder(Server::command(npm_program("mcp-server-filesystem")))
+        .validate_outputs()
         .on_roots(move |_| {
             let uri = format!("file://{}", offered.lock().unwrap().display());
             Ok(ListRootsResult::new([Root::new(uri)]))

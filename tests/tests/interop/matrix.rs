@@ -1,6 +1,9 @@
 //! Every SDK, on each transport and in each era that it has, with the adapters in rotation.
 
-use mcp_sansio_client::{Blocking, Client, Version};
+use std::fs;
+
+use mcp_sansio::Replay;
+use mcp_sansio_client::{Blocking, Client, Event, Version, Watch};
 use mcp_sansio_tests::Adapter::{self, Blocking as Threads, Smol, Tokio};
 
 use crate::features::*;
@@ -37,8 +40,9 @@ fn cell(sdk: &str, mode: &str, revision: Revision, adapter: Adapter, more: &[Fea
         Finds(version) => (builder, version),
         Pins(version) => (builder.configure(|config| config.versions(version..=version)), version),
     };
-    let client = builder.build().unwrap();
-    let watch = client.watch();
+    let recording = tempfile::NamedTempFile::new().unwrap();
+    let client = builder.record(recording.reopen().unwrap()).build().unwrap();
+    let (watch, whole_session) = (client.watch(), client.watch());
 
     let server = client.connect().unwrap();
     assert_eq!(server.protocol_version, version.as_str());
@@ -50,6 +54,22 @@ fn cell(sdk: &str, mode: &str, revision: Revision, adapter: Adapter, more: &[Fea
     more.concat().iter().for_each(|feature| feature(&client));
     client.ping().unwrap();
     client.close();
+    drop(client);
+    assert_replays(&fs::read(recording).unwrap(), whole_session);
+}
+
+/// A new session that is fed the recording sees what the live one saw.
+fn assert_replays(recording: &[u8], live: Watch<Blocking>) {
+    let is_for_every_watch = |event: &Event| match event {
+        Event::Notification(note) => note.call().is_none(),
+        other => matches!(other, Event::State(_)),
+    };
+    let replayed =
+        Replay::new(recording).unwrap().filter_map(|step| step.unwrap().event().cloned());
+    assert_eq!(
+        replayed.filter(is_for_every_watch).collect::<Vec<_>>(),
+        live.filter(is_for_every_watch).collect::<Vec<_>>()
+    );
 }
 
 macro_rules! matrix {
