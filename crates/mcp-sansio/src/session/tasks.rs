@@ -49,6 +49,8 @@ enum Step {
     Result,
     /// `tasks/result` has been silent for a while, so see how the task is doing.
     Recheck,
+    /// `tasks/result` was empty.
+    Postmortem,
     Over,
 }
 
@@ -66,7 +68,7 @@ impl Task {
             self.answers.write(&mut params);
         }
         let method = match self.step {
-            Step::Get | Step::Recheck | Step::Over => "tasks/get",
+            Step::Get | Step::Recheck | Step::Postmortem | Step::Over => "tasks/get",
             Step::Update(_) => "tasks/update",
             Step::Result => "tasks/result",
         };
@@ -118,7 +120,14 @@ impl Session {
         };
         let part = |key| scan::get(text, &[key]).map(|part| news.0.slice_ref(part));
         let outcome = match (task.step, &*status) {
+            // Some servers give that for a task that failed, so ask how it ended.
+            (Step::Result, _) if is_empty(text) => {
+                task.step = Step::Postmortem;
+                return self.calls.set_phase(id, Phase::Waiting);
+            }
             (Step::Result, _) => Ok(news.clone()),
+            (Step::Postmortem, "failed") => Err(ended(ErrorKind::Rpc, "failed")),
+            (Step::Postmortem, status) if status != "cancelled" => Ok(Json::EMPTY_OBJECT),
             (Step::Update(count), _) => {
                 task.answers.0.drain(..count);
                 task.step = Step::Get;
@@ -237,6 +246,11 @@ impl Session {
             self.send_aside("tasks/cancel", task.params());
         }
     }
+}
+
+fn is_empty(result: &[u8]) -> bool {
+    let mut empty = true;
+    scan::members(result, |key, _| empty &= key == b"_meta") && empty
 }
 
 fn interval(task: &[u8]) -> Duration {

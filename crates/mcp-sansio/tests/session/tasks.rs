@@ -186,3 +186,15 @@ fn cancelling_a_legacy_task_withdraws_its_question_and_sends_only_tasks_cancel()
     world.expect("tasks/cancel");
     world.expect_nothing();
 }
+
+#[test]
+fn a_legacy_task_that_failed_with_no_result_is_not_taken_for_a_success() {
+    for first_status in ["failed", "input_required"] {
+        let (mut world, call) = legacy_call("required", Request::call_tool("append", ()));
+        world.serve("tools/call", json!({"task": task("working")}));
+        poll(&mut world, task(first_status));
+        world.serve("tasks/result", json!({"_meta": {}}));
+        poll(&mut world, with(task("failed"), "statusMessage", "out of paper".into()));
+        world.failed(call, ErrorKind::Rpc, Answered, "the task failed: out of paper");
+    }
+}
