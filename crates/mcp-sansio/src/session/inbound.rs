@@ -65,6 +65,12 @@ impl Session {
             && self.connection.attempt().is_some_and(|attempt| attempt.has_begun())
     }
 
+    fn is_in_use(&mut self, link: Link) -> bool {
+        self.is_current(link)
+            || self.is_being_opened(link)
+            || self.calls.any(|call| call.sent().is_some_and(|sent| sent.link == link))
+    }
+
     fn is_handshake(&mut self, ticket: Ticket) -> bool {
         self.connection.attempt().is_some_and(|attempt| attempt.awaits(ticket))
     }
@@ -73,6 +79,10 @@ impl Session {
         let via = via.and_then(|ticket| self.calls.by_ticket(ticket));
         match message {
             Message::Response(response) => self.route_response(response),
+            // A reply would keep the link open, for as long as the server cared to go on asking.
+            Message::Request { .. } if !self.is_in_use(link) => {
+                self.note("ignored a request on a connection that has been left")
+            }
             Message::Request { id, method, params } => {
                 self.take_request(link, via, id, &method, params)
             }
