@@ -29,10 +29,9 @@ fn calls_at_once_get_a_connection_each_and_the_next_batch_reuses_them() {
     const CALLS: usize = 32;
     each_adapter(|adapter| {
         let all_in_flight = Barrier::new(CALLS);
-        let origin = Origin::start(None, move |mut call| {
+        let origin = Origin::start(None, move |call| {
             all_in_flight.wait();
-            let text = sized(&call.answer).replacen("\r\n", "\r\nKeep-Alive: timeout=60\r\n", 1);
-            call.send(&text, Then::Keep)
+            call.echo()
         });
         let client = adapter.client(origin.at("http://localhost"));
         for _ in 0..2 {
@@ -83,7 +82,7 @@ fn a_call_whose_reused_connection_closes_unanswered_is_not_sent_again() {
 fn an_idle_connection_is_let_go_before_the_server_s_stated_timeout() {
     each_adapter(|adapter| {
         let origin = Origin::start(None, |mut call| {
-            let text = sized(&call.answer).replacen("\r\n", "\r\nKeep-Alive: timeout=1\r\n", 1);
+            let text = sized(&call.answer).replace("timeout=60", "timeout=1");
             call.send(&text, Then::Keep)
         });
         let client = adapter.client(origin.server());

@@ -42,11 +42,12 @@ struct Seen {
     messages: Vec<String>,
 }
 
-/// A whole response with a `Content-Length`.
+/// A whole response with a `Content-Length`, and a keep-alive that outlasts a loaded machine's stalls.
 pub(crate) fn sized(body: &str) -> String {
     let length = body.len();
     format!(
-        "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n{body}"
+        "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nKeep-Alive: timeout=60\r\n\
+         Content-Length: {length}\r\n\r\n{body}"
     )
 }
 
