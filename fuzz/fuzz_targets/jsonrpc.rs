@@ -6,9 +6,7 @@
 //! The first byte is the length of the chunks. The rest is the output.
 #![no_main]
 
-use mcp_sansio::{
-    Action, Channel, Config, Event, Input, Instant, Offer, Request, Session, Version,
-};
+use mcp_sansio::{Action, Config, Event, Input, Instant, Offer, Request, Session, Version};
 use serde_json::{Value, json};
 
 const NOW: Instant = Instant::ZERO;
@@ -32,13 +30,13 @@ fn events_for(output: &[u8], chunk_length: usize) -> Vec<Event> {
     let mut session = Session::new(config.offer(Offer::FormElicitation).offer(Offer::Roots));
     let calls = [(); 2].map(|()| session.request(NOW, Request::new("tools/call", ())));
     let Some(Action::Open(channel)) = session.poll_action() else { panic!("nothing is opened") };
-    feed(&mut session, channel, [Input::opened(channel)]);
-    feed(&mut session, channel, [Input::data(channel, format!("{GREETING}\n"))]);
+    feed(&mut session, Input::opened(channel));
+    feed(&mut session, Input::data(channel, format!("{GREETING}\n")));
     while session.poll_event().is_some() {}
 
     let chunks = output.chunks(chunk_length).map(|chunk| Input::data(channel, chunk.to_vec()));
     chunks.for_each(|chunk| session.handle_input(NOW, chunk));
-    feed(&mut session, channel, [Input::data(channel, LATER_MESSAGE)]);
+    feed(&mut session, Input::data(channel, LATER_MESSAGE));
     session.close(NOW);
 
     let events: Vec<_> = std::iter::from_fn(|| session.poll_event()).collect();
@@ -63,15 +61,14 @@ fn events_for(output: &[u8], chunk_length: usize) -> Vec<Event> {
     events
 }
 
-/// Feeds inputs in, and takes every write that follows. Each line of those must be JSON.
-fn feed(session: &mut Session, channel: Channel, inputs: impl IntoIterator<Item = Input>) {
-    inputs.into_iter().for_each(|input| session.handle_input(NOW, input));
+/// Feeds an input in, and takes every write that follows. No id that is echoed may break a line.
+fn feed(session: &mut Session, input: Input) {
+    session.handle_input(NOW, input);
     while let Some(action) = session.poll_action() {
-        if let Action::Write(_, lines) = action {
-            for line in lines.split_inclusive(|&byte| byte == b'\n') {
-                let is_json =
-                    serde_json::from_slice::<Box<serde_json::value::RawValue>>(line).is_ok();
-                assert!(is_json, "the client writes {}", line.escape_ascii());
+        if let Action::Write(channel, lines) = action {
+            for line in lines.split_inclusive(|byte| b"\r\n".contains(byte)) {
+                let is_whole = line.starts_with(b"{\"jsonrpc\":\"2.0\"") && line.ends_with(b"}\n");
+                assert!(is_whole, "the client writes {}", line.escape_ascii());
             }
             session.handle_input(NOW, Input::written(channel));
         }

@@ -3,6 +3,7 @@
 mod authorization;
 mod deadlines;
 mod era;
+mod findings;
 mod five_failures;
 mod gateways;
 mod headers;

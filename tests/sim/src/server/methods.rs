@@ -211,8 +211,8 @@ impl World<'_> {
             && can_resume
             && self.setup.transport == Transport::Streamable
         {
-            // With a small budget, the client may rightly give up on this.
-            job.tag.into_iter().for_each(|tag| self.ledger.calls[tag].touched = true);
+            // Each close follows real progress, so any budget at all must do.
+            self.ledger.disturbed |= self.setup.reconnects == 0;
             self.hang_up(job.stream, Ending::Clean);
         }
     }

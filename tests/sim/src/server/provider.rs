@@ -21,6 +21,8 @@ const IS_THE_SERVER: u8 = 8;
 
 #[derive(Default)]
 pub(crate) struct Provider {
+    /// It has said things that the model did not mean, such as where its endpoints are.
+    pub(crate) forged: bool,
     /// Each access token's expiry, and whether it has the scope `write`.
     tokens: Vec<(Instant, bool)>,
     /// Codes and refresh tokens, each good once: whether it is for that scope, until it is used.
@@ -80,7 +82,7 @@ impl World<'_> {
                 let sent = String::from_utf8_lossy(visit.request.body()).replace('"', "'");
                 body = format!(r#"{{"error":"server_error","error_description":"for {sent}"}}"#);
             }
-            Some(Fault::Forged(text, _)) => (body, self.ledger.forged) = (text, true),
+            Some(Fault::Forged(text, _)) => (body, self.provider.forged) = (text, true),
             _ => {}
         }
         self.send_head(visit.wire, status, &[], None);

@@ -101,7 +101,13 @@ impl World<'_> {
             Some(Fault::Mangled(mangling)) => {
                 let is_binding =
                     mangling.is_legible() || !matches!(meaning, Some(Meaning::Response(..)));
-                let meaning = meaning.filter(|_| is_binding);
+                let meaning = match meaning {
+                    // It may be only a log of the response, so the client may wait for the real one.
+                    Some(Meaning::Continuation(tag, pause)) if mangling == Mangling::AfterLog => {
+                        Some(Meaning::Continuation(tag, pause + Duration::from_secs(1)))
+                    }
+                    meaning => meaning.filter(|_| is_binding),
+                };
                 let mut bytes = self.frame(stream, &mangle(id, result, mangling), meaning);
                 if mangling == Mangling::Unterminated && bytes.pop_if(|it| *it == b'\n').is_some() {
                     self.soil(stream);

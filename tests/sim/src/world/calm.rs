@@ -45,9 +45,10 @@ impl World<'_> {
     /// A process that hangs stays hung: getting rid of it is the session's job.
     fn stop_faults(&mut self) -> Result<(), Violation> {
         trace!(self, "the faults stop");
-        (self.calm, self.lag_ends, self.rewound) = (true, Instant::ZERO, false);
+        (self.calm, self.lag_ends, self.rewound) = (true, self.lag_ends.min(self.now()), false);
         self.traps.clear();
         self.server.down_until = Instant::ZERO;
+        self.settle()?;
         self.run_for(AMPLE)?;
         for wire in self.net.open_wires().into_iter().filter(|_| self.setup.is_http()) {
             let line = &mut self.net.wires[wire];
@@ -68,6 +69,7 @@ impl World<'_> {
         self.net.open_wires().iter().any(is_harmed)
             || self.server.has_hidden_harm(self.setup)
             || self.ledger.forged
+            || self.provider.forged
     }
 
     /// Subscriptions count against the limit on calls.

@@ -139,7 +139,8 @@ impl World<'_> {
         let visit = Visit::new(self.open_wire(Side::Oauth, channel), request);
         self.show(&visit);
         let is_post = request.method() == "POST";
-        let stays_home = !is_post || request.url().host() != "elsewhere.test" || self.ledger.forged;
+        let stays_home =
+            !is_post || request.url().host() != "elsewhere.test" || self.provider.forged;
         require!(self.ledger, KeepsSecrets, stays_home, "a POST follows a redirect off its origin");
         require!(self.ledger, KeepsSecrets, request.url().is_https(), "OAuth uses plain http");
         let fault = self.spring(if is_post { Aim::TokenEndpoint } else { Aim::Discovery }, None);

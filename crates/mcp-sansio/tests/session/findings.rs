@@ -1,0 +1,94 @@
+//! Traces in which the simulator or a fuzzer saw a promise broken, cut down to their cause.
+
+use crate::world::*;
+
+fn bearer(token: &str) -> Credential {
+    Credential::new(&format!("Bearer {token}")).unwrap()
+}
+
+fn subscribe(world: &mut World) -> CallId {
+    world.act(|session, now| session.subscribe(now, Interest::new().tools()))
+}
+
+#[test]
+fn a_legacy_task_that_goes_mute_after_its_question_is_answered_times_out() {
+    let mut world = World::new(Config::stdio().offer(Offer::Roots).total_timeout(None));
+    let call = world.start(Request::await_task("t1"));
+    world.refuse_probe();
+    world.initialize("");
+    world.serve("tasks/get", json!({"taskId": "t1", "status": "input_required"}));
+    let fetch = world.expect("tasks/result");
+    world.say(&fetch, request(1, "roots/list", json!({})));
+    let question = world.questions().remove(0);
+    world.tell(&question, json!({"roots": []}));
+
+    assert_eq!(world.await_end(call), secs(60));
+    world.failed(call, ErrorKind::Timeout, MayHaveRun, "idle_timeout");
+}
+
+#[test]
+fn a_notification_follows_only_a_redirect_that_vouches_that_it_did_not_run() {
+    for status in [301, 302, 303] {
+        let mut world = World::legacy(http());
+        let call = world.start(Request::notification("notifications/poke", ()));
+        let post = world.expect("notifications/poke");
+        world.respond(&post, 307, &[("Location", "/one")], "");
+        let post = world.expect("notifications/poke");
+        world.respond(&post, status, &[("Location", "/two")], "");
+        world.failed(call, ErrorKind::Http, MayHaveRun, "not sent again");
+        world.expect_nothing();
+    }
+}
+
+#[test]
+fn an_error_does_not_quote_a_token_or_cookie_that_has_been_replaced_since() {
+    let mut world = World::new(http().authorization(true));
+    let call = world.call();
+    world.authorize(bearer("first-token"));
+    let probe = world.expect("server/discover");
+    let cookie = ("Set-Cookie", "node=first-cookie");
+    world.respond(&probe, 500, &[cookie], "no luck for first-token at first-cookie");
+    let initialize = world.expect("initialize");
+    world.respond(&initialize, 401, &[("Set-Cookie", "node=second-cookie")], "");
+    world.authorize(bearer("second-token"));
+    let initialize = world.expect("initialize");
+    world.respond(&initialize, 500, &[], "");
+
+    world.failed(call, ErrorKind::Http, NotRun, "no luck for [secret] at [secret]");
+}
+
+#[test]
+fn a_subscription_counts_once_against_the_limit_on_calls() {
+    let mut world = World::modern(Config::stdio().max_calls(3));
+    for _ in 0..2 {
+        subscribe(&mut world);
+        world.expect("subscriptions/listen");
+    }
+    let (third, post) = world.call_out();
+    let fourth = world.call();
+    world.failed(fourth, ErrorKind::Limit, NotRun, "max_calls");
+    world.answer(&post, done());
+    assert_eq!(world.ok(third), done());
+}
+
+#[test]
+fn a_server_that_keeps_asking_cannot_hold_up_a_close() {
+    let config = Config::http(URL.parse().unwrap(), HttpTransport::Sse);
+    let mut world = World::new(config.offer(Offer::Roots));
+    let call = world.call();
+    let events = world.expect("GET");
+    world.head(&events, 200, &[SSE]);
+    world.write(&events, "event: endpoint\ndata: /messages\n\n");
+    let initialize = world.accept("initialize");
+    world.say(&events, result(initialize.id(), initialized("2024-11-05")));
+    world.accept("notifications/initialized");
+    world.accept("tools/call");
+    world.cancel(call);
+    world.expect("notifications/cancelled");
+
+    let close = world.close();
+    world.say(&events, request(1, "ping", json!({})));
+    world.say(&events, request(2, "roots/list", json!({})));
+    assert_eq!(world.questions(), []);
+    assert_eq!(world.await_end(close), secs(2));
+}
