@@ -73,7 +73,7 @@ impl Pipes {
             Poll::Pending => {}
             Poll::Ready(Ok(())) => inputs.push(Input::ended(channel)),
             Poll::Ready(Err(error)) => {
-                let cause = format_args!("could not read from the server: {error}");
+                let cause = format!("could not read from the server: {error}");
                 inputs.push(Input::failed(channel, cause));
             }
         }

@@ -51,7 +51,7 @@ impl Streams {
                 }
                 Some(Poll::Ready(Err(error))) => {
                     self.stage = Stage::Broken;
-                    let cause = format_args!("could not open the server's streams: {error}");
+                    let cause = format!("could not open the server's streams: {error}");
                     inputs.push(Input::not_sent(channel, cause));
                 }
             }
