@@ -62,7 +62,6 @@ fn a_proxy_that_is_down_or_refuses_is_named_without_its_credentials() {
     assert_eq!(origin.heads(), [""; 0]);
 }
 
-/// The address 0.0.0.0 leads to this machine, yet is not loopback, which is never proxied.
 #[cfg(unix)]
 #[test]
 fn the_environment_chooses_the_proxy() {
@@ -75,14 +74,13 @@ fn the_environment_chooses_the_proxy() {
         return each_adapter(|adapter| assert_echoes(&adapter.client(server.clone())));
     }
     let authority = Authority::new("ours");
-    let (plain, secure) = (Origin::echoing(None), Origin::echoing(authority.server("0.0.0.0")));
+    let (plain, secure) = (Origin::echoing(None), Origin::echoing(authority.server("127.0.0.1")));
     for (host, origin, name, other, proxied) in [
-        ("http://0.0.0.0", &plain, "HTTP_PROXY", ("no_proxy", "other.test"), true),
-        ("https://0.0.0.0", &secure, "https_proxy", ("NO_PROXY", ""), true),
-        ("https://0.0.0.0", &secure, "HTTP_PROXY", ("NO_PROXY", ""), false),
-        ("http://0.0.0.0", &plain, "http_proxy", ("NO_PROXY", "other.test, 0.0.0.0"), false),
-        ("http://0.0.0.0", &plain, "HTTP_PROXY", ("DIRECT", "1"), false),
-        ("http://127.0.0.1", &plain, "HTTP_PROXY", ("NO_PROXY", ""), false),
+        ("http://127.0.0.1", &plain, "HTTP_PROXY", ("no_proxy", "other.test"), true),
+        ("https://127.0.0.1", &secure, "https_proxy", ("NO_PROXY", ""), true),
+        ("https://127.0.0.1", &secure, "HTTP_PROXY", ("NO_PROXY", ""), false),
+        ("http://127.0.0.1", &plain, "http_proxy", ("NO_PROXY", "other.test, 127.0.0.1"), false),
+        ("http://127.0.0.1", &plain, "HTTP_PROXY", ("DIRECT", "1"), false),
     ] {
         let (proxy, url) = (Proxy::start(origin.port, None), format!("{host}:{}", origin.port));
         crate::rerun(&[("URL", &url), ("ROOT", &authority.pem()), (name, &proxy.address()), other]);

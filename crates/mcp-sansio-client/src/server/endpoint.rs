@@ -26,7 +26,7 @@ impl Server {
     /// A server at an `http` or `https` URL.
     ///
     /// `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` are followed, in lower or upper case, except that
-    /// they never apply to `localhost` or a loopback address.
+    /// they never send a loopback address to a proxy on another machine.
     pub fn url(url: impl AsRef<str>) -> Self {
         let endpoint = |url| Endpoint {
             url,

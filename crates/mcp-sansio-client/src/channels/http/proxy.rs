@@ -8,6 +8,8 @@ use base64::engine::general_purpose::STANDARD;
 use mcp_sansio::Url;
 use percent_encoding::percent_decode_str;
 
+const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
+
 #[derive(Clone, Default)]
 pub(crate) enum ProxyChoice {
     #[default]
@@ -65,17 +67,24 @@ fn from_environment(
         let set = |name| Some((name, variable(name).filter(|value| !value.trim().is_empty())?));
         names.into_iter().find_map(set)
     };
-    let host = url.host().trim_end_matches('.').to_ascii_lowercase();
     let (_, exempt) = either_case(["no_proxy", "NO_PROXY"]).unwrap_or_default();
-    let exempt = exempt.to_ascii_lowercase();
-    // A proxy's loopback is not this machine's.
-    let mut rules = exempt.split([',', ' ']).chain(["localhost", "127.0.0.0/8", "::1"]);
-    if rules.any(|rule| exempts(rule.trim(), &host, url.port())) {
+    if is_named(url, &exempt) {
         return Ok(None);
     }
     let names =
         if url.is_https() { ["https_proxy", "HTTPS_PROXY"] } else { ["http_proxy", "HTTP_PROXY"] };
-    either_case(names).map(|(name, address)| Proxy::parse(&address, name)).transpose()
+    let proxy = either_case(names).map(|(name, address)| Proxy::parse(&address, name)).transpose();
+    // The loopback of a proxy on another machine is not this one's.
+    if is_named(url, LOOPBACK) {
+        Ok(proxy.unwrap_or(None).filter(|proxy| is_named(&proxy.url, LOOPBACK)))
+    } else {
+        proxy
+    }
+}
+
+fn is_named(url: &Url, rules: &str) -> bool {
+    let host = url.host().trim_end_matches('.').to_ascii_lowercase();
+    rules.to_ascii_lowercase().split([',', ' ']).any(|rule| exempts(rule.trim(), &host, url.port()))
 }
 
 /// A rule is `*`, a network, or an address or a domain with an optional port.
