@@ -79,6 +79,7 @@ pub mod model;
 mod record;
 mod request;
 mod session;
+mod table;
 mod text;
 mod time;
 mod timers;

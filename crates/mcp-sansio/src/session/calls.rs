@@ -2,7 +2,7 @@
 
 use alloc::borrow::Cow;
 use alloc::boxed::Box;
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
 use super::clock::{Clock, Expiry};
@@ -10,6 +10,7 @@ use super::listing::Listing;
 use super::rounds::Round;
 use super::tasks::Task;
 use crate::request::Options;
+use crate::table::Table;
 use crate::timers::{Timer, Timers};
 use crate::transport::{Link, Ticket};
 use crate::wire::{Params, Response};
@@ -137,9 +138,9 @@ impl Call {
 
 /// Phases and clocks change only through the table, which keeps its indexes in step.
 pub(super) struct Calls {
-    calls: BTreeMap<CallId, Call>,
-    waiting: BTreeSet<CallId>,
-    by_ticket: BTreeMap<Ticket, CallId>,
+    calls: Table<Call>,
+    waiting: Table<()>,
+    by_ticket: Table<CallId>,
     timers: Timers<CallId>,
     /// Requests that nobody waits for, whose results are no surprise.
     expected_strays: BTreeSet<Ticket>,
@@ -152,9 +153,9 @@ pub(super) struct Calls {
 impl Calls {
     pub(super) fn new() -> Self {
         Self {
-            calls: BTreeMap::new(),
-            waiting: BTreeSet::new(),
-            by_ticket: BTreeMap::new(),
+            calls: Table::default(),
+            waiting: Table::default(),
+            by_ticket: Table::default(),
             timers: Timers::new(),
             expected_strays: BTreeSet::new(),
             load: (0, 0),
@@ -201,17 +202,17 @@ impl Calls {
     /// Adds a call, as waiting.
     pub(super) fn insert(&mut self, id: CallId, mut call: Call) {
         call.phase = Phase::Waiting;
-        self.waiting.insert(id);
+        self.waiting.insert(id.0, ());
         if call.owner == Owner::Host {
             self.load = (self.load.0 + 1, self.load.1 + call.params.len());
         }
         self.timers.set(id, &mut call.timer, call.clock.due());
-        self.calls.insert(id, call);
+        self.calls.insert(id.0, call);
     }
 
     /// Takes a call out. Only one caller can, which is what makes a call end exactly once.
     pub(super) fn remove(&mut self, id: CallId) -> Option<Call> {
-        let mut call = self.calls.remove(&id)?;
+        let mut call = self.calls.remove(id.0)?;
         self.unindex(id, call.phase);
         if call.owner == Owner::Host {
             self.load = (self.load.0 - 1, self.load.1 - call.params.len());
@@ -221,48 +222,48 @@ impl Calls {
     }
 
     pub(super) fn get(&self, id: CallId) -> Option<&Call> {
-        self.calls.get(&id)
+        self.calls.get(id.0)
     }
 
     pub(super) fn get_mut(&mut self, id: CallId) -> Option<&mut Call> {
-        self.calls.get_mut(&id)
+        self.calls.get_mut(id.0)
     }
 
     pub(super) fn by_ticket(&self, ticket: Ticket) -> Option<CallId> {
-        self.by_ticket.get(&ticket).copied()
+        self.by_ticket.get(ticket).copied()
     }
 
     /// The oldest call that is waiting.
     pub(super) fn next_waiting(&self) -> Option<CallId> {
-        self.waiting.first().copied()
+        self.waiting.first().map(|(id, ())| CallId(id))
     }
 
     pub(super) fn any(&self, wanted: impl Fn(&Call) -> bool) -> bool {
-        self.calls.values().any(wanted)
+        self.calls.iter().any(|(_, call)| wanted(call))
     }
 
     /// In order of their ids.
     pub(super) fn select(&self, wanted: impl Fn(&Call) -> bool) -> Vec<CallId> {
-        self.calls.iter().filter(|(_, call)| wanted(call)).map(|(&id, _)| id).collect()
+        self.calls.iter().filter(|(_, call)| wanted(call)).map(|(id, _)| CallId(id)).collect()
     }
 
     /// Moves a call on. Its alarm and last resort belonged to the phase that it leaves.
     pub(super) fn set_phase(&mut self, id: CallId, phase: Phase) {
-        let Some(call) = self.calls.get_mut(&id) else { return };
+        let Some(call) = self.calls.get_mut(id.0) else { return };
         let old = core::mem::replace(&mut call.phase, phase);
         call.last_resort = None;
         call.clock.set_alarm(None);
         self.timers.set(id, &mut call.timer, call.clock.due());
         self.unindex(id, old);
         match phase {
-            Phase::Waiting => drop(self.waiting.insert(id)),
-            Phase::Sent(sent) => drop(self.by_ticket.insert(sent.ticket, id)),
+            Phase::Waiting => self.waiting.insert(id.0, ()),
+            Phase::Sent(sent) => self.by_ticket.insert(sent.ticket, id),
             Phase::Paused => {}
         }
     }
 
     pub(super) fn adjust_clock(&mut self, id: CallId, change: impl FnOnce(&mut Clock)) {
-        if let Some(call) = self.calls.get_mut(&id) {
+        if let Some(call) = self.calls.get_mut(id.0) {
             change(&mut call.clock);
             self.timers.set(id, &mut call.timer, call.clock.due());
         }
@@ -282,8 +283,8 @@ impl Calls {
 
     fn unindex(&mut self, id: CallId, phase: Phase) {
         match phase {
-            Phase::Waiting => drop(self.waiting.remove(&id)),
-            Phase::Sent(sent) => drop(self.by_ticket.remove(&sent.ticket)),
+            Phase::Waiting => drop(self.waiting.remove(id.0)),
+            Phase::Sent(sent) => drop(self.by_ticket.remove(sent.ticket)),
             Phase::Paused => {}
         }
     }

@@ -18,24 +18,28 @@ pub(super) const OWN_META: [&str; 4] = [VERSION_KEY, CLIENT_KEY, CAPABILITIES_KE
 pub(super) struct Greeting {
     client: Vec<u8>,
     legacy_capabilities: Vec<u8>,
-    modern_capabilities: Vec<u8>,
+    /// The members of `_meta` that are the same in every request, as an object.
+    modern_meta: Vec<u8>,
     /// The level last asked for, as JSON.
     pub(super) log_level: Option<Vec<u8>>,
 }
 
 impl Greeting {
     pub(super) fn new(config: &Config) -> Self {
+        let client = config.client_info.to_string().into_bytes();
+        let mut modern_meta = Object::new();
+        modern_meta.raw(CLIENT_KEY, &client).raw(CAPABILITIES_KEY, capabilities(config, true));
         Self {
-            client: config.client_info.to_string().into(),
+            client,
             legacy_capabilities: capabilities(config, false),
-            modern_capabilities: capabilities(config, true),
+            modern_meta: modern_meta.finish(),
             log_level: None,
         }
     }
 
     /// About how many bytes `write_meta` writes.
     pub(super) fn meta_len(&self) -> usize {
-        self.client.len() + self.modern_capabilities.len() + 200
+        self.modern_meta.len() + 100
     }
 
     pub(super) fn write_initialize(&self, params: &mut Object, version: Version) {
@@ -44,8 +48,7 @@ impl Greeting {
     }
 
     pub(super) fn write_meta(&self, meta: &mut Object, version: Version) {
-        meta.string(VERSION_KEY, version.as_str());
-        meta.raw(CLIENT_KEY, &self.client).raw(CAPABILITIES_KEY, &self.modern_capabilities);
+        meta.string(VERSION_KEY, version.as_str()).merge(&self.modern_meta);
     }
 }
 

@@ -1,10 +1,10 @@
 //! The lines that wait for a pipe, of which one write is out at a time.
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
 use bytes::Bytes;
 
+use crate::table::Table;
 use crate::transport::{Kind, Outgoing, Ticket};
 
 /// Small messages share a write up to this size. It is below a pipe's capacity, so that a server
@@ -14,7 +14,7 @@ const BATCH_BYTES: usize = 16 << 10;
 #[derive(Debug, Default)]
 pub(super) struct Queue {
     /// Tickets only grow, so this is in order of arrival.
-    waiting: BTreeMap<Ticket, (Kind, Vec<u8>)>,
+    waiting: Table<(Kind, Vec<u8>)>,
     writing: Vec<(Ticket, Kind)>,
     errands: usize,
 }
@@ -28,7 +28,7 @@ impl Queue {
 
     /// Says whether the message was still here.
     pub(super) fn withdraw(&mut self, ticket: Ticket) -> bool {
-        self.waiting.remove(&ticket).is_some()
+        self.waiting.remove(ticket).is_some()
     }
 
     pub(super) fn errands(&self) -> usize {
@@ -48,15 +48,18 @@ impl Queue {
     }
 
     pub(super) fn start_write(&mut self) -> Option<Bytes> {
-        let (ticket, (kind, mut batch)) = self.waiting.pop_first()?;
-        self.writing.push((ticket, kind));
-        while let Some(next) = self.waiting.first_entry()
-            && batch.len() + next.get().1.len() <= BATCH_BYTES
-        {
-            let (ticket, (kind, line)) = next.remove_entry();
-            self.writing.push((ticket, kind));
-            batch.extend_from_slice(&line);
+        let mut size = 0;
+        for (ticket, (kind, line)) in self.waiting.iter() {
+            if size > 0 && size + line.len() > BATCH_BYTES {
+                break;
+            }
+            size += line.len();
+            self.writing.push((ticket, *kind));
         }
+        let mut lines = self.writing.iter().filter_map(|&(ticket, _)| self.waiting.remove(ticket));
+        let (_, mut batch) = lines.next()?;
+        batch.reserve_exact(size - batch.len());
+        lines.for_each(|(_, line)| batch.extend_from_slice(&line));
         Some(batch.into())
     }
 
@@ -68,7 +71,8 @@ impl Queue {
 
     /// Takes back a write of which no byte went. The pipe is broken, so only the tickets matter.
     pub(super) fn undo_write(&mut self) {
-        self.waiting
-            .extend(self.writing.drain(..).map(|(ticket, kind)| (ticket, (kind, Vec::new()))));
+        for (ticket, kind) in self.writing.drain(..).rev() {
+            self.waiting.insert(ticket, (kind, Vec::new()));
+        }
     }
 }
