@@ -44,7 +44,7 @@ pub(crate) enum Outcome {
 #[derive(Debug)]
 pub(crate) struct Reply {
     pub(crate) json: Json,
-    /// Where `resultType` is in `json`.
+    /// Where `resultType` is in `json`, unless that is the default, `complete`.
     kind: Option<Range<usize>>,
 }
 
@@ -155,7 +155,8 @@ impl Fields {
         let flaw = if scanner.deepest > max_depth {
             Some(Flaw::TooDeep)
         } else {
-            str::from_utf8(&text[start..scanner.position()]).is_err().then_some(Flaw::NotUtf8)
+            let whole = &text[start..scanner.position()];
+            (!whole.is_ascii() && str::from_utf8(whole).is_err()).then_some(Flaw::NotUtf8)
         };
         (fields.into_message(text, flaw), true)
     }
@@ -186,7 +187,7 @@ impl Fields {
         let start = scanner.position();
         scanner.object(|scanner, key| {
             let value = scanner.value()?;
-            if key == b"resultType" {
+            if key == b"resultType" && scanner.text(&value) != b"\"complete\"" {
                 self.result_kind = Some(value.start - start..value.end - start);
             }
             Some(())

@@ -22,10 +22,13 @@ pub(crate) enum Frame {
 pub(super) struct Gather {
     limit: usize,
     held: Held,
+    /// The size of the last message that had to be joined. The next is likely to be of that order.
+    last_joined: usize,
 }
 
 #[derive(Debug)]
 enum Held {
+    Nothing,
     /// One piece, still shared with the input. Most messages never need a copy.
     Slice(Bytes),
     Joined(Vec<u8>),
@@ -34,14 +37,14 @@ enum Held {
 
 impl Gather {
     pub(super) fn new(limit: usize) -> Self {
-        Self { limit, held: Held::Slice(Bytes::new()) }
+        Self { limit, held: Held::Nothing, last_joined: 0 }
     }
 
     pub(super) fn as_bytes(&self) -> &[u8] {
         match &self.held {
             Held::Slice(bytes) => bytes,
             Held::Joined(bytes) => bytes,
-            Held::Skipping(_) => &[],
+            Held::Nothing | Held::Skipping(_) => &[],
         }
     }
 
@@ -50,16 +53,29 @@ impl Gather {
     }
 
     /// Adds a piece. Returns [`Frame::Overflow`] once, when the limit is passed.
+    #[inline]
     pub(super) fn push(&mut self, piece: Bytes) -> Option<Frame> {
-        if self.as_bytes().len() + piece.len() > self.limit && !self.is_skipping() {
-            return Some(self.overflow(&piece));
-        }
         match &mut self.held {
+            Held::Nothing if piece.is_empty() => {}
+            Held::Nothing if piece.len() <= self.limit => self.held = Held::Slice(piece),
+            _ => return self.join(&piece),
+        }
+        None
+    }
+
+    fn join(&mut self, piece: &[u8]) -> Option<Frame> {
+        let size = self.as_bytes().len() + piece.len();
+        match &mut self.held {
+            Held::Skipping(tail) => tail.push(piece),
+            _ if size > self.limit => return Some(self.overflow(piece)),
             _ if piece.is_empty() => {}
-            Held::Slice(first) if first.is_empty() => *first = piece,
-            Held::Slice(first) => self.held = Held::Joined([&first[..], &piece].concat()),
-            Held::Joined(bytes) => bytes.extend_from_slice(&piece),
-            Held::Skipping(tail) => tail.push(&piece),
+            Held::Joined(bytes) => bytes.extend_from_slice(piece),
+            Held::Nothing | Held::Slice(_) => {
+                let mut bytes = Vec::with_capacity(self.last_joined.max(size));
+                bytes.extend_from_slice(self.as_bytes());
+                bytes.extend_from_slice(piece);
+                self.held = Held::Joined(bytes);
+            }
         }
         None
     }
@@ -76,10 +92,16 @@ impl Gather {
     }
 
     /// Ends the message and starts the next.
+    #[inline(always)]
     pub(super) fn finish(&mut self) -> Frame {
-        match mem::replace(&mut self.held, Held::Slice(Bytes::new())) {
+        match mem::replace(&mut self.held, Held::Nothing) {
+            Held::Nothing => Frame::Whole(Bytes::new()),
             Held::Slice(bytes) => Frame::Whole(bytes),
-            Held::Joined(bytes) => Frame::Whole(bytes.into()),
+            Held::Joined(bytes) => {
+                self.last_joined = bytes.len();
+                // A result may be kept for long, and must not keep unused room with it.
+                Frame::Whole(bytes.into_boxed_slice().into())
+            }
             Held::Skipping(tail) => Frame::Skipped(Bytes::copy_from_slice(tail.as_bytes())),
         }
     }

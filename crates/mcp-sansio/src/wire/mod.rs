@@ -9,6 +9,7 @@ mod lines;
 mod object;
 mod params;
 pub(crate) mod scan;
+pub(crate) mod search;
 mod sse;
 mod values;
 

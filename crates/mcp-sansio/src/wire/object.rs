@@ -28,14 +28,17 @@ impl Object {
     }
 
     /// Adds a member. `key` is as it is written between the quotes.
+    #[inline(always)]
     pub(crate) fn raw(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> &mut Self {
         self.separate();
-        for part in [b"\"", key.as_ref(), b"\":", value.as_ref()] {
-            self.0.extend_from_slice(part);
-        }
+        self.0.push(b'"');
+        self.0.extend_from_slice(key.as_ref());
+        self.0.extend_from_slice(b"\":");
+        self.0.extend_from_slice(value.as_ref());
         self
     }
 
+    #[inline]
     pub(crate) fn string(&mut self, key: &str, value: &str) -> &mut Self {
         if value.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
             return self.raw(key, serde_json::to_vec(value).unwrap_or_default());
@@ -45,6 +48,7 @@ impl Object {
         self
     }
 
+    #[inline]
     pub(crate) fn number(&mut self, key: &str, mut value: u64) -> &mut Self {
         let mut digits = [0; 20];
         let mut start = digits.len();
@@ -59,6 +63,7 @@ impl Object {
     }
 
     /// Adds a member that is an object, which `fill` writes.
+    #[inline]
     pub(crate) fn nested(&mut self, key: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
         fill(self.raw(key, "{"));
         self.0.push(b'}');
@@ -92,6 +97,7 @@ impl Object {
         self
     }
 
+    #[inline]
     pub(crate) fn finish(mut self) -> Vec<u8> {
         self.0.push(b'}');
         self.0
@@ -101,6 +107,7 @@ impl Object {
         Json(self.finish().into())
     }
 
+    #[inline]
     fn separate(&mut self) {
         if self.0.last() != Some(&b'{') {
             self.0.push(b',');

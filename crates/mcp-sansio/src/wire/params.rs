@@ -27,7 +27,9 @@ impl Params {
         let object = if json == b"null" { b"{}".into() } else { one_line(json) };
         let mut params = Self { object, meta: Vec::new() };
         params.object.starts_with(b"{").then_some(())?;
-        if memchr::memmem::find(&params.object, b"\"_meta\"").is_some() {
+        // `memmem` takes longer to set up than this takes on most parameters.
+        let text = &params.object;
+        if memchr::memchr_iter(b'_', text).any(|at| text[at..].starts_with(b"_meta\"")) {
             params.lift_meta();
         }
         Some(params)

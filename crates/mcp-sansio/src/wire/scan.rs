@@ -8,7 +8,7 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use core::ops::Range;
 
-use memchr::memchr2;
+use super::search::find_either;
 
 /// A position in a JSON text. Every method returns `None` where the structure is broken.
 pub(crate) struct Scanner<'a> {
@@ -33,6 +33,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The next byte that isn't white space.
+    #[inline]
     pub(crate) fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.text.get(self.at)? {
@@ -43,6 +44,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes `byte` if it comes next.
+    #[inline]
     pub(crate) fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         self.at += usize::from(found);
@@ -96,29 +98,29 @@ impl<'a> Scanner<'a> {
         Some(())
     }
 
+    #[inline(always)]
     fn string(&mut self) -> Option<()> {
         self.at = string_end(self.text, self.at + 1).ok()?;
         Some(())
     }
 
     fn container(&mut self) -> Option<()> {
-        let outside = self.depth;
+        // In locals, these stay in registers.
+        let (text, mut at, mut depth) = (self.text, self.at, self.depth);
         loop {
-            match *self.text.get(self.at)? {
-                b'"' => {
-                    self.string()?;
-                    continue;
+            let byte = *text.get(at)?;
+            at += 1;
+            if byte == b'"' {
+                at = string_end(text, at).ok()?;
+            } else if matches!(byte, b'{' | b'[') {
+                depth += 1;
+                self.deepest = self.deepest.max(depth);
+            } else if matches!(byte, b'}' | b']') {
+                depth -= 1;
+                if depth == self.depth {
+                    self.at = at;
+                    return Some(());
                 }
-                b'{' | b'[' => {
-                    self.depth += 1;
-                    self.deepest = self.deepest.max(self.depth);
-                }
-                b'}' | b']' => self.depth -= 1,
-                _ => {}
-            }
-            self.at += 1;
-            if self.depth == outside {
-                return Some(());
             }
         }
     }
@@ -126,9 +128,10 @@ impl<'a> Scanner<'a> {
 
 /// From inside a string, the position after its closing quote. If `text` ends first, the error says
 /// whether it ends between a backslash and the byte that it escapes.
+#[inline(always)]
 pub(super) fn string_end(text: &[u8], mut at: usize) -> Result<usize, bool> {
     loop {
-        at += memchr2(b'"', b'\\', text.get(at..).ok_or(true)?).ok_or(false)?;
+        at += find_either(b'"', b'\\', text.get(at..).ok_or(true)?).ok_or(false)?;
         if text[at] == b'"' {
             return Ok(at + 1);
         }
@@ -184,6 +187,9 @@ pub(crate) fn string(value: &[u8]) -> Option<Cow<'_, str>> {
 
 /// A whole number, however a loosely typed server spells it: `7`, `7.0`, `"7"` or `[7]`.
 pub(crate) fn integer(value: &[u8]) -> Option<i64> {
+    if (1..=18).contains(&value.len()) && value.iter().all(u8::is_ascii_digit) {
+        return Some(value.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')));
+    }
     let digits = str::from_utf8(value).ok()?.trim_matches(['"', '[', ']', ' ']);
     digits.parse().ok().or_else(|| {
         let float: f64 = digits.parse().ok()?;

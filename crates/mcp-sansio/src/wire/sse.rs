@@ -1,11 +1,15 @@
 //! Server-sent events, by the rules of the WHATWG HTML standard.
 
+use alloc::borrow::ToOwned;
+use alloc::boxed::Box;
+use alloc::vec::Vec;
 use core::mem;
 use core::time::Duration;
 
 use bytes::{Buf, Bytes};
 
 use super::frame::{Frame, Gather};
+use super::search::find_either;
 use crate::Error;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -39,11 +43,13 @@ pub struct SseDecoder {
     data: Gather,
     has_data: bool,
     /// The value of the line being read, unless that is data.
-    value: Gather,
+    value: Vec<u8>,
+    /// Empty for `message`, the default.
     name: Bytes,
-    /// An id that becomes the last event id when its event ends.
-    next_id: Option<Bytes>,
-    last_id: Bytes,
+    /// An id that becomes the last event id when its event ends, if `has_id`.
+    next_id: Vec<u8>,
+    has_id: bool,
+    last_id: Vec<u8>,
     retry: Option<Duration>,
 }
 
@@ -82,6 +88,12 @@ impl Field {
     }
 }
 
+/// Why reading pauses. It is small enough to be returned in registers, which an item is not.
+enum Stop {
+    BlankLine,
+    Overflow(Box<Frame>),
+}
+
 /// One event of a stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SseEvent {
@@ -96,6 +108,7 @@ impl SseEvent {
     }
 
     /// Its `data` lines, joined by LF.
+    #[inline]
     pub fn data(&self) -> &Bytes {
         &self.data
     }
@@ -113,10 +126,11 @@ impl SseDecoder {
             after_cr: false,
             data: Gather::new(limit),
             has_data: false,
-            value: Gather::new(limit),
+            value: Vec::new(),
             name: Bytes::new(),
-            next_id: None,
-            last_id: Bytes::new(),
+            next_id: Vec::new(),
+            has_id: false,
+            last_id: Vec::new(),
             retry: None,
         }
     }
@@ -153,6 +167,7 @@ impl SseDecoder {
         self.retry
     }
 
+    #[inline(always)]
     pub(crate) fn next(&mut self, input: &mut Bytes) -> Option<SseItem> {
         loop {
             let &byte = input.first()?;
@@ -160,18 +175,21 @@ impl SseDecoder {
                 input.advance(1);
                 continue;
             }
-            let item = match self.position {
+            let stop = match self.position {
                 Position::Start(seen) => self.read_start(seen, input),
+                Position::Name(_, 0) => self.read_line(input),
                 Position::Name(name, length) => self.read_name(name, length, input),
-                Position::Colon(field) => {
-                    input.advance(usize::from(byte == b' '));
-                    self.position = Position::Value(field);
-                    None
-                }
-                Position::Value(field) => self.read_value(field, input),
+                Position::Colon(field) => self.read_field(field, (byte == b' ').into(), input),
+                Position::Value(field) => self.read_field(field, 0, input),
             };
-            if item.is_some() {
-                return item;
+            match stop {
+                Some(Stop::BlankLine) => {
+                    if let item @ Some(_) = self.dispatch() {
+                        return item;
+                    }
+                }
+                Some(Stop::Overflow(start)) => return Some(SseItem(self.name.clone(), *start)),
+                None => {}
             }
         }
     }
@@ -186,16 +204,17 @@ impl SseDecoder {
     }
 
     /// Closes the pending event as a blank line would.
+    #[inline(always)]
     pub(crate) fn dispatch(&mut self) -> Option<SseItem> {
-        if let Some(id) = self.next_id.take() {
-            self.last_id = id;
+        if mem::take(&mut self.has_id) {
+            mem::swap(&mut self.last_id, &mut self.next_id);
         }
         let (name, data) = (mem::take(&mut self.name), self.data.finish());
         let has_data = mem::take(&mut self.has_data);
-        (has_data || data != Frame::Whole(Bytes::new())).then_some(SseItem(name, data))
+        (has_data || !matches!(data, Frame::Whole(_))).then_some(SseItem(name, data))
     }
 
-    fn read_start(&mut self, seen: usize, input: &mut Bytes) -> Option<SseItem> {
+    fn read_start(&mut self, seen: usize, input: &mut Bytes) -> Option<Stop> {
         let matches = input[0] == BYTE_ORDER_MARK[seen];
         input.advance(usize::from(matches));
         self.position = match (matches, seen) {
@@ -206,14 +225,27 @@ impl SseDecoder {
         None
     }
 
-    fn read_name(&mut self, mut name: [u8; 5], known: usize, input: &mut Bytes) -> Option<SseItem> {
+    /// Nearly every line starts in one of a few ways, which need not be read byte by byte.
+    fn read_line(&mut self, input: &mut Bytes) -> Option<Stop> {
+        match &input[..] {
+            line if line.starts_with(b"data: ") && !self.has_data => {
+                self.has_data = true;
+                self.read_field(Field::Data, 6, input)
+            }
+            line if line.starts_with(b"event: ") => self.read_field(Field::Event, 7, input),
+            line if line.starts_with(b"id: ") => self.read_field(Field::Id, 4, input),
+            [b'\r' | b'\n', ..] => {
+                self.pass_line_end(input);
+                Some(Stop::BlankLine)
+            }
+            _ => self.read_name([0; 5], 0, input),
+        }
+    }
+
+    fn read_name(&mut self, mut name: [u8; 5], known: usize, input: &mut Bytes) -> Option<Stop> {
         for (read, &byte) in input.iter().enumerate() {
             let length = known + read;
             match byte {
-                b'\r' | b'\n' if length == 0 => {
-                    self.pass_line_end(input);
-                    return self.dispatch();
-                }
                 b'\r' | b'\n' | b':' => {
                     let field = Field::named(&name[..length]);
                     self.position = Position::Colon(field);
@@ -239,46 +271,73 @@ impl SseDecoder {
         None
     }
 
-    fn read_value(&mut self, field: Field, input: &mut Bytes) -> Option<SseItem> {
-        let end = memchr::memchr2(b'\r', b'\n', input);
-        let length = end.unwrap_or(input.len());
-        let overflow = match field {
-            Field::Ignored => {
-                input.advance(length);
-                None
-            }
-            Field::Data => self.push_data(input.split_to(length)),
-            _ => {
-                let overflowed = self.value.push(input.split_to(length)).is_some();
-                (overflowed && !self.data.is_skipping())
-                    .then(|| SseItem(self.name.clone(), self.data.overflow(&[])))
-            }
+    /// Reads on in a field's value, after a `prefix` of that many bytes.
+    #[inline(always)]
+    fn read_field(&mut self, field: Field, prefix: usize, input: &mut Bytes) -> Option<Stop> {
+        input.advance(prefix);
+        let end = match field {
+            Field::Data => memchr::memchr2(b'\r', b'\n', input),
+            _ => find_either(b'\r', b'\n', input),
         };
-        if end.is_some() {
-            self.pass_line_end(input);
-            self.end_field(field);
+        let length = end.unwrap_or(input.len());
+        let mut overflow = None;
+        match field {
+            Field::Data => overflow = self.push_data(input.split_to(length)),
+            Field::Ignored => input.advance(length),
+            _ if self.value.len() + length > self.limit => return self.give_up_field(),
+            _ => {
+                self.take_value(field, &input[..length], end.is_some());
+                input.advance(length);
+            }
+        }
+        match end {
+            Some(_) => self.pass_line_end(input),
+            None => self.position = Position::Value(field),
         }
         overflow
     }
 
-    fn push_data(&mut self, piece: Bytes) -> Option<SseItem> {
-        self.data.push(piece).map(|overflow| SseItem(self.name.clone(), overflow))
+    /// A field that is too large costs its event.
+    #[cold]
+    fn give_up_field(&mut self) -> Option<Stop> {
+        (self.value, self.position) = (Vec::new(), Position::Value(Field::Ignored));
+        (!self.data.is_skipping()).then(|| Stop::Overflow(self.data.overflow(&[]).into()))
     }
 
+    #[inline]
+    fn push_data(&mut self, piece: Bytes) -> Option<Stop> {
+        self.data.push(piece).map(|overflow| Stop::Overflow(overflow.into()))
+    }
+
+    #[inline]
     fn pass_line_end(&mut self, input: &mut Bytes) {
         self.after_cr = input[0] == b'\r';
         input.advance(1);
         self.position = LINE_START;
     }
 
-    fn end_field(&mut self, field: Field) {
-        if matches!(field, Field::Data | Field::Ignored) {
-            return;
+    /// Takes a piece of a value that isn't data. It is buffered only if a chunk cuts it.
+    #[inline(always)]
+    fn take_value(&mut self, field: Field, piece: &[u8], is_last: bool) {
+        if is_last && self.value.is_empty() {
+            return self.set(field, piece);
         }
-        let Frame::Whole(value) = self.value.finish() else { return };
+        self.value.extend_from_slice(piece);
+        if is_last {
+            let value = mem::take(&mut self.value);
+            self.set(field, &value);
+        }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, field: Field, value: &[u8]) {
         match field {
-            Field::Event => self.name = value,
-            Field::Id if !value.contains(&0) => self.next_id = Some(value),
+            Field::Event if value == b"message" => self.name.clear(),
+            Field::Event => self.name = Bytes::copy_from_slice(value),
+            Field::Id if !value.contains(&0) => {
+                value.clone_into(&mut self.next_id);
+                self.has_id = true;
+            }
             Field::Retry if !value.is_empty() && value.iter().all(u8::is_ascii_digit) => {
                 let add = |sum: u64, digit: &u8| {
                     sum.saturating_mul(10).saturating_add((digit - b'0').into())

@@ -5,28 +5,11 @@
 
 use alloc::string::String;
 
-use memchr::memchr2;
+use crate::wire::search::find_either;
 
-/// Where the first quote or backslash is. Keys are short and escapes come in runs, so it is mostly
-/// nearer than a vector search takes to start.
 #[inline]
 fn find_special(bytes: &[u8]) -> Option<usize> {
-    let Some((&near, far)) = bytes.split_first_chunk() else {
-        return bytes.iter().position(|byte| matches!(byte, b'"' | b'\\'));
-    };
-    let near = u128::from_le_bytes(near);
-    match first_match(near, b'"') | first_match(near, b'\\') {
-        0 => memchr2(b'"', b'\\', far).map(|found| size_of::<u128>() + found),
-        marks => Some(marks.trailing_zeros() as usize / 8),
-    }
-}
-
-/// Sets the top bit of the lowest byte of `word` that equals `byte`, and no bit below that.
-#[inline]
-fn first_match(word: u128, byte: u8) -> u128 {
-    const ONES: u128 = u128::MAX / 255;
-    let zero_where_equal = word ^ (ONES * u128::from(byte));
-    zero_where_equal.wrapping_sub(ONES) & !zero_where_equal & (ONES << 7)
+    find_either(b'"', b'\\', bytes)
 }
 
 /// From the start of a string's content, all of it, unless it has an escape.

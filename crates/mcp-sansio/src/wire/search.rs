@@ -1,0 +1,50 @@
+//! Searching for a byte that is mostly a few places away.
+
+use memchr::memchr2;
+
+const WORD: usize = size_of::<u64>();
+/// Beyond this many words, a vector search is worth the time that it takes to start.
+const NEAR_WORDS: usize = 4;
+
+/// Where the first `a` or `b` is.
+#[inline(always)]
+pub(crate) fn find_either(a: u8, b: u8, bytes: &[u8]) -> Option<usize> {
+    let mut rest = bytes;
+    for passed in (0..NEAR_WORDS).map(|words| words * WORD) {
+        let Some((&word, after)) = rest.split_first_chunk() else {
+            return rest.iter().position(|&byte| byte == a || byte == b).map(|at| passed + at);
+        };
+        let word = u64::from_le_bytes(word);
+        match first_match(word, a) | first_match(word, b) {
+            0 => rest = after,
+            marks => return Some(passed + marks.trailing_zeros() as usize / 8),
+        }
+    }
+    memchr2(a, b, rest).map(|at| NEAR_WORDS * WORD + at)
+}
+
+/// Sets the top bit of the lowest byte of `word` that equals `byte`, and no bit below that.
+#[inline(always)]
+fn first_match(word: u64, byte: u8) -> u64 {
+    const ONES: u64 = u64::MAX / 255;
+    let zero_where_equal = word ^ (ONES * u64::from(byte));
+    zero_where_equal.wrapping_sub(ONES) & !zero_where_equal & (ONES << 7)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_first_at_any_place_among_any_other_bytes() {
+        for filler in (0..=u8::MAX).filter(|byte| !b"\r\n".contains(byte)) {
+            let mut bytes = [filler; 48];
+            for at in (0..bytes.len()).rev() {
+                bytes[at] = b"\r\n"[at % 2];
+                assert_eq!(find_either(b'\r', b'\n', &bytes), Some(at));
+                assert_eq!(find_either(b'\r', b'\n', &bytes[..=at]), Some(at));
+                assert_eq!(find_either(b'\r', b'\n', &bytes[..at]), None);
+            }
+        }
+    }
+}
