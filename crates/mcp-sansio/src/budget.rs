@@ -8,6 +8,9 @@ use core::time::Duration;
 /// A listening stream or a connection that lasts this long was worth having.
 pub(crate) const GOOD_UPTIME: Duration = Duration::from_secs(10);
 
+/// The least between two tries at a listening stream, even one that greets each with a message.
+pub(crate) const LISTEN_PAUSE: Duration = Duration::from_millis(250);
+
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 /// Low enough that a server which dies between two tries is found out within five seconds.
 const LONGEST_DELAY: Duration = Duration::from_millis(2500);

@@ -110,6 +110,7 @@ impl Limits {
                 Error::limit("max_nesting", self.nesting, "the server's message nests too deep")
             }
             Flaw::NotUtf8 => invalid("the server's message is not valid UTF-8"),
+            Flaw::CutSurrogate => invalid("the server's message has half of a surrogate pair"),
             Flaw::Malformed => invalid("the server's message is cut short or is not valid JSON"),
         }
     }
@@ -266,7 +267,7 @@ impl Config {
         self
     }
 
-    /// Limits one incoming line, SSE event or JSON body, and a whole listing. 64 MiB by default.
+    /// Limits one incoming line, SSE event or JSON body. 64 MiB by default.
     pub fn max_message_bytes(mut self, limit: usize) -> Self {
         self.limits.message_bytes = limit;
         self
@@ -285,7 +286,8 @@ impl Config {
         self
     }
 
-    /// Limits the bytes of parameters that all calls under way hold. 256 MiB by default.
+    /// Limits the bytes of parameters that all calls under way hold, and those of one whole
+    /// listing. 256 MiB by default.
     pub fn max_queued_bytes(mut self, limit: usize) -> Self {
         self.limits.queued_bytes = limit;
         self

@@ -13,8 +13,8 @@ use crate::{Delivery, Error, ErrorKind};
 
 /// The text of one JSON value, cheap to clone.
 ///
-/// A result from a server is a slice of the bytes that were fed in. It is UTF-8 and its brackets
-/// balance; any other flaw shows when it is decoded. Equality compares the text.
+/// A result from a server is a slice of the bytes that were fed in. It is UTF-8, and has
+/// been scanned for JSON's syntax but not decoded. Equality compares the text.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Json(pub(crate) Bytes);
 

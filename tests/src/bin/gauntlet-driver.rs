@@ -143,7 +143,16 @@ impl Shim {
 
 fn report(id: Value, outcome: Result<impl Serialize, Error>) {
     let line = match outcome {
-        Ok(result) => json!({"id": id, "ok": true, "result": result}),
+        // As text, since a `Value` can't hold every number that JSON can.
+        Ok(result) => match serde_json::to_string(&result) {
+            Ok(result) => {
+                return println!(
+                    r#"{{"id": {id}, "ok": true, "result": {}}}"#,
+                    result.replace(['\r', '\n'], " ")
+                );
+            }
+            Err(cause) => json!({"id": id, "ok": false, "error": cause.to_string()}),
+        },
         Err(error) => {
             let delivery = match error.delivery() {
                 Delivery::NotRun => "not_executed",
@@ -157,5 +166,6 @@ fn report(id: Value, outcome: Result<impl Serialize, Error>) {
 }
 
 fn notify(method: &str, params: impl Serialize) {
+    let params = serde_json::to_value(params).unwrap_or_default();
     println!("{}", json!({"event": "notification", "method": method, "params": params}));
 }

@@ -10,7 +10,8 @@ use fluent_uri::{Uri, UriRef};
 
 use crate::{Error, ErrorKind};
 
-/// An `http` or `https` URL, kept as it was written and cheap to clone.
+/// An `http` or `https` URL, kept as it was written and cheap to clone. Only characters that no
+/// URL may hold, such as a space, are percent-encoded.
 ///
 /// `Debug` shows only the origin, since hosted servers put keys in the path and the query.
 #[derive(Clone, PartialEq, Eq)]
@@ -25,6 +26,9 @@ struct Parts {
 }
 
 impl Url {
+    /// A path segment this long may be a key.
+    pub(crate) const KEY_LENGTH: usize = 16;
+
     /// The whole URL.
     pub fn as_str(&self) -> &str {
         self.0.uri.as_str()
@@ -66,13 +70,19 @@ impl Url {
     /// # Errors
     /// [`ErrorKind::InvalidInput`] if the outcome is not an `http` or `https` URL.
     pub fn join(&self, reference: &str) -> Result<Self, Error> {
-        let reference = UriRef::parse(reference.trim()).map_err(invalid)?;
+        let reference = escape(reference.trim());
+        let reference = UriRef::parse(&*reference).map_err(invalid)?;
         Self::from_uri(reference.resolve_against(&self.0.uri.strip_fragment()).map_err(invalid)?)
     }
 
     /// The part that is safe to show.
     pub(crate) fn origin(&self) -> String {
         format!("{}://{}", self.0.uri.scheme(), self.authority())
+    }
+
+    /// The segments of the path that are long enough to be keys.
+    pub(crate) fn likely_keys(&self) -> impl Iterator<Item = &str> {
+        self.0.uri.path().as_str().split('/').filter(|segment| segment.len() >= Self::KEY_LENGTH)
     }
 
     fn from_uri(uri: Uri<String>) -> Result<Self, Error> {
@@ -97,6 +107,23 @@ impl Url {
 
 const NO_SCHEME: &str = "it must start with http:// or https://";
 
+/// Percent-encodes what people leave bare in a path or a query, such as `ids[]=1`, and nothing else.
+fn escape(text: &str) -> String {
+    let authority = text.find("//").filter(|&at| !text[..at].contains(['/', '?'])).map(|at| at + 2);
+    let path = authority.map_or(0, |start| {
+        text[start..].find(['/', '?']).map_or(text.len(), |length| start + length)
+    });
+    let mut escaped = String::from(&text[..path]);
+    for byte in text[path..].bytes() {
+        if !byte.is_ascii() || b" \"<>[\\]^`{|}".contains(&byte) {
+            escaped += &format!("%{byte:02X}");
+        } else {
+            escaped.push(byte.into());
+        }
+    }
+    escaped
+}
+
 fn invalid(cause: impl fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidInput, format!("not a valid URL: {cause}"))
 }
@@ -108,7 +135,7 @@ impl FromStr for Url {
         if !text.contains("://") {
             return Err(invalid(NO_SCHEME));
         }
-        Self::from_uri(Uri::parse(text.trim()).map_err(invalid)?.to_owned())
+        Self::from_uri(Uri::parse(&*escape(text.trim())).map_err(invalid)?.to_owned())
     }
 }
 

@@ -8,10 +8,7 @@ use alloc::vec::Vec;
 
 use memchr::memmem;
 
-use crate::Channel;
-
-/// A path segment this long may be a key.
-const KEY_LENGTH: usize = 16;
+use crate::{Channel, Url};
 
 fn mask_byte(byte: u8) -> u8 {
     match byte {
@@ -30,7 +27,7 @@ pub(super) fn mask_url(url: &str) -> String {
     let (address, query) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
     let host = address.contains("//").then_some(2);
     let hide = |(index, segment): (usize, &str)| {
-        if segment.len() >= KEY_LENGTH && Some(index) != host {
+        if segment.len() >= Url::KEY_LENGTH && Some(index) != host {
             mask(segment)
         } else {
             segment.into()

@@ -96,6 +96,15 @@ impl Session {
         }
     }
 
+    pub(super) fn give_up_attempt(&mut self) {
+        if self.calls.next_waiting().is_none() {
+            self.abort_attempt(Error::new(
+                ErrorKind::Cancelled,
+                "no call waits for the connection any more",
+            ));
+        }
+    }
+
     /// Gives the server its few seconds anew.
     pub(super) fn await_silence(&mut self) {
         let limit = self.config.connect_timeout;

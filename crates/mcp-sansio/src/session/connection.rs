@@ -26,6 +26,9 @@ use crate::{CallId, Delivery, Error, ErrorKind, Event, Instant, Json, State};
 
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(3);
 
+/// A server that asks for more may be back sooner. The error tells the host what it asked for.
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(5);
+
 pub(super) struct Connection {
     pub(super) phase: Phase,
     /// The host has closed the session, and not connected since.
@@ -34,6 +37,10 @@ pub(super) struct Connection {
     pub(super) legacy: bool,
     /// How many messages have come, to tell a slow call from a server that has gone silent.
     pub(super) heard: u64,
+    /// A notification has been sent, to which no error has come back.
+    pub(super) has_notified: bool,
+    /// The last health check met a gateway's 5xx.
+    pub(super) gateway_failed: bool,
     /// The server kept state for the last link.
     had_state: bool,
     /// Setbacks since the server last answered a call, after the first, which is free.
@@ -57,6 +64,8 @@ impl Connection {
             closed: false,
             legacy: false,
             heard: 0,
+            has_notified: false,
+            gateway_failed: false,
             had_state: false,
             setbacks: None,
             started: Instant::ZERO,
@@ -82,7 +91,7 @@ impl Connection {
 
     /// The server did real work, so it is not in a crash loop.
     pub(super) fn forgive(&mut self) {
-        self.setbacks = None;
+        (self.setbacks, self.gateway_failed) = (None, false);
     }
 }
 
@@ -101,6 +110,13 @@ impl Session {
             (Phase::Ready(_, Health::Doubted(doubt)), Some(_)) => {
                 let doubt = *doubt;
                 self.check_health(doubt);
+            }
+            // A first launch may be slow for its downloads, and is left to finish. Any other
+            // attempt that has outlasted its callers would only stall the next ones.
+            (Phase::Connecting(_), None)
+                if self.transport.is_http() || self.connection.had_state =>
+            {
+                self.give_up_attempt()
             }
             (Phase::Down, Some(_)) => {
                 // The wait counts against the attempt's time, so it must leave some.
@@ -131,6 +147,7 @@ impl Session {
     pub(super) fn become_ready(&mut self, hello: Hello) {
         let modern = hello.version.is_modern();
         self.connection.phase = Phase::Ready(hello, Health::Good);
+        (self.connection.has_notified, self.connection.gateway_failed) = (!modern, false);
         self.events.set_state(State::Connected);
         if mem::replace(&mut self.connection.had_state, self.transport.is_stateful()) {
             self.events.push(Event::StateLost);
@@ -143,7 +160,9 @@ impl Session {
     /// Tears a failed attempt down whole, so that nothing of it can stick.
     pub(super) fn fail_attempt(&mut self, error: Error) {
         let error = error.with_delivery(Delivery::NotRun);
-        self.connection.legacy = false;
+        // A probe can leave a legacy process alive but deaf, so the next attempt goes without.
+        let may_be_wedged = error.kind() == ErrorKind::Timeout && !self.transport.is_http();
+        self.connection.legacy = may_be_wedged && !self.connection.legacy;
         self.go_down(error.clone(), Parting::Abrupt);
         self.fail_waiting_calls(&error);
     }
@@ -167,7 +186,7 @@ impl Session {
     }
 
     fn go_down(&mut self, error: Error, parting: Parting) {
-        let asked_for = self.now + error.retry_after().unwrap_or_default();
+        let asked_for = self.now + error.retry_after().unwrap_or_default().min(LONGEST_RETRY_AFTER);
         let back_off = match &mut self.connection.setbacks {
             Some(setbacks) => {
                 setbacks.spend(usize::MAX, self.transport.jitter()).unwrap_or_default() * 2

@@ -161,7 +161,11 @@ impl Handshake {
             }
 
             (_, Heard::Lost(error)) => match self.newest(false) {
-                Some(legacy) if self.has_tried(true) && mem::take(&mut self.may_relaunch) => {
+                Some(legacy)
+                    if self.has_tried(true)
+                        && error.kind() != ErrorKind::Limit
+                        && mem::take(&mut self.may_relaunch) =>
+                {
                     self.errors.push((PROBE, error));
                     self.reopen(legacy)
                 }
@@ -195,12 +199,23 @@ impl Handshake {
 
     /// The ways out of an error, best first. Each can be taken only so often.
     fn recover(&mut self, what: &'static str, asked: Version, cause: Cause, error: Error) -> Step {
-        let told_to_wait = error.status() == Some(429) || error.retry_after().is_some();
+        let told_to_wait = error.retry_after().is_some();
         if cause == Cause::NoCredential || error.kind() == ErrorKind::Unreachable || told_to_wait {
             return self.fail(what, error);
         }
-        let wrong_door =
-            matches!(error.status(), Some(400 | 404..=407 | 409..=499)) && !is_modern(&error);
+        // It has named this revision as its own, and only lacks the method that describes it.
+        if what == PROBE
+            && error.code() == Some(RpcError::METHOD_NOT_FOUND)
+            && self.errors.last().is_some_and(|(what, last)| *what == INITIALIZE && is_modern(last))
+        {
+            return Step::Done(Hello::new(asked, &Json::EMPTY_OBJECT));
+        }
+        let wrong_door = match error.status() {
+            Some(status) => {
+                matches!(status, 400 | 404..=407 | 409..=428 | 500 | 501) && !is_modern(&error)
+            }
+            None => cause == Cause::Unanswered,
+        };
         self.smells_of_sse |= what == INITIALIZE && wrong_door || cause == Cause::WrongTransport;
         let tries = |version| self.tried.iter().filter(|&&tried| tried == version).count();
         // A server that has only just started may refuse the very version that it then offers.
@@ -229,6 +244,16 @@ impl Handshake {
             {
                 self.errors.push((what, error));
                 self.over_sse = true;
+                self.reopen(legacy)
+            }
+            // The probe may have left the process in no state for a handshake.
+            Some(legacy)
+                if !is_final
+                    && error.kind() != ErrorKind::Limit
+                    && self.has_tried(true)
+                    && mem::take(&mut self.may_relaunch) =>
+            {
+                self.errors.push((PROBE, error));
                 self.reopen(legacy)
             }
             None if !is_final && is_legacy_refusal(&error) => {

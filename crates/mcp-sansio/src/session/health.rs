@@ -2,11 +2,13 @@
 //!
 //! After anything that may mean either, the next call waits for a `ping`.
 
+use core::mem;
 use core::time::Duration;
 
 use super::Session;
-use super::calls::{Call, Owner};
+use super::calls::Owner;
 use super::connection::Phase;
+use super::versions::is_modern;
 use crate::transport::{Link, Parting};
 use crate::{Delivery, Error, ErrorKind, Json, Request, RpcError};
 
@@ -59,6 +61,7 @@ impl Session {
             return;
         };
         let Err(error) = outcome else { return self.set_health(Health::Good) };
+        let is_working = self.calls.any(|call| call.owner == Owner::Host && call.sent().is_some());
         let alive = match (error.kind(), error.status()) {
             (ErrorKind::Closed, _) => return,
             // The ping never left, so nothing is known, and the calls would fare no better.
@@ -66,17 +69,15 @@ impl Session {
                 self.set_health(Health::Doubted(Doubt::Refusal));
                 return self.fail_waiting_calls(&error);
             }
-            // Relaunching a process would cost the calls that it is still working on.
-            _ if !self.transport.is_http() => {
-                let is_working = |call: &Call| call.owner == Owner::Host && call.sent().is_some();
-                *heard != self.connection.heard || self.calls.any(is_working)
+            // It may be busy with other calls, and a new process would cost those too.
+            (ErrorKind::Timeout, _) => {
+                is_working || !self.transport.is_http() && *heard != self.connection.heard
             }
-            (_, Some(408 | 429 | 502..=504)) => true,
-            _ if hello.version.is_modern()
-                || error.code() == Some(RpcError::UNSUPPORTED_VERSION) =>
-            {
-                false
-            }
+            _ if !self.transport.is_http() => is_working || error.delivery() == Delivery::Answered,
+            (_, Some(408 | 429)) => true,
+            // Once, that may be the gateway's own trouble. Twice, the session's node is gone.
+            (_, Some(502..=504)) => !mem::replace(&mut self.connection.gateway_failed, true),
+            _ if hello.version.is_modern() || is_modern(&error) => false,
             (_, Some(404)) => error.code() == Some(RpcError::METHOD_NOT_FOUND),
             _ => error.delivery() == Delivery::Answered,
         };

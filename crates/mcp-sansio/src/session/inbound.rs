@@ -2,14 +2,19 @@
 
 use alloc::format;
 use alloc::string::String;
+use core::mem;
+use core::time::Duration;
 
 use super::Session;
-use super::calls::Owner;
+use super::calls::{Call, Owner};
 use super::handshake::Heard;
 use crate::text::excerpt;
 use crate::transport::{Cause, Fault, Link, Parting, Report, Ticket};
 use crate::wire::{Message, Outcome, Response, scan};
-use crate::{CallId, Error, Event, Json, Notification};
+use crate::{CallId, Delivery, Error, Event, Json, Notification, RpcError};
+
+/// How long a proper response gets to overtake one that may not be the call's at all.
+const BENEFIT_OF_DOUBT: Duration = Duration::from_secs(2);
 
 impl Session {
     pub(super) fn take_report(&mut self, report: Report) {
@@ -29,15 +34,7 @@ impl Session {
                 }
                 self.lose_calls(link, &error);
             }
-            Report::Doubtful(response) => {
-                match response.id.and_then(|ticket| self.calls.by_ticket(ticket)) {
-                    Some(call) => self.keep_last_resort(call, Ok(response)),
-                    None if response.id.is_some_and(|ticket| self.is_handshake(ticket)) => {
-                        self.route_response(response)
-                    }
-                    None => {}
-                }
-            }
+            Report::Doubtful(link, message) => self.take_doubtful(link, message),
             Report::Delivered(ticket) => match self.calls.by_ticket(ticket) {
                 Some(call) => self.take_delivery(call),
                 None => self.hear_of(ticket, Ok(Json::EMPTY_OBJECT)),
@@ -78,7 +75,7 @@ impl Session {
     fn take_message(&mut self, link: Link, via: Option<Ticket>, message: Message) {
         let via = via.and_then(|ticket| self.calls.by_ticket(ticket));
         match message {
-            Message::Response(response) => self.route_response(response),
+            Message::Response(response) => self.route_response(link, response),
             // A reply would keep the link open, for as long as the server cared to go on asking.
             Message::Request { .. } if !self.is_in_use(link) => {
                 self.note("ignored a request on a connection that has been left")
@@ -99,13 +96,66 @@ impl Session {
         }
     }
 
+    /// Takes what may be only a log of a message, where being wrong costs less than waiting for ever.
+    fn take_doubtful(&mut self, link: Link, message: Message) {
+        match message {
+            Message::Response(response) if response.repair.is_none() => {
+                match response.id.and_then(|ticket| self.calls.by_ticket(ticket)) {
+                    Some(call) => self.keep_last_resort(call, Ok(response), BENEFIT_OF_DOUBT),
+                    None if response.id.is_some_and(|ticket| self.is_handshake(ticket)) => {
+                        self.route_response(link, response)
+                    }
+                    None => {}
+                }
+            }
+            Message::Request { ref method, .. }
+                if ["ping", "roots/list", "elicitation/create", "sampling/createMessage"]
+                    .contains(&&**method) =>
+            {
+                self.take_message(link, None, message);
+            }
+            _ => {}
+        }
+    }
+
+    /// An error under no id that was ever sent, on a stream that all calls share. It is the last
+    /// resort of the newest call, if that is the only one or nothing else has come since it left.
+    fn take_unclaimed(&mut self, link: Link, error: Error) {
+        self.note(format!("an error names no call: {error}"));
+        // That is how some servers meet a notification.
+        if matches!(error.code(), Some(-32600 | RpcError::METHOD_NOT_FOUND))
+            && mem::take(&mut self.connection.has_notified)
+        {
+            return;
+        }
+        let is_out = |call: &Call| {
+            call.sent().is_some_and(|sent| sent.link == link)
+                && call.last_resort.is_none()
+                && call.method != "subscriptions/listen"
+        };
+        let out = self.calls.select(is_out);
+        let newest = out
+            .iter()
+            .filter_map(|&id| Some((self.calls.get(id)?.sent()?, id)))
+            .max_by_key(|(sent, _)| sent.ticket);
+        if let Some((_, id)) =
+            newest.filter(|(sent, _)| out.len() == 1 || sent.heard + 1 == self.connection.heard)
+        {
+            self.keep_last_resort(
+                id,
+                Err(error.with_delivery(Delivery::MayHaveRun)),
+                BENEFIT_OF_DOUBT,
+            );
+        }
+    }
+
     /// A response counts on whichever channel it comes.
-    fn route_response(&mut self, response: Response) {
+    fn route_response(&mut self, link: Link, response: Response) {
         if let Some(call) = response.id.and_then(|ticket| self.calls.by_ticket(ticket)) {
             return self.take_response(call, response);
         }
         // Legacy servers refuse a probe under an id of their own.
-        let unclaimed = matches!(response.outcome, Outcome::Error(_))
+        let unclaimed = !matches!(response.outcome, Outcome::Result(_))
             && !response.id.is_some_and(|id| self.calls.was_issued(id));
         let ticket = match self.connection.attempt() {
             Some(attempt) if unclaimed => attempt.oldest_request(),
@@ -116,7 +166,7 @@ impl Session {
         let outcome = match response.outcome {
             Outcome::Result(reply) => Ok(reply.json),
             Outcome::Error(rpc) => Err(Error::from_rpc(rpc)),
-            Outcome::Flawed(flaw) => Err(self.config.limits.breach(flaw)),
+            Outcome::Flawed(flaw, _) => Err(self.config.limits.breach(flaw)),
         };
         match (ticket, outcome) {
             (Some(ticket), outcome) => {
@@ -124,6 +174,9 @@ impl Session {
             }
             (None, Ok(_)) if expected => {}
             (None, Ok(_)) => self.note("ignored a late, repeated or stray result"),
+            (None, Err(error)) if unclaimed && self.transport.is_one_stream(link) => {
+                self.take_unclaimed(link, error)
+            }
             (None, Err(error)) => {
                 self.note(format!("ignored an error that no call waits for: {error}"))
             }
@@ -134,9 +187,13 @@ impl Session {
         let text = params.as_bytes();
         let call = match method.as_str() {
             "notifications/progress" => {
-                let token = scan::get(text, &["progressToken"]).and_then(scan::integer);
-                let call = token.and_then(|token| token.try_into().ok()).map(CallId);
-                let Some(call) = call.filter(|&call| self.calls.get(call).is_some()).or(via) else {
+                let call = match scan::get(text, &["progressToken"]) {
+                    Some(token) => {
+                        scan::integer(token).and_then(|token| token.try_into().ok()).map(CallId)
+                    }
+                    None => via,
+                };
+                let Some(call) = call.filter(|&call| self.calls.get(call).is_some()) else {
                     return self.note("ignored progress for no call that is under way");
                 };
                 let now = self.now;
@@ -160,6 +217,9 @@ impl Session {
         };
         let call =
             call.filter(|&call| self.calls.get(call).is_some_and(|call| call.owner == Owner::Host));
+        if let Some(call) = call.and_then(|call| self.calls.get_mut(call)) {
+            call.has_stirred = true;
+        }
         self.events.push(Event::Notification(Notification { call, method, params }));
     }
 

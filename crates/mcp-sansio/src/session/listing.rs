@@ -13,7 +13,7 @@ use super::calls::Flow;
 use crate::request::Mode;
 use crate::text::excerpt;
 use crate::wire::scan::{self, Scanner};
-use crate::wire::{Object, Params, one_line};
+use crate::wire::{Flaw, Object, Params, one_line};
 use crate::{CallId, Error, Json};
 
 /// For each method that lists: the key of its items, and the key that tells one item from another.
@@ -143,7 +143,8 @@ impl Listing {
 }
 
 impl Session {
-    pub(super) fn take_page(&mut self, id: CallId, modern: bool, json: Json) {
+    /// Of a `flawed` page, the sound items are kept.
+    pub(super) fn take_page(&mut self, id: CallId, modern: bool, json: Json, flawed: bool) {
         let Some(call) = self.calls.get_mut(id) else { return };
         let Flow::Listing(mut listing) = core::mem::replace(&mut call.flow, Flow::Plain) else {
             return;
@@ -164,6 +165,7 @@ impl Session {
         let teaches = is_tools && self.catalog.can_learn_from(json.as_bytes());
         for &(item, item_id) in &page.items {
             let verdict = match item_id {
+                _ if flawed && Flaw::of(item).is_some() => Err("it is not valid JSON text".into()),
                 None => Err(format!("it has no {}", listing.id_key)),
                 Some(item_id) if !listing.ids.insert(json.0.slice_ref(item_id)) => {
                     Err("it came before".into())
@@ -194,8 +196,8 @@ impl Session {
         }
 
         let limits = self.config.limits;
-        let outcome = if listing.bytes > limits.message_bytes {
-            Err(Error::limit("max_message_bytes", limits.message_bytes, "the listing is too large"))
+        let outcome = if listing.bytes > limits.queued_bytes {
+            Err(Error::limit("max_queued_bytes", limits.queued_bytes, "the listing is too large"))
         } else if listing.cursor.is_none() {
             if is_tools && listing.whole {
                 self.catalog.complete(&listing.ids);

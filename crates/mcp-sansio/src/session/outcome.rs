@@ -15,7 +15,7 @@ use crate::transport::{Cause, Link, Parting};
 use crate::wire::{Object, Outcome, Reply, Response, scan};
 use crate::{CallId, Delivery, Error, ErrorKind, Event, Json, RpcError};
 
-/// How long a proper response gets to overtake a call's last resort.
+/// How long a response may take on another stream once the call's own has ended without it.
 const LAST_CHANCE: Duration = Duration::from_millis(500);
 
 impl Session {
@@ -60,6 +60,7 @@ impl Session {
         } else {
             self.end_subscription(id, cancelled);
         }
+        self.give_up_attempt();
     }
 
     /// Stops whatever the server may still be doing for a call that has failed.
@@ -80,6 +81,7 @@ impl Session {
                     params.number("requestId", sent.ticket).string("reason", reason);
                 });
                 self.send_errand(sent.link, message);
+                self.connection.has_notified = true;
             }
         }
         self.cancel_task(call, why);
@@ -105,14 +107,19 @@ impl Session {
         let error = match response.outcome {
             Outcome::Result(reply) => return self.take_result(id, sent, reply),
             Outcome::Error(rpc) => Error::from_rpc(rpc),
-            Outcome::Flawed(flaw) => self.config.limits.breach(flaw),
+            Outcome::Flawed(_, Some(page))
+                if self.calls.get(id).is_some_and(|call| matches!(call.flow, Flow::Listing(_))) =>
+            {
+                return self.take_page(id, sent.modern, page, true);
+            }
+            Outcome::Flawed(flaw, _) => self.config.limits.breach(flaw),
         };
         self.judge_failure(id, sent, Cause::Own, error.with_delivery(Delivery::Answered));
     }
 
     fn take_result(&mut self, id: CallId, sent: Sent, reply: Reply) {
         let Some(call) = self.calls.get_mut(id) else { return };
-        (call.may_have_run, call.retries) = (true, Default::default());
+        (call.may_have_run, call.has_stirred, call.retries) = (true, false, Default::default());
         if call.owner == Owner::Host {
             self.connection.forgive();
         }
@@ -124,7 +131,7 @@ impl Session {
             (Flow::TaskWanted, _) if scan::get(reply.json.as_bytes(), &["task"]).is_some() => {
                 self.start_task(id, &reply.json)
             }
-            (Flow::Listing(_), "complete") => self.take_page(id, sent.modern, reply.json),
+            (Flow::Listing(_), "complete") => self.take_page(id, sent.modern, reply.json, false),
             (_, "complete" | "task") => self.end_call(id, Ok(reply.json)),
             // An extension that the host declared may have its own kinds of result.
             _ if !self.config.offers.extensions.is_empty() => self.end_call(id, Ok(reply.json)),
@@ -153,14 +160,19 @@ impl Session {
     /// The transport has given up on the call's request.
     pub(super) fn take_failure(&mut self, id: CallId, cause: Cause, error: Error) {
         if cause == Cause::Unanswered && self.subscriptions.has_shared_stream() {
-            self.keep_last_resort(id, Err(error));
+            self.keep_last_resort(id, Err(error), LAST_CHANCE);
         } else if let Some(sent) = self.unsend(id) {
             self.judge_failure(id, sent, cause, error);
         }
     }
 
-    pub(super) fn keep_last_resort(&mut self, id: CallId, outcome: Result<Response, Error>) {
-        let until = self.now + LAST_CHANCE;
+    pub(super) fn keep_last_resort(
+        &mut self,
+        id: CallId,
+        outcome: Result<Response, Error>,
+        wait: Duration,
+    ) {
+        let until = self.now + wait;
         if let Some(call) = self.calls.get_mut(id).filter(|call| call.last_resort.is_none()) {
             call.last_resort = Some(Box::new(outcome));
             self.calls.adjust_clock(id, |clock| clock.set_alarm(Some(until)));
@@ -187,7 +199,12 @@ impl Session {
     /// Sends a failed request again only where that can't run anything twice, and else ends the call.
     fn judge_failure(&mut self, id: CallId, sent: Sent, cause: Cause, mut error: Error) {
         let Some(call) = self.calls.get_mut(id) else { return };
-        let refusal = error.code().filter(|_| sent.modern);
+        // A tool that is a client itself may pass such a code on, having run.
+        let is_at_the_door =
+            sent.modern && !call.has_stirred && error.status().is_none_or(|status| status < 500);
+        let refusal = error.code().filter(|&code| {
+            is_at_the_door && (code != RpcError::HEADER_MISMATCH || self.transport.is_http())
+        });
         if matches!(refusal, Some(RpcError::HEADER_MISMATCH | RpcError::UNSUPPORTED_VERSION)) {
             error = error.with_delivery(Delivery::NotRun);
         }

@@ -87,7 +87,7 @@ pub(super) fn is_modern(error: &Error) -> bool {
 }
 
 pub(super) fn is_inconclusive(error: &Error) -> bool {
-    matches!(error.status(), Some(401 | 403 | 500..))
+    matches!(error.status(), Some(401 | 403 | 429 | 500..))
 }
 
 /// Whether this is how a legacy server, rather than a gateway or the network, meets a probe.

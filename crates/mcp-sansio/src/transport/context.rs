@@ -72,21 +72,18 @@ impl Context {
         frame: &Frame,
         mut take: impl FnMut(&mut Self, Message),
     ) -> Bytes {
-        match frame {
+        let fragment = match frame {
             Frame::Whole(text) => {
                 return wire::parse(text, self.limits.nesting, &mut |message| take(self, message));
             }
-            Frame::Overflow(part) | Frame::Skipped(part) => {
-                if matches!(frame, Frame::Overflow(_)) {
-                    self.note(format!(
-                        "skipping a message: {}",
-                        self.limits.breach(Flaw::TooLarge)
-                    ));
-                }
-                if let Some(message) = wire::parse_fragment(part, Flaw::TooLarge) {
-                    take(self, message);
-                }
+            Frame::Overflow(start) => {
+                self.note(format!("skipping a message: {}", self.limits.breach(Flaw::TooLarge)));
+                wire::parse_fragment(start, None, Flaw::TooLarge)
             }
+            Frame::Skipped(ends) => wire::parse_fragment(&ends[0], Some(&ends[1]), Flaw::TooLarge),
+        };
+        if let Some(message) = fragment {
+            take(self, message);
         }
         Bytes::new()
     }

@@ -242,6 +242,14 @@ impl Transport {
         matches!(self.carrier, Carrier::Http(_))
     }
 
+    /// Whether all of a link's responses come on one stream, where only their ids tell them apart.
+    pub(crate) fn is_one_stream(&self, link: Link) -> bool {
+        match &self.carrier {
+            Carrier::Pipe(_) => true,
+            Carrier::Http(http) => http.is_one_stream(link),
+        }
+    }
+
     /// Whether the server can be keeping state for the current link.
     pub(crate) fn is_stateful(&self) -> bool {
         match &self.carrier {

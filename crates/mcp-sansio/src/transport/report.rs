@@ -1,7 +1,7 @@
 //! What a transport tells the session.
 
 use super::{Link, Ticket};
-use crate::wire::{Message, Response};
+use crate::wire::Message;
 use crate::{Challenge, Diagnostic, Error};
 
 #[derive(Debug)]
@@ -16,8 +16,8 @@ pub(crate) enum Report {
         via: Option<Ticket>,
         message: Message,
     },
-    /// A response came in a form that may be only a log of it. Take it if no other comes soon.
-    Doubtful(Response),
+    /// A message came in a form that may be only a log of it.
+    Doubtful(Link, Message),
     /// A notice was written or acknowledged.
     Delivered(Ticket),
     /// The transport has given up on a message.
@@ -62,6 +62,8 @@ pub(crate) enum Listening {
     Up,
     /// Up again, after a gap in which messages may have been lost.
     Back,
+    /// A try has failed, and another will follow.
+    Retrying,
     /// It broke, or was refused after it had worked. The session may be dead.
     Shaken {
         refused: bool,

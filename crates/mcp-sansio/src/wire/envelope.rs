@@ -6,6 +6,7 @@ use core::ops::Range;
 
 use bytes::Bytes;
 
+use super::Flaw;
 use super::scan::{self, Scanner};
 use crate::{Json, RpcError};
 
@@ -37,7 +38,8 @@ pub(crate) struct Response {
 pub(crate) enum Outcome {
     Result(Reply),
     Error(RpcError),
-    Flawed(Flaw),
+    /// With the result if its brackets balance, since parts of it may be sound.
+    Flawed(Flaw, Option<Json>),
 }
 
 /// A result, with the one member that was noted on the way past so that none is scanned twice.
@@ -52,15 +54,6 @@ impl Reply {
     pub(crate) fn kind(&self) -> Option<Cow<'_, str>> {
         scan::string(&self.json.0[self.kind.clone()?])
     }
-}
-
-/// Why a message can't be used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Flaw {
-    NotUtf8,
-    Malformed,
-    TooDeep,
-    TooLarge,
 }
 
 /// Emits the messages in one frame: one, a batch, or several in a row. Returns the rest of the
@@ -94,16 +87,37 @@ pub(crate) fn parse(text: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message
     Bytes::new()
 }
 
-/// The message of which only the start or the end is at hand, where its id can be read there.
-pub(crate) fn parse_fragment(fragment: &Bytes, flaw: Flaw) -> Option<Message> {
-    let mut scanner = Scanner::new(fragment);
+/// The message of which only the start and perhaps the end can be read, if they show its kind.
+pub(crate) fn parse_fragment(start: &Bytes, end: Option<&[u8]>, flaw: Flaw) -> Option<Message> {
+    let mut scanner = Scanner::new(start);
     scanner.eat(b'[');
     let mut fields = Fields::default();
     fields.scan(&mut scanner);
-    fields.id.is_some().then(|| fields.into_message(fragment, Some(flaw))).flatten().or_else(|| {
-        let id = Some(trailing_id(fragment)?);
-        Some(Message::Response(Response { id, outcome: Outcome::Flawed(flaw), repair: None }))
-    })
+    fields.result = None;
+    if fields.id.is_some() {
+        // An id at the start has been reported with the start.
+        return (end.is_none() || flaw != Flaw::TooLarge)
+            .then(|| fields.into_message(start, Some(flaw)))?;
+    }
+    let id = trailing_id(end.filter(|_| fields.answers && !fields.foreign)?);
+    (id.is_some() || fields.declared).then_some(Message::Response(Response {
+        id,
+        outcome: Outcome::Flawed(flaw, None),
+        repair: None,
+    }))
+}
+
+/// The id in an ending such as `},"jsonrpc":"2.0","id":7}`. Some servers write the result first.
+fn trailing_id(text: &[u8]) -> Option<u64> {
+    let end = text
+        .trim_ascii_end()
+        .strip_suffix(b"]")
+        .unwrap_or(text)
+        .trim_ascii_end()
+        .strip_suffix(b"}")?;
+    let after_result = &end[memchr::memrchr2(b'}', b']', end)? + 1..];
+    let members = after_result.trim_ascii_start().strip_prefix(b",")?;
+    scan::integer(scan::get(&[b"{", members, b"}"].concat(), &["id"])?)?.try_into().ok()
 }
 
 fn repaired(mut message: Message, how: &'static str) -> Message {
@@ -111,17 +125,6 @@ fn repaired(mut message: Message, how: &'static str) -> Message {
         response.repair = Some(how);
     }
     message
-}
-
-/// The id in an ending such as `,"jsonrpc":"2.0","id":7}`. Some servers write the result first.
-fn trailing_id(text: &[u8]) -> Option<u64> {
-    let end = &text[text.len().saturating_sub(64)..];
-    let key = |name: &[u8]| memchr::memmem::rfind(end, name);
-    let object = [b"{", &end[key(b"\"jsonrpc\"")?.min(key(b"\"id\"")?)..]].concat();
-    let mut id = None;
-    scan::members(&object, |key, value| id = id.or((key == b"id").then_some(value)))
-        .then_some(())?;
-    scan::integer(id?)?.try_into().ok()
 }
 
 /// Where an envelope's members are. A member that is `null` counts as absent.
@@ -148,15 +151,16 @@ impl Fields {
         }
         let start = scanner.position();
         let mut fields = Self::default();
-        scanner.deepest = 0;
+        (scanner.deepest, scanner.misspelt) = (0, false);
         if fields.scan(scanner).is_none() {
-            return (parse_fragment(&text.slice(start..), Flaw::Malformed), false);
+            return (parse_fragment(&text.slice(start..), Some(text), Flaw::Malformed), false);
         }
         let flaw = if scanner.deepest > max_depth {
             Some(Flaw::TooDeep)
+        } else if scanner.misspelt {
+            Some(Flaw::Malformed)
         } else {
-            let whole = &text[start..scanner.position()];
-            (!whole.is_ascii() && str::from_utf8(whole).is_err()).then_some(Flaw::NotUtf8)
+            Flaw::in_strings(&text[start..scanner.position()])
         };
         (fields.into_message(text, flaw), true)
     }
@@ -216,13 +220,22 @@ impl Fields {
         }
         let written_id = self.id.clone().map(|at| &text[at]);
         let outcome = match (flaw, error) {
+            // A result that is `undefined` leaves no key behind, but then nothing else is there either.
             _ if !self.answers
-                && (written_id.is_none() || flaw.is_some() || self.params.is_some()) =>
+                && (written_id.is_none()
+                    || self.foreign
+                    || self.method.is_some()
+                    || self.params.is_some()) =>
             {
                 return None;
             }
-            (Some(flaw), _) => Outcome::Flawed(flaw),
-            (None, Some(error)) => Outcome::Error(RpcError::read(text.slice(error))),
+            (None | Some(Flaw::NotUtf8 | Flaw::CutSurrogate), Some(error)) => {
+                Outcome::Error(RpcError::read(text.slice(error)))
+            }
+            (Some(flaw), _) => Outcome::Flawed(
+                flaw,
+                result.clone().filter(|_| flaw != Flaw::TooDeep).map(|at| Json(text.slice(at))),
+            ),
             (None, None) if self.error.is_some() && self.result.is_none() => {
                 Outcome::Error(RpcError::new(0, "the server sent an empty error"))
             }

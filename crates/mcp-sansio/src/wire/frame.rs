@@ -1,5 +1,6 @@
 //! Collecting one message from chunks, in bounded memory.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::mem;
 
@@ -13,8 +14,8 @@ pub(crate) enum Frame {
     Whole(Bytes),
     /// The message just passed the size limit, and this is how it began. The rest is discarded.
     Overflow(Bytes),
-    /// The message that overflowed is over, and this is how it ended.
-    Skipped(Bytes),
+    /// The message that overflowed is over, and this is how it began and ended.
+    Skipped(Box<[Bytes; 2]>),
 }
 
 /// The part of a message that has come so far.
@@ -32,7 +33,7 @@ enum Held {
     /// One piece, still shared with the input. Most messages never need a copy.
     Slice(Bytes),
     Joined(Vec<u8>),
-    Skipping(Tail),
+    Skipping(Bytes, Tail),
 }
 
 impl Gather {
@@ -44,12 +45,12 @@ impl Gather {
         match &self.held {
             Held::Slice(bytes) => bytes,
             Held::Joined(bytes) => bytes,
-            Held::Nothing | Held::Skipping(_) => &[],
+            Held::Nothing | Held::Skipping(..) => &[],
         }
     }
 
     pub(super) fn is_skipping(&self) -> bool {
-        matches!(self.held, Held::Skipping(_))
+        matches!(self.held, Held::Skipping(..))
     }
 
     /// Adds a piece. Returns [`Frame::Overflow`] once, when the limit is passed.
@@ -66,7 +67,7 @@ impl Gather {
     fn join(&mut self, piece: &[u8]) -> Option<Frame> {
         let size = self.as_bytes().len() + piece.len();
         match &mut self.held {
-            Held::Skipping(tail) => tail.push(piece),
+            Held::Skipping(_, tail) => tail.push(piece),
             _ if size > self.limit => return Some(self.overflow(piece)),
             _ if piece.is_empty() => {}
             Held::Joined(bytes) => bytes.extend_from_slice(piece),
@@ -83,11 +84,11 @@ impl Gather {
     /// Gives up on the message, of which `piece` is the latest part.
     pub(super) fn overflow(&mut self, piece: &[u8]) -> Frame {
         let held = self.as_bytes();
-        let head = held.iter().chain(piece).take(EXCERPT.min(self.limit)).copied().collect();
+        let head: Bytes = held.iter().chain(piece).take(EXCERPT.min(self.limit)).copied().collect();
         let mut tail = Tail::default();
         tail.push(held);
         tail.push(piece);
-        self.held = Held::Skipping(tail);
+        self.held = Held::Skipping(head.clone(), tail);
         Frame::Overflow(head)
     }
 
@@ -102,7 +103,9 @@ impl Gather {
                 // A result may be kept for long, and must not keep unused room with it.
                 Frame::Whole(bytes.into_boxed_slice().into())
             }
-            Held::Skipping(tail) => Frame::Skipped(Bytes::copy_from_slice(tail.as_bytes())),
+            Held::Skipping(head, tail) => {
+                Frame::Skipped(Box::new([head, Bytes::copy_from_slice(tail.as_bytes())]))
+            }
         }
     }
 }

@@ -63,7 +63,7 @@ mod tests {
                 .split(|&byte| byte == b'\n')
                 .map(Bytes::copy_from_slice)
                 .flat_map(|line| match line.len() > limit {
-                    true => alloc::vec![Frame::Overflow(line.slice(..limit)), Frame::Skipped(line)],
+                    true => alloc::vec![Frame::Overflow(line.slice(..limit)), Frame::Skipped([line.slice(..limit), line].into())],
                     false => alloc::vec![Frame::Whole(line)],
                 })
                 .collect();

@@ -4,6 +4,7 @@
 //! a frame, and remembers where it was when the chunk runs out.
 
 mod envelope;
+mod flaws;
 mod frame;
 mod lines;
 mod object;
@@ -13,11 +14,12 @@ pub(crate) mod search;
 mod sse;
 mod values;
 
-pub(crate) use envelope::{Flaw, Message, Outcome, Reply, Response, parse, parse_fragment};
+pub(crate) use envelope::{Message, Outcome, Reply, Response, parse, parse_fragment};
+pub(crate) use flaws::Flaw;
 pub(crate) use frame::Frame;
 pub(crate) use lines::Lines;
 pub(crate) use object::Object;
 pub(crate) use params::{Params, one_line};
 pub(crate) use sse::SseItem;
 pub use sse::{SseDecoder, SseEvent};
-pub(crate) use values::{Balance, Values};
+pub(crate) use values::{Unfinished, Values};

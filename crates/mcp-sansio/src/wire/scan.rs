@@ -8,6 +8,8 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use core::ops::Range;
 
+use serde::de::IgnoredAny;
+
 use super::search::find_either;
 
 /// A position in a JSON text. Every method returns `None` where the structure is broken.
@@ -17,11 +19,20 @@ pub(crate) struct Scanner<'a> {
     depth: usize,
     /// The deepest nesting seen so far.
     pub(crate) deepest: usize,
+    /// Something was passed that is not JSON, such as `NaN` or a missing comma.
+    pub(crate) misspelt: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Token {
+    Opening,
+    Separator,
+    Value,
 }
 
 impl<'a> Scanner<'a> {
     pub(crate) fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0, depth: 0, deepest: 0 }
+        Self { text, at: 0, depth: 0, deepest: 0, misspelt: false }
     }
 
     pub(crate) fn position(&self) -> usize {
@@ -58,11 +69,7 @@ impl<'a> Scanner<'a> {
         match first {
             b'"' => self.string()?,
             b'{' | b'[' => self.container()?,
-            _ => {
-                let is_atom =
-                    |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'+' | b'.');
-                self.at += self.text[start..].iter().take_while(is_atom).count();
-            }
+            _ => self.at = self.atom(start),
         }
         (self.at > start).then_some(start..self.at)
     }
@@ -104,23 +111,51 @@ impl<'a> Scanner<'a> {
         Some(())
     }
 
+    /// The end of the number or literal that starts here.
+    fn atom(&mut self, start: usize) -> usize {
+        let is_atom = |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'+' | b'.');
+        let end = start + self.text[start..].iter().take_while(is_atom).count();
+        self.misspelt |= match &self.text[start..end] {
+            b"true" | b"false" | b"null" | b"0" => false,
+            [b'1'..=b'9', digits @ ..] if digits.iter().all(u8::is_ascii_digit) => false,
+            other => serde_json::from_slice::<IgnoredAny>(other).is_err(),
+        };
+        end
+    }
+
     fn container(&mut self) -> Option<()> {
         // In locals, these stay in registers.
         let (text, mut at, mut depth) = (self.text, self.at, self.depth);
+        let (mut last, mut misspelt) = (Token::Separator, false);
         loop {
             let byte = *text.get(at)?;
             at += 1;
-            if byte == b'"' {
-                at = string_end(text, at).ok()?;
-            } else if matches!(byte, b'{' | b'[') {
-                depth += 1;
-                self.deepest = self.deepest.max(depth);
-            } else if matches!(byte, b'}' | b']') {
-                depth -= 1;
-                if depth == self.depth {
-                    self.at = at;
-                    return Some(());
+            // Each token, and whether it may follow the last.
+            let (token, fits) = match byte {
+                b'"' => {
+                    at = string_end(text, at).ok()?;
+                    (Token::Value, last != Token::Value)
                 }
+                b',' | b':' => (Token::Separator, last == Token::Value),
+                b'{' | b'[' => {
+                    depth += 1;
+                    self.deepest = self.deepest.max(depth);
+                    (Token::Opening, last != Token::Value)
+                }
+                b'}' | b']' => {
+                    depth -= 1;
+                    (Token::Value, last != Token::Separator)
+                }
+                b' ' | b'\t' | b'\r' | b'\n' => continue,
+                _ => {
+                    at = self.atom(at - 1).max(at);
+                    (Token::Value, last != Token::Value)
+                }
+            };
+            (last, misspelt) = (token, misspelt | !fits);
+            if depth == self.depth {
+                (self.at, self.misspelt) = (at, self.misspelt | misspelt);
+                return Some(());
             }
         }
     }

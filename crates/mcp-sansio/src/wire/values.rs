@@ -7,7 +7,7 @@ use super::scan::string_end;
 
 /// Follows brackets and strings across chunks.
 #[derive(Debug, Default)]
-pub(crate) struct Balance {
+struct Balance {
     depth: usize,
     in_string: bool,
     escaped: bool,
@@ -15,7 +15,7 @@ pub(crate) struct Balance {
 
 impl Balance {
     /// The position in `text` at which the outermost value closes, if it does.
-    pub(crate) fn feed(&mut self, text: &[u8]) -> Option<usize> {
+    fn feed(&mut self, text: &[u8]) -> Option<usize> {
         let mut at = 0;
         while at < text.len() {
             if self.in_string {
@@ -40,6 +40,30 @@ impl Balance {
             }
         }
         None
+    }
+}
+
+/// Watches a text that grows, in case its sender forgets to end it. No byte is looked at twice.
+#[derive(Debug, Default)]
+pub(crate) struct Unfinished {
+    balance: Balance,
+    seen: usize,
+}
+
+impl Unfinished {
+    /// Whether `text` has just become whole JSON.
+    pub(crate) fn is_whole(&mut self, text: &[u8]) -> bool {
+        if !matches!(text.last(), Some(b'}' | b']')) {
+            return false;
+        }
+        let mut unseen = &text[core::mem::replace(&mut self.seen, text.len())..];
+        while let Some(end) = self.balance.feed(unseen) {
+            unseen = &unseen[end..];
+            if unseen.is_empty() {
+                return true;
+            }
+        }
+        false
     }
 }
 

@@ -64,7 +64,7 @@ fn any_refusal_of_the_probe_on_a_pipe_leads_to_initialize() {
 
 #[test]
 fn any_status_for_the_probe_leads_to_initialize_and_its_session_id_means_nothing() {
-    for status in [200, 202, 400, 401, 403, 404, 405, 406, 415, 422, 500, 502] {
+    for status in [200, 202, 400, 401, 403, 404, 405, 406, 415, 422, 429, 500, 502] {
         let (mut world, connect, probe) = probing(http());
         world.respond(&probe, status, &[("Mcp-Session-Id", "bogus")], "<html>no</html>");
         assert_eq!(world.sent[0].header("Mcp-Session-Id"), None);
@@ -215,12 +215,12 @@ fn when_the_fallback_fails_too_the_first_error_is_kept() {
     let (mut world, connect, probe) = probing(http());
     world.respond(&probe, 503, &[], "down for maintenance");
     let initialize = world.expect("initialize");
-    world.respond(&initialize, 500, &[], "boom");
+    world.respond(&initialize, 502, &[], "boom");
     let error = world.failed(
         connect,
         ErrorKind::Http,
         NotRun,
-        "down for maintenance (initialize: HTTP 500: boom)",
+        "down for maintenance (initialize: HTTP 502: boom)",
     );
     assert_eq!(error.status(), Some(503));
 }
@@ -275,4 +275,27 @@ fn a_longer_connect_timeout_waits_longer_for_the_probe_and_a_late_answer_is_repo
     world.initialize("");
     assert_eq!(world.ok(connect)["protocolVersion"], "2025-11-25");
     assert!(world.noted("too late"));
+}
+
+#[test]
+fn a_modern_server_that_lacks_discover_is_taken_at_its_word() {
+    let mut world = World::new(Config::stdio());
+    let call = world.call();
+    world.refuse_probe();
+    let initialize = world.expect("initialize");
+    world.say(&initialize, unsupported(initialize.id(), &["2026-07-28"]));
+    world.refuse_probe();
+    assert!(world.finishes(call).text.contains("2026-07-28"));
+}
+
+#[test]
+fn a_child_that_refuses_initialize_after_the_probe_is_launched_once_more() {
+    let mut world = World::new(Config::stdio());
+    let call = world.call();
+    world.refuse_probe();
+    let initialize = world.expect("initialize");
+    world.say(&initialize, error(initialize.id(), -32600, "initialize must come first"));
+    world.exit("");
+    world.initialize("");
+    world.finishes(call);
 }

@@ -47,12 +47,12 @@ fn an_error_does_not_quote_a_token_or_cookie_that_has_been_replaced_since() {
     world.authorize(bearer("first-token"));
     let probe = world.expect("server/discover");
     let cookie = ("Set-Cookie", "node=first-cookie");
-    world.respond(&probe, 500, &[cookie], "no luck for first-token at first-cookie");
+    world.respond(&probe, 502, &[cookie], "no luck for first-token at first-cookie");
     let initialize = world.expect("initialize");
     world.respond(&initialize, 401, &[("Set-Cookie", "node=second-cookie")], "");
     world.authorize(bearer("second-token"));
     let initialize = world.expect("initialize");
-    world.respond(&initialize, 500, &[], "");
+    world.respond(&initialize, 502, &[], "");
 
     world.failed(call, ErrorKind::Http, NotRun, "no luck for [secret] at [secret]");
 }

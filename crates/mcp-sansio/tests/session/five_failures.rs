@@ -15,7 +15,7 @@ fn sticky_start_up() {
 
     world.sent.clear();
     let second = world.call();
-    world.serve("server/discover", discovered());
+    world.initialize("");
     world.finishes(second);
 }
 

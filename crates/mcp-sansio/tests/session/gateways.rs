@@ -22,7 +22,7 @@ fn what_is_not_a_url_is_refused_with_the_cause_and_without_its_secrets() {
         ("http:///secret", "no host"),
         ("http://host:99999/secret", "port"),
         ("http://me:secret@host/", "header"),
-        ("http://host/a secret", "index 13"),
+        ("http://host/a\nsecret", "index 13"),
     ];
     for (text, says) in cases {
         let error = text.parse::<Url>().unwrap_err();
@@ -155,4 +155,21 @@ fn nothing_is_sent_to_another_origin() {
         world.failed(call, ErrorKind::Http, NotRun, "another origin");
         world.expect_nothing();
     }
+}
+
+#[test]
+fn only_what_no_url_may_hold_is_percent_encoded() {
+    let url: Url = r#"http://[::1]:80/a b/é?ids[]=1&c={"a":%7B}"#.parse().unwrap();
+    assert_eq!(url.as_str(), "http://[::1]:80/a%20b/%C3%A9?ids%5B%5D=1&c=%7B%22a%22:%7B%7D");
+}
+
+#[test]
+fn a_redirect_to_a_page_that_is_no_server_is_not_remembered() {
+    let mut world = World::new(http());
+    world.connect();
+    let probe = world.expect("server/discover");
+    world.respond(&probe, 302, &[("Location", "/maintenance")], "");
+    let moved = world.expect("server/discover");
+    world.respond(&moved, 200, &[], "<html>Back soon</html>");
+    assert_eq!(world.expect("initialize").url(), URL);
 }

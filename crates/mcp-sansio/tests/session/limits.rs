@@ -10,6 +10,7 @@ fn big() -> String {
 fn a_large_line_costs_its_own_call_wherever_its_id_is() {
     for template in [
         r#"{"jsonrpc":"2.0","id":ID,"result":{"a":"BIG"}}"#,
+        r#"{"jsonrpc":"2.0","result":{"a":"BIG"},"id":ID}"#,
         r#"{"result":{"id":5,"a":"BIG"},"jsonrpc":"2.0","id":ID}"#,
     ] {
         let mut world = World::legacy(Config::stdio().max_message_bytes(2000));
@@ -42,7 +43,7 @@ fn a_line_that_never_ends_costs_the_process_but_not_the_next_call() {
 
 #[test]
 fn a_large_body_or_event_is_refused_before_it_ends() {
-    for (label, start) in [(JSON, "{\"a\":\""), (SSE, "data: "), (SSE, "id: ")] {
+    for (label, start) in [(JSON, "{\"a\":\""), (SSE, "data: "), (SSE, "id: "), (SSE, ": ")] {
         let mut world = World::modern(http().max_message_bytes(2000));
         let (call, post) = world.call_out();
         world.head(&post, 200, &[label]);
@@ -119,4 +120,31 @@ fn pings_from_a_server_that_reads_nothing_do_not_pile_up() {
     world.responsive = true;
     world.input(Input::written(sent.channel));
     assert_eq!(world.sent.len(), 256);
+}
+
+#[test]
+fn a_large_request_from_the_server_is_not_taken_for_the_call_with_its_id() {
+    let mut world = World::legacy(Config::stdio().max_message_bytes(2000));
+    let (call, sent) = world.call_out();
+    world.write(
+        &sent,
+        format!(
+            "{{\"method\":\"x\",\"params\":{{\"a\":\"{}\"}},\"jsonrpc\":\"2.0\",\"id\":{}}}\n",
+            big(),
+            sent.id()
+        ),
+    );
+    world.wait(secs(10));
+    assert!(world.is_pending(call));
+}
+
+#[test]
+fn a_body_is_refused_by_its_stated_length_or_for_endless_white_space() {
+    for (length, body) in [("2001", String::new()), ("", " ".repeat(3000))] {
+        let mut world = World::modern(http().max_message_bytes(2000));
+        let (call, post) = world.call_out();
+        world.head(&post, 200, &[JSON, ("Content-Length", length)]);
+        world.write(&post, body);
+        world.failed(call, ErrorKind::Limit, MayHaveRun, "max_message_bytes");
+    }
 }

@@ -62,7 +62,7 @@ fn the_most_cautious_cache_hints_hold_for_the_whole() {
 fn an_endless_listing_meets_a_limit() {
     for (config, pages, says) in [
         (Config::stdio().max_pages(3), 3, "max_pages is 3"),
-        (Config::stdio().max_message_bytes(400), 10, "max_message_bytes"),
+        (Config::stdio().max_queued_bytes(400), 10, "max_queued_bytes"),
     ] {
         let mut world = World::legacy(config);
         let call = world.start(Request::list_tools());
@@ -81,4 +81,18 @@ fn items_that_are_not_in_an_array_still_count() {
     world.serve("tools/list", json!({"tools": {"0": {"name": "b"}, "2": {"name": "c"}}}));
     assert_eq!(world.ok(call), json!({"tools": [{"name": "a"}, {"name": "b"}, {"name": "c"}]}));
     assert!(world.noted("not in an array"));
+}
+
+#[test]
+fn an_item_that_cannot_be_decoded_does_not_cost_the_list() {
+    let mut world = World::legacy(Config::stdio());
+    let call = world.start(Request::list_tools());
+    let sent = world.expect("tools/list");
+    let tools = r#"[{"name":"cut","title":"\ud83d"},{"name":"a"},{"name":"nan","x":NaN}]"#;
+    world.write(
+        &sent,
+        format!("{{\"jsonrpc\":\"2.0\",\"id\":{},\"result\":{{\"tools\":{tools}}}}}\n", sent.id()),
+    );
+    assert_eq!(world.ok(call), json!({"tools": [{"name": "a"}]}));
+    assert!(world.noted("left \"cut\" out"));
 }

@@ -234,3 +234,39 @@ fn close_deletes_the_session_as_best_it_can_and_connect_starts_over() {
     world.works();
     assert!(!world.events.contains(&Event::StateLost));
 }
+
+#[test]
+fn a_session_whose_node_is_gone_is_replaced_at_the_second_check_and_its_cookie_dropped() {
+    let mut world = World::legacy(http());
+    for checks in 0..2 {
+        world.call();
+        for what in &["ping", "tools/call"][1 - checks..] {
+            let post = world.expect(what);
+            world.respond(&post, 503, &[("Set-Cookie", "node=dead")][..1 - checks], "");
+        }
+    }
+    let call = world.call();
+    for what in ["ping", "DELETE", "initialize"] {
+        let sent = world.expect(what);
+        world.respond(&sent, 503, &[], "");
+    }
+    world.failed(call, ErrorKind::Http, NotRun, "503");
+    world.call();
+    assert_eq!(world.await_sent("server/discover").0.header("Cookie"), None);
+}
+
+#[test]
+fn an_attempt_that_nobody_waits_for_is_torn_down_unless_it_is_a_slow_first_launch() {
+    for (config, cancels, goes_on) in
+        [(http(), false, false), (Config::stdio(), true, false), (Config::stdio(), false, true)]
+    {
+        let mut world = World::new(config.idle_timeout(secs(1)));
+        let call = world.call();
+        if cancels {
+            world.cancel(call);
+        }
+        world.wait(ms(2500));
+        assert_eq!(world.open.is_empty(), !goes_on);
+        assert_eq!(world.session.state() == &State::Connecting, goes_on);
+    }
+}

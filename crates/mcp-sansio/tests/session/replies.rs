@@ -198,7 +198,9 @@ fn a_reply_with_no_response_fails_its_call_and_names_the_cause() {
 
 #[test]
 fn a_failure_whose_body_never_ends_is_not_waited_for() {
-    for (status, kind) in [(500, ErrorKind::Http), (200, ErrorKind::InvalidReply)] {
+    for (status, kind) in
+        [(500, ErrorKind::Http), (200, ErrorKind::InvalidReply), (202, ErrorKind::InvalidReply)]
+    {
         let mut world = World::modern(http());
         let (call, post) = world.call_out();
         world.head(&post, status, &[]);
@@ -210,7 +212,18 @@ fn a_failure_whose_body_never_ends_is_not_waited_for() {
 
 #[test]
 fn a_message_that_cannot_be_decoded_ends_its_own_call() {
-    let broken: [(&[u8], &str); 3] = [
+    let broken: [(&[u8], &str); 11] = [
+        (
+            b"{\"jsonrpc\":\"2.0\",\"id\":4,\"result\":{\"text\":\"\\ud83d\\ude42 \\ud83d\"}}\n",
+            "surrogate",
+        ),
+        (b"{\"jsonrpc\":\"2.0\",\"id\":4,\"result\":{\"text\":\"\\x41\"}}\n", "not valid JSON"),
+        (b"{\"jsonrpc\":\"2.0\",\"id\":4,\"result\":{\"text\":\"a\tb\"}}\n", "not valid JSON"),
+        (b"{\"jsonrpc\":\"2.0\",\"id\":4,\"result\":{\"a\":[NaN]}}\n", "not valid JSON"),
+        (b"{\"jsonrpc\":\"2.0\",\"id\":4,\"result\":{\"a\":[1 2]}}\n", "not valid JSON"),
+        (b"{\"jsonrpc\":\"2.0\",\"id\":4,\"result\":{\"a\":[1,]}}\n", "not valid JSON"),
+        (b"{\"jsonrpc\":\"2.0\",\"id\":4,\"resu\n", "not valid JSON"),
+        (b"{\"jsonrpc\":\"2.0\",\"result\":{\"text\":\"a\"b\"},\"id\":4}\n", "not valid JSON"),
         (b"{\"jsonrpc\":\"2.0\",\"id\":4,\"result\":{\"text\":\"\xff\"}}\n", "UTF-8"),
         (b"{\"jsonrpc\":\"2.0\",\"id\":4,\"result\":{\"text\":\"cut\n", "not valid JSON"),
         (b"{\"result\":{\"text\":\"a\"b\"},\"jsonrpc\":\"2.0\",\"id\":4}\n", "not valid JSON"),
@@ -254,6 +267,7 @@ fn logs_on_stdout_are_skipped_even_when_they_look_like_responses() {
         "42",
         r#"{"level":"error","id":ID,"error":"disk"}"#,
         r#"{"level":"info","method":"GET","id":ID}"#,
+        r#"{"jsonrpc":"2.0","id":ID,"level":"debug"}"#,
         r#"debug: would send {"jsonrpc":"2.0","id":ID,"result":{}}"#,
     ];
     for log in logs {
@@ -270,8 +284,10 @@ fn logs_on_stdout_are_skipped_even_when_they_look_like_responses() {
 fn a_response_behind_a_print_with_no_newline_is_taken_if_no_other_comes() {
     let mut world = World::legacy(Config::stdio());
     let (call, sent) = world.call_out();
-    world.write(&sent, format!("working...{}\n", result(sent.id(), done())));
-    assert!(world.await_end(call) <= secs(1));
+    world.write(&sent, format!("working...{}\n", request("p", "ping", json!({}))));
+    world.expect("response");
+    world.write(&sent, format!("got {{\"a\": 1}} {}\n", result(sent.id(), done())));
+    assert_eq!(world.await_end(call), secs(2));
     assert_eq!(world.ok(call), done());
 }
 
@@ -315,4 +331,34 @@ fn parameters_are_sent_as_one_line_with_their_meta_merged() {
 
     let call = world.start(Request::new("x/y", [1, 2]));
     world.failed(call, ErrorKind::InvalidInput, NotRun, "JSON object");
+}
+
+#[test]
+fn an_error_that_names_no_call_on_a_pipe_is_the_last_resort_of_the_only_one() {
+    let mut world = World::legacy(Config::stdio());
+    let (call, sent) = world.call_out();
+    world.say(&sent, error(Value::Null, -32601, "no such notification"));
+    world.wait(secs(10));
+    assert!(world.is_pending(call), "that one was for notifications/initialized");
+    world.say(&sent, error(987, -32010, "Session is no longer available"));
+    assert_eq!(world.await_end(call), secs(2));
+    world.failed(call, ErrorKind::Rpc, MayHaveRun, "no longer available");
+    world.call();
+    world.expect("ping");
+}
+
+#[test]
+fn a_refusals_code_is_no_refusal_once_the_call_has_stirred_or_in_a_5xx() {
+    for (stirs, status) in [(true, 200), (false, 500)] {
+        let mut world = World::modern(http());
+        let (call, post) = world.call_out();
+        world.head(&post, status, &[SSE]);
+        if stirs {
+            world.say(&post, post.progress());
+        }
+        world.say(&post, error(post.id(), -32020, "passed on from downstream"));
+        world.end(&post);
+        world.failed(call, ErrorKind::Rpc, Answered, "downstream");
+        world.expect_nothing();
+    }
 }

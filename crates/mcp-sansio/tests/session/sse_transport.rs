@@ -126,3 +126,20 @@ fn a_404_opens_a_new_stream_while_the_old_one_serves_its_calls() {
     world.ok(running);
     assert_eq!(world.open, [new.channel].into());
 }
+
+#[test]
+fn no_call_is_sent_behind_an_event_that_may_never_end() {
+    let mut world = World::new(pinned().max_message_bytes(500));
+    let call = world.call();
+    let old = open(&mut world, "/one");
+    let post = world.accept("tools/call");
+    world.write(
+        &old,
+        format!(r#"data: {{"jsonrpc":"2.0","id":{},"result":"{}"#, post.id(), "x".repeat(600)),
+    );
+    world.failed(call, ErrorKind::Limit, Answered, "max_message_bytes");
+    let next = world.call();
+    assert_eq!(world.wait_until(secs(9), |world| !world.sent.is_empty()), secs(3));
+    let new = open(&mut world, "/two");
+    finishes(&mut world, &new, next);
+}

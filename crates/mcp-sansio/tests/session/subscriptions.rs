@@ -134,7 +134,7 @@ fn legacy_resources_are_subscribed_restored_and_unsubscribed() {
     );
 
     world.exit("");
-    world.wait(ms(200));
+    world.wait(ms(250));
     world.initialize("");
     assert_eq!(
         world.serve("resources/subscribe", json!({})).body["params"],
@@ -199,4 +199,15 @@ fn a_subscription_that_the_server_cannot_serve_says_so() {
         notification("notifications/subscriptions/acknowledged", json!({"notifications": {}})),
     );
     world.failed(subscription, ErrorKind::Unsupported, MayHaveRun, "offers none");
+}
+
+#[test]
+fn a_subscriber_does_not_wait_for_a_stream_that_is_failing() {
+    let (mut world, get) = World::listening(http());
+    let subscription = subscribe(&mut world, Interest::new().tools());
+    world.respond(&get, 500, &[], "");
+    world.ok(subscription);
+    let (get, _) = world.await_sent("GET");
+    world.head(&get, 200, &[SSE]);
+    assert_eq!(world.changes(), [Change::Missed]);
 }

@@ -24,7 +24,7 @@ use shared::SharedStream;
 
 use super::Session;
 use super::calls::Owner;
-use crate::budget::{Budget, GOOD_UPTIME};
+use crate::budget::{Budget, GOOD_UPTIME, LISTEN_PAUSE};
 use crate::timers::{Timer, Timers};
 use crate::wire::Object;
 use crate::{CallId, Change, Delivery, Error, ErrorKind, Event, Instant, Interest, Json, Request};
@@ -202,7 +202,9 @@ impl Session {
         let is_hopeless = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Unauthorized);
         let delay =
             subscription.budget.spend(limit, self.transport.jitter()).filter(|_| !is_hopeless);
-        let wake = delay.map(|delay| self.now + delay.max(error.retry_after().unwrap_or_default()));
+        let wake = delay.map(|delay| {
+            self.now + delay.max(error.retry_after().unwrap_or_default()).max(LISTEN_PAUSE)
+        });
         self.subscriptions.timers.set(id, &mut subscription.timer, wake);
         subscription.stage = if wake.is_some() { Stage::Resting } else { Stage::Spent };
         let calls = mem::take(&mut subscription.calls);

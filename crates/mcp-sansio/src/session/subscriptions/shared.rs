@@ -12,6 +12,8 @@ use crate::{CallId, Change, Error, ErrorKind, Event};
 pub(super) enum SharedStream {
     None,
     Opening,
+    /// Its first try has failed. No subscriber is kept waiting for the others.
+    Retrying,
     Up,
     /// With whether the server has refused it outright.
     Down(Error, bool),
@@ -29,6 +31,7 @@ impl Session {
         }
         match &self.subscriptions.shared {
             SharedStream::None | SharedStream::Opening => {}
+            SharedStream::Retrying => self.go_live(id, None),
             SharedStream::Up => self.go_live(id, Some(Change::Missed)),
             SharedStream::Down(error, _) => {
                 let change = Change::Interrupted(error.clone());
@@ -52,7 +55,9 @@ impl Session {
         let (shared, change) = match (news, &self.subscriptions.shared) {
             (_, SharedStream::None) => return,
             (Listening::Up, SharedStream::Up) => return,
-            (Listening::Up | Listening::Back, _) => (SharedStream::Up, Change::Missed),
+            (Listening::Retrying, SharedStream::Opening) => (SharedStream::Retrying, None),
+            (Listening::Retrying, _) => return,
+            (Listening::Up | Listening::Back, _) => (SharedStream::Up, Some(Change::Missed)),
             (Listening::Shaken { refused }, _) => {
                 if self.transport.is_stateful() {
                     self.doubt(self.transport.link(), Doubt::Refusal);
@@ -67,14 +72,16 @@ impl Session {
             }
             (Listening::Down { error, refused }, _) => {
                 let error = self.scrubbed(error);
-                (SharedStream::Down(error.clone(), refused), Change::Interrupted(error))
+                (SharedStream::Down(error.clone(), refused), Some(Change::Interrupted(error)))
             }
         };
         self.subscriptions.shared = shared;
-        self.subscriptions
-            .live()
-            .into_iter()
-            .for_each(|id| self.events.push(Event::Changed(id, change.clone())));
+        if let Some(change) = change {
+            self.subscriptions
+                .live()
+                .into_iter()
+                .for_each(|id| self.events.push(Event::Changed(id, change.clone())));
+        }
         self.subscriptions
             .select(|_| true)
             .into_iter()

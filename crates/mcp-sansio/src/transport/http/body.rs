@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use bytes::{Buf, Bytes};
 
 use crate::text::{EXCERPT, excerpt};
-use crate::wire::{Balance, Frame, SseDecoder, SseItem, Values};
+use crate::wire::{Frame, SseDecoder, SseItem, Unfinished, Values};
 
 #[derive(Debug)]
 pub(super) struct Body {
@@ -16,6 +16,8 @@ pub(super) struct Body {
     limit: usize,
     /// How the body began, for an error message. Given up at its first message.
     opening: Option<Vec<u8>>,
+    /// The bytes since the last line or message ended. `None` if a message ended in this chunk.
+    run: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -29,9 +31,8 @@ enum Format {
 #[derive(Debug)]
 struct Events {
     decoder: SseDecoder,
-    /// Follows the pending event's data, of which it has seen `balanced` bytes.
-    balance: Balance,
-    balanced: usize,
+    /// Follows the pending event's data.
+    unclosed: Unfinished,
 }
 
 pub(super) enum Part {
@@ -44,7 +45,13 @@ impl Body {
     pub(super) fn new(content_type: Option<&str>, limit: usize) -> Self {
         let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
         let labelled_sse = media_type.trim().eq_ignore_ascii_case("text/event-stream");
-        Self { format: Format::Unknown, labelled_sse, limit, opening: Some(Vec::new()) }
+        Self {
+            format: Format::Unknown,
+            labelled_sse,
+            limit,
+            opening: Some(Vec::new()),
+            run: Some(0),
+        }
     }
 
     pub(super) fn is_stream(&self) -> bool {
@@ -78,8 +85,20 @@ impl Body {
         }
     }
 
+    /// Counts a chunk. Says whether bytes that are never buffered, such as a comment or white
+    /// space, have gone on past the limit.
+    pub(super) fn overruns(&mut self, chunk: &[u8]) -> bool {
+        const FIELD_NAME: usize = 16;
+        let is_lines = self.labelled_sse || self.decoder().is_some();
+        let line_end = is_lines.then(|| memchr::memrchr2(b'\r', b'\n', chunk)).flatten();
+        let run = line_end
+            .map(|end| chunk.len() - end)
+            .or(self.run.map(|run| run.saturating_add(chunk.len())));
+        *self.run.insert(run.unwrap_or(0)) > self.limit.saturating_add(FIELD_NAME)
+    }
+
     pub(super) fn saw_message(&mut self) {
-        self.opening = None;
+        (self.opening, self.run) = (None, None);
     }
 
     /// The start of the body on one line, or the title if it is a web page.
@@ -99,11 +118,7 @@ impl Body {
                 // The first letters of `data`, `event`, `id` and `retry`, and of a comment.
                 (b'd' | b'e' | b'i' | b'r' | b':', _) | (_, true) => {
                     let decoder = SseDecoder::new(self.limit);
-                    Format::Events(Box::new(Events {
-                        decoder,
-                        balance: Balance::default(),
-                        balanced: 0,
-                    }))
+                    Format::Events(Box::new(Events { decoder, unclosed: Unfinished::default() }))
                 }
                 _ => Format::Text,
             };
@@ -127,7 +142,7 @@ impl Body {
 impl Events {
     fn next(&mut self, input: &mut Bytes) -> Option<Part> {
         let SseItem(name, frame) = self.decoder.next(input).or_else(|| self.take_if_whole())?;
-        (self.balance, self.balanced) = (Balance::default(), 0);
+        self.unclosed = Unfinished::default();
         Some(match frame {
             Frame::Whole(data) if name == "endpoint" => Part::Endpoint(data),
             frame => Part::Frame(frame),
@@ -139,17 +154,8 @@ impl Events {
         let (name, data) = self.decoder.pending();
         let whole = if name == b"endpoint" {
             !data.is_empty() && self.decoder.is_between_lines()
-        } else if matches!(data.last(), Some(b'}' | b']')) {
-            let mut unseen = &data[core::mem::replace(&mut self.balanced, data.len())..];
-            while let Some(end) = self.balance.feed(unseen) {
-                unseen = &unseen[end..];
-                if unseen.is_empty() {
-                    return self.decoder.dispatch();
-                }
-            }
-            false
         } else {
-            false
+            self.unclosed.is_whole(data)
         };
         whole.then(|| self.decoder.dispatch())?
     }

@@ -59,6 +59,10 @@ impl Jar {
         }
     }
 
+    pub(super) fn expire(&mut self, now: Instant) {
+        self.0.iter_mut().for_each(|cookie| cookie.expires = Some(now));
+    }
+
     /// Adds the one `Cookie` header: the user's own cookies, then the server's.
     pub(super) fn add_to(&self, headers: &mut Headers, now: Instant, own: &str) {
         let mut line = String::from(own);

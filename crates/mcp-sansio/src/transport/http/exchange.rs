@@ -39,6 +39,8 @@ pub(super) struct Exchange {
     pub(super) done: bool,
     pub(super) redirected: Option<Url>,
     pub(super) redirects: usize,
+    /// If it is answered where it was sent on, that becomes the endpoint of its link.
+    pub(super) moves_endpoint: bool,
     pub(super) challenges: usize,
     /// Which credential the last request carried.
     pub(super) epoch: u64,
@@ -106,6 +108,7 @@ impl Exchange {
             done: false,
             redirected: None,
             redirects: 0,
+            moves_endpoint: false,
             challenges: 0,
             epoch: 0,
             stream: Stream::default(),

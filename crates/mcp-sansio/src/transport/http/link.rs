@@ -56,6 +56,10 @@ impl Http {
         self.routes.get(&link).is_some_and(Route::is_stateful)
     }
 
+    pub(in crate::transport) fn is_one_stream(&self, link: Link) -> bool {
+        self.routes.get(&link).is_some_and(|route| route.style == Style::Sse)
+    }
+
     pub(in crate::transport) fn leave(&mut self, cx: &mut Context, parting: Parting) {
         if let Some(route) = self.routes.get_mut(&cx.link) {
             route.left.get_or_insert(parting);

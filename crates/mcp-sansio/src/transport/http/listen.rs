@@ -5,7 +5,7 @@ use core::time::Duration;
 use super::Http;
 use super::exchange::{Ending, Exchange, Key, Reading};
 use super::link::Style;
-use crate::budget::GOOD_UPTIME;
+use crate::budget::{GOOD_UPTIME, LISTEN_PAUSE};
 use crate::transport::context::Context;
 use crate::transport::{Listening, Report};
 
@@ -57,7 +57,7 @@ impl Http {
             Ending::Rejected(_) | Ending::NoCredential(_) => true,
             _ => reading.is_some_and(|reading| !reading.is_stream() && !reading.is_transient()),
         };
-        let had_worked = stream.down_since.is_some();
+        let (had_worked, was_up) = (stream.down_since.is_some(), stream.up_since.is_some());
         if let Some(since) =
             stream.up_since.take().filter(|_| !refused && !matches!(ending, Ending::NotSent(_)))
         {
@@ -75,7 +75,11 @@ impl Http {
         let limit = cx.limits.reconnects;
         match stream.budget.spend(limit, &mut cx.jitter).filter(|_| worth_a_try) {
             Some(delay) => {
-                let floor = stream.retry.max(error.retry_after().unwrap_or_default());
+                let floor =
+                    stream.retry.max(error.retry_after().unwrap_or_default()).max(LISTEN_PAUSE);
+                if !was_up {
+                    cx.report(Report::Listening(Listening::Retrying));
+                }
                 self.set_timer(key, Some(cx.now + delay.max(floor)));
             }
             None => {

@@ -16,6 +16,7 @@ const LINGER: Duration = Duration::from_secs(1);
 const MAX_LINGERING: usize = 256;
 /// How long after a stream broke the server may be unreachable before it counts as dead.
 const OUTAGE: Duration = Duration::from_secs(4);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const LAST_CONNECT: Duration = Duration::from_millis(750);
 
 impl Http {
@@ -139,7 +140,8 @@ impl Http {
                 exchange.may_have_run = false;
                 Cause::SessionGone
             }
-            _ if matches!(status, Some(300..=399 | 408 | 413 | 429 | 502..=504)) => Cause::Own,
+            _ if matches!(status, Some(300..=399 | 408 | 413 | 429)) => Cause::Own,
+            _ if matches!(status, Some(502..=504)) => Cause::Broken,
             _ if status.is_some() || refused => Cause::Suspicious,
             Ending::Read => Cause::Unanswered,
             _ => Cause::Broken,
@@ -172,6 +174,9 @@ impl Http {
         let outage_left = stream.down_since.unwrap_or(cx.now) + OUTAGE - cx.now;
         let limit = cx.limits.reconnects;
         let why = match stream.budget.spend(limit, &mut cx.jitter) {
+            Some(_) if error.retry_after() > Some(LONGEST_RETRY_AFTER) => {
+                "the stream can't be resumed for over a minute".into()
+            }
             Some(delay) if connected || floor < outage_left => {
                 return self.set_timer(key, Some(cx.now + delay.min(outage_left).max(floor)));
             }
@@ -196,9 +201,15 @@ impl Http {
     }
 }
 
-/// Some servers use 404 for a method or resource that they lack. Such a call may have run.
+/// Some servers use 404 for a method or resource that they lack, and such a call may have run. One
+/// that is taken for that wrongly costs only its replay, since the next call checks the session.
 fn is_about_the_call(reading: Option<&Reading>) -> bool {
-    reading.and_then(|reading| reading.refusal.as_ref()).is_some_and(|(rpc, own_id)| {
-        *own_id && !rpc.message().to_ascii_lowercase().contains("session")
-    })
+    let Some((rpc, true)) = reading.and_then(|reading| reading.refusal.as_ref()) else {
+        return false;
+    };
+    match rpc.code() {
+        -32600 | -32001 | -32000 => false,
+        -32603..=-32601 | -32002 => true,
+        _ => !rpc.message().to_ascii_lowercase().contains("session"),
+    }
 }

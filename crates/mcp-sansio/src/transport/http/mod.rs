@@ -12,6 +12,7 @@ mod gate;
 mod link;
 mod listen;
 mod message;
+mod redirect;
 mod request;
 mod response;
 

@@ -10,8 +10,8 @@ use super::cookies::Jar;
 use super::exchange::{Key, Stage};
 use super::link::Style;
 use crate::io::Headers;
-use crate::transport::Kind;
 use crate::transport::context::Context;
+use crate::transport::{Kind, Link};
 use crate::{Action, HttpRequest};
 
 const USER_AGENT: &str = concat!("mcp-sansio/", env!("CARGO_PKG_VERSION"));
@@ -56,10 +56,20 @@ impl Http {
     }
 
     fn next_request(&self) -> Option<Key> {
+        if self.gate.is_shut() {
+            return self.queued.first().copied().filter(|key| matches!(key, Key::Delete(_)));
+        }
         self.queued
-            .first()
+            .iter()
             .copied()
-            .filter(|key| matches!(key, Key::Delete(_)) || !self.gate.is_shut())
+            .find(|key| !self.exchanges.get(key).is_some_and(|it| self.is_skipping(it.link)))
+    }
+
+    /// Whether a link's one stream is inside a message that may never end, where a response would be lost.
+    fn is_skipping(&self, link: Link) -> bool {
+        self.exchanges
+            .get(&Key::Events(link))
+            .is_some_and(|events| matches!(&events.stage, Stage::Reading(_, it) if it.skipping))
     }
 
     pub(in crate::transport) fn poll_request(&mut self, cx: &mut Context) -> Option<Action> {
@@ -122,7 +132,11 @@ impl Http {
         let sessions = self.routes.values().filter_map(|route| route.session.as_deref());
         let query = self.url.target().split_once('?').map(|(_, query)| query);
         let values = own.chain(self.gate.secrets());
-        let values = values.chain(self.identity.jar.values()).chain(sessions).chain(query);
+        let values = values
+            .chain(self.identity.jar.values())
+            .chain(sessions)
+            .chain(query)
+            .chain(self.url.likely_keys());
         let parts = values.flat_map(|value| {
             let pairs = value.split(['&', ';']).filter_map(|pair| Some(pair.split_once('=')?.1));
             [value].into_iter().chain(value.rsplit(' ').next()).chain(pairs)

@@ -15,7 +15,7 @@ use crate::text::excerpt;
 use crate::transport::context::{Context, SKIP_PATIENCE};
 use crate::transport::{Kind, Report};
 use crate::wire::{Flaw, Frame, Message, Outcome};
-use crate::{Challenge, Channel, Error, ErrorKind, Input, Url};
+use crate::{Challenge, Channel, Error, ErrorKind, Input};
 
 /// How long a reply that is known to be a failure is read for its explanation.
 const EXPLANATION_PATIENCE: Duration = Duration::from_millis(500);
@@ -63,14 +63,6 @@ impl Http {
         }
     }
 
-    fn current_url(&self, key: Key) -> Option<Url> {
-        let exchange = self.exchanges.get(&key)?;
-        exchange
-            .redirected
-            .clone()
-            .or_else(|| Some(self.routes.get(&exchange.link)?.endpoint.clone()))
-    }
-
     fn take_head(
         &mut self,
         cx: &mut Context,
@@ -79,8 +71,15 @@ impl Http {
         status: u16,
         headers: &Headers,
     ) {
-        self.identity.jar.store(cx.now, headers);
         let Some(exchange) = self.exchanges.get_mut(&key) else { return };
+        // A cookie may be what leads every new handshake to a node that is dead.
+        if status >= 500
+            && (matches!(key, Key::Events(_))
+                || matches!(exchange.kind, Some(Kind::Probe | Kind::Initialize)))
+        {
+            self.identity.jar.expire(cx.now);
+        }
+        self.identity.jar.store(cx.now, headers);
         let curable = self.gate.can_cure(status, headers);
         if curable || matches!(status, 307 | 308 | 401) {
             exchange.may_have_run = exchange.post.is_none();
@@ -138,12 +137,11 @@ impl Http {
             Key::Listen(_) if is_stream => self.accept_listen(cx, key),
             Key::Listen(_) | Key::Events(_) => {}
         }
-        let encoding = headers.get("content-encoding").filter(|name| !name.is_empty());
-        if let Some(name) = encoding.filter(|name| !name.eq_ignore_ascii_case("identity")) {
-            let name = excerpt(name.as_bytes());
-            let message =
-                format!("the reply has Content-Encoding {name}, though identity was asked for");
-            self.conclude(cx, key, Ending::Rejected(Error::new(ErrorKind::InvalidReply, message)));
+        // No body is needed of a 202, and a stream is the only one that may keep it waiting.
+        if status == 202 && !is_stream {
+            self.doom(cx, key);
+        } else if let Some(error) = unreadable(cx, headers, is_stream) {
+            self.conclude(cx, key, Ending::Rejected(error));
         }
     }
 
@@ -155,47 +153,14 @@ impl Http {
         self.enqueue(cx, key);
     }
 
-    /// Points the exchange at `location`, if it is safe to go there with the same method and headers.
-    fn redirect(
-        &mut self,
-        cx: &Context,
-        key: Key,
-        status: u16,
-        location: &str,
-    ) -> Result<(), Error> {
-        let refuse =
-            |why: &str| Error::new(ErrorKind::Http, format!("HTTP {status} redirects {why}"));
-        let from = self.current_url(key).unwrap_or_else(|| self.url.clone());
-        let to = from.join(location).map_err(|error| refuse(&format!("to what is {error}")))?;
-        if !to.same_origin(&from) {
-            return Err(refuse(&format!(
-                "to another origin, {}; if it is trusted, use its URL",
-                to.origin()
-            )));
-        }
-        let Some(exchange) = self.exchanges.get_mut(&key) else { return Ok(()) };
-        if exchange.redirects >= cx.limits.redirects {
-            return Err(Error::limit("max_redirects", cx.limits.redirects, "too many redirects"));
-        }
-        let is_harmless =
-            matches!(exchange.kind, Some(Kind::Probe | Kind::Initialize | Kind::Check));
-        if exchange.may_have_run && exchange.post.is_some() && !is_harmless {
-            return Err(refuse("a request that may have run, so it is not sent again"));
-        }
-        // Only 307 and 308 vouch that a call did not run. So calls go straight to where the
-        // handshake or a check was sent on, unless that was a 307, which holds for one request.
-        if let Some(route) =
-            self.routes.get_mut(&exchange.link).filter(|_| is_harmless && status != 307)
-        {
-            route.endpoint = to.clone();
-        }
-        (exchange.redirected, exchange.redirects) = (Some(to), exchange.redirects + 1);
-        Ok(())
-    }
-
     /// Marks the reply as a failure, to be concluded when its body ends or very soon.
     fn doom(&mut self, cx: &Context, key: Key) {
-        if self.reading(key).is_some_and(|reading| !core::mem::replace(&mut reading.doomed, true)) {
+        let is_wanted = self.exchanges.get(&key).is_some_and(|exchange| !exchange.done);
+        if is_wanted
+            && self
+                .reading(key)
+                .is_some_and(|reading| !core::mem::replace(&mut reading.doomed, true))
+        {
             self.set_timer(key, Some(cx.now + EXPLANATION_PATIENCE));
         }
     }
@@ -217,7 +182,9 @@ impl Http {
         }
         let Some(reading) = self.reading(key) else { return };
         reading.body.keep_opening(&chunk);
-        if reading.body.is_text() {
+        if reading.body.overruns(&chunk) && !reading.skipping {
+            self.conclude(cx, key, Ending::Rejected(cx.limits.breach(Flaw::TooLarge)));
+        } else if reading.body.is_text() {
             self.doom(cx, key);
         }
     }
@@ -240,7 +207,7 @@ impl Http {
             _ => {}
         }
 
-        let mut answered = false;
+        let (mut answered, mut astray) = (false, false);
         let noise = cx.unpack(frame, |cx, mut message| {
             reading.body.saw_message();
             reading.fruitful |= is_real(&message);
@@ -254,7 +221,7 @@ impl Http {
                         reading.refusal.get_or_insert((rpc.clone(), own_id));
                         return;
                     }
-                    Outcome::Result(_)
+                    Outcome::Result(_) | Outcome::Flawed(..)
                         if awaited && response.id.is_none() && !reading.body.is_stream() =>
                     {
                         (response.id, response.repair) = (via, Some("had no id"));
@@ -262,6 +229,7 @@ impl Http {
                     _ => {}
                 }
                 answered |= awaited && response.id == via;
+                astray = true;
             }
             cx.report(Report::Message { link, via, message });
         });
@@ -269,11 +237,36 @@ impl Http {
             cx.note_noise(&noise);
         }
         match via {
-            Some(ticket) if answered => self.finish(cx, ticket),
-            _ if reading.refusal.is_some() => self.doom(cx, key),
+            Some(ticket) if answered => {
+                self.move_endpoint(key);
+                self.finish(cx, ticket);
+            }
+            // A body that is no stream has had its say.
+            _ if reading.refusal.is_some()
+                || (astray || !noise.is_empty()) && !reading.is_stream() =>
+            {
+                self.doom(cx, key)
+            }
             _ => {}
         }
     }
+}
+
+/// What the head alone shows to be wrong with a body.
+fn unreadable(cx: &Context, headers: &Headers, is_stream: bool) -> Option<Error> {
+    // Some servers put a character set there.
+    const HARMLESS: [&str; 6] = ["", "identity", "none", "binary", "utf-8", "utf8"];
+    let is_harmless =
+        |name: &&str| HARMLESS.iter().any(|harmless| harmless.eq_ignore_ascii_case(name));
+    if let Some(name) = headers.get("content-encoding").filter(|name| !is_harmless(name)) {
+        let message = format!(
+            "the reply has Content-Encoding {}, though identity was asked for",
+            excerpt(name.as_bytes())
+        );
+        return Some(Error::new(ErrorKind::InvalidReply, message));
+    }
+    let length: usize = headers.get("content-length")?.parse().ok()?;
+    (length > cx.limits.message_bytes && !is_stream).then(|| cx.limits.breach(Flaw::TooLarge))
 }
 
 /// Whether a message shows that its stream is good for something. Keep-alives and strays don't.

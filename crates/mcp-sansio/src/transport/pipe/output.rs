@@ -7,7 +7,10 @@ use bytes::Bytes;
 use crate::Instant;
 use crate::transport::context::{Context, SKIP_PATIENCE};
 use crate::transport::{Link, Report};
-use crate::wire::{self, Frame, Lines, Message};
+use crate::wire::{self, Frame, Lines};
+
+/// How many objects in a line of noise are tried for being a message.
+const MAX_FALSE_STARTS: usize = 8;
 
 #[derive(Debug)]
 pub(super) struct Output {
@@ -66,15 +69,17 @@ impl Output {
 
     fn unpack(&self, cx: &mut Context, frame: &Frame) {
         let link = self.link;
-        let noise =
+        let mut noise =
             cx.unpack(frame, |cx, message| cx.report(Report::Message { link, via: None, message }));
         cx.note_noise(&noise);
-        // A print with no newline puts the response behind it. A debug log of one looks the same.
-        if let Some(start) = noise.get(1..).and_then(|rest| memchr::memmem::find(rest, b"{\"")) {
-            wire::parse(&noise.slice(start + 1..), cx.limits.nesting, &mut |message| {
-                if let Message::Response(response) = message {
-                    cx.report(Report::Doubtful(response));
-                }
+        // A print with no newline puts a message behind it. A debug log of one looks the same.
+        for _ in 0..MAX_FALSE_STARTS {
+            let Some(start) = noise.get(1..).and_then(|rest| memchr::memmem::find(rest, b"{\""))
+            else {
+                return;
+            };
+            noise = wire::parse(&noise.slice(start + 1..), cx.limits.nesting, &mut |message| {
+                cx.report(Report::Doubtful(link, message))
             });
         }
     }
