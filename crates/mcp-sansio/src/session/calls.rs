@@ -24,8 +24,7 @@ pub(super) struct Call {
     pub(super) flow: Flow,
     /// Some earlier request of this call was not refused, so the call is never "not run" again.
     pub(super) may_have_run: bool,
-    /// The server has sent a notification about it, so it has begun to run.
-    pub(super) has_stirred: bool,
+
     pub(super) retries: Retries,
     /// How often the server has asked for input.
     pub(super) rounds: usize,
@@ -116,7 +115,7 @@ impl Call {
             options,
             flow,
             may_have_run: false,
-            has_stirred: false,
+
             retries: Retries::default(),
             rounds: 0,
             last_resort: None,

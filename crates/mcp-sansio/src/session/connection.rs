@@ -41,6 +41,8 @@ pub(super) struct Connection {
     pub(super) has_notified: bool,
     /// The last health check met a gateway's 5xx.
     pub(super) gateway_failed: bool,
+    /// The last attempt was given up because its callers had timed out.
+    gave_up: bool,
     /// The server kept state for the last link.
     had_state: bool,
     /// Setbacks since the server last answered a call, after the first, which is free.
@@ -66,6 +68,7 @@ impl Connection {
             heard: 0,
             has_notified: false,
             gateway_failed: false,
+            gave_up: false,
             had_state: false,
             setbacks: None,
             started: Instant::ZERO,
@@ -111,12 +114,14 @@ impl Session {
                 let doubt = *doubt;
                 self.check_health(doubt);
             }
-            // A first launch may be slow for its downloads, and is left to finish. Any other
-            // attempt that has outlasted its callers would only stall the next ones.
+            // An attempt that has outlasted its callers may be stuck, and would stall the next ones.
+            // Or it may be slow, so the one after is left to finish, as is a first launch with its downloads.
             (Phase::Connecting(_), None)
-                if self.transport.is_http() || self.connection.had_state =>
+                if !self.connection.gave_up
+                    && (self.transport.is_http() || self.connection.had_state) =>
             {
-                self.give_up_attempt()
+                self.give_up_attempt();
+                self.connection.gave_up = true;
             }
             (Phase::Down, Some(_)) => {
                 // The wait counts against the attempt's time, so it must leave some.
@@ -148,6 +153,7 @@ impl Session {
         let modern = hello.version.is_modern();
         self.connection.phase = Phase::Ready(hello, Health::Good);
         (self.connection.has_notified, self.connection.gateway_failed) = (!modern, false);
+        self.connection.gave_up = false;
         self.events.set_state(State::Connected);
         if mem::replace(&mut self.connection.had_state, self.transport.is_stateful()) {
             self.events.push(Event::StateLost);
@@ -160,6 +166,7 @@ impl Session {
     /// Tears a failed attempt down whole, so that nothing of it can stick.
     pub(super) fn fail_attempt(&mut self, error: Error) {
         let error = error.with_delivery(Delivery::NotRun);
+        self.connection.gave_up = false;
         // A probe can leave a legacy process alive but deaf, so the next attempt goes without.
         let may_be_wedged = error.kind() == ErrorKind::Timeout && !self.transport.is_http();
         self.connection.legacy = may_be_wedged && !self.connection.legacy;

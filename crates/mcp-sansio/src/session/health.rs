@@ -70,8 +70,8 @@ impl Session {
                 return self.fail_waiting_calls(&error);
             }
             // It may be busy with other calls, and a new process would cost those too.
-            (ErrorKind::Timeout, _) => {
-                is_working || !self.transport.is_http() && *heard != self.connection.heard
+            (ErrorKind::Timeout, _) if !self.transport.is_http() => {
+                is_working || *heard != self.connection.heard
             }
             _ if !self.transport.is_http() => is_working || error.delivery() == Delivery::Answered,
             (_, Some(408 | 429)) => true,

@@ -10,7 +10,7 @@ use super::calls::{Call, Owner};
 use super::handshake::Heard;
 use crate::text::excerpt;
 use crate::transport::{Cause, Fault, Link, Parting, Report, Ticket};
-use crate::wire::{Message, Outcome, Response, scan};
+use crate::wire::{Flaw, Message, Outcome, Response, scan};
 use crate::{CallId, Delivery, Error, Event, Json, Notification, RpcError};
 
 /// How long a proper response gets to overtake one that may not be the call's at all.
@@ -166,6 +166,8 @@ impl Session {
         let outcome = match response.outcome {
             Outcome::Result(reply) => Ok(reply.json),
             Outcome::Error(rpc) => Err(Error::from_rpc(rpc)),
+            // Instructions that were cut in mid-character are no reason not to connect.
+            Outcome::Flawed(Flaw::CutSurrogate, Some(result)) => Ok(result),
             Outcome::Flawed(flaw, _) => Err(self.config.limits.breach(flaw)),
         };
         match (ticket, outcome) {
@@ -217,9 +219,7 @@ impl Session {
         };
         let call =
             call.filter(|&call| self.calls.get(call).is_some_and(|call| call.owner == Owner::Host));
-        if let Some(call) = call.and_then(|call| self.calls.get_mut(call)) {
-            call.has_stirred = true;
-        }
+
         self.events.push(Event::Notification(Notification { call, method, params }));
     }
 

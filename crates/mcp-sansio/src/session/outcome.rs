@@ -106,20 +106,29 @@ impl Session {
         }
         let error = match response.outcome {
             Outcome::Result(reply) => return self.take_result(id, sent, reply),
-            Outcome::Error(rpc) => Error::from_rpc(rpc),
+            Outcome::Error(rpc) => Error::from_rpc(rpc).with_delivery(Delivery::Answered),
             Outcome::Flawed(_, Some(page))
                 if self.calls.get(id).is_some_and(|call| matches!(call.flow, Flow::Listing(_))) =>
             {
                 return self.take_page(id, sent.modern, page, true);
             }
-            Outcome::Flawed(flaw, _) => self.config.limits.breach(flaw),
+            Outcome::Flawed(flaw, _) => {
+                self.config.limits.breach(flaw).with_delivery(Delivery::MayHaveRun)
+            }
         };
-        self.judge_failure(id, sent, Cause::Own, error.with_delivery(Delivery::Answered));
+        let is_outdated =
+            error.code() == Some(RpcError::UNSUPPORTED_VERSION) && self.transport.is_http();
+        self.judge_failure(
+            id,
+            sent,
+            if is_outdated { Cause::Suspicious } else { Cause::Own },
+            error,
+        );
     }
 
     fn take_result(&mut self, id: CallId, sent: Sent, reply: Reply) {
         let Some(call) = self.calls.get_mut(id) else { return };
-        (call.may_have_run, call.has_stirred, call.retries) = (true, false, Default::default());
+        (call.may_have_run, call.retries) = (true, Default::default());
         if call.owner == Owner::Host {
             self.connection.forgive();
         }
@@ -199,12 +208,8 @@ impl Session {
     /// Sends a failed request again only where that can't run anything twice, and else ends the call.
     fn judge_failure(&mut self, id: CallId, sent: Sent, cause: Cause, mut error: Error) {
         let Some(call) = self.calls.get_mut(id) else { return };
-        // A tool that is a client itself may pass such a code on, having run.
-        let is_at_the_door =
-            sent.modern && !call.has_stirred && error.status().is_none_or(|status| status < 500);
-        let refusal = error.code().filter(|&code| {
-            is_at_the_door && (code != RpcError::HEADER_MISMATCH || self.transport.is_http())
-        });
+        // These refuse only with a 400. A tool that is a client itself may pass one on, having run.
+        let refusal = error.code().filter(|_| sent.modern && error.status() == Some(400));
         if matches!(refusal, Some(RpcError::HEADER_MISMATCH | RpcError::UNSUPPORTED_VERSION)) {
             error = error.with_delivery(Delivery::NotRun);
         }
@@ -212,7 +217,7 @@ impl Session {
         if call.owner == Owner::Host && error.delivery() == Delivery::Answered {
             self.connection.forgive();
         }
-        let outdated = refusal == Some(RpcError::UNSUPPORTED_VERSION) && self.transport.is_http();
+        let outdated = refusal == Some(RpcError::UNSUPPORTED_VERSION);
         let repeatable = call.options.idempotent
             || only_reads(&call.method) && !matches!(call.flow, Flow::Task(_));
         let is_lost = matches!(cause, Cause::Broken | Cause::Unanswered)

@@ -173,3 +173,18 @@ fn a_redirect_to_a_page_that_is_no_server_is_not_remembered() {
     world.respond(&moved, 200, &[], "<html>Back soon</html>");
     assert_eq!(world.expect("initialize").url(), URL);
 }
+
+#[test]
+fn a_remembered_redirect_is_asked_for_again_when_its_target_fails() {
+    let mut world = World::new(http());
+    let call = world.call();
+    let probe = world.expect("server/discover");
+    world.respond(&probe, 302, &[("Location", "/for-now")], "");
+    world.serve("server/discover", discovered());
+    let post = world.expect("tools/call");
+    world.respond(&post, 502, &[], "");
+    world.failed(call, ErrorKind::Http, MayHaveRun, "502");
+    let next = world.call();
+    world.serve("server/discover", discovered());
+    assert_eq!(world.finishes(next).url(), URL);
+}

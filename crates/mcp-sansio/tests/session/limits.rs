@@ -20,7 +20,7 @@ fn a_large_line_costs_its_own_call_wherever_its_id_is() {
             &sent,
             template.replace("ID", &sent.id().to_string()).replace("BIG", &big()) + "\n",
         );
-        world.failed(call, ErrorKind::Limit, Answered, "max_message_bytes is 2000");
+        world.failed(call, ErrorKind::Limit, MayHaveRun, "max_message_bytes is 2000");
         world.answer(&beside, done());
         world.ok(bystander);
         world.works();
@@ -62,7 +62,7 @@ fn nesting() {
     assert_eq!(world.ok(call), nested(128));
     let call = world.call();
     world.serve("tools/call", nested(129));
-    world.failed(call, ErrorKind::Limit, Answered, "max_nesting is 128");
+    world.failed(call, ErrorKind::Limit, MayHaveRun, "max_nesting is 128");
 }
 
 #[test]

@@ -270,3 +270,15 @@ fn an_attempt_that_nobody_waits_for_is_torn_down_unless_it_is_a_slow_first_launc
         assert_eq!(world.session.state() == &State::Connecting, goes_on);
     }
 }
+
+#[test]
+fn a_handshake_that_is_slower_than_the_calls_gets_to_finish_the_second_time() {
+    let mut world = World::new(http().idle_timeout(secs(1)));
+    for _ in 0..2 {
+        world.sent.clear();
+        let call = world.call();
+        world.await_end(call);
+    }
+    world.serve("server/discover", discovered());
+    world.works();
+}

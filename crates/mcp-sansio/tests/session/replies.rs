@@ -171,7 +171,7 @@ fn a_reply_with_no_response_fails_its_call_and_names_the_cause() {
             200,
             r#"{"jsonrpc":"2.0","id":ID,"result":{"con"#,
             ErrorKind::InvalidReply,
-            Answered,
+            MayHaveRun,
             "cut short",
         ),
         (401, "", ErrorKind::Unauthorized, NotRun, "HTTP 401"),
@@ -234,7 +234,7 @@ fn a_message_that_cannot_be_decoded_ends_its_own_call() {
         let (bystander, _) = world.call_out();
         assert_eq!(sent.id(), 4);
         world.write(&sent, line);
-        world.failed(call, ErrorKind::InvalidReply, Answered, says);
+        world.failed(call, ErrorKind::InvalidReply, MayHaveRun, says);
         assert!(world.is_pending(bystander));
     }
 }
@@ -348,17 +348,16 @@ fn an_error_that_names_no_call_on_a_pipe_is_the_last_resort_of_the_only_one() {
 }
 
 #[test]
-fn a_refusals_code_is_no_refusal_once_the_call_has_stirred_or_in_a_5xx() {
-    for (stirs, status) in [(true, 200), (false, 500)] {
+fn a_refusals_code_is_no_refusal_without_its_400() {
+    for (code, status) in [(-32020, 200), (-32020, 500), (-32022, 200)] {
         let mut world = World::modern(http());
         let (call, post) = world.call_out();
         world.head(&post, status, &[SSE]);
-        if stirs {
-            world.say(&post, post.progress());
-        }
-        world.say(&post, error(post.id(), -32020, "passed on from downstream"));
+
+        world.say(&post, error(post.id(), code, "passed on from downstream"));
         world.end(&post);
-        world.failed(call, ErrorKind::Rpc, Answered, "downstream");
+        let kind = if code == -32020 { ErrorKind::Rpc } else { ErrorKind::Unsupported };
+        world.failed(call, kind, Answered, "downstream");
         world.expect_nothing();
     }
 }

@@ -137,7 +137,7 @@ fn no_call_is_sent_behind_an_event_that_may_never_end() {
         &old,
         format!(r#"data: {{"jsonrpc":"2.0","id":{},"result":"{}"#, post.id(), "x".repeat(600)),
     );
-    world.failed(call, ErrorKind::Limit, Answered, "max_message_bytes");
+    world.failed(call, ErrorKind::Limit, MayHaveRun, "max_message_bytes");
     let next = world.call();
     assert_eq!(world.wait_until(secs(9), |world| !world.sent.is_empty()), secs(3));
     let new = open(&mut world, "/two");

@@ -110,7 +110,7 @@ impl Http {
     ) {
         let key = Key::Message(ticket);
         let Some(exchange) = self.exchanges.get_mut(&key) else { return };
-        let Some(route) = self.routes.get(&exchange.link) else { return };
+        let Some(route) = self.routes.get_mut(&exchange.link) else { return };
         let error = ending.explain(reading, &self.url);
         let (status, refused) = (error.status(), error.rpc().is_some());
         let accepted = exchange.post.is_none();
@@ -141,6 +141,14 @@ impl Http {
                 Cause::SessionGone
             }
             _ if matches!(status, Some(300..=399 | 408 | 413 | 429)) => Cause::Own,
+            // Where a redirect once led may have been for a while only. The check asks again.
+            _ if status >= Some(400)
+                && route.style == Style::Streamable
+                && route.endpoint != self.url =>
+            {
+                route.endpoint = self.url.clone();
+                Cause::Suspicious
+            }
             _ if matches!(status, Some(502..=504)) => Cause::Broken,
             _ if status.is_some() || refused => Cause::Suspicious,
             Ending::Read => Cause::Unanswered,
