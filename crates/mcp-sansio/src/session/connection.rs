@@ -39,6 +39,8 @@ pub(super) struct Connection {
     pub(super) heard: u64,
     /// A notification has been sent, to which no error has come back.
     pub(super) has_notified: bool,
+    /// The server named its revision but would not describe itself, and no call has worked yet.
+    pub(super) unproven: bool,
     /// The last health check met a gateway's 5xx.
     pub(super) gateway_failed: bool,
     /// The last attempt was given up because its callers had timed out.
@@ -67,6 +69,7 @@ impl Connection {
             legacy: false,
             heard: 0,
             has_notified: false,
+            unproven: false,
             gateway_failed: false,
             gave_up: false,
             had_state: false,
@@ -151,6 +154,7 @@ impl Session {
 
     pub(super) fn become_ready(&mut self, hello: Hello) {
         let modern = hello.version.is_modern();
+        self.connection.unproven = hello.is_blank;
         self.connection.phase = Phase::Ready(hello, Health::Good);
         (self.connection.has_notified, self.connection.gateway_failed) = (!modern, false);
         self.connection.gave_up = false;

@@ -87,6 +87,8 @@ pub(super) struct Hello {
     pub(super) json: Json,
     /// Whether it runs tools as tasks in the 2025-11-25 way, which the client has to ask for.
     pub(super) takes_tasks: bool,
+    /// It said nothing at all.
+    pub(super) is_blank: bool,
 }
 
 impl Hello {
@@ -103,6 +105,7 @@ impl Hello {
         Self {
             version,
             json: hello.into_json(),
+            is_blank: scan::is_nothing(result),
             takes_tasks: tasks.is_some() && !version.is_modern(),
         }
     }

@@ -32,7 +32,7 @@ pub(super) enum Health {
 pub(super) enum Doubt {
     /// A request was refused, or a connection broke.
     Refusal,
-    /// A call timed out, and nothing at all came in that time.
+    /// A call timed out, and the server may have hung.
     Silence,
 }
 

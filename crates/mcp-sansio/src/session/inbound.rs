@@ -200,6 +200,7 @@ impl Session {
                 };
                 let now = self.now;
                 self.calls.adjust_clock(call, |clock| clock.progress(now));
+                self.drop_last_resort(call);
                 Some(call)
             }
             "notifications/cancelled" => return self.take_cancellation(link, text),

@@ -129,6 +129,7 @@ impl Session {
     fn take_result(&mut self, id: CallId, sent: Sent, reply: Reply) {
         let Some(call) = self.calls.get_mut(id) else { return };
         (call.may_have_run, call.retries) = (true, Default::default());
+        self.connection.unproven = false;
         if call.owner == Owner::Host {
             self.connection.forgive();
         }
@@ -185,6 +186,18 @@ impl Session {
         if let Some(call) = self.calls.get_mut(id).filter(|call| call.last_resort.is_none()) {
             call.last_resort = Some(Box::new(outcome));
             self.calls.adjust_clock(id, |clock| clock.set_alarm(Some(until)));
+        }
+    }
+
+    /// The call has shown that it is still running.
+    pub(super) fn drop_last_resort(&mut self, id: CallId) {
+        let is_guess = self
+            .calls
+            .get(id)
+            .and_then(Call::sent)
+            .is_some_and(|sent| self.transport.is_one_stream(sent.link));
+        if is_guess && self.calls.get_mut(id).and_then(|call| call.last_resort.take()).is_some() {
+            self.calls.adjust_clock(id, |clock| clock.set_alarm(None));
         }
     }
 
@@ -246,6 +259,12 @@ impl Session {
         let (on_a_task, owner) = (matches!(call.flow, Flow::Task(_)), call.owner);
         match refusal {
             _ if outdated => self.judge_link(sent.link, Cause::SessionGone, &error),
+            _ if self.connection.unproven
+                && error.rpc().is_some()
+                && self.is_current(sent.link) =>
+            {
+                self.drop_link(error.clone(), Parting::Abrupt)
+            }
             Some(RpcError::HEADER_MISMATCH | RpcError::MISSING_CAPABILITY) => {}
             _ => self.judge_link(sent.link, cause, &error),
         }
@@ -281,6 +300,10 @@ impl Session {
         let Some(call) = self.calls.get_mut(id) else { return false };
         match (expiry, call.last_resort.take().map(|it| *it), call.sent()) {
             (_, Some(Ok(response)), _) => self.take_response(id, response),
+            // An error that names no call can't be for one that has not left.
+            (Expiry::Alarm, Some(Err(_)), Some(sent)) if self.transport.withdraw(sent.ticket) => {
+                self.calls.set_phase(id, Phase::Waiting)
+            }
             (Expiry::Alarm, Some(Err(error)), Some(sent)) => {
                 self.unsend(id);
                 self.judge_failure(id, sent, Cause::Unanswered, error);
@@ -299,10 +322,7 @@ impl Session {
         let Some(call) = self.calls.get(id) else { return };
         let message =
             format!("{} timed out after {limit:?} {which}", excerpt(call.method.as_bytes()));
-        if let Some(sent) = call
-            .sent()
-            .filter(|sent| sent.heard == self.connection.heard && self.transport.is_stateful())
-        {
+        if let Some(sent) = call.sent().filter(|_| self.transport.is_stateful()) {
             self.doubt(sent.link, Doubt::Silence);
         }
         self.end_call(id, Err(Error::new(ErrorKind::Timeout, message)));

@@ -299,3 +299,19 @@ fn a_child_that_refuses_initialize_after_the_probe_is_launched_once_more() {
     world.initialize("");
     world.finishes(call);
 }
+
+#[test]
+fn a_server_that_was_taken_at_its_word_and_then_refuses_a_call_is_greeted_anew() {
+    let mut world = World::new(http());
+    world.call();
+    world.refuse_probe();
+    let initialize = world.expect("initialize");
+    world.reply(&initialize, unsupported(initialize.id(), &["2026-07-28"]));
+    world.refuse_probe();
+    let post = world.expect("tools/call");
+    world.reply(&post, error(post.id(), -32600, "Not initialized"));
+    let next = world.call();
+    world.refuse_probe();
+    world.initialize("s1");
+    world.finishes(next);
+}

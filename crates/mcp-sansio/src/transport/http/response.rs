@@ -209,18 +209,20 @@ impl Http {
 
         let (mut answered, mut astray) = (false, false);
         let noise = cx.unpack(frame, |cx, mut message| {
-            reading.body.saw_message();
             reading.fruitful |= is_real(&message);
             if let Message::Response(response) = &mut message {
                 let own_id = via.is_some() && response.id == via;
                 match &response.outcome {
                     // An error in the reply to a POST belongs to that POST, whatever its id.
-                    Outcome::Error(rpc)
-                        if !answered && (!reading.succeeded() || awaited && !own_id) =>
-                    {
+                    Outcome::Error(rpc) if !reading.succeeded() || via.is_some() && !own_id => {
+                        if answered || !awaited && reading.succeeded() {
+                            cx.note(format!("ignored an error that no call waits for: {rpc}"));
+                        }
                         reading.refusal.get_or_insert((rpc.clone(), own_id));
                         return;
                     }
+                    // The status says more than a damaged body does.
+                    Outcome::Flawed(..) if !reading.succeeded() => return,
                     Outcome::Result(_) | Outcome::Flawed(..)
                         if awaited && response.id.is_none() && !reading.body.is_stream() =>
                     {
@@ -231,6 +233,7 @@ impl Http {
                 answered |= awaited && response.id == via;
                 astray = true;
             }
+            reading.body.saw_message();
             cx.report(Report::Message { link, via, message });
         });
         if reading.is_stream() {
