@@ -1,4 +1,4 @@
-//! Traces in which the simulator or a fuzzer saw a promise broken, cut down to their cause.
+//! What the simulator, the fuzzers and mutation testing have found, each cut down to its cause.
 
 use crate::world::*;
 
@@ -91,4 +91,32 @@ fn a_server_that_keeps_asking_cannot_hold_up_a_close() {
     world.say(&events, request(2, "roots/list", json!({})));
     assert_eq!(world.questions(), []);
     assert_eq!(world.await_end(close), secs(2));
+}
+
+#[test]
+fn a_close_gives_a_last_message_no_longer_than_it_had_anyway() {
+    let mut world = World::legacy(http());
+    let (call, _) = world.call_out();
+    world.cancel(call);
+    world.expect("notifications/cancelled");
+    world.wait(ms(29_500));
+    world.close();
+    assert_eq!(world.await_sent("DELETE").1, ms(500));
+}
+
+/// A recording replays only for as long as its seed gives the same delays.
+#[test]
+fn the_delays_of_a_seed_never_change() {
+    let mut world = World::modern(http().seed(7));
+    subscribe(&mut world);
+    let mut listen = world.expect("subscriptions/listen");
+    let delays = [(); 5].map(|()| {
+        world.head(&listen, 200, &[SSE]);
+        world.say(&listen, notification("notifications/subscriptions/acknowledged", json!({})));
+        world.end(&listen);
+        let waited;
+        (listen, waited) = world.await_sent("subscriptions/listen");
+        waited.as_micros()
+    });
+    assert_eq!(delays, [102_000, 176_250, 239_625, 386_437, 578_137]);
 }

@@ -17,7 +17,7 @@ pub(crate) struct Trap {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Aim {
-    /// A request that the host made.
+    /// A request that the host made, and the resumptions of its stream.
     Call,
     /// Anything that is sent to the MCP server.
     Server,
@@ -175,7 +175,23 @@ impl Trap {
         let aim = choices.pick(&[&server, login].concat());
         let (spares, times) =
             choices.pick(&[(0, 1), (0, 1), (1, 1), (2, 1), (0, 3), (0, ENDLESS), (1, ENDLESS)]);
-        Self { aim, spares, times, fault: Fault::draw(choices) }
+        let fault = Fault::draw(choices);
+        // One empty stream is harmless. It is the habit that tests a budget.
+        let times = if fault == Fault::EmptyStream && spares == 0 { ENDLESS } else { times };
+        Self { aim, spares, times, fault }
+    }
+}
+
+impl Aim {
+    /// Whether a trap with this aim is for a request of that kind.
+    pub(crate) fn covers(self, kind: Self) -> bool {
+        match (self, kind) {
+            (Self::Server, Self::Discovery | Self::TokenEndpoint | Self::Login | Self::Store) => {
+                false
+            }
+            (Self::Server, _) | (Self::Call, Self::Resumption) => true,
+            _ => self == kind,
+        }
     }
 }
 

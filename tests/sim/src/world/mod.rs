@@ -131,12 +131,7 @@ impl<'a> World<'a> {
 
     /// The fault that awaits a request of this kind, if any.
     pub(crate) fn spring(&mut self, aim: Aim, tag: Option<Tag>) -> Option<Fault> {
-        let to_server =
-            !matches!(aim, Aim::Discovery | Aim::TokenEndpoint | Aim::Login | Aim::Store);
-        let is_aimed = |trap: &&mut Trap| {
-            trap.times > 0 && (trap.aim == aim || trap.aim == Aim::Server && to_server)
-        };
-        let trap = self.traps.iter_mut().find(is_aimed)?;
+        let trap = self.traps.iter_mut().find(|trap| trap.times > 0 && trap.aim.covers(aim))?;
         if trap.spares > 0 {
             trap.spares -= 1;
             return None;
