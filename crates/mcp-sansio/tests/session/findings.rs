@@ -120,3 +120,31 @@ fn the_delays_of_a_seed_never_change() {
     });
     assert_eq!(delays, [102_000, 176_250, 239_625, 386_437, 578_137]);
 }
+
+#[test]
+fn an_error_in_the_reply_to_a_message_that_nobody_waits_for_ends_no_other_call() {
+    let mut world = World::legacy(http());
+    let (bystander, beside) = world.call_out();
+    let (call, _) = world.call_out();
+    world.cancel(call);
+    let errand = world.expect("notifications/cancelled");
+    world.respond(&errand, 200, &[JSON], error(beside.id(), -32603, "no"));
+    world.answer(&beside, done());
+    assert_eq!(world.ok(bystander), done());
+}
+
+#[test]
+fn a_process_that_hangs_after_some_progress_costs_one_call() {
+    let mut world = World::legacy(Config::stdio());
+    let (call, sent) = world.call_out();
+    world.say(&sent, sent.progress());
+    world.await_end(call);
+    world.expect("notifications/cancelled");
+
+    let next = world.call();
+    world.expect("ping");
+    world.wait_until(secs(60), |world| world.launches() == 2);
+    world.sent.retain(|sent| sent.channel == world.pipe);
+    world.initialize("");
+    world.finishes(next);
+}

@@ -39,6 +39,8 @@ pub(crate) struct Call {
     least_quiet: Duration,
     /// How long the server has asked it to wait before the next request.
     pause: Duration,
+    /// The client may be sitting on a result, and count it as progress once it takes it.
+    has_result_at_hand: bool,
     due: Option<Instant>,
     /// Its requests that were handed out, less those that certainly did nothing.
     exposure: usize,
@@ -98,6 +100,7 @@ impl Ledger<'_> {
             most_quiet: Duration::ZERO,
             least_quiet: Duration::ZERO,
             pause: Duration::ZERO,
+            has_result_at_hand: false,
             due: None,
             exposure: 0,
             runs: Vec::new(),
@@ -120,6 +123,9 @@ impl Ledger<'_> {
     pub(crate) fn overslept(&mut self) {
         for call in &mut self.calls {
             call.due = call.due.map(|_| self.now + PROMPTLY);
+            if call.has_result_at_hand {
+                call.least_quiet = Duration::ZERO;
+            }
             if !call.is_message() {
                 (call.started, call.least_quiet) = (self.now, Duration::ZERO);
             }
@@ -169,7 +175,7 @@ impl Ledger<'_> {
         self.sent_for(tag);
         self.count_try(tag, wire_id);
         let call = &mut self.calls[tag];
-        (call.wire_id, call.carriers) = (wire_id, carriers);
+        (call.wire_id, call.carriers, call.has_result_at_hand) = (wire_id, carriers, false);
         call.exposure += 1;
     }
 
@@ -201,6 +207,11 @@ impl Ledger<'_> {
         let call = &mut self.calls[tag];
         (call.least_quiet, call.tries) = (Duration::ZERO, 0);
         call.pause = call.pause.max(pause);
+    }
+
+    pub(crate) fn may_continue(&mut self, tag: Tag, pause: Duration) {
+        self.continued(tag, pause + PROMPTLY);
+        self.calls[tag].has_result_at_hand = true;
     }
 
     /// The client has been given the response to a request on a channel that still carries it.

@@ -311,7 +311,8 @@ impl Status {
         match self.code {
             307 | 308 | 401 => true,
             403 => self.header.1.contains("insufficient_scope"),
-            404 => self.body != Body::Error(Id::Own),
+            // It means a dead session, unless a body that can be read says that it is about the call.
+            404 => self.body != Body::Error(Id::Own) || self.header.0 == "Content-Encoding",
             _ => false,
         }
     }

@@ -49,7 +49,8 @@ impl World<'_> {
         if let Some(Fault::Status(status)) = fault {
             self.server.disowned_get |= status.code == 405 && visit.request.method() == "GET";
             self.send_status(visit, status);
-            if !status.after_running || visit.request.method() != "POST" {
+            let names_no_call = status.code == 404 && !visit.message.is_request();
+            if !status.after_running || names_no_call || visit.request.method() != "POST" {
                 return;
             }
             fault = Some(Fault::Silent);

@@ -102,9 +102,8 @@ impl World<'_> {
                 let is_binding =
                     mangling.is_legible() || !matches!(meaning, Some(Meaning::Response(..)));
                 let meaning = match meaning {
-                    // It may be only a log of the response, so the client may wait for the real one.
                     Some(Meaning::Continuation(tag, pause)) if mangling == Mangling::AfterLog => {
-                        Some(Meaning::Continuation(tag, pause + Duration::from_secs(1)))
+                        Some(Meaning::Logged(tag, pause))
                     }
                     meaning => meaning.filter(|_| is_binding),
                 };

@@ -50,21 +50,23 @@ impl World<'_> {
         self.server.down_until = Instant::ZERO;
         self.settle()?;
         self.run_for(AMPLE)?;
-        for wire in self.net.open_wires().into_iter().filter(|_| self.setup.is_http()) {
+        for wire in self.net.open_wires() {
             let line = &mut self.net.wires[wire];
-            if line.stalled || line.soiled || line.cut.is_some() {
+            line.cut = None;
+            if self.setup.is_http() && (line.stalled || line.soiled) {
                 line.stalled = false;
                 self.end_wire(wire, Ending::Reset);
             }
         }
         self.ledger.pending().into_iter().for_each(|tag| self.cancel(tag));
+        self.settle()?;
         self.run_for(AMPLE + self.setup.login * 2)
     }
 
     fn has_hidden_harm(&self) -> bool {
         let is_harmed = |&wire: &usize| {
             let line = &self.net.wires[wire];
-            line.stalled || line.soiled || line.cut.is_some()
+            line.stalled || line.soiled
         };
         self.net.open_wires().iter().any(is_harmed)
             || self.server.has_hidden_harm(self.setup)

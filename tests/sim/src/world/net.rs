@@ -61,6 +61,8 @@ pub(crate) enum Meaning {
     Response(Tag, u64),
     /// A result after which the call goes on, when this pause is over.
     Continuation(Tag, Duration),
+    /// The same, in a form that may be only a log of it, so the client may wait for the real one.
+    Logged(Tag, Duration),
     Progress(Tag),
     /// Any other real message.
     News,
@@ -240,6 +242,7 @@ impl World<'_> {
         match meaning {
             Meaning::Response(tag, id) => self.ledger.responded(tag, id),
             Meaning::Continuation(tag, pause) => self.ledger.continued(tag, pause),
+            Meaning::Logged(tag, pause) => self.ledger.may_continue(tag, pause),
             Meaning::Progress(tag) => self.ledger.may_have_progressed(tag),
             Meaning::Refusal(tag, sure) => {
                 tag.into_iter().for_each(|it| self.ledger.refused(it, sure))
