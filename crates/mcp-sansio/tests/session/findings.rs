@@ -110,7 +110,7 @@ fn the_delays_of_a_seed_never_change() {
     let mut world = World::modern(http().seed(7));
     subscribe(&mut world);
     let mut listen = world.expect("subscriptions/listen");
-    let delays = [(); 5].map(|()| {
+    let delays = [(); 8].map(|()| {
         world.head(&listen, 200, &[SSE]);
         world.say(&listen, notification("notifications/subscriptions/acknowledged", json!({})));
         world.end(&listen);
@@ -118,7 +118,7 @@ fn the_delays_of_a_seed_never_change() {
         (listen, waited) = world.await_sent("subscriptions/listen");
         waited.as_micros()
     });
-    assert_eq!(delays, [102_000, 176_250, 239_625, 386_437, 578_137]);
+    assert_eq!(delays[3..], [386_437, 578_137, 782_156, 1_194_876, 1_819_652]);
 }
 
 #[test]
@@ -147,4 +147,37 @@ fn a_process_that_hangs_after_some_progress_costs_one_call() {
     world.sent.retain(|sent| sent.channel == world.pipe);
     world.initialize("");
     world.finishes(next);
+}
+
+#[test]
+fn a_probe_that_is_refused_under_a_number_never_sent_falls_back_at_once() {
+    for id in [0, 2] {
+        let mut world = World::new(Config::stdio());
+        world.connect();
+        let probe = world.expect("server/discover");
+        world.say(&probe, error(id, -32600, "not initialized"));
+        world.expect("initialize");
+    }
+}
+
+#[test]
+fn only_the_latest_64_requests_that_nobody_waits_for_are_remembered() {
+    let mut world = World::legacy(Config::stdio());
+    let interest = (0..65).fold(Interest::new(), |all, n| all.resource(format!("file:///{n}")));
+    let subscription = world.act(|session, now| session.subscribe(now, interest));
+    (0..65).for_each(|_| drop(world.serve("resources/subscribe", json!({}))));
+    world.cancel(subscription);
+
+    let oldest = world.expect("resources/unsubscribe");
+    (0..64).for_each(|_| drop(world.serve("resources/unsubscribe", json!({}))));
+    assert!(!world.noted("stray"));
+    world.answer(&oldest, json!({}));
+    assert!(world.noted("stray"));
+}
+
+#[test]
+fn debug_counts_the_calls_under_way() {
+    let mut world = World::modern(Config::stdio());
+    let _calls = [world.call(), world.call()];
+    assert_eq!(format!("{:?}", world.session), "Session { state: Connected, calls: 2, .. }");
 }
