@@ -181,3 +181,33 @@ fn debug_counts_the_calls_under_way() {
     let _calls = [world.call(), world.call()];
     assert_eq!(format!("{:?}", world.session), "Session { state: Connected, calls: 2, .. }");
 }
+
+#[test]
+fn an_error_that_names_no_call_is_not_laid_on_one_that_has_not_left() {
+    let mut world = World::legacy(Config::stdio());
+    world.responsive = false;
+    let (_, first) = world.call_out();
+    let queued = world.call();
+    world.say(&first, error(Value::Null, -32603, "no"));
+    world.wait(secs(3));
+    world.input(Input::written(world.pipe));
+    assert_eq!(world.sent.is_empty(), !world.is_pending(queued), "it is sent, or it has ended");
+}
+
+#[test]
+fn an_error_that_names_no_call_does_not_vouch_that_one_did_not_run() {
+    let mut world = World::modern(Config::stdio());
+    let (call, sent) = world.call_out();
+    world.say(&sent, error(Value::Null, -32022, "no"));
+    world.await_end(call);
+    world.failed(call, ErrorKind::Unsupported, MayHaveRun, "-32022");
+}
+
+#[test]
+fn a_404_whose_body_is_cut_short_still_means_a_dead_session() {
+    let mut world = World::legacy(http());
+    let (call, post) = world.call_out();
+    world.respond(&post, 404, &[JSON], r#"{"jsonrpc":"2.0","id":"server-error","error":{"#);
+    world.initialize("s2");
+    world.finishes(call);
+}

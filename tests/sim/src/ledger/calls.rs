@@ -210,7 +210,7 @@ impl Ledger<'_> {
     }
 
     pub(crate) fn may_continue(&mut self, tag: Tag, pause: Duration) {
-        self.continued(tag, pause + PROMPTLY);
+        self.continued(tag, pause + PROMPTLY * 2);
         self.calls[tag].has_result_at_hand = true;
     }
 
