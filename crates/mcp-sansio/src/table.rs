@@ -43,6 +43,16 @@ impl<V> Table<V> {
         self.entries.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)))
     }
 
+    pub(crate) fn find_mut(&mut self, wanted: impl Fn(&V) -> bool) -> Option<(u64, &mut V)> {
+        let mut entries = self.entries.iter_mut();
+        entries.find_map(|(key, value)| Some((*key, value.as_mut().filter(|it| wanted(it))?)))
+    }
+
+    pub(crate) fn pop_first(&mut self) -> Option<(u64, V)> {
+        let (key, _) = self.first()?;
+        Some((key, self.remove(key)?))
+    }
+
     /// Replaces any value that `key` has.
     #[inline]
     pub(crate) fn insert(&mut self, key: u64, value: V) {

@@ -10,7 +10,6 @@ mod ready;
 mod streams;
 mod transfer;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Context;
 
@@ -38,7 +37,7 @@ pub(crate) struct Channels {
     /// Channels that could not even begin, to report at the next poll.
     refusals: Vec<Input>,
     /// More than one only while an old launch is still shutting down.
-    peers: BTreeMap<Channel, Box<Peer>>,
+    peers: Vec<(Channel, Box<Peer>)>,
     #[cfg(feature = "http")]
     exchanges: Exchanges,
 }
@@ -58,7 +57,7 @@ impl Channels {
             server,
             ready: ReadyQueue::default(),
             refusals: Vec::new(),
-            peers: BTreeMap::new(),
+            peers: Vec::new(),
         }
     }
 
@@ -66,7 +65,7 @@ impl Channels {
     pub(crate) fn perform(&mut self, action: Action) {
         match action {
             Action::Open(channel) => match self.open(channel) {
-                Ok(peer) => drop(self.peers.insert(channel, Box::new(peer))),
+                Ok(peer) => self.peers.push((channel, Box::new(peer))),
                 Err(cause) => self.refusals.push(Input::not_sent(channel, cause)),
             },
             Action::Write(channel, bytes) => match self.pipes(channel) {
@@ -77,8 +76,7 @@ impl Channels {
                 self.pipes(channel).into_iter().for_each(Pipes::close_input);
             }
             Action::Terminate(channel) => {
-                if let Some(Peer::Process(process)) = self.peers.get_mut(&channel).map(Box::as_mut)
-                {
+                if let Some(Peer::Process(process)) = self.peer(channel) {
                     process.terminate();
                 }
             }
@@ -87,7 +85,7 @@ impl Channels {
                 self.exchanges.begin(channel, self.ready.bell(channel), request);
             }
             Action::Release(channel) => {
-                self.peers.remove(&channel);
+                self.peers.retain(|(own, _)| *own != channel);
                 #[cfg(feature = "http")]
                 self.exchanges.abort(channel);
             }
@@ -107,7 +105,7 @@ impl Channels {
         #[cfg(not(feature = "http"))]
         drop(woken);
         // Peers are few, and each knows which of its pipes were woken.
-        for peer in self.peers.values_mut() {
+        for (_, peer) in &mut self.peers {
             match peer.as_mut() {
                 Peer::Process(process) => process.poll(now, inputs),
                 Peer::Streams(streams) => streams.poll(inputs),
@@ -117,7 +115,7 @@ impl Channels {
 
     /// When to `poll` even if not woken. `busy` says that the session is waiting for something.
     pub(crate) fn poll_timeout(&self, busy: bool) -> Option<Instant> {
-        let deadlines = self.peers.values().filter_map(|peer| match peer.as_ref() {
+        let deadlines = self.peers.iter().filter_map(|(_, peer)| match peer.as_ref() {
             Peer::Process(process) => process.poll_timeout(busy),
             Peer::Streams(_) => None,
         });
@@ -138,8 +136,12 @@ impl Channels {
         }
     }
 
+    fn peer(&mut self, channel: Channel) -> Option<&mut Peer> {
+        self.peers.iter_mut().find(|(own, _)| *own == channel).map(|(_, peer)| peer.as_mut())
+    }
+
     fn pipes(&mut self, channel: Channel) -> Option<&mut Pipes> {
-        match self.peers.get_mut(&channel)?.as_mut() {
+        match self.peer(channel)? {
             Peer::Process(process) => Some(&mut process.pipes),
             Peer::Streams(streams) => Some(&mut streams.pipes),
         }

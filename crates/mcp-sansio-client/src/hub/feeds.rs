@@ -1,6 +1,7 @@
 //! The queues of subscribers and watchers.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::task::{Poll, Waker};
 
 use super::backlog::{Backlog, Item};
@@ -9,7 +10,7 @@ use super::wakers::Due;
 /// The queues of one kind of [`Feed`](crate::Feed). A feed whose queue is gone has ended.
 #[derive(Debug)]
 pub(crate) struct Feeds<K, T> {
-    queues: BTreeMap<K, Queue<T>>,
+    queues: HashMap<K, Queue<T>>,
     max_items: usize,
 }
 
@@ -20,9 +21,9 @@ struct Queue<T> {
     ended: bool,
 }
 
-impl<K: Ord, T: Item> Feeds<K, T> {
+impl<K: Hash + Eq, T: Item> Feeds<K, T> {
     pub(crate) fn new(max_items: usize) -> Self {
-        Self { queues: BTreeMap::new(), max_items }
+        Self { queues: HashMap::new(), max_items }
     }
 
     pub(crate) fn open(&mut self, key: K) {

@@ -132,7 +132,12 @@ impl Headers {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.split_terminator('\n').filter_map(|line| line.split_once(':'))
+        let mut start = 0;
+        memchr::memchr_iter(b'\n', self.0.as_bytes()).filter_map(move |end| {
+            let line = &self.0[core::mem::replace(&mut start, end + 1)..end];
+            let colon = line.bytes().position(|byte| byte == b':')?;
+            Some((&line[..colon], &line[colon + 1..]))
+        })
     }
 
     pub(crate) fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {

@@ -2,7 +2,6 @@
 
 use alloc::borrow::Cow;
 use alloc::boxed::Box;
-use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
 use super::clock::{Clock, Expiry};
@@ -145,7 +144,7 @@ pub(super) struct Calls {
     by_ticket: Table<CallId>,
     timers: Timers<CallId>,
     /// Requests that nobody waits for, whose results are no surprise.
-    expected_strays: BTreeSet<Ticket>,
+    expected_strays: Table<()>,
 
     load: (usize, usize),
     last_id: u64,
@@ -159,7 +158,7 @@ impl Calls {
             waiting: Table::default(),
             by_ticket: Table::default(),
             timers: Timers::new(),
-            expected_strays: BTreeSet::new(),
+            expected_strays: Table::default(),
             load: (0, 0),
             last_id: 0,
             last_ticket: 0,
@@ -182,14 +181,14 @@ impl Calls {
 
     pub(super) fn expect_stray(&mut self, ticket: Ticket) {
         const REMEMBERED: usize = 64;
-        self.expected_strays.insert(ticket);
+        self.expected_strays.insert(ticket, ());
         if self.expected_strays.len() > REMEMBERED {
             self.expected_strays.pop_first();
         }
     }
 
     pub(super) fn take_expected_stray(&mut self, ticket: Ticket) -> bool {
-        self.expected_strays.remove(&ticket)
+        self.expected_strays.remove(ticket).is_some()
     }
 
     pub(super) fn len(&self) -> usize {

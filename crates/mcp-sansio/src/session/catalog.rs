@@ -97,8 +97,9 @@ impl Catalog {
     pub(super) fn complete(&mut self, names: &BTreeSet<Bytes>) {
         self.fresh = true;
         if !self.tools.is_empty() {
-            let names: BTreeSet<_> = names.iter().filter_map(|name| scan::string(name)).collect();
-            self.tools.retain(|name, _| names.contains(name.as_str()));
+            let mut known = core::mem::take(&mut self.tools);
+            let names = names.iter().filter_map(|name| scan::string(name));
+            self.tools.extend(names.filter_map(|name| known.remove_entry(&*name)));
         }
     }
 

@@ -1,10 +1,11 @@
 //! The queue of events, bounded in those that a server can cause at will.
 
-use alloc::collections::{BTreeSet, VecDeque};
+use alloc::collections::VecDeque;
 use alloc::string::String;
 use core::mem;
 
 use super::Session;
+use crate::table::Table;
 use crate::{CallId, Change, Diagnostic, Error, Event, State};
 
 pub(super) struct Events {
@@ -15,7 +16,7 @@ pub(super) struct Events {
     droppable: usize,
     dropped: usize,
     /// Subscriptions that have lost a change.
-    missed: BTreeSet<CallId>,
+    missed: Table<()>,
 }
 
 impl Events {
@@ -26,7 +27,7 @@ impl Events {
             limit,
             droppable: 0,
             dropped: 0,
-            missed: BTreeSet::new(),
+            missed: Table::default(),
         }
     }
 
@@ -48,7 +49,7 @@ impl Events {
             self.droppable += 1;
             self.queue.push_back(event);
         } else if let Event::Changed(subscription, _) = event {
-            self.missed.insert(subscription);
+            self.missed.insert(subscription.0, ());
         } else {
             self.dropped += 1;
         }
@@ -61,12 +62,12 @@ impl Events {
         } else if self.dropped > 0 {
             Some(Event::Lagged(mem::take(&mut self.dropped)))
         } else {
-            self.missed.pop_first().map(|subscription| Event::Changed(subscription, Change::Missed))
+            self.missed.pop_first().map(|(id, ())| Event::Changed(CallId(id), Change::Missed))
         }
     }
 
     pub(super) fn forget_subscription(&mut self, subscription: CallId) {
-        self.missed.remove(&subscription);
+        self.missed.remove(subscription.0);
     }
 }
 

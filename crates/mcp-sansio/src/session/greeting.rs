@@ -61,7 +61,8 @@ fn capabilities(config: &Config, modern: bool) -> Vec<u8> {
     if has(Offer::UrlElicitation) {
         all["elicitation"]["url"] = json!({});
     }
-    let mut extensions: Map<_, _> = config.offers.extensions.clone().into_iter().collect();
+    let mut extensions = Map::new();
+    extensions.extend(config.offers.extensions.clone());
     if modern {
         extensions.entry("io.modelcontextprotocol/tasks").or_insert(json!({}));
     }

@@ -1,6 +1,5 @@
 //! Questions to the host, whether they come as a server's requests, in input rounds or from tasks.
 
-use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::vec;
 use alloc::vec::Vec;
@@ -10,6 +9,7 @@ use bytes::Bytes;
 use super::Session;
 use super::calls::{Call, Flow, Owner};
 use super::offers::{classify, with_defaults};
+use crate::table::Table;
 use crate::text::excerpt;
 use crate::transport::Link;
 use crate::wire::{Flaw, Object, one_line, scan};
@@ -20,7 +20,7 @@ const MAX_UNSENT_REPLIES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Questions {
-    open: BTreeMap<QuestionId, Open>,
+    open: Table<Open>,
     last_id: u64,
 }
 
@@ -46,7 +46,7 @@ impl Questions {
     }
 
     fn select(&self, wanted: impl Fn(&Open) -> bool) -> Vec<QuestionId> {
-        self.open.iter().filter(|(_, open)| wanted(open)).map(|(&id, _)| id).collect()
+        self.open.iter().filter(|(_, open)| wanted(open)).map(|(id, _)| QuestionId(id)).collect()
     }
 
     fn by_request(&self, link: Link, id: &[u8]) -> Option<QuestionId> {
@@ -185,11 +185,11 @@ impl Session {
             kind: open.kind,
             params: open.params.clone(),
         }));
-        self.questions.open.insert(id, open);
+        self.questions.open.insert(id.0, open);
     }
 
     fn close_question(&mut self, id: QuestionId) -> Option<Open> {
-        let (open, now) = (self.questions.open.remove(&id)?, self.now);
+        let (open, now) = (self.questions.open.remove(id.0)?, self.now);
         for &held in &open.holds {
             self.calls.adjust_clock(held, |clock| clock.release(now));
         }
@@ -272,7 +272,7 @@ impl Session {
         was_task: bool,
     ) {
         for id in self.questions.select(|open| open.holds.binary_search(&call).is_ok()) {
-            let Some(open) = self.questions.open.get_mut(&id) else { continue };
+            let Some(open) = self.questions.open.get_mut(id.0) else { continue };
             open.holds.retain(|&held| held != call);
             let outlives = went_well || open.kind == QuestionKind::Roots;
             let stays = match open.origin {

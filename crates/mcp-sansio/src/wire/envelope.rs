@@ -66,7 +66,7 @@ pub(crate) fn parse(text: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message
             emit(repaired(message, "was wrapped in a string"))
         });
     }
-    let mut scanner = Scanner::new(&text);
+    let mut scanner = Scanner::checking(&text);
     while let Some(first) = scanner.peek() {
         let start = scanner.position();
         let (mut found, mut stray) = (false, false);

@@ -18,7 +18,7 @@ pub(crate) enum Flaw {
 impl Flaw {
     /// The flaw of one JSON value, if it has any.
     pub(crate) fn of(value: &[u8]) -> Option<Self> {
-        let mut scanner = Scanner::new(value);
+        let mut scanner = Scanner::checking(value);
         if scanner.value().is_none() || scanner.misspelt {
             Some(Self::Malformed)
         } else {

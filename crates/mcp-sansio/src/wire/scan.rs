@@ -19,7 +19,9 @@ pub(crate) struct Scanner<'a> {
     depth: usize,
     /// The deepest nesting seen so far.
     pub(crate) deepest: usize,
-    /// Something was passed that is not JSON, such as `NaN` or a missing comma.
+    checks: bool,
+    /// Something was passed that is not JSON, such as `NaN` or a missing comma. Only a
+    /// [`checking`](Self::checking) scanner is sure to notice.
     pub(crate) misspelt: bool,
 }
 
@@ -32,7 +34,12 @@ enum Token {
 
 impl<'a> Scanner<'a> {
     pub(crate) fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0, depth: 0, deepest: 0, misspelt: false }
+        Self { text, at: 0, depth: 0, deepest: 0, checks: false, misspelt: false }
+    }
+
+    /// For the first pass over a text. Later ones needn't pay for the checks again.
+    pub(crate) fn checking(text: &'a [u8]) -> Self {
+        Self { checks: true, ..Self::new(text) }
     }
 
     pub(crate) fn position(&self) -> usize {
@@ -68,7 +75,8 @@ impl<'a> Scanner<'a> {
         let start = self.at;
         match first {
             b'"' => self.string()?,
-            b'{' | b'[' => self.container()?,
+            b'{' | b'[' if self.checks => self.container::<true>()?,
+            b'{' | b'[' => self.container::<false>()?,
             _ => self.at = self.atom(start),
         }
         (self.at > start).then_some(start..self.at)
@@ -123,7 +131,7 @@ impl<'a> Scanner<'a> {
         end
     }
 
-    fn container(&mut self) -> Option<()> {
+    fn container<const CHECKS: bool>(&mut self) -> Option<()> {
         // In locals, these stay in registers.
         let (text, mut at, mut depth) = (self.text, self.at, self.depth);
         let (mut last, mut misspelt) = (Token::Separator, false);
@@ -136,7 +144,7 @@ impl<'a> Scanner<'a> {
                     at = string_end(text, at).ok()?;
                     (Token::Value, last != Token::Value)
                 }
-                b',' | b':' => (Token::Separator, last == Token::Value),
+                b',' | b':' if CHECKS => (Token::Separator, last == Token::Value),
                 b'{' | b'[' => {
                     depth += 1;
                     self.deepest = self.deepest.max(depth);
@@ -146,13 +154,14 @@ impl<'a> Scanner<'a> {
                     depth -= 1;
                     (Token::Value, last != Token::Separator)
                 }
+                _ if !CHECKS => continue,
                 b' ' | b'\t' | b'\r' | b'\n' => continue,
                 _ => {
                     at = self.atom(at - 1).max(at);
                     (Token::Value, last != Token::Value)
                 }
             };
-            (last, misspelt) = (token, misspelt | !fits);
+            (last, misspelt) = (token, misspelt | (CHECKS && !fits));
             if depth == self.depth {
                 (self.at, self.misspelt) = (at, self.misspelt | misspelt);
                 return Some(());

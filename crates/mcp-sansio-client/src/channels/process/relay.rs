@@ -1,7 +1,7 @@
 //! Carries a child's stderr to the user's handler, which may be slow, stuck or panicking.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{io, mem, thread};
 
@@ -12,58 +12,69 @@ const MAX_BACKLOG: usize = 4 << 20;
 /// How long a release holds up the driver for the handler to take a server's last words.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-pub(super) struct Relay {
-    backlog: Arc<Mutex<Backlog>>,
-    /// Dropping this ends the thread, which drops the other end of `finished`.
-    nudge: Option<mpsc::SyncSender<()>>,
-    finished: mpsc::Receiver<()>,
+pub(super) struct Relay(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    backlog: Mutex<Backlog>,
+    changed: Condvar,
 }
 
 #[derive(Default)]
 struct Backlog {
     bytes: Vec<u8>,
     missed: usize,
+    /// No more bytes will come.
+    ended: bool,
+    /// And the handler has had them all.
+    finished: bool,
 }
 
 impl Relay {
     pub(super) fn start(handler: StderrHandler) -> io::Result<Self> {
-        let backlog = Arc::<Mutex<Backlog>>::default();
-        let (nudge, nudges) = mpsc::sync_channel(1);
-        let (running, finished) = mpsc::sync_channel(0);
-        let relay = Self { backlog: backlog.clone(), nudge: Some(nudge), finished };
+        let shared = Arc::<Shared>::default();
+        let relay = Self(shared.clone());
         thread::Builder::new().name("mcp-sansio-stderr".into()).spawn(move || {
-            for () in nudges {
-                let Backlog { mut bytes, missed } = mem::take(&mut *lock(&backlog));
-                if missed > 0 {
-                    bytes.extend(format!("\n[{missed} bytes of stderr were dropped]\n").bytes());
-                }
-                if !bytes.is_empty() {
-                    let _ = catch_unwind(AssertUnwindSafe(|| handler(&bytes)));
-                }
+            while let Some(bytes) = shared.take() {
+                let _ = catch_unwind(AssertUnwindSafe(|| handler(&bytes)));
             }
-            drop(running);
+            drop(handler);
+            lock(&shared.backlog).finished = true;
+            shared.changed.notify_all();
         })?;
         Ok(relay)
     }
 
     pub(super) fn pass(&self, bytes: &[u8]) {
-        let mut backlog = lock(&self.backlog);
+        let mut backlog = lock(&self.0.backlog);
         if backlog.bytes.len() < MAX_BACKLOG {
             backlog.bytes.extend_from_slice(bytes);
         } else {
             backlog.missed = backlog.missed.saturating_add(bytes.len());
         }
-        drop(backlog);
-        if let Some(nudge) = &self.nudge {
-            // If the queue is full, a nudge is already waiting.
-            let _ = nudge.try_send(());
+        self.0.changed.notify_all();
+    }
+}
+
+impl Shared {
+    /// Waits for bytes. `None` once they have ended.
+    fn take(&self) -> Option<Vec<u8>> {
+        let idle = |backlog: &mut Backlog| backlog.bytes.is_empty() && !backlog.ended;
+        let waited = self.changed.wait_while(lock(&self.backlog), idle);
+        let mut backlog = waited.unwrap_or_else(PoisonError::into_inner);
+        let (mut bytes, missed) = (mem::take(&mut backlog.bytes), mem::take(&mut backlog.missed));
+        if missed > 0 {
+            bytes.extend(format!("\n[{missed} bytes of stderr were dropped]\n").bytes());
         }
+        (!bytes.is_empty()).then_some(bytes)
     }
 }
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        self.nudge = None;
-        let _ = self.finished.recv_timeout(PATIENCE);
+        let mut backlog = lock(&self.0.backlog);
+        backlog.ended = true;
+        self.0.changed.notify_all();
+        drop(self.0.changed.wait_timeout_while(backlog, PATIENCE, |backlog| !backlog.finished));
     }
 }

@@ -145,9 +145,8 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn escaped_string(&mut self, inside: &str) -> Result<Cow<'a, str>, Flaw> {
-        let written = string::up_to_quote(inside).ok_or_else(|| self.malformed())?;
-        let (text, cut) = string::unescape(written).ok_or_else(|| self.malformed())?;
-        self.at += written.len() + 1;
+        let (text, length, cut) = string::unescape(inside).ok_or_else(|| self.malformed())?;
+        self.at += length;
         if cut {
             self.repaired("has half of a surrogate pair", "U+FFFD");
         }
@@ -158,13 +157,11 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(crate) fn string_after(&mut self, start: &str) -> Option<String> {
         let inside = self.text[self.at..].strip_prefix(start)?.strip_prefix('"')?;
-        let plain = string::plain(inside);
-        let written = plain.or_else(|| string::up_to_quote(inside))?;
-        let rest = inside[written.len()..].strip_prefix("\"}")?;
-        let text = match plain {
-            Some(plain) => plain.into(),
-            None => string::unescape(written).filter(|&(_, cut)| !cut)?.0,
+        let (text, length, cut) = match string::plain(inside) {
+            Some(plain) => (plain.into(), plain.len() + 1, false),
+            None => string::unescape(inside)?,
         };
+        let rest = inside[length..].strip_prefix('}').filter(|_| !cut)?;
         self.at = self.text.len() - rest.len();
         Some(text)
     }

@@ -19,30 +19,28 @@ pub(super) fn plain(inside: &str) -> Option<&str> {
     (inside.as_bytes()[end] == b'"').then(|| &inside[..end])
 }
 
-/// From the start of a string's content, all of it as it is written.
-pub(super) fn up_to_quote(inside: &str) -> Option<&str> {
-    let (bytes, mut at) = (inside.as_bytes(), 0);
-    loop {
-        at += find_special(bytes.get(at..)?)?;
-        if bytes[at] == b'"' {
-            return Some(&inside[..at]);
-        }
-        at += 2;
-    }
-}
+/// Past this size a text is given room for the rest of the message, so that it never moves again.
+const LONG: usize = 16 << 10;
 
-/// The text that a string's content stands for, and whether half of a pair was replaced in it.
-pub(super) fn unescape(mut rest: &str) -> Option<(String, bool)> {
-    let (mut text, mut cut) = (String::with_capacity(rest.len()), false);
-    while let Some(found) = find_special(rest.as_bytes()) {
-        text.push_str(&rest[..found]);
-        let (character, length) = escape(&rest[found..])?;
+/// From the start of a string's content: the text that it stands for, how many bytes it takes up
+/// with its closing quote, and whether half of a pair was replaced in it.
+pub(super) fn unescape(inside: &str) -> Option<(String, usize, bool)> {
+    let (mut text, mut rest, mut cut) = (String::with_capacity(64), inside, false);
+    loop {
+        let (plain, special) = rest.split_at(find_special(rest.as_bytes())?);
+        if text.len() + plain.len() > LONG {
+            text.reserve_exact(rest.len());
+        }
+        text.push_str(plain);
+        if special.starts_with('"') {
+            text.shrink_to_fit();
+            return Some((text, inside.len() - special.len() + 1, cut));
+        }
+        let (character, length) = escape(special)?;
         text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
         cut |= character.is_none();
-        rest = &rest[found + length..];
+        rest = &special[length..];
     }
-    text.push_str(rest);
-    Some((text, cut))
 }
 
 /// The character that the escape at the start of `text` stands for, if any, and its length.

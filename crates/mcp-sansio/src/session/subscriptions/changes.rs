@@ -32,10 +32,9 @@ impl Session {
             None => self.subscriptions.select(|it| it.begun && it.interest.covers(&change)),
         };
         for id in hearers {
-            self.subscriptions
-                .all
-                .entry(id)
-                .and_modify(|subscription| subscription.budget.refill());
+            if let Some(subscription) = self.subscriptions.all.get_mut(id.0) {
+                subscription.budget.refill();
+            }
             self.events.push(Event::Changed(id, change.clone()));
         }
     }

@@ -15,7 +15,6 @@ mod changes;
 mod listen;
 mod shared;
 
-use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::mem;
 
@@ -25,12 +24,13 @@ use shared::SharedStream;
 use super::Session;
 use super::calls::Owner;
 use crate::budget::{Budget, GOOD_UPTIME, LISTEN_PAUSE};
+use crate::table::Table;
 use crate::timers::{Timer, Timers};
 use crate::wire::Object;
 use crate::{CallId, Change, Delivery, Error, ErrorKind, Event, Instant, Interest, Json, Request};
 
 pub(super) struct Subscriptions {
-    all: BTreeMap<CallId, Subscription>,
+    all: Table<Subscription>,
     timers: Timers<CallId>,
     shared: SharedStream,
 }
@@ -57,7 +57,7 @@ enum Stage {
 
 impl Subscriptions {
     pub(super) fn new() -> Self {
-        Self { all: BTreeMap::new(), timers: Timers::new(), shared: SharedStream::None }
+        Self { all: Table::default(), timers: Timers::new(), shared: SharedStream::None }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -73,7 +73,7 @@ impl Subscriptions {
     }
 
     fn select(&self, wanted: impl Fn(&Subscription) -> bool) -> Vec<CallId> {
-        self.all.iter().filter(|(_, it)| wanted(it)).map(|(&id, _)| id).collect()
+        self.all.iter().filter(|(_, it)| wanted(it)).map(|(id, _)| CallId(id)).collect()
     }
 
     fn live(&self) -> Vec<CallId> {
@@ -91,7 +91,7 @@ impl Session {
         }
         let (stage, budget, timer) = (Stage::Resting, Budget::default(), Timer::default());
         self.subscriptions.all.insert(
-            id,
+            id.0,
             Subscription { interest, stage, calls: Vec::new(), begun: false, budget, timer },
         );
         self.reopen_shared_stream();
@@ -101,7 +101,7 @@ impl Session {
 
     fn connect_subscription(&mut self, id: CallId) {
         let call = self.await_connection(Owner::Subscription(id));
-        let Some(subscription) = self.subscriptions.all.get_mut(&id) else { return };
+        let Some(subscription) = self.subscriptions.all.get_mut(id.0) else { return };
         self.subscriptions.timers.set(id, &mut subscription.timer, None);
         (subscription.stage, subscription.calls) = (Stage::Connecting, [call].into());
     }
@@ -122,7 +122,7 @@ impl Session {
         outcome: Result<Json, Error>,
     ) {
         let Some(subscription) =
-            self.subscriptions.all.get_mut(&id).filter(|it| it.calls.contains(&call))
+            self.subscriptions.all.get_mut(id.0).filter(|it| it.calls.contains(&call))
         else {
             return;
         };
@@ -138,7 +138,7 @@ impl Session {
 
     fn request_subscription(&mut self, id: CallId) {
         let (Some(hello), Some(subscription)) =
-            (self.connection.hello(), self.subscriptions.all.get_mut(&id))
+            (self.connection.hello(), self.subscriptions.all.get_mut(id.0))
         else {
             return;
         };
@@ -167,14 +167,16 @@ impl Session {
             .into_iter()
             .map(|request| self.start_call(Owner::Subscription(id), request))
             .collect();
-        self.subscriptions.all.entry(id).and_modify(|subscription| subscription.calls = calls);
+        if let Some(subscription) = self.subscriptions.all.get_mut(id.0) {
+            subscription.calls = calls;
+        }
         self.finish_legacy_subscription(id);
     }
 
     /// `again` is what to tell a subscriber for whom this is not the first time.
     fn go_live(&mut self, id: CallId, again: Option<Change>) {
         let Some(subscription) =
-            self.subscriptions.all.get_mut(&id).filter(|it| it.stage == Stage::Requesting)
+            self.subscriptions.all.get_mut(id.0).filter(|it| it.stage == Stage::Requesting)
         else {
             return;
         };
@@ -190,7 +192,7 @@ impl Session {
     }
 
     fn lose_subscription(&mut self, id: CallId, error: Error) {
-        let Some(subscription) = self.subscriptions.all.get_mut(&id) else { return };
+        let Some(subscription) = self.subscriptions.all.get_mut(id.0) else { return };
         if !subscription.begun {
             return self.end_subscription(id, || error);
         }
@@ -227,7 +229,7 @@ impl Session {
     }
 
     pub(super) fn end_subscription(&mut self, id: CallId, why: impl FnOnce() -> Error) {
-        let Some(mut ended) = self.subscriptions.all.remove(&id) else { return };
+        let Some(mut ended) = self.subscriptions.all.remove(id.0) else { return };
         self.subscriptions.timers.set(id, &mut ended.timer, None);
         self.events.forget_subscription(id);
         self.cancel_own_calls(ended.calls);
@@ -271,7 +273,7 @@ impl Session {
         for id in
             self.subscriptions.select(|it| matches!(it.stage, Stage::Requesting | Stage::Live(_)))
         {
-            let Some(subscription) = self.subscriptions.all.get_mut(&id) else { continue };
+            let Some(subscription) = self.subscriptions.all.get_mut(id.0) else { continue };
             if !subscription.begun
                 && subscription.budget.spend(1, self.transport.jitter()).is_some()
             {
@@ -299,10 +301,9 @@ impl Session {
     pub(super) fn revive_subscriptions(&mut self) {
         self.reopen_shared_stream();
         for id in self.subscriptions.select(|it| it.stage == Stage::Spent) {
-            self.subscriptions
-                .all
-                .entry(id)
-                .and_modify(|subscription| subscription.budget.refill());
+            if let Some(subscription) = self.subscriptions.all.get_mut(id.0) {
+                subscription.budget.refill();
+            }
             self.connect_subscription(id);
         }
     }

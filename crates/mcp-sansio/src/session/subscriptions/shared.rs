@@ -24,7 +24,7 @@ impl Session {
         if !self
             .subscriptions
             .all
-            .get(&id)
+            .get(id.0)
             .is_some_and(|it| it.stage == Stage::Requesting && it.calls.is_empty())
         {
             return;

@@ -47,21 +47,21 @@ impl Http {
     }
 
     pub(in crate::transport) fn agree(&mut self, link: Link, version: Version) {
-        if let Some(route) = self.routes.get_mut(&link) {
+        if let Some(route) = self.routes.get_mut(link) {
             route.version = Some(version);
         }
     }
 
     pub(in crate::transport) fn is_stateful(&self, link: Link) -> bool {
-        self.routes.get(&link).is_some_and(Route::is_stateful)
+        self.routes.get(link).is_some_and(Route::is_stateful)
     }
 
     pub(in crate::transport) fn is_one_stream(&self, link: Link) -> bool {
-        self.routes.get(&link).is_some_and(|route| route.style == Style::Sse)
+        self.routes.get(link).is_some_and(|route| route.style == Style::Sse)
     }
 
     pub(in crate::transport) fn leave(&mut self, cx: &mut Context, parting: Parting) {
-        if let Some(route) = self.routes.get_mut(&cx.link) {
+        if let Some(route) = self.routes.get_mut(cx.link) {
             route.left.get_or_insert(parting);
         }
         self.remove(cx, Key::Listen(cx.link));
@@ -84,15 +84,15 @@ impl Http {
 
     /// Ends the links that have been left and that no request uses any more.
     pub(super) fn sweep_routes(&mut self, cx: &mut Context) {
-        while let Some((&link, route)) =
-            self.routes.iter_mut().find(|(_, route)| route.left.is_some() && route.users == 0)
+        while let Some((link, route)) =
+            self.routes.find_mut(|route| route.left.is_some() && route.users == 0)
         {
             if route.session.is_some() && route.left.replace(Parting::Gone) != Some(Parting::Gone) {
                 self.begin(cx, Key::Delete(link), Exchange::new(link));
                 self.set_timer(Key::Delete(link), Some(cx.now + cx.grace));
             } else {
                 self.remove(cx, Key::Events(link));
-                self.routes.remove(&link);
+                self.routes.remove(link);
             }
         }
     }
@@ -105,7 +105,7 @@ impl Http {
         base: &Url,
         written: &[u8],
     ) {
-        let Some(route) = self.routes.get_mut(&link) else { return };
+        let Some(route) = self.routes.get_mut(link) else { return };
         if route.style != Style::AwaitingEndpoint {
             return cx.note("ignored a second endpoint event");
         }

@@ -15,7 +15,7 @@ const HEAD_PATIENCE: Duration = Duration::from_secs(1);
 impl Http {
     pub(in crate::transport) fn listen(&mut self, cx: &mut Context) {
         let key = Key::Listen(cx.link);
-        if self.routes.get(&cx.link).is_some_and(|route| route.style == Style::Sse) {
+        if self.routes.get(cx.link).is_some_and(|route| route.style == Style::Sse) {
             cx.report(Report::Listening(Listening::Up));
         } else if !self.exchanges.contains_key(&key) {
             self.begin(cx, key, Exchange::new(cx.link));

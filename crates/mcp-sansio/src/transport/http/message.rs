@@ -22,7 +22,7 @@ const LAST_CONNECT: Duration = Duration::from_millis(750);
 impl Http {
     pub(in crate::transport) fn send(&mut self, cx: &mut Context, message: Outgoing) {
         let Outgoing { ticket, link, kind, body, headers } = message;
-        if let (Kind::Probe | Kind::Initialize, Some(route)) = (kind, self.routes.get_mut(&link)) {
+        if let (Kind::Probe | Kind::Initialize, Some(route)) = (kind, self.routes.get_mut(link)) {
             // One that came with an error means nothing.
             route.session = None;
         }
@@ -63,7 +63,7 @@ impl Http {
         let Some(exchange) = self.exchanges.get_mut(&key) else { return };
         let was_post = exchange.post.take().is_some();
         if let (Some(Kind::Initialize), Some(route)) =
-            (exchange.kind, self.routes.get_mut(&exchange.link))
+            (exchange.kind, self.routes.get_mut(exchange.link))
             && was_post
             && route.style == Style::Streamable
         {
@@ -110,7 +110,7 @@ impl Http {
     ) {
         let key = Key::Message(ticket);
         let Some(exchange) = self.exchanges.get_mut(&key) else { return };
-        let Some(route) = self.routes.get_mut(&exchange.link) else { return };
+        let Some(route) = self.routes.get_mut(exchange.link) else { return };
         let error = ending.explain(reading, &self.url);
         let (status, refused) = (error.status(), error.rpc().is_some());
         let accepted = exchange.post.is_none();

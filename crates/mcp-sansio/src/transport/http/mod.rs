@@ -26,11 +26,12 @@ use gate::Gate;
 use link::Route;
 use request::Identity;
 
+use super::Kind;
 use super::context::Context;
-use super::{Kind, Link};
+use crate::table::Table;
 use crate::timers::Timers;
 use crate::wire::Flaw;
-use crate::{Action, Channel, Config, Credential, Error, Instant, Url};
+use crate::{Action, Config, Credential, Error, Instant, Url};
 
 pub(super) struct Http {
     url: Url,
@@ -38,10 +39,10 @@ pub(super) struct Http {
     gate: Gate,
     errand_timeout: Duration,
     /// The current link, and old ones on which requests still run.
-    routes: BTreeMap<Link, Route>,
+    routes: Table<Route>,
     exchanges: BTreeMap<Key, Box<Exchange>>,
     queued: BTreeSet<Key>,
-    channels: BTreeMap<Channel, Key>,
+    channels: Table<Key>,
     timers: Timers<Key>,
     errands: usize,
     lingering: usize,
@@ -54,10 +55,10 @@ impl Http {
             identity: Identity::new(&config.headers),
             gate: Gate::new(config.authorization),
             errand_timeout: config.connect_timeout,
-            routes: BTreeMap::new(),
+            routes: Table::default(),
             exchanges: BTreeMap::new(),
             queued: BTreeSet::new(),
-            channels: BTreeMap::new(),
+            channels: Table::default(),
             timers: Timers::new(),
             errands: 0,
             lingering: 0,
@@ -109,7 +110,7 @@ impl Http {
 
     /// Adds an exchange and queues its first request.
     fn begin(&mut self, cx: &mut Context, key: Key, exchange: Exchange) {
-        let Some(route) = self.routes.get_mut(&exchange.link) else { return };
+        let Some(route) = self.routes.get_mut(exchange.link) else { return };
         route.users += usize::from(!matches!(key, Key::Events(_)));
         self.errands += usize::from(exchange.kind == Some(Kind::Errand));
         self.exchanges.insert(key, Box::new(exchange));
@@ -142,7 +143,7 @@ impl Http {
                     return None;
                 }
             };
-        self.channels.remove(&channel);
+        self.channels.remove(channel.into());
         cx.act(Action::Release(channel));
         reading
     }
@@ -153,7 +154,7 @@ impl Http {
         self.timers.set(key, &mut exchange.timer, None);
         self.errands -= usize::from(exchange.kind == Some(Kind::Errand));
         self.lingering -= usize::from(exchange.done);
-        if let Some(route) = self.routes.get_mut(&exchange.link) {
+        if let Some(route) = self.routes.get_mut(exchange.link) {
             route.users -= usize::from(!matches!(key, Key::Events(_)));
         }
         Some(exchange)

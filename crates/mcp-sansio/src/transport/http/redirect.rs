@@ -14,7 +14,7 @@ impl Http {
         exchange
             .redirected
             .clone()
-            .or_else(|| Some(self.routes.get(&exchange.link)?.endpoint.clone()))
+            .or_else(|| Some(self.routes.get(exchange.link)?.endpoint.clone()))
     }
 
     /// Points the exchange at `location`, if it is safe to go there with the same method and headers.
@@ -55,7 +55,7 @@ impl Http {
     pub(super) fn move_endpoint(&mut self, key: Key) {
         if let Some(exchange) = self.exchanges.get(&key).filter(|exchange| exchange.moves_endpoint)
             && let (Some(url), Some(route)) =
-                (&exchange.redirected, self.routes.get_mut(&exchange.link))
+                (&exchange.redirected, self.routes.get_mut(exchange.link))
         {
             route.endpoint = url.clone();
         }

@@ -76,7 +76,7 @@ impl Http {
         let key = self.next_request()?;
         self.queued.remove(&key);
         let exchange = self.exchanges.get_mut(&key)?;
-        let route = self.routes.get(&exchange.link)?;
+        let route = self.routes.get(exchange.link)?;
 
         let mut headers = Headers::with_room();
         let (method, body) = match (&exchange.post, key) {
@@ -112,7 +112,7 @@ impl Http {
         let url = exchange.redirected.as_ref().unwrap_or(&route.endpoint).clone();
 
         let channel = cx.new_channel();
-        self.channels.insert(channel, key);
+        self.channels.insert(channel.into(), key);
         (exchange.stage, exchange.may_have_run, exchange.epoch) =
             (Stage::Sent(channel), true, self.gate.epoch);
         match key {
@@ -129,7 +129,7 @@ impl Http {
     pub(in crate::transport) fn secrets(&self) -> Vec<String> {
         const SHORTEST: usize = 6;
         let own = self.identity.secrets.iter().map(String::as_str);
-        let sessions = self.routes.values().filter_map(|route| route.session.as_deref());
+        let sessions = self.routes.iter().filter_map(|(_, route)| route.session.as_deref());
         let query = self.url.target().split_once('?').map(|(_, query)| query);
         let values = own.chain(self.gate.secrets());
         let values = values

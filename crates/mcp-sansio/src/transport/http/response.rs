@@ -26,7 +26,7 @@ impl Http {
         cx: &mut Context,
         Input { channel, signal }: Input,
     ) {
-        let Some(&key) = self.channels.get(&channel) else { return };
+        let Some(&key) = self.channels.get(channel.into()) else { return };
         let Some(exchange) = self.exchanges.get_mut(&key) else { return };
         let has_head = matches!(exchange.stage, Stage::Reading(..));
         match signal {
