@@ -30,6 +30,9 @@ impl Session {
             }
             Report::Lost(link, error) => {
                 if self.is_current(link) {
+                    // A link that is lost as soon as it is made must use up the waiting calls' try,
+                    // or they would launch one after another without end.
+                    self.steer();
                     self.drop_link(error.clone(), Parting::Gone);
                 }
                 self.lose_calls(link, &error);

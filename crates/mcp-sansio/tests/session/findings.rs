@@ -211,3 +211,22 @@ fn a_404_whose_body_is_cut_short_still_means_a_dead_session() {
     world.initialize("s2");
     world.finishes(call);
 }
+
+#[test]
+fn a_process_that_always_exits_as_its_handshake_ends_is_not_relaunched_for_ever() {
+    let config = Config::stdio().versions(Version::V2025_11_25..=Version::V2025_11_25);
+    let mut world = World::new(config);
+    let (connect, call) = (world.connect(), world.call());
+    for _ in 0..2 {
+        let (initialize, _) = world.await_sent("initialize");
+        world.responsive = false;
+        world.answer(&initialize, initialized("2025-11-25"));
+        world.expect("notifications/initialized");
+        world.exit("");
+        world.responsive = true;
+        world.input(Input::written(world.pipe));
+    }
+    assert!(!world.is_pending(connect));
+    world.failed(call, ErrorKind::ConnectionClosed, NotRun, "exited");
+    assert_eq!(world.launches(), 2);
+}

@@ -67,6 +67,9 @@ impl World<'_> {
         let round = params.request_state.as_ref().and_then(|it| it.parse().ok()).unwrap_or(0);
         let (work, token) = (what.map_or(Work::PROMPT, What::work), params.meta.progress_token);
         let job = Job { stream, id, tag, modern, fault, work, token, round, asking: false };
+        self.server.misled |= self.server.era == Era::Legacy
+            && message.method == "initialize"
+            && matches!(job.fault, Some(Fault::Error(-32022, _)));
         match job.fault {
             Some(Fault::Error(code @ (-32020 | -32022), under)) => {
                 return self.fail(&job, code, under);

@@ -24,6 +24,8 @@ pub(crate) struct Server {
     era: Era,
     /// It has changed its era since it last saw a handshake.
     converted: bool,
+    /// It has claimed, in a handshake, a revision that it lacks.
+    misled: bool,
     /// It has said that it has no GET stream.
     disowned_get: bool,
     sessions: Vec<Peer>,
@@ -71,6 +73,7 @@ impl Server {
             down_until: Instant::ZERO,
             era,
             converted: false,
+            misled: false,
             disowned_get: false,
             sessions: Vec::new(),
             jobs: Vec::new(),
@@ -87,7 +90,8 @@ impl Server {
     pub(crate) fn has_hidden_harm(&self, setup: &Setup) -> bool {
         let is_replayed = setup.sessions == Some(DeadSession::NotFound) && setup.replay_on_expiry;
         let is_dead = self.sessions.iter().any(|session| !session.alive);
-        setup.transport == Transport::Streamable && (self.converted || is_dead && !is_replayed)
+        let has_changed = self.converted || is_dead && !is_replayed;
+        self.misled || setup.transport == Transport::Streamable && has_changed
     }
 
     pub(crate) fn can_notify(&self, setup: &Setup) -> bool {

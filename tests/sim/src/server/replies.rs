@@ -102,7 +102,9 @@ impl World<'_> {
                 let is_binding =
                     mangling.is_legible() || !matches!(meaning, Some(Meaning::Response(..)));
                 let meaning = match meaning {
-                    Some(Meaning::Continuation(tag, pause)) if mangling == Mangling::AfterLog => {
+                    Some(Meaning::Continuation(tag, pause))
+                        if matches!(mangling, Mangling::AfterLog | Mangling::Unterminated) =>
+                    {
                         Some(Meaning::Logged(tag, pause))
                     }
                     meaning => meaning.filter(|_| is_binding),

@@ -51,6 +51,8 @@ pub(crate) struct World<'a> {
     steps: usize,
     traps: Vec<Trap>,
     lag_ends: Instant,
+    /// Actions may have piled up.
+    is_behind: bool,
     rewound: bool,
 }
 
@@ -94,6 +96,7 @@ impl<'a> World<'a> {
             steps: 0,
             traps: Vec::new(),
             lag_ends: Instant::ZERO,
+            is_behind: false,
             rewound: false,
         }
     }
@@ -246,6 +249,7 @@ impl<'a> World<'a> {
         } else {
             self.take_actions();
         }
+        self.is_behind = now < self.lag_ends;
         self.ledger.check_deadlines();
         let timer = self.session.poll_timeout();
         require!(self.ledger, NoSpin, timer.is_none_or(|at| at > now), "a timer is due again");

@@ -61,7 +61,7 @@ pub(crate) enum Meaning {
     Response(Tag, u64),
     /// A result after which the call goes on, when this pause is over.
     Continuation(Tag, Duration),
-    /// The same, in a form that may be only a log of it, so the client may wait for the real one.
+    /// The same, in a form that may be unfinished or only a log, so the client may wait for more.
     Logged(Tag, Duration),
     Progress(Tag),
     /// Any other real message.
@@ -230,8 +230,9 @@ impl World<'_> {
         if let Some(meaning) = meaning.filter(|_| !released) {
             self.record(wire, meaning);
         }
-        // These bytes may complete an earlier message that lacked its line break.
-        if self.net.wires[wire].soiled && input.bytes().is_some_and(|it| it.contains(&b'\n')) {
+        // A line break, or the end of the output, may complete a message that lacked one.
+        let ends_line = input.bytes().is_some_and(|it| it.contains(&b'\n'));
+        if self.net.wires[wire].soiled && (ends_line || matches!(meaning, Some(Meaning::Loss))) {
             self.ledger.pending().into_iter().for_each(|tag| self.ledger.may_have_progressed(tag));
         }
         self.session.handle_input(now, input);

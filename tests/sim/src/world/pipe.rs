@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcp_sansio::{Channel, Input, Instant};
+use mcp_sansio::{Channel, Input};
 
 use super::{Happening, Meaning, Side, WireId, World};
 use crate::ledger::require;
@@ -16,7 +16,7 @@ impl World<'_> {
         let others = self.net.open_wires().len();
         require!(self.ledger, Channels, others == 0, "a second server runs beside the first");
         // Launches that a lagging driver catches up on were asked for further apart.
-        if self.now() != self.lag_ends || self.lag_ends == Instant::ZERO {
+        if !self.is_behind {
             self.ledger.launched();
         }
         let wire = self.open_wire(Side::Session, channel);
