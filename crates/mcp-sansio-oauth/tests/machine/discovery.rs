@@ -178,7 +178,7 @@ fn no_url_from_a_peer_may_be_plain_http_or_of_another_scheme() {
         ("http://127.0.0.1:4000/x", "OAuth needs https"),
         ("file:///notes.txt", "not a valid URL"),
         ("javascript:void(0)//https://id.example", "not a valid URL"),
-        ("https://id.example/a\nb", "not a valid URL"),
+        ("https://id.example/a%zz", "not a valid URL"),
     ] {
         for (document, name) in places {
             let mut world = World::new();
