@@ -14,4 +14,5 @@ pages! {
     command = "docs/command.md",
     deployment = "docs/deployment.md",
     embedding = "docs/embedding.md",
+    testing = "docs/testing.md",
 }
