@@ -1,5 +1,5 @@
 //! The failures that this crate exists to end. The fifth, being tied to an event loop, can't be
-//! written down here, where there is none; `tests/tests/runtimes` has it.
+//! written down here, where there is none; `tests/tests/adapters/runtimes.rs` has it.
 
 use crate::world::*;
 
