@@ -9,6 +9,7 @@ use core::time::Duration;
 use serde_json::Value;
 
 use crate::io::Headers;
+use crate::transport::MakeHttp;
 use crate::wire::Flaw;
 use crate::{Error, ErrorKind, Url, Version};
 
@@ -38,7 +39,7 @@ pub struct Config {
 pub(crate) enum Target {
     Process,
     Streams,
-    Http(Url, HttpTransport),
+    Http(Url, HttpTransport, MakeHttp),
 }
 
 /// Which of the two HTTP transports to use.
@@ -129,7 +130,7 @@ impl Config {
 
     /// For a server at a URL.
     pub fn http(url: Url, transport: HttpTransport) -> Self {
-        Self::new(Target::Http(url, transport))
+        Self::new(Target::Http(url, transport, MakeHttp::NEW))
     }
 
     fn new(target: Target) -> Self {

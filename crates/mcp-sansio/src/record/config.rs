@@ -46,7 +46,7 @@ pub(super) fn write(config: &Config) -> Value {
     let (transport, url) = match &config.target {
         Target::Process => (Some("stdio"), None),
         Target::Streams => (Some("streams"), None),
-        Target::Http(url, transport) => {
+        Target::Http(url, transport, _) => {
             (name_of(*transport, &TRANSPORTS), Some(mask_url(url.as_str())))
         }
     };

@@ -79,7 +79,7 @@ impl Handshake {
     /// `legacy` is what an earlier handshake with this server found.
     pub(super) fn new(config: &Config, legacy: bool) -> Self {
         let transport =
-            if let Target::Http(_, transport) = config.target { Some(transport) } else { None };
+            if let Target::Http(_, transport, _) = config.target { Some(transport) } else { None };
         let mut handshake = Self {
             state: State::Over,
             allowed: config.versions.clone(),

@@ -3,6 +3,7 @@
 //! The session hands down messages under tickets and reads back [`Report`]s. A message stays here
 //! until `poll_action` hands its bytes out, so one that is withdrawn before then is provably unsent.
 
+mod carrier;
 mod context;
 mod http;
 mod pipe;
@@ -12,9 +13,9 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use carrier::Carrier;
+pub(crate) use carrier::MakeHttp;
 use context::Context;
-use http::Http;
-use pipe::Pipe;
 pub(crate) use report::{Cause, Fault, Listening, Report};
 
 use crate::budget::Jitter;
@@ -67,23 +68,14 @@ pub(crate) enum Parting {
 #[derive(Debug)]
 pub(crate) struct Transport {
     cx: Context,
-    carrier: Carrier,
-}
-
-#[derive(Debug)]
-enum Carrier {
-    Pipe(Box<Pipe>),
-    Http(Box<Http>),
+    carrier: Box<dyn Carrier>,
+    is_http: bool,
 }
 
 impl Transport {
     pub(crate) fn new(config: &Config) -> Self {
-        let carrier = match &config.target {
-            Target::Process => Carrier::Pipe(Box::new(Pipe::new(true))),
-            Target::Streams => Carrier::Pipe(Box::new(Pipe::new(false))),
-            Target::Http(url, _) => Carrier::Http(Box::new(Http::new(url.clone(), config))),
-        };
-        Self { cx: Context::new(config), carrier }
+        let is_http = matches!(config.target, Target::Http(..));
+        Self { cx: Context::new(config), carrier: carrier::new(config), is_http }
     }
 
     /// Sets the time for all that follows.
@@ -103,115 +95,72 @@ impl Transport {
     /// Begins a new link, the last one having been left. `Opened` or `Lost` follows.
     pub(crate) fn open(&mut self, over_sse: bool) {
         self.cx.link += 1;
-        match &mut self.carrier {
-            Carrier::Pipe(pipe) => pipe.open(&mut self.cx),
-            Carrier::Http(http) => http.open(&mut self.cx, over_sse),
-        }
+        self.carrier.open(&mut self.cx, over_sse);
     }
 
     /// Leaves the current link. Over HTTP, requests under way on it run on.
     pub(crate) fn leave(&mut self, parting: Parting) {
-        match &mut self.carrier {
-            Carrier::Pipe(pipe) => pipe.leave(&mut self.cx, parting),
-            Carrier::Http(http) => http.leave(&mut self.cx, parting),
-        }
+        self.carrier.leave(&mut self.cx, parting);
     }
 
     /// Gives whatever is still under way on any link no more than the shutdown grace.
     pub(crate) fn hurry(&mut self) {
-        if let Carrier::Http(http) = &mut self.carrier {
-            http.hurry(&mut self.cx);
-        }
+        self.carrier.hurry(&mut self.cx);
     }
 
     /// The end of what the process has written to stderr, if anything.
     pub(crate) fn stderr(&self) -> Option<String> {
-        match &self.carrier {
-            Carrier::Pipe(pipe) => pipe.stderr(),
-            Carrier::Http(_) => None,
-        }
+        self.carrier.stderr()
     }
 
     /// Notes the revision that `initialize` settled on.
     pub(crate) fn agree(&mut self, version: Version) {
-        if let Carrier::Http(http) = &mut self.carrier {
-            http.agree(self.cx.link, version);
-        }
+        self.carrier.agree(self.cx.link, version);
     }
 
     /// Starts listening for messages outside any request, and reports how that goes.
     pub(crate) fn listen(&mut self) {
-        match &mut self.carrier {
-            Carrier::Pipe(_) => self.cx.report(Report::Listening(Listening::Up)),
-            Carrier::Http(http) => http.listen(&mut self.cx),
-        }
+        self.carrier.listen(&mut self.cx);
     }
 
     pub(crate) fn send(&mut self, message: Outgoing) {
-        match &mut self.carrier {
-            Carrier::Pipe(pipe) => pipe.send(&self.cx, message),
-            Carrier::Http(http) => http.send(&mut self.cx, message),
-        }
+        self.carrier.send(&mut self.cx, message);
     }
 
     /// Forgets a request that has its response.
     pub(crate) fn finish(&mut self, ticket: Ticket) {
-        match &mut self.carrier {
-            Carrier::Pipe(pipe) => drop(pipe.withdraw(ticket)),
-            Carrier::Http(http) => http.finish(&mut self.cx, ticket),
-        }
+        self.carrier.finish(&mut self.cx, ticket);
     }
 
     /// Stops work on a message. Says whether it is certain not to have run.
     pub(crate) fn withdraw(&mut self, ticket: Ticket) -> bool {
-        match &mut self.carrier {
-            Carrier::Pipe(pipe) => pipe.withdraw(ticket),
-            Carrier::Http(http) => http.withdraw(&mut self.cx, ticket),
-        }
+        self.carrier.withdraw(&mut self.cx, ticket)
     }
 
     /// Ends the wait that [`Report::AuthNeeded`] began.
     pub(crate) fn authorize(&mut self, answer: Result<Credential, Error>) {
-        if let Carrier::Http(http) = &mut self.carrier {
-            http.authorize(&mut self.cx, answer);
-        }
+        self.carrier.authorize(&mut self.cx, answer);
     }
 
     pub(crate) fn handle_input(&mut self, input: Input) {
-        match &mut self.carrier {
-            Carrier::Pipe(pipe) => pipe.handle_input(&mut self.cx, input),
-            Carrier::Http(http) => http.handle_input(&mut self.cx, input),
-        }
+        self.carrier.handle_input(&mut self.cx, input);
     }
 
     /// Acts on deadlines that have come, and on links that nothing uses any more.
     pub(crate) fn handle_timeout(&mut self) {
-        match &mut self.carrier {
-            Carrier::Pipe(pipe) => pipe.handle_timeout(&mut self.cx),
-            Carrier::Http(http) => http.handle_timeout(&mut self.cx),
-        }
+        self.carrier.handle_timeout(&mut self.cx);
     }
 
     pub(crate) fn poll_timeout(&self) -> Option<Instant> {
-        match &self.carrier {
-            Carrier::Pipe(pipe) => pipe.poll_timeout(),
-            Carrier::Http(http) => http.poll_timeout(),
-        }
+        self.carrier.poll_timeout()
     }
 
     pub(crate) fn poll_action(&mut self) -> Option<Action> {
-        self.cx.actions.pop_front().or_else(|| match &mut self.carrier {
-            Carrier::Pipe(pipe) => pipe.poll_write(),
-            Carrier::Http(http) => http.poll_request(&mut self.cx),
-        })
+        self.cx.actions.pop_front().or_else(|| self.carrier.poll_action(&mut self.cx))
     }
 
     pub(crate) fn has_action(&self) -> bool {
-        !self.cx.actions.is_empty()
-            || match &self.carrier {
-                Carrier::Pipe(pipe) => pipe.can_write(),
-                Carrier::Http(http) => http.has_request(),
-            }
+        !self.cx.actions.is_empty() || self.carrier.has_action()
     }
 
     pub(crate) fn poll_report(&mut self) -> Option<Report> {
@@ -224,45 +173,30 @@ impl Transport {
 
     /// Whether every channel has been released.
     pub(crate) fn is_quiet(&self) -> bool {
-        match &self.carrier {
-            Carrier::Pipe(pipe) => pipe.is_quiet(),
-            Carrier::Http(http) => http.is_quiet(),
-        }
+        self.carrier.is_quiet()
     }
 
     /// How many errands are not done yet.
     pub(crate) fn errands(&self) -> usize {
-        match &self.carrier {
-            Carrier::Pipe(pipe) => pipe.errands(),
-            Carrier::Http(http) => http.errands(),
-        }
+        self.carrier.errands()
     }
 
     pub(crate) fn is_http(&self) -> bool {
-        matches!(self.carrier, Carrier::Http(_))
+        self.is_http
     }
 
     /// Whether all of a link's responses come on one stream, where only their ids tell them apart.
     pub(crate) fn is_one_stream(&self, link: Link) -> bool {
-        match &self.carrier {
-            Carrier::Pipe(_) => true,
-            Carrier::Http(http) => http.is_one_stream(link),
-        }
+        self.carrier.is_one_stream(link)
     }
 
     /// Whether the server can be keeping state for the current link.
     pub(crate) fn is_stateful(&self) -> bool {
-        match &self.carrier {
-            Carrier::Pipe(_) => true,
-            Carrier::Http(http) => http.is_stateful(self.cx.link),
-        }
+        self.carrier.is_stateful(self.cx.link)
     }
 
     /// What a server may echo that must not be quoted.
     pub(crate) fn secrets(&self) -> Vec<String> {
-        match &self.carrier {
-            Carrier::Pipe(_) => Vec::new(),
-            Carrier::Http(http) => http.secrets(),
-        }
+        self.carrier.secrets()
     }
 }

@@ -89,3 +89,11 @@ proptest! {
         prop_assert_eq!(world.session.poll_timeout(), None);
     }
 }
+
+#[test]
+fn a_session_and_its_config_can_cross_threads_and_panics() {
+    use std::panic::{RefUnwindSafe, UnwindSafe};
+    fn travels<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
+    travels::<mcp_sansio::Session>();
+    travels::<mcp_sansio::Config>();
+}

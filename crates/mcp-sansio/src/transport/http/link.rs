@@ -32,7 +32,7 @@ pub(super) enum Style {
 }
 
 impl Http {
-    pub(in crate::transport) fn open(&mut self, cx: &mut Context, over_sse: bool) {
+    pub(super) fn open_link(&mut self, cx: &mut Context, over_sse: bool) {
         let style = if over_sse { Style::AwaitingEndpoint } else { Style::Streamable };
         let endpoint = self.url.clone();
         self.routes.insert(
@@ -46,21 +46,7 @@ impl Http {
         }
     }
 
-    pub(in crate::transport) fn agree(&mut self, link: Link, version: Version) {
-        if let Some(route) = self.routes.get_mut(link) {
-            route.version = Some(version);
-        }
-    }
-
-    pub(in crate::transport) fn is_stateful(&self, link: Link) -> bool {
-        self.routes.get(link).is_some_and(Route::is_stateful)
-    }
-
-    pub(in crate::transport) fn is_one_stream(&self, link: Link) -> bool {
-        self.routes.get(link).is_some_and(|route| route.style == Style::Sse)
-    }
-
-    pub(in crate::transport) fn leave(&mut self, cx: &mut Context, parting: Parting) {
+    pub(super) fn leave_link(&mut self, cx: &mut Context, parting: Parting) {
         if let Some(route) = self.routes.get_mut(cx.link) {
             route.left.get_or_insert(parting);
         }
@@ -68,7 +54,7 @@ impl Http {
     }
 
     /// A last cancellation gets its chance before the DELETE. Nothing else is waited for.
-    pub(in crate::transport) fn hurry(&mut self, cx: &mut Context) {
+    pub(super) fn hurry_messages(&mut self, cx: &mut Context) {
         let messages = self.exchanges.range(Key::Message(0)..);
         let messages: Vec<_> = messages
             .map(|(&key, it)| (key, it.kind == Some(Kind::Errand) && !it.done, it.timer.at()))

@@ -13,7 +13,7 @@ use crate::transport::{Listening, Report};
 const HEAD_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Http {
-    pub(in crate::transport) fn listen(&mut self, cx: &mut Context) {
+    pub(super) fn begin_listen(&mut self, cx: &mut Context) {
         let key = Key::Listen(cx.link);
         if self.routes.get(cx.link).is_some_and(|route| route.style == Style::Sse) {
             cx.report(Report::Listening(Listening::Up));

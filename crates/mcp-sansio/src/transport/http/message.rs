@@ -20,7 +20,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 const LAST_CONNECT: Duration = Duration::from_millis(750);
 
 impl Http {
-    pub(in crate::transport) fn send(&mut self, cx: &mut Context, message: Outgoing) {
+    pub(super) fn begin_message(&mut self, cx: &mut Context, message: Outgoing) {
         let Outgoing { ticket, link, kind, body, headers } = message;
         if let (Kind::Probe | Kind::Initialize, Some(route)) = (kind, self.routes.get_mut(link)) {
             // One that came with an error means nothing.
@@ -37,11 +37,11 @@ impl Http {
         }
     }
 
-    pub(in crate::transport) fn withdraw(&mut self, cx: &mut Context, ticket: Ticket) -> bool {
+    pub(super) fn withdraw_message(&mut self, cx: &mut Context, ticket: Ticket) -> bool {
         self.remove(cx, Key::Message(ticket)).is_some_and(|exchange| !exchange.may_have_run)
     }
 
-    pub(in crate::transport) fn finish(&mut self, cx: &mut Context, ticket: Ticket) {
+    pub(super) fn finish_message(&mut self, cx: &mut Context, ticket: Ticket) {
         let key = Key::Message(ticket);
         let Some(exchange) = self.exchanges.get_mut(&key).filter(|exchange| !exchange.done) else {
             return;
@@ -76,7 +76,7 @@ impl Http {
         if exchange.kind == Some(Kind::Notice) {
             cx.report(Report::Delivered(ticket));
         }
-        self.finish(cx, ticket);
+        self.finish_message(cx, ticket);
     }
 
     /// Some HTTP+SSE servers open their stream for a POST too.

@@ -1,8 +1,8 @@
 //! Both HTTP transports, as a table of exchanges.
 //!
-//! This file keeps the table. `request` builds what goes out, `response` reads what comes in, and
-//! `message`, `listen` and `link` each decide what the end of a request means for their kind of
-//! exchange.
+//! This file keeps the table, and `verbs` is the way in. `request` builds what goes out, `response`
+//! reads what comes in, and `message`, `listen` and `link` each decide what the end of a request
+//! means for their kind of exchange.
 
 mod body;
 mod cookies;
@@ -15,6 +15,7 @@ mod message;
 mod redirect;
 mod request;
 mod response;
+mod verbs;
 
 use alloc::boxed::Box;
 use alloc::collections::{BTreeMap, BTreeSet};
@@ -65,19 +66,7 @@ impl Http {
         }
     }
 
-    pub(super) fn is_quiet(&self) -> bool {
-        self.routes.is_empty()
-    }
-
-    pub(super) fn errands(&self) -> usize {
-        self.errands
-    }
-
-    pub(super) fn poll_timeout(&self) -> Option<Instant> {
-        self.timers.next()
-    }
-
-    pub(super) fn handle_timeout(&mut self, cx: &mut Context) {
+    fn expire_exchanges(&mut self, cx: &mut Context) {
         while let Some(key) = self.timers.first_due(cx.now) {
             self.set_timer(key, None);
             let Some(exchange) = self.exchanges.get(&key) else { break };
@@ -94,10 +83,9 @@ impl Http {
                 _ => self.conclude(cx, key, Ending::Broken("no reply came in time".into())),
             }
         }
-        self.sweep_routes(cx);
     }
 
-    pub(super) fn authorize(&mut self, cx: &mut Context, answer: Result<Credential, Error>) {
+    fn take_credential(&mut self, cx: &mut Context, answer: Result<Credential, Error>) {
         let refusal = answer.as_ref().err().cloned();
         self.gate.open(cx.now, answer.ok());
         if let Some(error) = refusal {

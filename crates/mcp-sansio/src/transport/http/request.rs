@@ -51,11 +51,7 @@ impl Identity {
 }
 
 impl Http {
-    pub(in crate::transport) fn has_request(&self) -> bool {
-        self.next_request().is_some()
-    }
-
-    fn next_request(&self) -> Option<Key> {
+    pub(super) fn next_request(&self) -> Option<Key> {
         if self.gate.is_shut() {
             return self.queued.first().copied().filter(|key| matches!(key, Key::Delete(_)));
         }
@@ -72,7 +68,7 @@ impl Http {
             .is_some_and(|events| matches!(&events.stage, Stage::Reading(_, it) if it.skipping))
     }
 
-    pub(in crate::transport) fn poll_request(&mut self, cx: &mut Context) -> Option<Action> {
+    pub(super) fn poll_request(&mut self, cx: &mut Context) -> Option<Action> {
         let key = self.next_request()?;
         self.queued.remove(&key);
         let exchange = self.exchanges.get_mut(&key)?;
@@ -126,7 +122,7 @@ impl Http {
     }
 
     /// Header values, cookies, session ids and the query, whole and in the parts a server may quote.
-    pub(in crate::transport) fn secrets(&self) -> Vec<String> {
+    pub(super) fn quotable_secrets(&self) -> Vec<String> {
         const SHORTEST: usize = 6;
         let own = self.identity.secrets.iter().map(String::as_str);
         let sessions = self.routes.iter().filter_map(|(_, route)| route.session.as_deref());

@@ -21,11 +21,7 @@ use crate::{Challenge, Channel, Error, ErrorKind, Input};
 const EXPLANATION_PATIENCE: Duration = Duration::from_millis(500);
 
 impl Http {
-    pub(in crate::transport) fn handle_input(
-        &mut self,
-        cx: &mut Context,
-        Input { channel, signal }: Input,
-    ) {
+    pub(super) fn take_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
         let Some(&key) = self.channels.get(channel.into()) else { return };
         let Some(exchange) = self.exchanges.get_mut(&key) else { return };
         let has_head = matches!(exchange.stage, Stage::Reading(..));
@@ -242,7 +238,7 @@ impl Http {
         match via {
             Some(ticket) if answered => {
                 self.move_endpoint(key);
-                self.finish(cx, ticket);
+                self.finish_message(cx, ticket);
             }
             // A body that is no stream has had its say.
             _ if reading.refusal.is_some()

@@ -20,6 +20,7 @@ use core::time::Duration;
 use output::Output;
 use queue::Queue;
 
+use super::carrier::Carrier;
 use super::context::Context;
 use super::{Link, Outgoing, Parting, Report, Ticket};
 use crate::io::Signal;
@@ -67,12 +68,8 @@ enum Stage {
     Terminated,
 }
 
-impl Pipe {
-    pub(super) fn new(is_process: bool) -> Self {
-        Self { is_process, peer: None, queue: Queue::default(), reopen: false }
-    }
-
-    pub(super) fn open(&mut self, cx: &mut Context) {
+impl Carrier for Pipe {
+    fn open(&mut self, cx: &mut Context, _: bool) {
         if let Some(old) = &mut self.peer {
             old.deadline = earliest(old.deadline, Some(cx.now + HURRIED_GRACE));
             self.reopen = true;
@@ -95,7 +92,7 @@ impl Pipe {
         });
     }
 
-    pub(super) fn leave(&mut self, cx: &mut Context, parting: Parting) {
+    fn leave(&mut self, cx: &mut Context, parting: Parting) {
         self.reopen = false;
         match (self.peer.as_ref().map(|peer| peer.stage), parting) {
             (Some(Stage::Starting), _) => self.release(cx),
@@ -106,30 +103,30 @@ impl Pipe {
         self.advance(cx);
     }
 
-    pub(super) fn send(&mut self, cx: &Context, message: Outgoing) {
+    fn send(&mut self, cx: &mut Context, message: Outgoing) {
         if message.link == cx.link {
             self.queue.push(message);
         }
     }
 
-    pub(super) fn withdraw(&mut self, ticket: Ticket) -> bool {
+    fn withdraw(&mut self, _: &mut Context, ticket: Ticket) -> bool {
         self.queue.withdraw(ticket)
     }
 
-    pub(super) fn errands(&self) -> usize {
+    fn errands(&self) -> usize {
         self.queue.errands()
     }
 
-    pub(super) fn stderr(&self) -> Option<String> {
+    fn stderr(&self) -> Option<String> {
         self.peer.as_ref()?.stderr()
     }
 
-    pub(super) fn is_quiet(&self) -> bool {
+    fn is_quiet(&self) -> bool {
         self.peer.is_none()
     }
 
     /// Nothing is written behind a line that may never end, since its answer would be lost in it.
-    pub(super) fn can_write(&self) -> bool {
+    fn has_action(&self) -> bool {
         self.queue.can_write()
             && self.peer.as_ref().is_some_and(|peer| {
                 matches!(peer.stage, Stage::Running | Stage::Flushing)
@@ -137,21 +134,21 @@ impl Pipe {
             })
     }
 
-    pub(super) fn poll_write(&mut self) -> Option<Action> {
-        self.can_write().then_some(())?;
+    fn poll_action(&mut self, _: &mut Context) -> Option<Action> {
+        self.has_action().then_some(())?;
         Some(Action::Write(self.peer.as_ref()?.channel, self.queue.start_write()?))
     }
 
-    pub(super) fn poll_timeout(&self) -> Option<Instant> {
+    fn poll_timeout(&self) -> Option<Instant> {
         let peer = self.peer.as_ref()?;
         if peer.stage == Stage::Running { peer.output.skip_deadline } else { peer.deadline }
     }
 
-    pub(super) fn handle_timeout(&mut self, cx: &mut Context) {
+    fn handle_timeout(&mut self, cx: &mut Context) {
         self.advance(cx);
     }
 
-    pub(super) fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
+    fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
         let Some(peer) = self.peer.as_mut().filter(|peer| peer.channel == channel) else { return };
         let listening = peer.stage <= Stage::Dying;
         if peer.stage == Stage::Starting {
@@ -183,6 +180,12 @@ impl Pipe {
             }
         }
         self.advance(cx);
+    }
+}
+
+impl Pipe {
+    pub(super) fn new(is_process: bool) -> Self {
+        Self { is_process, peer: None, queue: Queue::default(), reopen: false }
     }
 
     /// Takes every transition of the table that is due.
@@ -240,7 +243,7 @@ impl Pipe {
             cx.act(Action::Release(peer.channel));
         }
         if core::mem::take(&mut self.reopen) {
-            self.open(cx);
+            self.open(cx, false);
         }
     }
 }
