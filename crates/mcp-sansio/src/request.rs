@@ -53,8 +53,11 @@ pub(crate) enum Mode {
 impl Request {
     /// A request for any method. `params` serializes to an object, or to `null` for none.
     pub fn new(method: impl Into<Cow<'static, str>>, params: impl Serialize) -> Self {
-        let params = Params::encode(&params).map_err(unencodable);
-        Self { method: method.into(), params, options: Options::default(), result: PhantomData }
+        Self::with_params(method.into(), Params::encode(&params).map_err(unencodable))
+    }
+
+    pub(crate) fn with_params(method: Cow<'static, str>, params: Result<Params, Error>) -> Self {
+        Self { method, params, options: Options::default(), result: PhantomData }
     }
 
     /// A notification for any method. Its call ends once it is delivered.
@@ -107,7 +110,7 @@ impl<T> Request<T> {
     }
 }
 
-fn unencodable(cause: impl fmt::Display) -> Error {
+pub(crate) fn unencodable(cause: impl fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidInput, format!("the parameters can't be sent: {cause}"))
 }
 

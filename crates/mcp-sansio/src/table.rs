@@ -36,7 +36,7 @@ impl<V> Table<V> {
     }
 
     pub(crate) fn first(&self) -> Option<(u64, &V)> {
-        self.iter().next()
+        self.entries.front().and_then(|(key, value)| Some((*key, value.as_ref()?)))
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u64, &V)> {
@@ -58,8 +58,14 @@ impl<V> Table<V> {
     pub(crate) fn insert(&mut self, key: u64, value: V) {
         self.len += 1;
         if self.entries.back().is_none_or(|&(last, _)| last < key) {
-            return self.entries.push_back((key, Some(value)));
+            self.entries.push_back((key, Some(value)));
+        } else {
+            self.insert_out_of_turn(key, value);
         }
+    }
+
+    #[cold]
+    fn insert_out_of_turn(&mut self, key: u64, value: V) {
         match self.find(key) {
             Ok(index) => self.len -= usize::from(self.entries[index].1.replace(value).is_some()),
             Err(index) => self.entries.insert(index, (key, Some(value))),
@@ -68,14 +74,21 @@ impl<V> Table<V> {
 
     #[inline]
     pub(crate) fn remove(&mut self, key: u64) -> Option<V> {
-        let index = self.find(key).ok()?;
-        let value = self.entries[index].1.take()?;
+        let value = if self.entries.front()?.0 == key {
+            self.entries.pop_front()?.1?
+        } else {
+            let index = self.find(key).ok()?;
+            self.entries[index].1.take()?
+        };
         self.len -= 1;
-        self.close_gaps();
+        if self.entries.len() > self.len {
+            self.close_gaps();
+        }
         Some(value)
     }
 
     /// Keeps the gaps from outnumbering the values, however long one of those stays.
+    #[inline(never)]
     fn close_gaps(&mut self) {
         while self.entries.front().is_some_and(|(_, value)| value.is_none()) {
             self.entries.pop_front();

@@ -5,14 +5,13 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::codec::{self, open_enum, record};
 use super::{Content, Icon, Members, ResultType, content};
-use crate::request::Mode;
-use crate::wire::scan;
+use crate::request::{Mode, unencodable};
+use crate::wire::{Object, Params, one_line, scan};
 use crate::{Error, ErrorKind, Json, Request};
 
 record! {
@@ -149,31 +148,24 @@ pub(super) fn with_arguments(
     name: &str,
     arguments: impl Serialize,
 ) -> Request {
-    let mut request = Request::new(method, Named { name, arguments });
-    // The arguments are written last, so the end of the text shows their type.
-    match request.params.as_ref().map(|params| params.as_object()) {
-        Ok([.., b'}', b'}']) | Err(_) => {}
-        Ok(text) if text.ends_with(b"null}") => {
-            request = Request::new(method, Named { name, arguments: Json::EMPTY_OBJECT });
-        }
-        Ok(_) => {
+    Request::with_params(method.into(), named(method, name, serde_json::to_vec(&arguments)))
+}
+
+fn named(
+    method: &str,
+    name: &str,
+    arguments: serde_json::Result<Vec<u8>>,
+) -> Result<Params, Error> {
+    let arguments = one_line(arguments.map_err(unencodable)?);
+    let arguments = match &arguments[..] {
+        b"null" => b"{}",
+        object @ [.., b'}'] => object,
+        _ => {
             let message = format!("the arguments of {method} must be a JSON object");
-            request.params = Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-    }
-    request
-}
-
-struct Named<'a, A> {
-    name: &'a str,
-    arguments: A,
-}
-
-impl<A: Serialize> Serialize for Named<'_, A> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(2))?;
-        map.serialize_entry("name", self.name)?;
-        map.serialize_entry("arguments", &self.arguments)?;
-        map.end()
-    }
+    };
+    let mut params = Object::with_capacity(name.len() + arguments.len() + 32);
+    params.string("name", name).raw("arguments", arguments);
+    Ok(Params::from_object(params))
 }

@@ -55,6 +55,11 @@ impl Events {
         }
     }
 
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.queue.is_empty() && self.dropped == 0 && self.missed.is_empty()
+    }
+
     pub(super) fn pop(&mut self) -> Option<Event> {
         if let Some(event) = self.queue.pop_front() {
             self.droppable -= usize::from(is_droppable(&event));

@@ -39,7 +39,7 @@ impl Session {
             }
             Report::Doubtful(link, message) => self.take_doubtful(link, message),
             Report::Delivered(ticket) => match self.calls.by_ticket(ticket) {
-                Some(call) => self.take_delivery(call),
+                Some(call) => self.end_call(call, Ok(Json::EMPTY_OBJECT)),
                 None => self.hear_of(ticket, Ok(Json::EMPTY_OBJECT)),
             },
             Report::Failed(ticket, Fault { link, cause, error }) => {

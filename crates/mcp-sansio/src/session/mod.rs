@@ -169,7 +169,11 @@ impl Session {
     }
 
     /// The next event.
+    #[inline]
     pub fn poll_event(&mut self) -> Option<Event> {
+        if self.events.is_empty() {
+            return None;
+        }
         let event = self.events.pop()?;
         #[cfg(feature = "record")]
         self.recorder.iter_mut().for_each(Recorder::count_event);

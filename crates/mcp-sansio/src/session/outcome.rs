@@ -94,10 +94,6 @@ impl Session {
         Some(sent)
     }
 
-    pub(super) fn take_delivery(&mut self, id: CallId) {
-        self.end_call(id, Ok(Json::EMPTY_OBJECT));
-    }
-
     pub(super) fn take_response(&mut self, id: CallId, response: Response) {
         let Some(sent) = self.unsend(id) else { return };
         self.transport.finish(sent.ticket);

@@ -6,8 +6,8 @@ use core::ops::Range;
 
 use bytes::Bytes;
 
-use super::Flaw;
 use super::scan::{self, Scanner};
+use super::{Flaw, plain};
 use crate::{Json, RpcError};
 
 #[derive(Debug)]
@@ -47,7 +47,7 @@ pub(crate) enum Outcome {
 pub(crate) struct Reply {
     pub(crate) json: Json,
     /// Where `resultType` is in `json`, unless that is the default, `complete`.
-    kind: Option<Range<usize>>,
+    pub(super) kind: Option<Range<usize>>,
 }
 
 impl Reply {
@@ -59,6 +59,14 @@ impl Reply {
 /// Emits the messages in one frame: one, a batch, or several in a row. Returns the rest of the
 /// frame, from the first thing in it that is no message.
 pub(crate) fn parse(text: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message)) -> Bytes {
+    let Some(response) = plain::read(text, max_depth) else {
+        return parse_any(text, max_depth, emit);
+    };
+    emit(Message::Response(response));
+    Bytes::new()
+}
+
+pub(super) fn parse_any(text: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message)) -> Bytes {
     let text = text.slice_ref(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text).trim_ascii());
     if let Some(unquoted) = scan::string(&text).filter(|inner| inner.starts_with(['{', '['])) {
         let inner = Bytes::from(unquoted.into_owned());
@@ -127,6 +135,25 @@ fn repaired(mut message: Message, how: &'static str) -> Message {
     message
 }
 
+/// Passes a result. Says where it is, and where its `resultType` is in it unless that is `complete`.
+#[inline]
+pub(super) fn scan_result(
+    scanner: &mut Scanner<'_>,
+) -> Option<(Range<usize>, Option<Range<usize>>)> {
+    if scanner.peek()? != b'{' {
+        return Some((scanner.value()?, None));
+    }
+    let (start, mut kind) = (scanner.position(), None);
+    scanner.object(|scanner, key| {
+        let value = scanner.value()?;
+        if key == b"resultType" && scanner.text(&value) != b"\"complete\"" {
+            kind = Some(value.start - start..value.end - start);
+        }
+        Some(())
+    })?;
+    Some((start..scanner.position(), kind))
+}
+
 /// Where an envelope's members are. A member that is `null` counts as absent.
 #[derive(Default)]
 struct Fields {
@@ -168,7 +195,12 @@ impl Fields {
     fn scan(&mut self, scanner: &mut Scanner<'_>) -> Option<()> {
         scanner.object(|scanner, key| {
             self.answers |= matches!(key, b"result" | b"error");
-            let value = if key == b"result" { self.scan_result(scanner) } else { scanner.value() }?;
+            let value;
+            if key == b"result" {
+                (value, self.result_kind) = scan_result(scanner)?;
+            } else {
+                value = scanner.value()?;
+            }
             let value = (scanner.text(&value) != b"null").then_some(value);
             match key {
                 b"jsonrpc" => self.declared = true,
@@ -181,22 +213,6 @@ impl Fields {
             }
             Some(())
         })
-    }
-
-    fn scan_result(&mut self, scanner: &mut Scanner<'_>) -> Option<Range<usize>> {
-        self.result_kind = None;
-        if scanner.peek()? != b'{' {
-            return scanner.value();
-        }
-        let start = scanner.position();
-        scanner.object(|scanner, key| {
-            let value = scanner.value()?;
-            if key == b"resultType" && scanner.text(&value) != b"\"complete\"" {
-                self.result_kind = Some(value.start - start..value.end - start);
-            }
-            Some(())
-        })?;
-        Some(start..scanner.position())
     }
 
     fn into_message(self, text: &Bytes, flaw: Option<Flaw>) -> Option<Message> {

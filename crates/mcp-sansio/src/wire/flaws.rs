@@ -2,9 +2,7 @@
 //!
 //! Results are passed on undecoded, so what no decoder would take has to be caught here.
 
-use serde::de::IgnoredAny;
-
-use super::scan::Scanner;
+use super::scan::{Scanner, is_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flaw {
@@ -32,9 +30,9 @@ impl Flaw {
             (high | byte, control | u8::from(byte < b' '), escape | u8::from(byte == b'\\'))
         };
         let (high, control, escape) = text.iter().fold((0, 0, 0), note);
-        if !high.is_ascii() && str::from_utf8(text).is_err() {
+        if !high.is_ascii() && simdutf8::basic::from_utf8(text).is_err() {
             Some(Self::NotUtf8)
-        } else if control != 0 && serde_json::from_slice::<IgnoredAny>(text).is_err() {
+        } else if control != 0 && !is_json(text) {
             Some(Self::Malformed)
         } else if escape != 0 {
             Self::in_escapes(text)
@@ -60,6 +58,29 @@ impl Flaw {
                 None => return Some(Self::Malformed),
             };
             rest = &rest[length..];
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flaw_is_found_at_any_place_in_a_string_of_any_length() {
+        for length in 4..56 {
+            let mut text = alloc::vec![b'x'; length];
+            (text[0], text[length - 1]) = (b'"', b'"');
+            assert_eq!(Flaw::of(&text), None);
+            for at in 1..length - 2 {
+                for (byte, flaw) in
+                    [(0xFF, Flaw::NotUtf8), (0x1F, Flaw::Malformed), (b'\\', Flaw::Malformed)]
+                {
+                    text[at] = byte;
+                    assert_eq!(Flaw::of(&text), Some(flaw), "{byte} at {at} of {length}");
+                }
+                text[at] = b'x';
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ mod frame;
 mod lines;
 mod object;
 mod params;
+mod plain;
 pub(crate) mod scan;
 pub(crate) mod search;
 mod sse;

@@ -22,9 +22,9 @@ impl Object {
 
     /// Begins a JSON-RPC message, with room for about `bytes` of parameters or result.
     pub(crate) fn envelope(bytes: usize) -> Self {
-        let mut message = Self::with_capacity(bytes + 128);
-        message.raw("jsonrpc", "\"2.0\"");
-        message
+        let mut text = Vec::with_capacity(bytes + 128);
+        text.extend_from_slice(br#"{"jsonrpc":"2.0""#);
+        Self(text)
     }
 
     /// Adds a member. `key` is as it is written between the quotes.
@@ -38,32 +38,18 @@ impl Object {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn string(&mut self, key: &str, value: &str) -> &mut Self {
-        if value.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
-            return self.raw(key, serde_json::to_vec(value).unwrap_or_default());
-        }
-        self.raw(key, "\"").0.extend_from_slice(value.as_bytes());
-        self.0.push(b'"');
-        self
+        self.raw(key, "").quote(value)
     }
 
-    #[inline]
-    pub(crate) fn number(&mut self, key: &str, mut value: u64) -> &mut Self {
-        let mut digits = [0; 20];
-        let mut start = digits.len();
-        loop {
-            start -= 1;
-            digits[start] = b'0' + (value % 10) as u8;
-            value /= 10;
-            if value == 0 {
-                return self.raw(key, &digits[start..]);
-            }
-        }
+    #[inline(always)]
+    pub(crate) fn number(&mut self, key: &str, value: u64) -> &mut Self {
+        self.raw(key, itoa::Buffer::new().format(value))
     }
 
     /// Adds a member that is an object, which `fill` writes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn nested(&mut self, key: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
         fill(self.raw(key, "{"));
         self.0.push(b'}');
@@ -105,6 +91,18 @@ impl Object {
 
     pub(crate) fn into_json(self) -> Json {
         Json(self.finish().into())
+    }
+
+    fn quote(&mut self, text: &str) -> &mut Self {
+        // Not `any`, whose early exit would keep it from being vectorized.
+        if text.bytes().fold(false, |any, b| any | (b < b' ') | (b == b'"') | (b == b'\\')) {
+            self.0.append(&mut serde_json::to_vec(text).unwrap_or_default());
+        } else {
+            self.0.push(b'"');
+            self.0.extend_from_slice(text.as_bytes());
+            self.0.push(b'"');
+        }
+        self
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use core::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use super::search::find_either;
+use super::search::find;
 
 /// A position in a JSON text. Every method returns `None` where the structure is broken.
 pub(crate) struct Scanner<'a> {
@@ -121,14 +121,17 @@ impl<'a> Scanner<'a> {
 
     /// The end of the number or literal that starts here.
     fn atom(&mut self, start: usize) -> usize {
-        let is_atom = |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'+' | b'.');
-        let end = start + self.text[start..].iter().take_while(is_atom).count();
-        self.misspelt |= match &self.text[start..end] {
-            b"true" | b"false" | b"null" | b"0" => false,
-            [b'1'..=b'9', digits @ ..] if digits.iter().all(u8::is_ascii_digit) => false,
-            other => serde_json::from_slice::<IgnoredAny>(other).is_err(),
+        let rest = &self.text[start..];
+        let sound = match rest {
+            [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
+            [b'f', b'a', b'l', b's', b'e', ..] => 5,
+            [b'0', ..] => 1,
+            _ => rest.iter().take_while(|byte| byte.is_ascii_digit()).count(),
         };
-        end
+        let is_atom = |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'+' | b'.');
+        let length = sound + rest[sound..].iter().take_while(is_atom).count();
+        self.misspelt |= (length == 0 || length > sound) && !is_json(&rest[..length]);
+        start + length
     }
 
     fn container<const CHECKS: bool>(&mut self) -> Option<()> {
@@ -170,16 +173,25 @@ impl<'a> Scanner<'a> {
     }
 }
 
+#[inline(never)]
+pub(super) fn is_json(text: &[u8]) -> bool {
+    serde_json::from_slice::<IgnoredAny>(text).is_ok()
+}
+
 /// From inside a string, the position after its closing quote. If `text` ends first, the error says
 /// whether it ends between a backslash and the byte that it escapes.
 #[inline(always)]
 pub(super) fn string_end(text: &[u8], mut at: usize) -> Result<usize, bool> {
+    // Of a run of backslashes, every second one is itself escaped.
+    let ends_in_escape =
+        |run: &[u8]| run.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
     loop {
-        at += find_either(b'"', b'\\', text.get(at..).ok_or(true)?).ok_or(false)?;
-        if text[at] == b'"' {
-            return Ok(at + 1);
+        let rest = &text[at..];
+        let Some(quote) = find(b'"', rest) else { return Err(ends_in_escape(rest)) };
+        at += quote + 1;
+        if !ends_in_escape(&rest[..quote]) {
+            return Ok(at);
         }
-        at += 2;
     }
 }
 

@@ -1,26 +1,42 @@
 //! Searching for a byte that is mostly a few places away.
 
-use memchr::memchr2;
+use memchr::{memchr, memchr2};
 
 const WORD: usize = size_of::<u64>();
 /// Beyond this many words, a vector search is worth the time that it takes to start.
 const NEAR_WORDS: usize = 4;
 
+/// Where the first `byte` is.
+#[inline(always)]
+pub(crate) fn find(byte: u8, bytes: &[u8]) -> Option<usize> {
+    find_any([byte], bytes, |far| memchr(byte, far))
+}
+
 /// Where the first `a` or `b` is.
 #[inline(always)]
 pub(crate) fn find_either(a: u8, b: u8, bytes: &[u8]) -> Option<usize> {
+    find_any([a, b], bytes, |far| memchr2(a, b, far))
+}
+
+#[inline(always)]
+fn find_any<const N: usize>(
+    wanted: [u8; N],
+    bytes: &[u8],
+    search_far: impl FnOnce(&[u8]) -> Option<usize>,
+) -> Option<usize> {
     let mut rest = bytes;
     for passed in (0..NEAR_WORDS).map(|words| words * WORD) {
         let Some((&word, after)) = rest.split_first_chunk() else {
-            return rest.iter().position(|&byte| byte == a || byte == b).map(|at| passed + at);
+            let is_wanted = |byte: &u8| wanted.iter().any(|it| it == byte);
+            return rest.iter().position(is_wanted).map(|at| passed + at);
         };
         let word = u64::from_le_bytes(word);
-        match first_match(word, a) | first_match(word, b) {
+        match wanted.iter().fold(0, |marks, &byte| marks | first_match(word, byte)) {
             0 => rest = after,
             marks => return Some(passed + marks.trailing_zeros() as usize / 8),
         }
     }
-    memchr2(a, b, rest).map(|at| NEAR_WORDS * WORD + at)
+    search_far(rest).map(|at| NEAR_WORDS * WORD + at)
 }
 
 /// Sets the top bit of the lowest byte of `word` that equals `byte`, and no bit below that.
@@ -44,6 +60,8 @@ mod tests {
                 assert_eq!(find_either(b'\r', b'\n', &bytes), Some(at));
                 assert_eq!(find_either(b'\r', b'\n', &bytes[..=at]), Some(at));
                 assert_eq!(find_either(b'\r', b'\n', &bytes[..at]), None);
+                assert_eq!(find(bytes[at], &bytes), Some(at));
+                assert_eq!(find(bytes[at], &bytes[..at]), None);
             }
         }
     }

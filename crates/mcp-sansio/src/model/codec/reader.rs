@@ -51,7 +51,8 @@ impl<'a> Reader<'a> {
         report: &'a mut dyn FnMut(Diagnostic),
     ) -> Result<Self, Flaw> {
         let place = (name, "");
-        let text = str::from_utf8(&source.0).or(Err(Flaw { place, problem: "is not UTF-8" }))?;
+        let text = simdutf8::basic::from_utf8(&source.0)
+            .or(Err(Flaw { place, problem: "is not UTF-8" }))?;
         Ok(Self { source, text, at: 0, place, depth: 0, reports: 0, report })
     }
 

@@ -145,7 +145,11 @@ impl Carrier for Pipe {
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {
-        self.advance(cx);
+        // A running peer changes only by input, which has been seen to, or by its deadline.
+        let is_running = self.peer.as_ref().is_some_and(|peer| peer.stage == Stage::Running);
+        if !is_running || self.poll_timeout().is_some() {
+            self.advance(cx);
+        }
     }
 
     fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
