@@ -47,7 +47,7 @@ impl Attempt {
 impl Session {
     pub(super) fn start_attempt(&mut self, at: Instant) {
         let mut clock = Clock::start(self.now, Some(self.config.connect_timeout), None);
-        clock.set_alarm(Some(at));
+        clock.set_alarm(at);
         if self.login.is_some() {
             clock.hold(self.now);
         }
@@ -110,7 +110,7 @@ impl Session {
         let limit = self.config.connect_timeout;
         let until = self.now + PATIENCE.clamp(limit / 10, limit / 3);
         if let Some(attempt) = self.connection.attempt().filter(|attempt| attempt.begun) {
-            attempt.clock.set_alarm(Some(until));
+            attempt.clock.set_alarm(until);
         }
     }
 

@@ -23,7 +23,6 @@ pub(super) struct Call {
     pub(super) flow: Flow,
     /// Some earlier request of this call was not refused, so the call is never "not run" again.
     pub(super) may_have_run: bool,
-
     pub(super) retries: Retries,
     /// How often the server has asked for input.
     pub(super) rounds: usize,
@@ -114,7 +113,6 @@ impl Call {
             options,
             flow,
             may_have_run: false,
-
             retries: Retries::default(),
             rounds: 0,
             last_resort: None,
@@ -145,7 +143,6 @@ pub(super) struct Calls {
     timers: Timers<CallId>,
     /// Requests that nobody waits for, whose results are no surprise.
     expected_strays: Table<()>,
-
     load: (usize, usize),
     last_id: u64,
     last_ticket: Ticket,
@@ -201,6 +198,7 @@ impl Calls {
     }
 
     /// Adds a call, as waiting.
+    #[inline]
     pub(super) fn insert(&mut self, id: CallId, mut call: Call) {
         call.phase = Phase::Waiting;
         self.waiting.insert(id.0, ());
@@ -212,6 +210,7 @@ impl Calls {
     }
 
     /// Takes a call out. Only one caller can, which is what makes a call end exactly once.
+    #[inline]
     pub(super) fn remove(&mut self, id: CallId) -> Option<Call> {
         let mut call = self.calls.remove(id.0)?;
         self.unindex(id, call.phase);
@@ -253,8 +252,9 @@ impl Calls {
         let Some(call) = self.calls.get_mut(id.0) else { return };
         let old = core::mem::replace(&mut call.phase, phase);
         call.last_resort = None;
-        call.clock.set_alarm(None);
-        self.timers.set(id, &mut call.timer, call.clock.due());
+        if call.clock.clear_alarm() {
+            self.timers.set(id, &mut call.timer, call.clock.due());
+        }
         self.unindex(id, old);
         match phase {
             Phase::Waiting => self.waiting.insert(id.0, ()),
@@ -275,6 +275,7 @@ impl Calls {
     }
 
     /// A call of which a limit has run out or the alarm rings.
+    #[inline]
     pub(super) fn pop_expired(&mut self, now: Instant) -> Option<(CallId, Expiry)> {
         let id = self.timers.first_due(now)?;
         let mut expiry = None;
@@ -282,6 +283,7 @@ impl Calls {
         Some((id, expiry?))
     }
 
+    #[inline]
     fn unindex(&mut self, id: CallId, phase: Phase) {
         match phase {
             Phase::Waiting => drop(self.waiting.remove(id.0)),

@@ -74,8 +74,13 @@ impl Clock {
         self.alarm = self.idle_limit.map(|limit| now + (limit / 3).max(Duration::from_millis(1)));
     }
 
-    pub(super) fn set_alarm(&mut self, at: Option<Instant>) {
-        self.alarm = at;
+    pub(super) fn set_alarm(&mut self, at: Instant) {
+        self.alarm = Some(at);
+    }
+
+    /// Says whether there was one.
+    pub(super) fn clear_alarm(&mut self) -> bool {
+        self.alarm.take().is_some()
     }
 
     pub(super) fn due(&self) -> Option<Instant> {

@@ -159,8 +159,8 @@ impl Session {
     ) {
         let is_free =
             |(key, _): &(&[u8], &[u8])| !OWN_META.iter().any(|own| scan::key_is(key, own));
-        let mut given = params.meta().filter(is_free).peekable();
-        if given.peek().is_none() && token.is_none() && modern.is_none() {
+        let given = || params.meta().filter(is_free);
+        if token.is_none() && modern.is_none() && given().next().is_none() {
             return;
         }
         object.nested("_meta", |meta| {
@@ -174,7 +174,7 @@ impl Session {
                     meta.raw(LOG_LEVEL_KEY, level);
                 }
             }
-            meta.extend(given);
+            meta.extend(given());
         });
     }
 

@@ -159,7 +159,7 @@ impl Session {
         self.calls.set_phase(id, Phase::Paused);
         self.calls.adjust_clock(id, |clock| {
             clock.progress(at);
-            clock.set_alarm(Some(at));
+            clock.set_alarm(at);
         });
     }
 
@@ -181,7 +181,7 @@ impl Session {
         let until = self.now + wait;
         if let Some(call) = self.calls.get_mut(id).filter(|call| call.last_resort.is_none()) {
             call.last_resort = Some(Box::new(outcome));
-            self.calls.adjust_clock(id, |clock| clock.set_alarm(Some(until)));
+            self.calls.adjust_clock(id, |clock| clock.set_alarm(until));
         }
     }
 
@@ -193,7 +193,7 @@ impl Session {
             .and_then(Call::sent)
             .is_some_and(|sent| self.transport.is_one_stream(sent.link));
         if is_guess && self.calls.get_mut(id).and_then(|call| call.last_resort.take()).is_some() {
-            self.calls.adjust_clock(id, |clock| clock.set_alarm(None));
+            self.calls.adjust_clock(id, |clock| _ = clock.clear_alarm());
         }
     }
 

@@ -210,7 +210,7 @@ impl Session {
             && let Some(delay) = task.failures.spend(MAX_FAILED_POLLS, self.transport.jitter())
         {
             let at = self.now + delay.max(error.retry_after().unwrap_or_default());
-            return self.calls.adjust_clock(id, |clock| clock.set_alarm(Some(at)));
+            return self.calls.adjust_clock(id, |clock| clock.set_alarm(at));
         }
         // Only `tasks/result` answers for the call itself.
         let is_final = task.step == Step::Result && error.delivery() == Delivery::Answered;

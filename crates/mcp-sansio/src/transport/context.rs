@@ -52,6 +52,7 @@ impl Context {
         self.actions.push_back(action);
     }
 
+    #[inline]
     pub(super) fn report(&mut self, report: Report) {
         self.reports.push_back(report);
     }
@@ -67,6 +68,7 @@ impl Context {
     }
 
     /// Passes each message in `frame` to `take`, and returns what was no message.
+    #[inline]
     pub(super) fn unpack(
         &mut self,
         frame: &Frame,

@@ -58,6 +58,7 @@ impl Reply {
 
 /// Emits the messages in one frame: one, a batch, or several in a row. Returns the rest of the
 /// frame, from the first thing in it that is no message.
+#[inline]
 pub(crate) fn parse(text: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message)) -> Bytes {
     let Some(response) = plain::read(text, max_depth) else {
         return parse_any(text, max_depth, emit);

@@ -26,15 +26,23 @@ impl Flaw {
 
     /// The flaws that a scanner passes over. Most texts have no byte that calls for a closer look.
     pub(super) fn in_strings(text: &[u8]) -> Option<Self> {
+        const BLOCK: usize = 32;
         let note = |(high, control, escape): (u8, u8, u8), &byte: &u8| {
             (high | byte, control | u8::from(byte < b' '), escape | u8::from(byte == b'\\'))
         };
-        let (high, control, escape) = text.iter().fold((0, 0, 0), note);
+        // Whole blocks go through vector instructions, so the last one overlaps the one before it.
+        let (high, control, escape) = match text.last_chunk::<BLOCK>() {
+            Some(last) => {
+                let blocks = text.as_chunks::<BLOCK>().0.as_flattened();
+                last.iter().fold(blocks.iter().fold((0, 0, 0), note), note)
+            }
+            None => text.iter().fold((0, 0, 0), note),
+        };
         if !high.is_ascii() && simdutf8::basic::from_utf8(text).is_err() {
             Some(Self::NotUtf8)
         } else if control != 0 && !is_json(text) {
             Some(Self::Malformed)
-        } else if escape != 0 {
+        } else if escape != 0 && has_rare_escape(text) {
             Self::in_escapes(text)
         } else {
             None
@@ -60,6 +68,15 @@ impl Flaw {
             rest = &rest[length..];
         }
     }
+}
+
+/// Whether a backslash is followed by anything but what prose and code mostly need.
+fn has_rare_escape(text: &[u8]) -> bool {
+    let is_rare = |(&first, &second): (&u8, &u8)| {
+        b"nrt\"\\".iter().fold(first == b'\\', |rare, &common| rare & (second != common))
+    };
+    // An early exit would keep this from being vectorized.
+    text.iter().zip(&text[1..]).fold(0, |any, pair| any | u8::from(is_rare(pair))) != 0
 }
 
 #[cfg(test)]

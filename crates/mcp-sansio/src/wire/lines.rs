@@ -15,6 +15,7 @@ impl Lines {
         Self { line: Gather::new(limit) }
     }
 
+    #[inline]
     pub(crate) fn next(&mut self, input: &mut Bytes) -> Option<Frame> {
         let end = memchr::memchr(b'\n', input);
         if let Some(overflow) = self.line.push(input.split_to(end.unwrap_or(input.len()))) {

@@ -21,6 +21,7 @@ impl Object {
     }
 
     /// Begins a JSON-RPC message, with room for about `bytes` of parameters or result.
+    #[inline]
     pub(crate) fn envelope(bytes: usize) -> Self {
         let mut text = Vec::with_capacity(bytes + 128);
         text.extend_from_slice(br#"{"jsonrpc":"2.0""#);
@@ -63,6 +64,7 @@ impl Object {
     }
 
     /// Adds every member of another object.
+    #[inline]
     pub(crate) fn merge(&mut self, object: &[u8]) -> &mut Self {
         if let [b'{', inside @ .., b'}'] = object.trim_ascii()
             && !inside.trim_ascii_start().is_empty()
@@ -94,8 +96,7 @@ impl Object {
     }
 
     fn quote(&mut self, text: &str) -> &mut Self {
-        // Not `any`, whose early exit would keep it from being vectorized.
-        if text.bytes().fold(false, |any, b| any | (b < b' ') | (b == b'"') | (b == b'\\')) {
+        if text.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
             self.0.append(&mut serde_json::to_vec(text).unwrap_or_default());
         } else {
             self.0.push(b'"');

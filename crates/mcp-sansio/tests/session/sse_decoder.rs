@@ -69,4 +69,17 @@ proptest! {
         let stream = tokens.concat();
         prop_assert_eq!(decode(cut(&stream, &cuts), limit), decode(vec![stream.clone().into()], limit));
     }
+
+    #[test]
+    fn events_that_come_whole_are_read_as_those_that_come_byte_by_byte(
+        lines in prop::collection::vec((
+            prop::sample::select(&["", "", "", "data: a", "data: ", "data:  b", "data:c", "id: 1", "id: 2\0", "id: ", "event: e", "event: message", ": no"][..]),
+            prop::sample::select(&["\n", "\n", "\r\n", "\r"][..]),
+        ), 0..40),
+        size in 1..200usize,
+        limit in 1..60usize,
+    ) {
+        let stream: String = lines.into_iter().flat_map(<[&str; 2]>::from).collect();
+        prop_assert_eq!(decode(cut(&stream, &[size]), limit), decode(cut(&stream, &[1]), limit));
+    }
 }

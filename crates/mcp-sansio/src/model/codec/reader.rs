@@ -133,7 +133,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Passes a string. It is copied only if it has an escape.
-    #[inline]
+    #[inline(always)]
     pub(super) fn string(&mut self) -> Result<Cow<'a, str>, Flaw> {
         if !self.eat(b"\"") {
             return Err(self.flaw("is not a string"));

@@ -40,6 +40,7 @@ impl Output {
         self.end_block(cx);
     }
 
+    #[inline]
     fn take_line(&mut self, cx: &mut Context, line: Frame) {
         self.skip_deadline = matches!(line, Frame::Overflow(_)).then(|| cx.now + SKIP_PATIENCE);
         if let Frame::Whole(text) = &line
@@ -67,6 +68,7 @@ impl Output {
         }
     }
 
+    #[inline]
     fn unpack(&self, cx: &mut Context, frame: &Frame) {
         let link = self.link;
         let mut noise =

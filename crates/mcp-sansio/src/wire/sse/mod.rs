@@ -1,5 +1,7 @@
 //! Server-sent events, by the rules of the WHATWG HTML standard.
 
+mod whole;
+
 use alloc::borrow::ToOwned;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -9,14 +11,13 @@ use core::time::Duration;
 use bytes::{Buf, Bytes};
 
 use super::frame::{Frame, Gather};
-use super::search::find_either;
 use crate::Error;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// An incremental decoder for `text/event-stream`.
 ///
-/// No byte is looked at twice, comments are never buffered, and an event whose one `data` line lies
+/// Its time is linear in the input, comments are never buffered, and an event whose one `data` line lies
 /// within a chunk is a slice of that chunk. Text is left as bytes: where the standard would put
 /// U+FFFD for invalid UTF-8, `String::from_utf8_lossy` does the same.
 ///
@@ -175,14 +176,10 @@ impl SseDecoder {
                 input.advance(1);
                 continue;
             }
-            let stop = match self.position {
-                Position::Start(seen) => self.read_start(seen, input),
-                Position::Name(_, 0) => self.read_line(input),
-                Position::Name(name, length) => self.read_name(name, length, input),
-                Position::Colon(field) => self.read_field(field, (byte == b' ').into(), input),
-                Position::Value(field) => self.read_field(field, 0, input),
-            };
-            match stop {
+            if let item @ Some(_) = self.take_whole(input) {
+                return item;
+            }
+            match self.step(input) {
                 Some(Stop::BlankLine) => {
                     if let item @ Some(_) = self.dispatch() {
                         return item;
@@ -204,14 +201,19 @@ impl SseDecoder {
     }
 
     /// Closes the pending event as a blank line would.
-    #[inline(always)]
     pub(crate) fn dispatch(&mut self) -> Option<SseItem> {
+        let (name, data) = (self.end_event(), self.data.finish());
+        let has_data = mem::take(&mut self.has_data);
+        (has_data || !matches!(data, Frame::Whole(_))).then_some(SseItem(name, data))
+    }
+
+    /// Makes the event's id the last, and gives its name.
+    #[inline(always)]
+    fn end_event(&mut self) -> Bytes {
         if mem::take(&mut self.has_id) {
             mem::swap(&mut self.last_id, &mut self.next_id);
         }
-        let (name, data) = (mem::take(&mut self.name), self.data.finish());
-        let has_data = mem::take(&mut self.has_data);
-        (has_data || !matches!(data, Frame::Whole(_))).then_some(SseItem(name, data))
+        mem::take(&mut self.name)
     }
 
     fn read_start(&mut self, seen: usize, input: &mut Bytes) -> Option<Stop> {
@@ -225,20 +227,33 @@ impl SseDecoder {
         None
     }
 
-    /// Nearly every line starts in one of a few ways, which need not be read byte by byte.
-    fn read_line(&mut self, input: &mut Bytes) -> Option<Stop> {
-        match &input[..] {
-            line if line.starts_with(b"data: ") && !self.has_data => {
-                self.has_data = true;
-                self.read_field(Field::Data, 6, input)
-            }
-            line if line.starts_with(b"event: ") => self.read_field(Field::Event, 7, input),
-            line if line.starts_with(b"id: ") => self.read_field(Field::Id, 4, input),
-            [b'\r' | b'\n', ..] => {
+    #[inline(always)]
+    fn take_whole(&mut self, input: &mut Bytes) -> Option<SseItem> {
+        let is_fresh = self.is_between_lines() && !self.has_data && !self.data.is_skipping();
+        is_fresh.then_some(())?;
+        let event = whole::read(input).filter(|event| event.length <= self.limit)?;
+        if let Some(name) = event.name {
+            self.set(Field::Event, name);
+        }
+        if let Some(id) = event.id {
+            self.set(Field::Id, id);
+        }
+        let data = input.slice_ref(event.data);
+        input.advance(event.length);
+        Some(SseItem(self.end_event(), Frame::Whole(data)))
+    }
+
+    /// Goes on by a field's name, its value or a blank line.
+    fn step(&mut self, input: &mut Bytes) -> Option<Stop> {
+        match (self.position, input[0]) {
+            (Position::Start(seen), _) => self.read_start(seen, input),
+            (Position::Name(_, 0), b'\r' | b'\n') => {
                 self.pass_line_end(input);
                 Some(Stop::BlankLine)
             }
-            _ => self.read_name([0; 5], 0, input),
+            (Position::Name(name, length), _) => self.read_name(name, length, input),
+            (Position::Colon(field), byte) => self.read_field(field, (byte == b' ').into(), input),
+            (Position::Value(field), _) => self.read_field(field, 0, input),
         }
     }
 
@@ -272,13 +287,9 @@ impl SseDecoder {
     }
 
     /// Reads on in a field's value, after a `prefix` of that many bytes.
-    #[inline(always)]
     fn read_field(&mut self, field: Field, prefix: usize, input: &mut Bytes) -> Option<Stop> {
         input.advance(prefix);
-        let end = match field {
-            Field::Data => memchr::memchr2(b'\r', b'\n', input),
-            _ => find_either(b'\r', b'\n', input),
-        };
+        let end = memchr::memchr2(b'\r', b'\n', input);
         let length = end.unwrap_or(input.len());
         let mut overflow = None;
         match field {
@@ -304,12 +315,10 @@ impl SseDecoder {
         (!self.data.is_skipping()).then(|| Stop::Overflow(self.data.overflow(&[]).into()))
     }
 
-    #[inline]
     fn push_data(&mut self, piece: Bytes) -> Option<Stop> {
         self.data.push(piece).map(|overflow| Stop::Overflow(overflow.into()))
     }
 
-    #[inline]
     fn pass_line_end(&mut self, input: &mut Bytes) {
         self.after_cr = input[0] == b'\r';
         input.advance(1);
@@ -317,7 +326,6 @@ impl SseDecoder {
     }
 
     /// Takes a piece of a value that isn't data. It is buffered only if a chunk cuts it.
-    #[inline(always)]
     fn take_value(&mut self, field: Field, piece: &[u8], is_last: bool) {
         if is_last && self.value.is_empty() {
             return self.set(field, piece);
