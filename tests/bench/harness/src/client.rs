@@ -67,6 +67,9 @@ async fn repeat<C: Client>(client: &Arc<C>, job: &Job, count: usize) -> Outcome 
         }
         Ok(())
     };
+    if job.from_main {
+        return caller(client.clone()).await;
+    }
     let callers: Vec<_> = (0..job.in_flight).map(|_| C::spawn(caller(client.clone()))).collect();
     for caller in callers {
         caller.await?;

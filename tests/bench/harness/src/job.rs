@@ -23,6 +23,8 @@ pub struct Job {
     pub era: Era,
     /// What the callers run on.
     pub runtime: Runtime,
+    /// Whether the one caller is the runtime's main future, as under `#[tokio::main]`, and no task.
+    pub from_main: bool,
     /// Whether mcp-sansio's driver has its default thread, or shares the callers' runtime.
     pub own_thread: bool,
     /// Whether allocations are counted, which slows those who make many.

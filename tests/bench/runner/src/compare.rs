@@ -11,6 +11,9 @@ use crate::table::{self, Line};
 
 type Run = (Client, Job);
 
+/// Counts and memory hardly vary.
+const UNTIMED_ROUNDS: usize = 3;
+
 /// Those who do one row's work in one era.
 struct Field {
     ours: Run,
@@ -28,19 +31,23 @@ struct Cost {
 }
 
 pub(crate) fn lines(programs: &mut Programs, rows: &[Row], rounds: usize) -> Outcome<Vec<Line>> {
-    let mut runs = Vec::new();
-    for field in rows.iter().flat_map(fields) {
-        for run in field.peers.into_iter().chain([field.ours]).chain(field.floor) {
-            if !runs.contains(&run) {
-                programs.client(run.0)?;
-                runs.push(run);
+    // Each run, and in how many rounds it takes part.
+    let mut runs: Vec<(Run, usize)> = Vec::new();
+    for row in rows {
+        let is_timed = matches!(row.measure, Measure::Cpu | Measure::Throughput);
+        for field in fields(row) {
+            for run in field.peers.into_iter().chain([field.ours]).chain(field.floor) {
+                if runs.iter().all(|(known, _)| *known != run) {
+                    programs.client(run.0)?;
+                    runs.push((run, if is_timed { rounds } else { UNTIMED_ROUNDS }));
+                }
             }
         }
     }
     let mut readings: HashMap<Run, Vec<Reading>> = HashMap::new();
     for round in (1..=rounds).filter(|_| !runs.is_empty()) {
         eprintln!("round {round} of {rounds}");
-        for &(client, job) in &runs {
+        for &((client, job), _) in runs.iter().filter(|(_, rounds)| round <= *rounds) {
             readings.entry((client, job)).or_default().push(programs.run(client, &job)?);
         }
     }
@@ -62,9 +69,9 @@ fn field(job: Job) -> Field {
         (_, Era::Modern) => &["rmcp", "rust-mcp-sdk"],
     };
     // The peers run on tokio only, where one thread is cheapest unless the row says otherwise.
-    let plain = Job { runtime: Runtime::CurrentThread, own_thread: false, ..job };
+    let plain = Job { runtime: Runtime::CurrentThread, from_main: false, own_thread: false, ..job };
     let theirs = match job.runtime {
-        Runtime::MultiThread => Job { runtime: job.runtime, ..plain },
+        Runtime::MultiThread => Job { own_thread: false, ..job },
         _ => plain,
     };
     Field {

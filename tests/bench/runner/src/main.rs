@@ -17,7 +17,7 @@ const USAGE: &str = "\
 usage: tests/bench/run [--check] [--rounds N] [--verbose] [FILTER...]
 
   --check     exit with a failure if a target is missed
-  --rounds N  take the median of N rounds (default 7)
+  --rounds N  take the median of N rounds (default 13)
   --verbose   show each run as a command to profile, with what it measured
   FILTER      measure only the rows whose name contains one of these";
 
@@ -28,7 +28,7 @@ fn main() -> Outcome<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let check = arguments.contains("--check");
-    let rounds = arguments.opt_value_from_str("--rounds")?.map_or(7, std::num::NonZero::get);
+    let rounds = arguments.opt_value_from_str("--rounds")?.map_or(13, std::num::NonZero::get);
     let mut programs = Programs::new(arguments.contains("--verbose"));
     let filters: Vec<_> = arguments.finish().iter().map(|f| f.display().to_string()).collect();
     let wanted = |name: &str| filters.is_empty() || filters.iter().any(|f| name.contains(f));

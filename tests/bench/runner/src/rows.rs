@@ -33,6 +33,7 @@ pub(crate) const SMALL: Job = Job {
     transport: Transport::Stdio,
     era: Era::Modern,
     runtime: Runtime::CurrentThread,
+    from_main: false,
     own_thread: false,
     count_heap: false,
 };
@@ -67,6 +68,12 @@ pub(crate) fn all() -> Vec<Row> {
             own_thread(Runtime::MultiThread, SMALL),
             Cpu,
             Some(Ratio(1.2)),
+        ),
+        (
+            "stdio, one at a time, own thread, from the runtime's main",
+            own_thread(Runtime::MultiThread, Job { from_main: true, ..SMALL }),
+            Cpu,
+            None,
         ),
         ("stdio, one at a time, smol", smol(SMALL), Cpu, None),
         ("stdio, one at a time, blocking", own_thread(Runtime::Blocking, SMALL), Cpu, None),
