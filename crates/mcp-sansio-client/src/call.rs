@@ -116,12 +116,9 @@ fn poll_result(
     listeners: &mut [Listener],
     cx: &Context<'_>,
 ) -> Poll<Result<Json, Error>> {
-    let news = {
-        let hub = &mut *shared.lock();
-        hub.slots.collect(id, cx.waker(), &mut hub.due)
-    };
-    if !news.notes.is_empty() {
-        deliver(shared, news.notes, listeners);
+    let news = shared.lock().collect(id, cx.waker());
+    if let Some(notes) = news.notes {
+        deliver(shared, *notes, listeners);
         // A callback that blocks can use up a wake-up that was meant for this call.
         cx.waker().wake_by_ref();
     }

@@ -40,7 +40,7 @@ impl Closing {
     fn poll_shutdown(&self, cx: &Context<'_>) -> Poll<()> {
         let finished_thread = {
             let hub = &mut *self.shared.lock();
-            if hub.slots.collect(self.id, cx.waker(), &mut hub.due).result.is_none() {
+            if hub.collect(self.id, cx.waker()).result.is_none() {
                 return Poll::Pending;
             }
             // An executor may poll this from within a wake-up, and so on that very thread.

@@ -1,6 +1,5 @@
 //! The loop that carries actions from the session to the I/O, and inputs back.
 
-use std::collections::BTreeSet;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
@@ -12,6 +11,7 @@ use std::{fmt, thread};
 use mcp_sansio::{Action, Channel, Error, ErrorKind, Event, Input, Instant, State};
 
 use crate::auth::{self, Source};
+use crate::by_id::IdSet;
 use crate::channels::Channels;
 use crate::hub::{Hub, Place};
 use crate::io::Timer;
@@ -42,7 +42,7 @@ struct Work {
     channels: Channels,
     credentials: Box<dyn Source>,
     /// The channels that the session has asked for and not released.
-    open: BTreeSet<Channel>,
+    open: IdSet<Channel>,
     timer: Option<Box<dyn Timer>>,
     inputs: Vec<Input>,
     actions: Vec<Action>,
@@ -79,7 +79,7 @@ impl Driver {
         let work = Work {
             channels: Channels::new(Arc::clone(&shared.io), shared.server.clone()),
             credentials: auth::source(&shared),
-            open: BTreeSet::new(),
+            open: IdSet::default(),
             timer: None,
             inputs: Vec::new(),
             actions: Vec::new(),
@@ -165,7 +165,7 @@ impl Work {
         }
         // First, so that a call that is past its deadline is never handed out.
         hub.session.handle_timeout(now);
-        while let Some(action) = hub.session.poll_action() {
+        while let Some(action) = hub.poll_action() {
             match action {
                 Action::Open(channel) | Action::Http(channel, _) => self.open.insert(channel),
                 Action::Release(channel) => self.open.remove(&channel),
@@ -174,7 +174,8 @@ impl Work {
             self.actions.push(action);
         }
         hub.route_events();
-        self.errands.append(&mut hub.driver.errands);
+        // `perform` has left these empty.
+        std::mem::swap(&mut self.errands, &mut hub.driver.errands);
         if let Place::Hosted(turns, _) = hub.driver.place {
             hub.driver.place = Place::Hosted(turns + 1, Some(park::this_thread()));
         }
@@ -226,17 +227,19 @@ impl Work {
             hub.report_closed();
         }
         if finished && (hub.driver.place == Place::OwnThread || hub.abandoned) {
-            (hub.driver.place, hub.driver.alarm) = (Place::Nowhere, None);
-            hub.due.wake(&mut hub.driver.waker);
+            hub.part_with_driver();
             return Next::End;
         }
 
         // An alarm that rings early costs one idle turn. Moving it for every call would cost more.
         let kept = hub.driver.alarm.filter(|&alarm| alarm > now);
-        let busy = deadline.is_some() || hub.slots.any_unfinished();
-        let alarms =
-            [kept, deadline, self.channels.poll_timeout(busy), self.credentials.poll_timeout()];
-        let alarm = alarms.into_iter().flatten().min();
+        let busy = deadline.is_some() || hub.slots.unfinished_count() > 0;
+        let mut gathered = None;
+        if hub.driver.place == Place::OwnThread {
+            (gathered, hub.driver.inlet) = (hub.driver.gathering.alarm(now), self.channels.inlet());
+        }
+        let (ticks, renewal) = (self.channels.poll_timeout(busy), self.credentials.poll_timeout());
+        let alarm = [kept, deadline, gathered, ticks, renewal].into_iter().flatten().min();
         hub.driver.alarm = alarm.map(|alarm| alarm.min(now + LONGEST_SLEEP));
         hub.due.register(&mut hub.driver.waker, cx.waker());
         Next::Sleep(hub.driver.alarm)

@@ -6,6 +6,7 @@
 
 pub mod auth;
 mod builder;
+mod by_id;
 mod call;
 mod channels;
 mod client;

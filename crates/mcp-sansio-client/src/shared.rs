@@ -53,8 +53,9 @@ impl Shared {
             } else {
                 hub.report_closed();
             }
-        } else if hub.driver.waker.is_some() && (hub.needs_driver() || hub.has_closed()) {
-            hub.due.wake(&mut hub.driver.waker);
+        } else if hub.driver.waker.is_some() {
+            hub.write_if_alone(now);
+            hub.rouse_driver();
         }
         outcome
     }
@@ -86,6 +87,7 @@ pub(crate) struct Locked<'a> {
 }
 
 impl Drop for Locked<'_> {
+    #[inline]
     fn drop(&mut self) {
         #[cfg(feature = "record")]
         self.hub.pass_on_recording();

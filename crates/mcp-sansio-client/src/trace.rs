@@ -27,21 +27,31 @@ pub(crate) fn action(action: &Action) {
     }
 }
 
-/// Events that are traced on drop, since a subscriber must not run under the session's lock.
+/// What is traced on drop, since a subscriber must not run under the session's lock.
 #[derive(Debug, Default)]
-pub(crate) struct TraceOnDrop(Vec<Event>);
+pub(crate) struct TraceOnDrop {
+    actions: Vec<Action>,
+    events: Vec<Event>,
+}
 
 impl TraceOnDrop {
     pub(crate) fn push(&mut self, event: &Event) {
         if tracing::level_filters::LevelFilter::current() >= Level::WARN {
-            self.0.push(event.clone());
+            self.events.push(event.clone());
+        }
+    }
+
+    pub(crate) fn push_action(&mut self, action: Action) {
+        if tracing::level_filters::LevelFilter::current() >= Level::TRACE {
+            self.actions.push(action);
         }
     }
 }
 
 impl Drop for TraceOnDrop {
     fn drop(&mut self) {
-        self.0.iter().for_each(event);
+        self.actions.iter().for_each(action);
+        self.events.iter().for_each(event);
     }
 }
 

@@ -58,6 +58,10 @@ impl Io for Smol {
         })
     }
 
+    fn allows_direct_writes(&self) -> bool {
+        cfg!(unix)
+    }
+
     #[cfg(unix)]
     fn adopt(
         &self,

@@ -60,6 +60,10 @@ impl Io for Tokio {
         })
     }
 
+    fn allows_direct_writes(&self) -> bool {
+        cfg!(unix)
+    }
+
     #[cfg(unix)]
     fn adopt(
         &self,

@@ -1,6 +1,8 @@
 //! What real deployments need, on all three adapters: TLS, proxies, keep-alive, processes, streams.
 
 mod framing;
+#[cfg(target_os = "linux")]
+mod hand_over;
 mod https;
 mod keep_alive;
 mod mock;

@@ -12,12 +12,12 @@ use serde_json::json;
 use crate::{assert_echoes, assert_fails, echo, is_rerun, rerun};
 
 /// The test server, launched by a shell that runs `script` first.
-fn after(script: &str) -> Server {
+pub(crate) fn after(script: &str) -> Server {
     let script = format!("{script}\nexec \"$0\" stdio modern");
     Server::command("/bin/sh").args(["-c", &script]).arg(test_server())
 }
 
-fn capture(server: Server) -> (Server, impl Fn() -> String) {
+pub(crate) fn capture(server: Server) -> (Server, impl Fn() -> String) {
     let captured = Arc::<Mutex<Vec<u8>>>::default();
     let sink = captured.clone();
     let server = server.on_stderr(move |bytes| sink.lock().unwrap().extend_from_slice(bytes));
@@ -34,7 +34,7 @@ fn first_line(adapter: Adapter, server: Server) -> (Client<Blocking>, String) {
     (client, stderr().lines().next().unwrap().to_owned())
 }
 
-fn pid(client: &Client<Blocking>) -> String {
+pub(crate) fn pid(client: &Client<Blocking>) -> String {
     client.call_tool("pid", json!({})).unwrap().text().to_string()
 }
 
@@ -43,7 +43,7 @@ fn shell(script: &str) -> bool {
 }
 
 /// A zombie counts as ended, since an orphan's is not the client's to reap.
-fn has_ended(pid: &str) -> bool {
+pub(crate) fn has_ended(pid: &str) -> bool {
     !shell(&format!("kill -0 {pid}")) || shell(&format!("grep -q zombie /proc/{pid}/status"))
 }
 

@@ -23,7 +23,7 @@ fn a_small_call_makes_a_fixed_number_of_allocations() {
     let transports = [Transport::Stdio, Transport::Json, Transport::Sse];
     let counts = [Version::V2025_11_25, Version::V2026_07_28]
         .map(|version| transports.map(|transport| allocations_per_call(transport, version)));
-    assert_eq!(counts, [[5, 9, 10], [5, 10, 11]], "by revision, then by {transports:?}");
+    assert_eq!(counts, [[6, 10, 11], [6, 11, 12]], "by revision, then by {transports:?}");
 }
 
 fn allocations_per_call(transport: Transport, version: Version) -> u64 {

@@ -49,6 +49,10 @@ impl Io for Threads {
         })
     }
 
+    fn allows_direct_writes(&self) -> bool {
+        cfg!(unix)
+    }
+
     #[cfg(unix)]
     fn adopt(
         &self,

@@ -10,7 +10,7 @@ mod ready;
 mod streams;
 mod transfer;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::Context;
 
 use mcp_sansio::{Action, Channel, Input, Instant};
@@ -21,6 +21,7 @@ use self::http::Exchanges;
 pub(crate) use self::http::{Network, ProxyChoice};
 use self::pipes::Pipes;
 use self::process::Process;
+pub(crate) use self::process::{EXIT_TICK, Inlet};
 use self::ready::ReadyQueue;
 use self::streams::Streams;
 use crate::Server;
@@ -122,6 +123,15 @@ impl Channels {
         #[cfg(feature = "http")]
         let deadlines = deadlines.chain(self.exchanges.poll_timeout());
         deadlines.min()
+    }
+
+    /// The way for callers to write to the latest launch, if it has one.
+    pub(crate) fn inlet(&self) -> Weak<Inlet> {
+        match self.peers.last().map(|(_, peer)| peer.as_ref()) {
+            Some(Peer::Process(process)) => process.pipes.inlet.as_ref().map(Arc::downgrade),
+            _ => None,
+        }
+        .unwrap_or_default()
     }
 
     fn open(&self, channel: Channel) -> Result<Peer, String> {

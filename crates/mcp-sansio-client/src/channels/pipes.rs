@@ -2,11 +2,13 @@
 
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::task::Poll;
 
 use bytes::Bytes;
 use mcp_sansio::{Channel, Input};
 
+use super::Inlet;
 use super::ready::{Bell, ReadyQueue};
 use super::transfer::{self, Outgoing};
 use crate::io::{Reader, Writer};
@@ -15,6 +17,8 @@ pub(super) struct Pipes {
     pub(super) channel: Channel,
     output: Inflow,
     writer: Option<Writer>,
+    /// Only as long as the writer, since the server sees the end of its input when both are gone.
+    pub(super) inlet: Option<Arc<Inlet>>,
     writable: Bell,
     outgoing: Option<Outgoing>,
     /// Whether an action has given the writer something to do since its last turn.
@@ -28,6 +32,7 @@ impl Pipes {
             channel,
             output: Inflow::new(None, ready.bell(channel)),
             writer: None,
+            inlet: None,
             writable: ready.bell(channel),
             outgoing: None,
             prompted: false,
@@ -45,7 +50,7 @@ impl Pipes {
     }
 
     pub(super) fn close_input(&mut self) {
-        (self.closing, self.prompted) = (true, true);
+        (self.closing, self.inlet, self.prompted) = (true, None, true);
     }
 
     /// Whether there is a write of which no byte has gone.
@@ -60,7 +65,7 @@ impl Pipes {
 
     /// Closes the input at once, which fails any write at the next poll.
     pub(super) fn drop_input(&mut self) {
-        (self.writer, self.prompted) = (None, true);
+        (self.writer, self.inlet, self.prompted) = (None, None, true);
     }
 
     /// Writes first, so that the core hears that a write was not sent before it hears of the end.

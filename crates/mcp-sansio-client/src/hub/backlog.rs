@@ -62,10 +62,6 @@ impl<T: Item> Backlog<T> {
         }
         self.items.push_back(item);
     }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.items.is_empty()
-    }
 }
 
 impl<T: Item> Iterator for Backlog<T> {

@@ -2,20 +2,22 @@
 
 mod backlog;
 mod feeds;
+mod gathering;
+mod link;
 mod slots;
 mod wakers;
 
 use std::task::Waker;
-use std::thread::{JoinHandle, ThreadId};
 
 use mcp_sansio::{
-    Action, CallId, Change, Channel, Delivery, Error, Event, Input, Instant, Json, QuestionId,
-    Session,
+    Action, CallId, Change, Channel, Delivery, Error, Event, Input, Instant, Json, Session,
 };
 
 pub(crate) use backlog::Backlog;
 use feeds::Feeds;
-use slots::Slots;
+use link::DriverLink;
+pub(crate) use link::Place;
+use slots::{News, Slots};
 pub(crate) use wakers::{Due, WakeOnDrop};
 
 /// The session and its waiters. No user code runs while this is borrowed.
@@ -40,32 +42,6 @@ pub(crate) struct Hub {
     watchers_made: u64,
 }
 
-/// The driver as its callers see it.
-#[derive(Debug, Default)]
-pub(crate) struct DriverLink {
-    pub(crate) place: Place,
-    pub(crate) waker: Option<Waker>,
-    /// When it will run even if not woken.
-    pub(crate) alarm: Option<Instant>,
-    /// Questions and requests for credentials, which it has yet to take up.
-    pub(crate) errands: Vec<Event>,
-    /// The latest request for a credential, which may have been answered since.
-    login: Option<QuestionId>,
-    /// The latest thread, kept after its work is done so that it can be joined.
-    pub(crate) thread: Option<JoinHandle<()>>,
-}
-
-/// Where the driver runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Place {
-    /// Nowhere, until there is work for it.
-    #[default]
-    Nowhere,
-    OwnThread,
-    /// On the user's runtime. With how often it has run, and on which thread last.
-    Hosted(u64, Option<ThreadId>),
-}
-
 impl Hub {
     pub(crate) fn new(session: Session, max_backlog: usize, place: Place) -> Self {
         Self {
@@ -74,7 +50,7 @@ impl Hub {
             subscribers: Feeds::new(max_backlog),
             watchers: Feeds::new(max_backlog),
             due: Due::default(),
-            driver: DriverLink { place, ..DriverLink::default() },
+            driver: DriverLink::at(place),
             abandoned: false,
             #[cfg(feature = "validate")]
             tools_edition: Default::default(),
@@ -88,35 +64,54 @@ impl Hub {
     }
 
     /// Hands each of the session's events to whoever waits for it.
+    #[inline]
     pub(crate) fn route_events(&mut self) {
         while let Some(event) = self.session.poll_event() {
-            #[cfg(feature = "validate")]
-            self.tools_edition.observe(&event);
-            #[cfg(feature = "tracing")]
-            self.traced.push(&event);
-            match event {
-                Event::Completed(call, result) => self.complete(call, result),
-                Event::Changed(call, change) => self.subscribers.send(&call, change, &mut self.due),
-                Event::Notification(note) => {
-                    if let Some(unclaimed) = self.slots.notify(note, &mut self.due) {
-                        self.announce(&Event::Notification(unclaimed));
-                    }
+            self.route(event);
+        }
+    }
+
+    fn route(&mut self, event: Event) {
+        #[cfg(feature = "validate")]
+        self.tools_edition.observe(&event);
+        #[cfg(feature = "tracing")]
+        self.traced.push(&event);
+        match event {
+            Event::Completed(call, result) => self.complete(call, result),
+            Event::Changed(call, change) => self.subscribers.send(&call, change, &mut self.due),
+            Event::Notification(note) => {
+                if let Some(unclaimed) = self.slots.notify(note, &mut self.due) {
+                    self.announce(&Event::Notification(unclaimed));
                 }
-                Event::Question(_) | Event::Withdrawn(_) => self.driver.errands.push(event),
-                Event::AuthNeeded(login, _) => {
-                    self.driver.login = Some(login);
-                    self.driver.errands.push(event);
-                }
-                _ => self.announce(&event),
             }
+            Event::Question(_) | Event::Withdrawn(_) => self.driver.errands.push(event),
+            Event::AuthNeeded(login, _) => {
+                self.driver.login = Some(login);
+                self.driver.errands.push(event);
+            }
+            _ => self.announce(&event),
         }
     }
 
     fn complete(&mut self, call: CallId, result: Result<Json, Error>) {
         match self.closes.iter_mut().find(|(close, _)| *close == call) {
             Some((_, completed)) => *completed = true,
-            None => self.slots.finish(call, result, &mut self.due),
+            None => {
+                if self.slots.finish(call, result, &mut self.due) {
+                    self.driver.gathering.expect_caller();
+                }
+            }
         }
+    }
+
+    /// Takes a call's news, or has `waker` woken when there is some.
+    #[inline]
+    pub(crate) fn collect(&mut self, call: CallId, waker: &Waker) -> News {
+        let news = self.slots.collect(call, waker, &mut self.due);
+        if news.result.is_some() && self.driver.gathering.see_caller() {
+            self.rouse_driver();
+        }
+        news
     }
 
     /// Tells every watcher.
@@ -145,7 +140,7 @@ impl Hub {
     pub(crate) fn forget(&mut self, now: Instant, call: CallId) {
         self.session.cancel(now, call);
         self.subscribers.remove(&call, &mut self.due);
-        for note in self.slots.remove(call, &mut self.due).notes {
+        for note in self.slots.remove(call, &mut self.due).notes.into_iter().flatten() {
             self.announce(&note);
         }
     }
@@ -184,14 +179,6 @@ impl Hub {
         }
     }
 
-    /// Whether there is work that the driver would otherwise sleep through.
-    pub(crate) fn needs_driver(&self) -> bool {
-        let sooner = |deadline| self.driver.alarm.is_none_or(|alarm| deadline < alarm);
-        self.session.has_action()
-            || !self.driver.errands.is_empty()
-            || self.session.poll_timeout().is_some_and(sooner)
-    }
-
     /// Carries on without a driver: fails the calls under way, and any I/O that the session asks
     /// for meanwhile. The next call starts a new driver.
     pub(crate) fn lose_driver(
@@ -200,8 +187,7 @@ impl Hub {
         open: impl IntoIterator<Item = Channel>,
         cause: &Error,
     ) {
-        (self.driver.place, self.driver.alarm) = (Place::Nowhere, None);
-        self.due.wake(&mut self.driver.waker);
+        self.part_with_driver();
         self.driver.errands.clear();
         let login = self.driver.login.take();
         self.subscribers.broadcast(&Change::Interrupted(cause.clone()), &mut self.due);
@@ -216,7 +202,7 @@ impl Hub {
             self.session.handle_input(now, Input::stderr_ended(channel));
             self.session.handle_input(now, Input::exited(channel, "killed"));
         }
-        while let Some(action) = self.session.poll_action() {
+        while let Some(action) = self.poll_action() {
             if let Action::Open(channel) | Action::Http(channel, _) = action {
                 self.session.handle_input(now, Input::not_sent(channel, cause));
             }

@@ -1,8 +1,6 @@
 //! Where a call's notifications and result wait for its caller.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::mem;
 use std::task::Waker;
 
@@ -10,11 +8,12 @@ use mcp_sansio::{CallId, Error, Event, Json, Notification};
 
 use super::backlog::Backlog;
 use super::wakers::Due;
+use crate::by_id::IdMap;
 
 /// One slot for each call whose caller has yet to collect it.
 #[derive(Debug)]
 pub(crate) struct Slots {
-    slots: HashMap<CallId, Slot, BuildHasherDefault<CounterHasher>>,
+    slots: IdMap<CallId, Slot>,
     unfinished: usize,
     max_notes: usize,
 }
@@ -28,13 +27,14 @@ struct Slot {
 /// What has come for a call since its caller last looked.
 #[derive(Debug, Default)]
 pub(crate) struct News {
-    pub(crate) notes: Backlog<Event>,
+    /// Most calls have none.
+    pub(crate) notes: Option<Box<Backlog<Event>>>,
     pub(crate) result: Option<Result<Json, Error>>,
 }
 
 impl Slots {
     pub(crate) fn new(max_notes: usize) -> Self {
-        Self { slots: HashMap::default(), unfinished: 0, max_notes }
+        Self { slots: IdMap::default(), unfinished: 0, max_notes }
     }
 
     pub(crate) fn open(&mut self, call: CallId) {
@@ -42,8 +42,8 @@ impl Slots {
         self.unfinished += 1;
     }
 
-    pub(crate) fn any_unfinished(&self) -> bool {
-        self.unfinished > 0
+    pub(crate) fn unfinished_count(&self) -> usize {
+        self.unfinished
     }
 
     pub(crate) fn is_unfinished(&self, call: CallId) -> bool {
@@ -63,17 +63,23 @@ impl Slots {
         let Some(slot) = note.call().and_then(|call| self.slots.get_mut(&call)) else {
             return Some(note);
         };
-        slot.news.notes.push(Event::Notification(note), self.max_notes);
+        slot.news.notes.get_or_insert_default().push(Event::Notification(note), self.max_notes);
         due.wake(&mut slot.caller);
         None
     }
 
-    /// Replaces any result that the call has already.
-    pub(crate) fn finish(&mut self, call: CallId, result: Result<Json, Error>, due: &mut Due) {
-        if let Some(slot) = self.slots.get_mut(&call) {
-            self.unfinished -= usize::from(slot.news.result.replace(result).is_none());
-            due.wake(&mut slot.caller);
-        }
+    /// Replaces any result that the call has already. Says whether that wakes its caller.
+    pub(crate) fn finish(
+        &mut self,
+        call: CallId,
+        result: Result<Json, Error>,
+        due: &mut Due,
+    ) -> bool {
+        let Some(slot) = self.slots.get_mut(&call) else { return false };
+        self.unfinished -= usize::from(slot.news.result.replace(result).is_none());
+        let is_awaited = slot.caller.is_some();
+        due.wake(&mut slot.caller);
+        is_awaited
     }
 
     pub(crate) fn error(&self, call: CallId) -> Option<&Error> {
@@ -81,7 +87,8 @@ impl Slots {
     }
 
     /// Takes the call's news. The slot goes with the result.
-    pub(crate) fn collect(&mut self, call: CallId, waker: &Waker, due: &mut Due) -> News {
+    #[inline]
+    pub(super) fn collect(&mut self, call: CallId, waker: &Waker, due: &mut Due) -> News {
         match self.slots.entry(call) {
             Entry::Occupied(slot) if slot.get().news.result.is_some() => slot.remove().news,
             Entry::Occupied(slot) => {
@@ -98,23 +105,5 @@ impl Slots {
         self.unfinished -= usize::from(slot.news.result.is_none());
         due.wake(&mut slot.caller);
         slot.news
-    }
-}
-
-/// Call ids are the core's own counter, which no peer can steer, so one multiplication spreads them.
-#[derive(Debug, Default)]
-struct CounterHasher(u64);
-
-impl Hasher for CounterHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-    }
-
-    fn write_u64(&mut self, number: u64) {
-        self.0 = (self.0 ^ number).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(26);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
     }
 }

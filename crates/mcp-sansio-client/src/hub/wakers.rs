@@ -1,6 +1,5 @@
 //! Waking tasks only after a lock is released.
 
-use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::Waker;
 
@@ -26,6 +25,7 @@ impl Due {
     }
 
     /// Moves the wakers out, if there are any. A lone one, the usual case, needs no allocation.
+    #[inline]
     pub(crate) fn take(&mut self) -> Option<WakeOnDrop> {
         let last = Some(self.0.pop()?);
         let earlier = if self.0.is_empty() { Vec::new() } else { self.0.drain(..).collect() };
@@ -41,8 +41,8 @@ pub(crate) struct WakeOnDrop {
 
 impl Drop for WakeOnDrop {
     fn drop(&mut self) {
-        for waker in mem::take(&mut self.earlier) {
-            wake(waker);
+        if !self.earlier.is_empty() {
+            self.earlier.drain(..).for_each(wake);
         }
         if let Some(waker) = self.last.take() {
             wake(waker);

@@ -56,6 +56,13 @@ pub trait Io: Send + Sync + 'static {
     ) -> io::Result<(Writer, Reader, Reader)> {
         Ok((unblock_writer(stdin)?, unblock_reader(stdout)?, unblock_reader(stderr)?))
     }
+
+    /// Whether a caller may write to a child's input from its own thread, past the writer that
+    /// [`adopt`](Self::adopt) made. That saves waking the driver. Say yes only if `adopt` makes the
+    /// pipe non-blocking and its writer passes bytes on as they are. It has no effect on Windows.
+    fn allows_direct_writes(&self) -> bool {
+        false
+    }
 }
 
 /// An alarm that can be set again and again.

@@ -183,9 +183,8 @@ impl Session {
     /// When to call [`handle_timeout`](Self::handle_timeout). Ask again after polling actions.
     pub fn poll_timeout(&self) -> Option<Instant> {
         let login = self.login.as_ref().map(|login| login.deadline);
-        [self.connection.due(), self.subscriptions.due(), self.transport.poll_timeout(), login]
-            .into_iter()
-            .fold(self.calls.due(), earliest)
+        let own = earliest(earliest(self.connection.due(), self.subscriptions.due()), login);
+        earliest(earliest(self.calls.due(), self.transport.poll_timeout()), own)
     }
 
     /// The state of the connection.

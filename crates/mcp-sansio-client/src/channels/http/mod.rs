@@ -11,7 +11,6 @@ mod tcp;
 #[cfg(feature = "tls")]
 mod tls;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use mcp_sansio::{Channel, HttpRequest, Input, Instant};
@@ -21,6 +20,7 @@ use self::exchange::Exchange;
 use self::pool::Pool;
 pub(crate) use self::proxy::ProxyChoice;
 use super::ready::Bell;
+use crate::by_id::IdMap;
 use crate::io::Io;
 
 /// How connections are made, to the server and to any other origin.
@@ -35,13 +35,13 @@ pub(crate) struct Network {
 pub(super) struct Exchanges {
     dialer: Arc<Dialer>,
     pool: Pool,
-    running: BTreeMap<Channel, (Bell, Exchange)>,
+    running: IdMap<Channel, (Bell, Exchange)>,
 }
 
 impl Exchanges {
     pub(super) fn new(io: Arc<dyn Io>, network: Arc<Network>) -> Self {
         let dialer = Arc::new(Dialer::new(io, network));
-        Self { dialer, pool: Pool::default(), running: BTreeMap::new() }
+        Self { dialer, pool: Pool::default(), running: IdMap::default() }
     }
 
     pub(super) fn begin(&mut self, channel: Channel, bell: Bell, request: HttpRequest) {
@@ -50,6 +50,10 @@ impl Exchanges {
 
     pub(super) fn abort(&mut self, channel: Channel) {
         self.running.remove(&channel);
+        // An idle session must not keep the room that its busiest moment took.
+        if self.running.is_empty() {
+            self.running.shrink_to(2);
+        }
     }
 
     pub(super) fn poll(&mut self, channel: Channel, now: Instant, inputs: &mut Vec<Input>) {

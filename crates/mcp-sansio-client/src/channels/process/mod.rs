@@ -6,12 +6,14 @@ mod command;
 mod platform;
 mod relay;
 
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use mcp_sansio::{Channel, Input, Instant};
 
 use self::platform::Group;
+pub(crate) use self::platform::Inlet;
 use self::relay::Relay;
 use super::pipes::{Inflow, Pipes};
 use super::ready::ReadyQueue;
@@ -20,7 +22,7 @@ use crate::server::Launch;
 
 /// How often to look for an exit while the session waits. The output's end is no sure sign of one,
 /// since a grandchild can hold the pipe open, and a library has no claim on `SIGCHLD`.
-const SLOW_TICK: Duration = Duration::from_millis(100);
+pub(crate) const EXIT_TICK: Duration = Duration::from_millis(100);
 /// The first tick once an exit is expected, and the quiet spell after which a write looks first.
 const QUICK_TICK: Duration = Duration::from_millis(1);
 /// How long a release holds up the driver for a killed process to be gone.
@@ -50,10 +52,12 @@ impl Process {
         let relay = launch.on_stderr.clone().map(Relay::start).transpose().map_err(explain)?;
         let (group, stdin, stdout, stderr) =
             Group::spawn(command::build(launch)).map_err(explain)?;
+        let inlet = io.allows_direct_writes().then(|| Inlet::new(channel, &group, &stdin));
         let child = Child(Some(group));
         let (stdin, stdout, stderr) = io.adopt(stdin, stdout, stderr).map_err(explain)?;
         let mut pipes = Pipes::new(channel, ready);
         pipes.attach(stdout, stdin);
+        pipes.inlet = inlet.flatten().map(Arc::new);
         Ok(Self {
             child,
             pipes,
@@ -98,7 +102,7 @@ impl Process {
     }
 
     fn interval(&self) -> Duration {
-        if self.pipes.is_closing() { self.tick } else { SLOW_TICK }
+        if self.pipes.is_closing() { self.tick } else { EXIT_TICK }
     }
 
     fn look_for_exit(&mut self, now: Instant) -> Option<String> {
@@ -108,7 +112,7 @@ impl Process {
         }
         self.looked_at = now;
         if self.pipes.is_closing() {
-            self.tick = SLOW_TICK.min(self.tick * 2);
+            self.tick = EXIT_TICK.min(self.tick * 2);
         }
         let status = match self.child.0.as_mut()?.try_wait() {
             Ok(status) => status?.to_string(),

@@ -1,11 +1,13 @@
 //! A child in a process group of its own.
 
 use std::ffi::OsStr;
-use std::io::{self, PipeReader};
-use std::os::fd::OwnedFd;
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
 use std::sync::Mutex;
+
+use mcp_sansio::Channel;
 
 use crate::channels::lock;
 use crate::server::Launch;
@@ -65,6 +67,44 @@ impl Group {
     fn signal(&self, signal: libc::c_int) {
         // SAFETY: `killpg` takes no pointer. It fails harmlessly if the group is empty.
         unsafe { libc::killpg(self.leader.id().cast_signed(), signal) };
+    }
+}
+
+/// A second way into a child's input, which any thread can use without waiting.
+#[derive(Debug)]
+pub(crate) struct Inlet {
+    channel: Channel,
+    pipe: PipeWriter,
+    process: u32,
+}
+
+impl Inlet {
+    /// The pipe must be made non-blocking before the first write.
+    pub(super) fn new(channel: Channel, group: &Group, stdin: &ChildStdin) -> Option<Self> {
+        let pipe = stdin.as_fd().try_clone_to_owned().ok()?.into();
+        Some(Self { channel, pipe, process: group.leader.id() })
+    }
+
+    /// Writes all of `bytes` or none, and says which. Whatever is wrong is for the driver to find.
+    pub(crate) fn write_whole(&self, channel: Channel, bytes: &[u8]) -> bool {
+        channel == self.channel
+            // Up to this size, a pipe never takes only a part.
+            && bytes.len() <= libc::PIPE_BUF
+            // A grandchild may hold the pipe, and would swallow a call that no server will run.
+            && is_running(self.process)
+            && (&self.pipe).write(bytes).is_ok()
+    }
+}
+
+/// Leaves a child that has exited for its owner to reap.
+#[expect(unsafe_code, reason = "std can look at a child only through its owner")]
+fn is_running(child: u32) -> bool {
+    let look_only = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: all zeroes are a valid `siginfo_t`, and the call only fills it in.
+    unsafe {
+        let mut exit: libc::siginfo_t = std::mem::zeroed();
+        libc::waitid(libc::P_PID, child as libc::id_t, &raw mut exit, look_only) == 0
+            && exit.si_signo == 0
     }
 }
 

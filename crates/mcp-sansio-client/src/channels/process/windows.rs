@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
 use std::{env, io};
 
+use mcp_sansio::Channel;
 use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
 
 use crate::server::Launch;
@@ -67,5 +68,19 @@ impl Group {
 
     pub(super) fn kill(&mut self) {
         let _ = self.0.start_kill();
+    }
+}
+
+/// A write to a pipe can block here, so only the driver makes one.
+#[derive(Debug)]
+pub(crate) enum Inlet {}
+
+impl Inlet {
+    pub(super) fn new(_: Channel, _: &Group, _: &ChildStdin) -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn write_whole(&self, _: Channel, _: &[u8]) -> bool {
+        match *self {}
     }
 }
