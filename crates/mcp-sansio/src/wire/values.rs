@@ -43,7 +43,7 @@ impl Balance {
     }
 }
 
-/// Watches a text that grows, in case its sender forgets to end it. No byte is looked at twice.
+/// Watches a text that grows, in case its sender forgets to end it. Its time is linear in the text.
 #[derive(Debug, Default)]
 pub(crate) struct Unfinished {
     balance: Balance,

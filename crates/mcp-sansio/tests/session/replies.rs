@@ -114,6 +114,23 @@ fn a_whole_message_is_taken_from_an_event_that_was_never_closed() {
 }
 
 #[test]
+fn messages_that_run_on_in_one_line_all_arrive_wherever_the_stream_is_cut() {
+    for (gap, ending) in [("", "\n"), ("", "\n\n"), (" ", " \r\n\r\n"), ("", "\nid: 1\n\n")] {
+        for cut in 0.. {
+            let mut world = World::modern(http());
+            let (call, post) = world.call_out();
+            let (note, reply) = (post.progress(), result(post.id(), done()));
+            let stream = format!("data: {note}{gap}{note}{ending}data: {reply}\n\n");
+            let Some((first, second)) = stream.split_at_checked(cut) else { break };
+            world.head(&post, 200, &[SSE]);
+            world.write(&post, first);
+            world.write(&post, second);
+            assert_eq!((world.ok(call), world.notifications().len()), (done(), 2), "{first}");
+        }
+    }
+}
+
+#[test]
 fn an_error_in_the_reply_to_a_post_belongs_to_that_post_whatever_its_id() {
     for streamed in [false, true] {
         let mut world = World::legacy(http());

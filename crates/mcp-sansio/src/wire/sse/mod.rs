@@ -293,7 +293,11 @@ impl SseDecoder {
         let length = end.unwrap_or(input.len());
         let mut overflow = None;
         match field {
-            Field::Data => overflow = self.push_data(input.split_to(length)),
+            Field::Data => {
+                // If `dispatch` was called within this line, the rest of it is a new event's.
+                self.has_data |= length > 0;
+                overflow = self.push_data(input.split_to(length));
+            }
             Field::Ignored => input.advance(length),
             _ if self.value.len() + length > self.limit => return self.give_up_field(),
             _ => {
