@@ -166,7 +166,9 @@ impl<M> Builder<M> {
         };
         #[cfg(feature = "record")]
         if let Some(output) = self.parts.recording {
-            shared.lock().recorder = Some(crate::record::Recorder::start(output)?);
+            // `Shared::lock` would write the first line, before anyone could watch for its failure.
+            crate::shared::lock(&shared.hub).recorder =
+                Some(crate::record::Recorder::start(output)?);
         }
         Ok(Client::new(Arc::new(Hold { shared: Arc::new(shared), closes_on_drop: true })))
     }

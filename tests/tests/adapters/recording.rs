@@ -51,6 +51,16 @@ fn a_stuck_writer_holds_up_no_call_and_close_still_ends() {
 }
 
 #[test]
+fn the_writer_is_left_alone_until_its_failure_can_be_watched_for() {
+    let (called, calls) = mpsc::channel();
+    let full = Scripted(move || called.send(()).map_err(io::Error::other).map(|()| 0));
+    let client = mcp_sansio_blocking::builder(stdio_server()).record(full).build().unwrap();
+    assert!(calls.recv_timeout(std::time::Duration::from_millis(100)).is_err());
+    let _watch = client.watch();
+    calls.recv_timeout(PATIENCE).unwrap();
+}
+
+#[test]
 fn a_writer_that_fails_or_panics_is_reported_and_fails_no_call() {
     each_adapter(|adapter| {
         let writers: [(fn() -> _, _); 2] = [
