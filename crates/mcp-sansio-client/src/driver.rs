@@ -165,7 +165,7 @@ impl Work {
         }
         // First, so that a call that is past its deadline is never handed out.
         hub.session.handle_timeout(now);
-        while let Some(action) = hub.poll_action() {
+        while let Some(action) = hub.session.poll_action() {
             match action {
                 Action::Open(channel) | Action::Http(channel, _) => self.open.insert(channel),
                 Action::Release(channel) => self.open.remove(&channel),

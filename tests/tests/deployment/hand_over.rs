@@ -9,12 +9,12 @@ use std::sync::{Arc, Barrier};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
-use mcp_sansio_client::Delivery::MayHaveRun;
+use mcp_sansio_client::Delivery::{self, MayHaveRun, NotRun};
 use mcp_sansio_client::io::{
     AsyncWrite, BoxFuture, Io, LocalFuture, Reader, Socket, Timer, Writer,
 };
 use mcp_sansio_client::model::CallToolResult;
-use mcp_sansio_client::{Blocking, Builder, Call, Client, Request};
+use mcp_sansio_client::{Blocking, Builder, Call, Client, Error, Request};
 use mcp_sansio_tests::{each_adapter, eventually};
 use serde_json::json;
 use smol::Async;
@@ -26,8 +26,19 @@ fn start_echo(client: &Client<Blocking>, message: &str) -> Call<CallToolResult> 
     client.start(Request::call_tool("echo", json!({"message": message})))
 }
 
-fn is_pending(call: &mut Call<CallToolResult>, waker: &Waker) -> bool {
+fn is_pending<T>(call: &mut Call<T>, waker: &Waker) -> bool {
     Pin::new(call).poll(&mut Context::from_waker(waker)).is_pending()
+}
+
+/// Waits for less long than the call's own deadlines, which would wake a driver that overslept.
+fn outcome_of<T>(mut call: Call<T>) -> Result<T, Error> {
+    let mut outcome = Poll::Pending;
+    eventually("the call ends", || {
+        outcome = Pin::new(&mut call).poll(&mut Context::from_waker(Waker::noop()));
+        outcome.is_ready()
+    });
+    let Poll::Ready(outcome) = outcome else { unreachable!() };
+    outcome
 }
 
 /// Holds up the thread that wakes it, from one meeting to a second.
@@ -40,24 +51,54 @@ impl Wake for Trap {
     }
 }
 
+/// Does `work` while the driver's thread is held up, just after it has read the result of `bait`.
+/// Gives nothing if the result came too soon for that.
+fn without_driver<T>(mut bait: Call<CallToolResult>, work: impl FnOnce() -> T) -> Option<T> {
+    let trap = Arc::new(Trap(Barrier::new(2)));
+    is_pending(&mut bait, &trap.clone().into()).then(|| {
+        trap.0.wait();
+        let outcome = work();
+        trap.0.wait();
+        outcome
+    })
+}
+
+fn cancel<T>(call: Call<T>) -> Option<Delivery> {
+    call.canceller().cancel();
+    call.wait().err().map(|error| error.delivery())
+}
+
 #[test]
 fn a_lone_call_reaches_the_server_while_the_driver_s_thread_is_held_up() {
     each_adapter(|adapter| {
         let client = adapter.client(after(""));
         // A driver whose tick falls due with the response sets no alarm, and has to be woken.
         eventually("a call goes without the driver", || {
-            let (server, trap) = (pid(&client), Arc::new(Trap(Barrier::new(2))));
-            let mut bait = start_echo(&client, "bait");
-            if !is_pending(&mut bait, &trap.clone().into()) {
-                return false;
-            }
-            trap.0.wait();
-            let exit = client.start(Request::call_tool("exit", ()));
-            let went = (0..200).any(|_| has_ended(&server));
-            trap.0.wait();
-            assert_eq!(exit.wait().unwrap_err().delivery(), MayHaveRun);
-            went
+            let server = pid(&client);
+            let outcome = without_driver(start_echo(&client, "bait"), || {
+                (client.start(Request::call_tool("exit", ())), (0..200).any(|_| has_ended(&server)))
+            });
+            outcome.is_some_and(|(exit, went)| {
+                assert_eq!(exit.wait().unwrap_err().delivery(), MayHaveRun);
+                went
+            })
         });
+    });
+}
+
+#[test]
+fn a_call_too_large_for_its_caller_to_write_is_still_unsent_when_cancelled() {
+    each_adapter(|adapter| {
+        let (client, message, mut tries) = (adapter.client(after("")), "x".repeat(5000), 0);
+        eventually("ten calls are cancelled", || {
+            let bait = start_echo(&client, "bait");
+            if let Some(delivery) = without_driver(bait, || cancel(start_echo(&client, &message))) {
+                assert_eq!(delivery, Some(NotRun));
+                tries += 1;
+            }
+            tries == 10
+        });
+        assert!(!client.call_tool("journal", ()).unwrap().text().contains(&message));
     });
 }
 
@@ -73,37 +114,42 @@ fn calls_of_every_size_about_a_pipe_s_atomic_write_arrive_whole() {
 }
 
 #[test]
-fn a_full_pipe_blocks_no_caller_and_cuts_no_message() {
+fn a_full_pipe_blocks_no_caller_and_takes_no_part_of_a_message() {
     each_adapter(|adapter| {
         let (client, folder) = (adapter.client(after("")), tempfile::tempdir().unwrap());
-        let (resume, padding) = (folder.path().join("resume"), "x".repeat(100));
-        client.call_tool("pause", json!({"until": resume})).unwrap();
-        // A notification ends once it is written, so each is alone. They fill any pipe.
+        let (resume, filler) = (folder.path().join("resume"), json!({"text": "x".repeat(100)}));
         let mut sent = 0;
-        let stuck = loop {
-            let request = Request::notification("notifications/filler", json!({"text": padding}));
-            match client.send(request.total_timeout(Duration::from_millis(500))) {
-                Ok(()) => sent += 1,
-                Err(error) => break error,
-            }
-        };
-        assert_eq!(stuck.kind(), mcp_sansio_client::ErrorKind::Timeout);
-        std::fs::write(resume, "").unwrap();
-        let journal = client.call_tool("journal", ()).unwrap();
-        let arrived = journal.text().matches(&format!(r#"{{"text":"{padding}"}}"#)).count();
-        assert!(sent > 0 && (sent..=sent + 1).contains(&arrived), "{arrived} of {sent}");
+        eventually("callers fill the pipe", || {
+            let pause = client.start(Request::call_tool("pause", json!({"until": resume})));
+            // A notification ends once it is written, so each is alone.
+            let refused = without_driver(pause, || {
+                loop {
+                    let mut call = client.start(Request::notification("notifications/x", &filler));
+                    if is_pending(&mut call, Waker::noop()) {
+                        break cancel(call);
+                    }
+                    sent += 1;
+                }
+            });
+            assert!(refused.is_none_or(|delivery| delivery == Some(NotRun)), "{refused:?}");
+            std::fs::write(&resume, "").unwrap();
+            let journal = client.call_tool("journal", ()).unwrap();
+            assert_eq!(journal.text().matches(&filler.to_string()).count(), sent);
+            std::fs::remove_file(&resume).unwrap();
+            sent > 0
+        });
     });
 }
 
 #[test]
 fn an_exit_is_seen_during_a_call_that_has_no_deadline_and_woke_no_driver() {
     each_adapter(|adapter| {
-        let client = adapter.client(after("exec 3<&0; sleep 60 <&3 &"));
+        let client = adapter.client(after("exec 3<&0; sleep 600 <&3 &"));
         for pause in [0, 150] {
             assert_echoes(&client);
             std::thread::sleep(Duration::from_millis(pause));
             let exit = Request::call_tool("exit", ()).idle_timeout(None).total_timeout(None);
-            let error = client.send(exit).unwrap_err();
+            let error = outcome_of(client.start(exit)).unwrap_err();
             assert!(error.to_string().contains("exit status: 3"), "{error}");
         }
     });
@@ -130,7 +176,9 @@ fn callers_that_never_take_their_results_do_not_stall_the_others() {
                 let mut call = start_echo(&client, "neglected");
                 neglected.extend(is_pending(&mut call, Waker::noop()).then_some(call));
             }
-            (0..2).for_each(|_| assert_echoes(&client));
+            for message in ["behind them", "after their results"] {
+                assert_eq!(outcome_of(start_echo(&client, message)).unwrap().text(), message);
+            }
         }
         assert!(!neglected.is_empty());
     });

@@ -2,7 +2,8 @@
 //!
 //! Callers that get their results together tend to call again together. A driver woken for the
 //! first would chase the rest, a write and a thread switch for every few. So it sleeps until the
-//! last has taken its result. One that is slow to do so holds the others up for `PATIENCE` at most.
+//! last has taken its result. One that is slow to do so holds up the driver's other work for
+//! `PATIENCE`, as the adapter's timer rounds it.
 
 use std::time::Duration;
 

@@ -4,7 +4,7 @@ use std::sync::Weak;
 use std::task::Waker;
 use std::thread::{JoinHandle, ThreadId};
 
-use mcp_sansio::{Action, Event, Input, Instant, QuestionId};
+use mcp_sansio::{Event, Input, Instant, QuestionId};
 
 use super::Hub;
 use super::gathering::Gathering;
@@ -24,8 +24,6 @@ pub(crate) struct DriverLink {
     pub(crate) thread: Option<JoinHandle<()>>,
     pub(crate) gathering: Gathering,
     pub(crate) inlet: Weak<Inlet>,
-    /// What a caller took from the session and could not perform.
-    left_over: Option<Action>,
 }
 
 /// Where the driver runs.
@@ -46,16 +44,10 @@ impl DriverLink {
 }
 
 impl Hub {
-    /// The next action for the driver.
-    pub(crate) fn poll_action(&mut self) -> Option<Action> {
-        self.driver.left_over.take().or_else(|| self.session.poll_action())
-    }
-
     /// Whether there is work that the driver would otherwise sleep through.
     pub(crate) fn needs_driver(&self) -> bool {
         let sooner = |deadline| self.driver.alarm.is_none_or(|alarm| deadline < alarm);
         self.session.has_action()
-            || self.driver.left_over.is_some()
             || !self.driver.errands.is_empty()
             || self.session.poll_timeout().is_some_and(sooner)
     }
@@ -86,17 +78,17 @@ impl Hub {
         let is_watching = driver.alarm.is_some_and(|alarm| alarm <= now + EXIT_TICK);
         if is_worth_it
             && is_watching
-            && driver.left_over.is_none()
             && let Some(inlet) = driver.inlet.upgrade()
         {
             self.session.handle_timeout(now);
-            match self.session.poll_action() {
-                Some(Action::Write(channel, bytes)) if inlet.write_whole(channel, &bytes) => {
-                    #[cfg(feature = "tracing")]
-                    self.traced.push_action(Action::Write(channel, bytes));
-                    self.session.handle_input(now, Input::written(channel));
-                }
-                other => self.driver.left_over = other,
+            // A call that can't be written now stays with the session, where it is provably unsent.
+            if let Some((channel, bytes)) = self.session.peek_write()
+                && inlet.write_whole(channel, bytes)
+                && let Some(_written) = self.session.poll_action()
+            {
+                #[cfg(feature = "tracing")]
+                self.traced.push_action(_written);
+                self.session.handle_input(now, Input::written(channel));
             }
             self.route_events();
         }

@@ -202,7 +202,7 @@ impl Hub {
             self.session.handle_input(now, Input::stderr_ended(channel));
             self.session.handle_input(now, Input::exited(channel, "killed"));
         }
-        while let Some(action) = self.poll_action() {
+        while let Some(action) = self.session.poll_action() {
             if let Action::Open(channel) | Action::Http(channel, _) = action {
                 self.session.handle_input(now, Input::not_sent(channel, cause));
             }

@@ -42,8 +42,8 @@ use crate::record::Recorder;
 use crate::time::earliest;
 use crate::transport::Transport;
 use crate::{
-    Action, CallId, Config, Credential, Error, Event, Input, Instant, Interest, Json, QuestionId,
-    Request, RpcError, State,
+    Action, CallId, Channel, Config, Credential, Error, Event, Input, Instant, Interest, Json,
+    QuestionId, Request, RpcError, State,
 };
 
 /// An MCP client as a pure state machine.
@@ -166,6 +166,14 @@ impl Session {
     /// is worth waking.
     pub fn has_action(&self) -> bool {
         self.transport.has_action()
+    }
+
+    /// Shows the next action if it is the [`Write`](Action::Write) of the only message that waits.
+    ///
+    /// The message still counts as unsent. So a driver can try a write that takes all or nothing, and
+    /// call [`poll_action`](Self::poll_action) only if it went, before feeding the session anything.
+    pub fn peek_write(&self) -> Option<(Channel, &[u8])> {
+        self.transport.peek_write()
     }
 
     /// The next event.

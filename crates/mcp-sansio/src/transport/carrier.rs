@@ -11,7 +11,7 @@ use super::http::Http;
 use super::pipe::Pipe;
 use super::{Link, Listening, Outgoing, Parting, Report, Ticket};
 use crate::config::Target;
-use crate::{Action, Config, Credential, Error, Input, Instant, Url, Version};
+use crate::{Action, Channel, Config, Credential, Error, Input, Instant, Url, Version};
 
 /// What [`Transport`](super::Transport) asks of a pipe or of HTTP. Its methods of the same names say
 /// what each means. The defaults are right for a pipe.
@@ -33,6 +33,8 @@ pub(super) trait Carrier: fmt::Debug + Send + Sync + UnwindSafe + RefUnwindSafe 
     fn poll_action(&mut self, cx: &mut Context) -> Option<Action>;
 
     fn has_action(&self) -> bool;
+
+    fn peek_write(&self) -> Option<(Channel, &[u8])>;
 
     fn is_quiet(&self) -> bool;
 

@@ -21,7 +21,7 @@ pub(crate) use report::{Cause, Fault, Listening, Report};
 use crate::budget::Jitter;
 use crate::config::Target;
 use crate::io::Headers;
-use crate::{Action, Config, Credential, Error, Input, Instant, Version};
+use crate::{Action, Channel, Config, Credential, Error, Input, Instant, Version};
 
 /// Names one outgoing message. For a request it is the wire id too. Never reused.
 pub(crate) type Ticket = u64;
@@ -161,6 +161,10 @@ impl Transport {
 
     pub(crate) fn has_action(&self) -> bool {
         !self.cx.actions.is_empty() || self.carrier.has_action()
+    }
+
+    pub(crate) fn peek_write(&self) -> Option<(Channel, &[u8])> {
+        self.carrier.peek_write().filter(|_| self.cx.actions.is_empty())
     }
 
     pub(crate) fn poll_report(&mut self) -> Option<Report> {

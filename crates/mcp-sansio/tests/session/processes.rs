@@ -50,6 +50,26 @@ fn a_death_is_seen_from_any_one_sign() {
 }
 
 #[test]
+fn a_lone_write_is_shown_and_stays_unsent() {
+    let mut world = World::modern(Config::stdio());
+    assert_eq!(world.session.peek_write(), None);
+    let calls = world.act(|session, now| {
+        let first = session.request(now, Request::call_tool("first", ()));
+        let (_, line) = session.peek_write().unwrap();
+        assert_eq!(serde_json::from_slice::<Value>(line).unwrap()["params"]["name"], "first");
+        let second = session.request(now, Request::call_tool("second", ()));
+        assert_eq!(session.peek_write(), None);
+        session.cancel(now, first);
+        session.cancel(now, second);
+        [first, second]
+    });
+    for call in calls {
+        world.failed(call, ErrorKind::Cancelled, NotRun, "cancelled");
+    }
+    world.expect_nothing();
+}
+
+#[test]
 fn a_response_that_is_read_after_the_exit_still_counts() {
     let mut world = World::legacy(Config::stdio());
     let (call, sent) = world.call_out();

@@ -183,8 +183,11 @@ impl World {
         let outcome = act(&mut self.session, self.now);
         loop {
             let has_action = self.session.has_action();
+            let shown = self.session.peek_write();
+            let shown = shown.map(|(pipe, bytes)| Action::Write(pipe, bytes.to_vec().into()));
             let action = self.session.poll_action();
             assert_eq!(has_action, action.is_some());
+            assert!(shown.is_none() || shown == action, "{shown:?} was shown for {action:?}");
             let Some(action) = action else { break };
             self.outputs.push((self.now - Instant::ZERO, Ok(action.clone())));
             if let Some(input) = self.perform(action).filter(|_| self.responsive) {

@@ -260,8 +260,16 @@ impl<'a> World<'a> {
 
     fn take_actions(&mut self) {
         loop {
+            let shown = self.session.peek_write();
+            let shown = shown.map(|(pipe, bytes)| Action::Write(pipe, bytes.to_vec().into()));
             let (promised, action) = (self.session.has_action(), self.session.poll_action());
             require!(self.ledger, Channels, promised == action.is_some(), "has_action is wrong");
+            require!(
+                self.ledger,
+                Channels,
+                shown.is_none() || shown == action,
+                "peek_write is wrong"
+            );
             let Some(action) = action else { return };
             if !matches!(action, Action::Http(..)) {
                 trace!(self, "action   {action:?}");

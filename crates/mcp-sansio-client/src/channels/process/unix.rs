@@ -88,8 +88,8 @@ impl Inlet {
     /// Writes all of `bytes` or none, and says which. Whatever is wrong is for the driver to find.
     pub(crate) fn write_whole(&self, channel: Channel, bytes: &[u8]) -> bool {
         channel == self.channel
-            // Up to this size, a pipe never takes only a part.
-            && bytes.len() <= libc::PIPE_BUF
+            // Up to this size, a pipe never takes only a part. Its type varies with the platform.
+            && bytes.len() as u64 <= libc::PIPE_BUF as u64
             // A grandchild may hold the pipe, and would swallow a call that no server will run.
             && is_running(self.process)
             && (&self.pipe).write(bytes).is_ok()

@@ -8,7 +8,7 @@ use super::link::{Route, Style};
 use crate::transport::carrier::Carrier;
 use crate::transport::context::Context;
 use crate::transport::{Link, Outgoing, Parting, Ticket};
-use crate::{Action, Credential, Error, Input, Instant, Version};
+use crate::{Action, Channel, Credential, Error, Input, Instant, Version};
 
 impl Carrier for Http {
     fn open(&mut self, cx: &mut Context, over_sse: bool) {
@@ -46,6 +46,10 @@ impl Carrier for Http {
 
     fn has_action(&self) -> bool {
         self.next_request().is_some()
+    }
+
+    fn peek_write(&self) -> Option<(Channel, &[u8])> {
+        None
     }
 
     fn is_quiet(&self) -> bool {

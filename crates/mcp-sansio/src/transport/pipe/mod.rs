@@ -134,6 +134,11 @@ impl Carrier for Pipe {
             })
     }
 
+    fn peek_write(&self) -> Option<(Channel, &[u8])> {
+        self.has_action().then_some(())?;
+        Some((self.peer.as_ref()?.channel, self.queue.only_line()?))
+    }
+
     fn poll_action(&mut self, _: &mut Context) -> Option<Action> {
         self.has_action().then_some(())?;
         Some(Action::Write(self.peer.as_ref()?.channel, self.queue.start_write()?))

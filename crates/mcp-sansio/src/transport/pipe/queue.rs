@@ -47,6 +47,11 @@ impl Queue {
         !self.waiting.is_empty() && !self.is_writing()
     }
 
+    pub(super) fn only_line(&self) -> Option<&[u8]> {
+        let (_, (_, line)) = self.waiting.first().filter(|_| self.waiting.len() == 1)?;
+        Some(line)
+    }
+
     pub(super) fn start_write(&mut self) -> Option<Bytes> {
         let mut size = 0;
         for (ticket, (kind, line)) in self.waiting.iter() {
