@@ -98,14 +98,36 @@ impl Gather {
         match mem::replace(&mut self.held, Held::Nothing) {
             Held::Nothing => Frame::Whole(Bytes::new()),
             Held::Slice(bytes) => Frame::Whole(bytes),
-            Held::Joined(bytes) => {
+            Held::Joined(mut bytes) => {
                 self.last_joined = bytes.len();
-                // A result may be kept for long, and must not keep unused room with it.
-                Frame::Whole(bytes.into_boxed_slice().into())
+                // A result may be kept for long, and must not keep much unused room with it. An exact
+                // fit would have glibc give its pages back, and fault them in again for the next.
+                if bytes.capacity() / 2 > bytes.len() {
+                    bytes.shrink_to_fit();
+                }
+                Frame::Whole(bytes.into())
             }
             Held::Skipping(head, tail) => {
                 Frame::Skipped(Box::new([head, Bytes::copy_from_slice(tail.as_bytes())]))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_keeps_room_for_at_most_its_size_again_whatever_came_before() {
+        let mut gather = Gather::new(1 << 20);
+        for pieces in [2, 1025, 600, 3, 500, 2] {
+            for _ in 0..pieces {
+                assert_eq!(gather.push(Bytes::from_static(&[b'x'; 100])), None);
+            }
+            let Frame::Whole(message) = gather.finish() else { panic!("it is within the limit") };
+            assert_eq!(message.len(), pieces * 100);
+            assert!(Vec::from(message).capacity() <= pieces * 200, "{pieces}");
         }
     }
 }
