@@ -6,6 +6,9 @@ use alloc::vec::Vec;
 /// The most bytes of a peer's text that one message quotes.
 pub(crate) const EXCERPT: usize = 1024;
 
+/// Shorter text is too common to be taken for a secret.
+pub(crate) const SHORTEST_SECRET: usize = 6;
+
 /// The start of `bytes` on one line, with nothing that a terminal or a log would act on.
 pub(crate) fn excerpt(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(&bytes[..bytes.len().min(EXCERPT)]);
@@ -20,12 +23,26 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
     line
 }
 
+/// Hides each of the `secrets` in turn, both whole and where an excerpt ends inside it.
 pub(crate) fn scrub(text: &mut String, secrets: &[String]) {
     for secret in secrets {
         if text.contains(secret.as_str()) {
             *text = text.replace(secret.as_str(), "[secret]");
         }
+        if text.contains('…') {
+            let pieces = text.split_inclusive('…').flat_map(|piece| {
+                before_cut_secret(piece, secret).map_or([piece, ""], |kept| [kept, "[secret]…"])
+            });
+            *text = pieces.collect();
+        }
     }
+}
+
+/// What comes before `secret`, if `excerpt` was cut short inside it.
+fn before_cut_secret<'a>(excerpt: &'a str, secret: &str) -> Option<&'a str> {
+    let quoted = excerpt.strip_suffix('…')?.trim_end_matches(char::REPLACEMENT_CHARACTER);
+    let mut lengths = (SHORTEST_SECRET..=quoted.len().min(secret.len())).rev();
+    lengths.find_map(|length| quoted.strip_suffix(secret.get(..length)?))
 }
 
 /// The last [`EXCERPT`] bytes of a stream of any length.

@@ -70,6 +70,35 @@ fn secrets_reach_no_error_and_no_debug_output_even_if_the_server_echoes_them() {
     assert!(!shown.contains("hunter2"), "{shown}");
 }
 
+/// The error of a call whose reply is a page of text.
+fn refused_with(config: Config, page: &str) -> String {
+    let mut world = World::modern(config);
+    let (call, post) = world.call_out();
+    world.respond(&post, 403, &[("Content-Type", "text/plain")], page);
+    world.failed(call, ErrorKind::Unauthorized, MayHaveRun, "403").to_string()
+}
+
+#[test]
+fn a_secret_is_hidden_where_a_quote_ends_inside_it() {
+    let long = format!("hunter2-{}", "jwt.".repeat(400));
+    for (token, starts) in [(long.as_str(), 0..3), ("hunter2-token-of-usual-length", 990..1030)] {
+        for start in starts {
+            let config = http().header("Authorization", &format!("Bearer {token}")).unwrap();
+            let shown = refused_with(config, &format!("{}{token} is wrong", "x".repeat(start)));
+            assert!(!shown.contains("hunter") && !shown.contains("jwt."), "{start}: {shown}");
+            assert!(shown.contains(&"x".repeat(start.min(1024))), "{start}: {shown}");
+        }
+    }
+}
+
+#[test]
+fn a_secret_that_holds_another_is_hidden_whole() {
+    let config = http().header("X-Account", "acme-42").unwrap();
+    let config = config.header("X-Api-Key", "acme-42.hunter2").unwrap();
+    let shown = refused_with(config, "acme-42.hunter2 is wrong, and so is acme-4");
+    assert!(shown.contains("[secret] is wrong, and so is acme-4"), "{shown}");
+}
+
 #[test]
 fn an_encoding_that_comes_anyway_is_named() {
     let mut world = World::modern(http());

@@ -2,6 +2,7 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::cmp::Reverse;
 
 use bytes::Bytes;
 
@@ -10,6 +11,7 @@ use super::cookies::Jar;
 use super::exchange::{Key, Stage};
 use super::link::Style;
 use crate::io::Headers;
+use crate::text::SHORTEST_SECRET;
 use crate::transport::context::Context;
 use crate::transport::{Kind, Link};
 use crate::{Action, HttpRequest};
@@ -122,8 +124,8 @@ impl Http {
     }
 
     /// Header values, cookies, session ids and the query, whole and in the parts a server may quote.
+    /// The longest come first, since hiding one that lies inside another would leave the rest showing.
     pub(super) fn quotable_secrets(&self) -> Vec<String> {
-        const SHORTEST: usize = 6;
         let own = self.identity.secrets.iter().map(String::as_str);
         let sessions = self.routes.iter().filter_map(|(_, route)| route.session.as_deref());
         let query = self.url.target().split_once('?').map(|(_, query)| query);
@@ -137,6 +139,9 @@ impl Http {
             let pairs = value.split(['&', ';']).filter_map(|pair| Some(pair.split_once('=')?.1));
             [value].into_iter().chain(value.rsplit(' ').next()).chain(pairs)
         });
-        parts.filter(|part| part.len() >= SHORTEST).map(String::from).collect()
+        let mut secrets: Vec<String> =
+            parts.filter(|part| part.len() >= SHORTEST_SECRET).map(String::from).collect();
+        secrets.sort_unstable_by_key(|secret| Reverse(secret.len()));
+        secrets
     }
 }
