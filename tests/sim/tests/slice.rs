@@ -25,3 +25,12 @@ fn the_same_inputs_give_the_same_outputs() {
         assert_eq!(Script::seeded(seed).trace(), Script::seeded(seed).trace(), "seed {seed}");
     }
 }
+
+#[test]
+fn a_forgery_that_looks_like_a_credential_is_no_leak() {
+    let forging_the_handshake =
+        b"\0\0\0\0\0\0@\0\0eeeeeeeeeeeeeeee*eeeeeeeeeeeegeBearer s3cret\0\0\0\0\0@\0\0\"r:";
+    let trace = Script::with_oauth(forging_the_handshake).trace().join("\n");
+    assert!(trace.contains("not a message: eeeeeeeeeegeBearer a-guess"), "{trace}");
+    assert!(!trace.contains("VIOLATION"), "{trace}");
+}

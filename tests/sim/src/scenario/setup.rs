@@ -97,6 +97,11 @@ impl Setup {
     /// Every credential in the model starts with this.
     pub(crate) const SECRET: &str = "s3cret";
 
+    /// A fuzzer learns how credentials start, but text that merely starts like one is no leak.
+    pub(crate) fn without_guessed_secrets(forgery: &str) -> String {
+        forgery.replace(Self::SECRET, "a-guess")
+    }
+
     pub(super) fn draw(choices: &mut Choices) -> Self {
         use DeadSession::{BadRequest, ErrorUnderUnknownId, NotFound, Unauthorized};
         use Grant::{ClientCredentials, Enterprise, Login, LoginAtOnce, Preregistered};

@@ -82,7 +82,9 @@ impl World<'_> {
                 let sent = String::from_utf8_lossy(visit.request.body()).replace('"', "'");
                 body = format!(r#"{{"error":"server_error","error_description":"for {sent}"}}"#);
             }
-            Some(Fault::Forged(text, _)) => (body, self.provider.forged) = (text, true),
+            Some(Fault::Forged(text, _)) => {
+                (body, self.provider.forged) = (Setup::without_guessed_secrets(&text), true);
+            }
             _ => {}
         }
         self.send_head(visit.wire, status, &[], None);

@@ -136,7 +136,7 @@ impl World<'_> {
     pub(super) fn forge(&mut self, stream: usize, text: &str, framed: bool, id: u64) {
         self.ledger.forged = true;
         self.ledger.perjured |= text.contains("code");
-        let text = text.replace('$', &id.to_string()).into_bytes();
+        let text = Setup::without_guessed_secrets(&text.replace('$', &id.to_string())).into_bytes();
         let bytes = if framed { self.frame(stream, &text, None) } else { text };
         self.soil(stream);
         self.put(stream, bytes, None);
