@@ -100,6 +100,28 @@ fn a_secret_that_holds_another_is_hidden_whole() {
 }
 
 #[test]
+fn a_cookie_stays_secret_after_it_is_replaced_expires_or_is_crowded_out() {
+    let numbered = |name: fn(usize) -> String| (0..50).map(name).collect::<Vec<_>>();
+    for later_cookies in [
+        numbered(|n| format!("lb=node-{n}")),
+        [vec!["lb=other".into(); 200], vec!["lb=; Max-Age=0".into(); 200]].concat(),
+        vec!["lb=hunter2; Max-Age=0".into(), "another=1".into()],
+        numbered(|n| format!("crowd{n}=1")),
+    ] {
+        let mut world = World::modern(http());
+        let set = |world: &mut World, cookie: &str| {
+            let (_, post) = world.call_out();
+            world.respond(&post, 200, &[("Set-Cookie", cookie)], result(post.id(), done()));
+        };
+        set(&mut world, "lb=hunter2");
+        let (call, slow) = world.call_out();
+        later_cookies.iter().for_each(|cookie| set(&mut world, cookie));
+        world.respond(&slow, 500, &[], "no node hunter2");
+        world.failed(call, ErrorKind::Http, MayHaveRun, "no node [secret]");
+    }
+}
+
+#[test]
 fn an_encoding_that_comes_anyway_is_named() {
     let mut world = World::modern(http());
     let (call, post) = world.call_out();

@@ -1,5 +1,6 @@
 //! Cookies, by which a load balancer finds the node that holds a session.
 
+use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::time::Duration;
@@ -14,13 +15,15 @@ const MAX_COOKIE_BYTES: usize = 4096;
 
 /// A session talks to one endpoint of one origin, so every cookie goes back with every request.
 #[derive(Default)]
-pub(super) struct Jar(Vec<Cookie>);
+pub(super) struct Jar {
+    cookies: Vec<Cookie>,
+    /// The last values to leave the jar, which the reply to an earlier request may still quote.
+    retired: VecDeque<String>,
+}
 
 struct Cookie {
     name: String,
     value: String,
-    /// The value before, which the reply that replaces it may quote.
-    previous: String,
     expires: Option<Instant>,
 }
 
@@ -44,29 +47,41 @@ impl Jar {
             let lifetime = max_age.or_else(|| Some(expires?.saturating_sub(today()?)));
             let expires = lifetime.map(|seconds| now + Duration::from_secs(seconds));
 
-            let replaced = self.0.iter().position(|cookie| cookie.name == name.trim());
-            let previous = replaced.map(|index| self.0.remove(index).value).unwrap_or_default();
-            self.0.retain(|cookie| cookie.is_live(now));
-            if self.0.len() == MAX_COOKIES {
-                self.0.remove(0);
-            }
-            self.0.push(Cookie {
+            self.make_room(now, name.trim());
+            self.cookies.push(Cookie {
                 name: name.trim().into(),
                 value: value.trim().into(),
-                previous,
                 expires,
             });
         }
     }
 
+    /// Retires the cookie of this name, those that have expired and, if the jar is full, the oldest.
+    fn make_room(&mut self, now: Instant, name: &str) {
+        let is_stale = |cookie: &Cookie| cookie.name == name || !cookie.is_live(now);
+        while let Some(index) = self.cookies.iter().position(is_stale) {
+            self.retire(index);
+        }
+        if self.cookies.len() == MAX_COOKIES {
+            self.retire(0);
+        }
+    }
+
+    fn retire(&mut self, index: usize) {
+        let value = self.cookies.remove(index).value;
+        self.retired.retain(|earlier| *earlier != value);
+        self.retired.truncate(MAX_COOKIES - 1);
+        self.retired.push_front(value);
+    }
+
     pub(super) fn expire(&mut self, now: Instant) {
-        self.0.iter_mut().for_each(|cookie| cookie.expires = Some(now));
+        self.cookies.iter_mut().for_each(|cookie| cookie.expires = Some(now));
     }
 
     /// Adds the one `Cookie` header: the user's own cookies, then the server's.
     pub(super) fn add_to(&self, headers: &mut Headers, now: Instant, own: &str) {
         let mut line = String::from(own);
-        for cookie in self.0.iter().filter(|cookie| cookie.is_live(now)) {
+        for cookie in self.cookies.iter().filter(|cookie| cookie.is_live(now)) {
             line.extend([
                 if line.is_empty() { "" } else { "; " },
                 &cookie.name,
@@ -80,7 +95,7 @@ impl Jar {
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(|cookie| [cookie.value.as_str(), &cookie.previous])
+        self.cookies.iter().map(|cookie| &cookie.value).chain(&self.retired).map(String::as_str)
     }
 }
 
