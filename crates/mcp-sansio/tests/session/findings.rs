@@ -230,3 +230,17 @@ fn a_process_that_always_exits_as_its_handshake_ends_is_not_relaunched_for_ever(
     world.failed(call, ErrorKind::ConnectionClosed, NotRun, "exited");
     assert_eq!(world.launches(), 2);
 }
+
+#[test]
+fn progress_takes_back_the_alarm_of_an_error_that_was_guessed_to_be_the_calls() {
+    let mut world = World::legacy(Config::stdio());
+    let (call, sent) = world.call_out();
+    world.say(&sent, error(Value::Null, -32700, "Parse error"));
+    let guess = world.session.poll_timeout();
+
+    world.say(&sent, sent.progress());
+    let idle_limit = Some(world.now + secs(60));
+    assert!(guess < idle_limit, "{guess:?}");
+    assert_eq!(world.session.poll_timeout(), idle_limit);
+    assert!(world.is_pending(call));
+}
