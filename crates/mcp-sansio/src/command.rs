@@ -10,6 +10,7 @@ pub(crate) enum Command {
     Cancel(CallId),
     Answer(QuestionId, Result<Json, RpcError>),
     Authorize(QuestionId, Result<Credential, Error>),
+    ForgetCredential,
     Close,
     Input(Input),
     Timeout,

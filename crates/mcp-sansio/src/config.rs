@@ -186,6 +186,7 @@ impl Config {
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         self.headers.try_push(name, value)?;
+        self.authorization &= !name.eq_ignore_ascii_case("Authorization");
         Ok(self)
     }
 
@@ -208,9 +209,10 @@ impl Config {
     }
 
     /// Makes the session ask for credentials with [`Event::AuthNeeded`](crate::Event::AuthNeeded)
-    /// rather than fail a call that gets a 401. Off by default.
+    /// rather than fail a call that gets a 401. Off by default, and always off if there is an
+    /// `Authorization` [`header`](Self::header): no credential takes the place of the user's own.
     pub fn authorization(mut self, ask: bool) -> Self {
-        self.authorization = ask;
+        self.authorization = ask && self.headers.get("Authorization").is_none();
         self
     }
 

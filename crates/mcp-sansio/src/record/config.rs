@@ -96,6 +96,7 @@ pub(super) fn read(written: &Value) -> Read<Config> {
         .filter(|(name, _)| offered.contains(name))
         .fold(config, |config, (_, offer)| config.offer(*offer));
     config.headers = get_headers(written, "headers")?;
+    config.authorization = get(written, "authorization")?;
     config.client_info = get(written, "client_info")?;
     config.offers.extensions = get(written, "extensions")?;
     for (name, limit) in limits(&mut config.limits) {
@@ -103,7 +104,6 @@ pub(super) fn read(written: &Value) -> Read<Config> {
     }
     Ok(config
         .versions(version("oldest")?..=version("newest")?)
-        .authorization(get(written, "authorization")?)
         .replay_on_expiry(get(written, "replay_on_expiry")?)
         .seed(get(written, "seed")?)
         .connect_timeout(span("connect_timeout")?)

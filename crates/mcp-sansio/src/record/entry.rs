@@ -47,6 +47,7 @@ pub(super) fn write(command: &Command, secrets: &[String], echoes: &mut Echoes) 
     match command {
         Command::Connect => json!({"do": "connect"}),
         Command::Close => json!({"do": "close"}),
+        Command::ForgetCredential => json!({"do": "forget_credential"}),
         Command::Timeout => json!({"do": "timeout"}),
         Command::Cancel(call) => json!({"do": "cancel", "call": call.0}),
         Command::Subscribe(Interest { tools, prompts, resources, uris }) => {
@@ -128,6 +129,7 @@ pub(super) fn read(entry: &Value) -> Read<Command> {
     Ok(match get(entry, "do")? {
         "connect" => Command::Connect,
         "close" => Command::Close,
+        "forget_credential" => Command::ForgetCredential,
         "timeout" => Command::Timeout,
         "cancel" => Command::Cancel(CallId(get(entry, "call")?)),
         "subscribe" => Command::Subscribe(Interest {

@@ -45,6 +45,7 @@ impl Narrator {
             Command::Authorize(_, Err(error)) => {
                 format!("host   has no credential: {}", brief(format!("{error}").as_bytes()))
             }
+            Command::ForgetCredential => "host   takes its credential back".into(),
             Command::Timeout => "clock  ticks".into(),
             Command::Input(input) => {
                 format!("in     {} {}", channel(input.channel), signal(&input.signal))

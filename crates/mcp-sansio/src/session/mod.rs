@@ -129,6 +129,12 @@ impl Session {
         self.apply(now, Command::Authorize(question, answer));
     }
 
+    /// Stops sending the credential, as after a log-out. The next request waits for an
+    /// [`Event::AuthNeeded`] to be answered, and one that is already open is asked again.
+    pub fn forget_credential(&mut self, now: Instant) {
+        self.apply(now, Command::ForgetCredential);
+    }
+
     /// Fails every call, ends every subscription, and shuts the connection down in stages. The call
     /// ends once every channel is released. Later calls fail until the next [`connect`](Self::connect).
     pub fn close(&mut self, now: Instant) -> CallId {
@@ -226,6 +232,7 @@ impl Session {
             Command::Cancel(id) => self.cancel_call(id),
             Command::Answer(question, answer) => self.take_answer(question, answer),
             Command::Authorize(question, answer) => self.end_login(question, answer),
+            Command::ForgetCredential => self.transport.forget_credential(),
             Command::Input(input) => self.transport.handle_input(input),
             Command::Timeout => {}
         }

@@ -56,6 +56,8 @@ pub(super) trait Carrier: fmt::Debug + Send + Sync + UnwindSafe + RefUnwindSafe 
 
     fn authorize(&mut self, _: &mut Context, _: Result<Credential, Error>) {}
 
+    fn forget_credential(&mut self, _: &mut Context) {}
+
     fn is_one_stream(&self, _: Link) -> bool {
         true
     }

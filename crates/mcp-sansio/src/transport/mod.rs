@@ -142,6 +142,10 @@ impl Transport {
         self.carrier.authorize(&mut self.cx, answer);
     }
 
+    pub(crate) fn forget_credential(&mut self) {
+        self.carrier.forget_credential(&mut self.cx);
+    }
+
     pub(crate) fn handle_input(&mut self, input: Input) {
         self.carrier.handle_input(&mut self.cx, input);
     }

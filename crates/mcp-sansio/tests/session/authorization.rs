@@ -161,3 +161,29 @@ fn a_401_that_no_credential_cured_is_checked_without_another_login() {
     world.initialize("s2");
     world.finishes(next);
 }
+
+#[test]
+fn no_credential_is_asked_for_in_place_of_the_users_own() {
+    let own = |config: Config| config.header("authorization", "Bearer own").unwrap();
+    for config in [own(http()).authorization(true), own(http().authorization(true))] {
+        let mut world = World::modern(config);
+        let (call, post) = world.call_out();
+        assert_eq!(post.header("Authorization"), Some("Bearer own"));
+        world.respond(&post, 401, &[("WWW-Authenticate", "Bearer")], "");
+        world.failed(call, ErrorKind::Unauthorized, NotRun, "401");
+    }
+}
+
+#[test]
+fn a_forgotten_credential_is_not_sent_even_if_it_was_on_its_way() {
+    let mut world = authorized(bearer("old"));
+    world.act(|session, now| session.forget_credential(now));
+    assert!(!world.events.iter().any(|event| matches!(event, Event::AuthNeeded(..))));
+
+    let call = world.call();
+    world.act(|session, now| session.forget_credential(now));
+    world.authorize(bearer("old"));
+    world.expect_nothing();
+    world.authorize(Credential::default());
+    assert_eq!(world.finishes(call).header("Authorization"), None);
+}

@@ -2,6 +2,7 @@
 
 use alloc::collections::VecDeque;
 use core::mem;
+use core::time::Duration;
 
 use crate::io::Headers;
 use crate::transport::Report;
@@ -15,6 +16,8 @@ pub(super) const MAX_CHALLENGES: usize = 4;
 pub(super) struct Gate {
     enabled: bool,
     shut: bool,
+    /// The credential that is awaited may date from before a log-out.
+    outdated: bool,
     /// The `Authorization` header, if there is one.
     pub(super) header: Headers,
     /// The last few before it, which a late reply may still quote.
@@ -33,6 +36,7 @@ impl Gate {
         Self {
             enabled,
             shut: false,
+            outdated: false,
             header: Headers::default(),
             retired: VecDeque::new(),
             uncured: false,
@@ -69,13 +73,30 @@ impl Gate {
         }
     }
 
-    pub(super) fn open(&mut self, now: Instant, credential: Option<Credential>) {
+    /// Says whether the answer was passed over, because it was asked for before a `forget`.
+    pub(super) fn open(&mut self, now: Instant, credential: Option<Credential>) -> bool {
         self.shut = false;
-        if let Some(Credential { header, lifetime }) = credential {
+        let outdated = mem::take(&mut self.outdated);
+        if let Some(credential) = credential.filter(|_| !outdated) {
+            self.replace(now, credential);
+        }
+        outdated
+    }
+
+    pub(super) fn forget(&mut self, now: Instant) {
+        if self.enabled {
+            self.outdated = self.shut;
+            self.replace(now, Credential::default().valid_for(Duration::ZERO));
+        }
+    }
+
+    fn replace(&mut self, now: Instant, Credential { header, lifetime }: Credential) {
+        // A credential that is only confirmed must not push its forerunners out of the list.
+        if header != self.header {
             self.retired.truncate(MAX_CHALLENGES);
             self.retired.push_front(mem::replace(&mut self.header, header));
-            self.stale_at = lifetime.map(|lifetime| now + lifetime);
-            self.epoch += 1;
         }
+        self.stale_at = lifetime.map(|lifetime| now + lifetime);
+        self.epoch += 1;
     }
 }

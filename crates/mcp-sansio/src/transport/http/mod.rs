@@ -87,12 +87,20 @@ impl Http {
 
     fn take_credential(&mut self, cx: &mut Context, answer: Result<Credential, Error>) {
         let refusal = answer.as_ref().err().cloned();
-        self.gate.open(cx.now, answer.ok());
+        let is_outdated = self.gate.open(cx.now, answer.ok());
         if let Some(error) = refusal {
             for key in self.queued.clone().into_iter().filter(|key| !matches!(key, Key::Delete(_)))
             {
                 self.conclude(cx, key, Ending::NoCredential(error.clone()));
             }
+        } else if is_outdated {
+            self.renew_for_queued(cx);
+        }
+    }
+
+    fn renew_for_queued(&mut self, cx: &mut Context) {
+        if self.queued.iter().any(|key| !matches!(key, Key::Delete(_))) {
+            self.gate.renew_if_stale(cx);
         }
     }
 

@@ -86,6 +86,11 @@ impl Carrier for Http {
         self.take_credential(cx, answer);
     }
 
+    fn forget_credential(&mut self, cx: &mut Context) {
+        self.gate.forget(cx.now);
+        self.renew_for_queued(cx);
+    }
+
     fn is_one_stream(&self, link: Link) -> bool {
         self.routes.get(link).is_some_and(|route| route.style == Style::Sse)
     }
