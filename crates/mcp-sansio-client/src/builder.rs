@@ -119,9 +119,10 @@ impl<M> Builder<M> {
     /// Writes a recording of the session to `output`, for [`mcp_sansio::Replay`]. Credentials are
     /// masked, but parameters, results and stderr are not.
     ///
-    /// A thread of its own does the writing, so no call waits for it, and [`close`](Client::close)
-    /// waits at most two seconds. If `output` fails or falls 256 MiB behind, the recording stops,
-    /// and [`watch`](Client::watch) gets a diagnostic.
+    /// A thread of its own does the writing, so no call waits for it. [`close`](Client::close) does:
+    /// for 30 seconds at most, and for two if `output` takes nothing. If that is not enough, or
+    /// `output` fails or falls 256 MiB behind, the recording stops. [`watch`](Client::watch) then
+    /// gets a diagnostic, which [`recording_loss`](Client::recording_loss) gives too.
     #[cfg(feature = "record")]
     pub fn record(mut self, output: impl std::io::Write + Send + 'static) -> Self {
         self.parts.recording = Some(Box::new(output));

@@ -61,6 +61,13 @@ impl<M> Client<M> {
         Watch::new(Arc::clone(self.shared()))
     }
 
+    /// Why the [recording](crate::Builder::record) is not whole. `None` after a
+    /// [`close`](Self::close) means that all of the session has been written.
+    #[cfg(feature = "record")]
+    pub fn recording_loss(&self) -> Option<mcp_sansio::Diagnostic> {
+        self.shared().lock().recorder.as_ref()?.loss()
+    }
+
     /// Begins any request and returns its [`Call`], in either mode. That is how a blocking caller
     /// follows progress, cancels, or has several calls under way.
     pub fn start<T: FromResult>(&self, request: Request<T>) -> Call<T> {

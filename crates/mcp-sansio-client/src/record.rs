@@ -1,10 +1,11 @@
 //! Writing a session's recording, on a thread that no call waits for.
 
 use std::io::{self, BufWriter, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{iter, thread};
 
 use mcp_sansio::{Diagnostic, Error, ErrorKind, Session};
@@ -15,8 +16,12 @@ use crate::flag::Flag;
 /// replayed.
 const MAX_BACKLOG_BYTES: usize = 256 << 20;
 
-/// How long `close` waits for the writer.
-const FLUSH_LIMIT: Duration = Duration::from_secs(2);
+/// How long `close` waits for a writer that takes nothing, and for one that is only slow.
+const STALL_LIMIT: Duration = Duration::from_secs(2);
+const FLUSH_LIMIT: Duration = Duration::from_secs(30);
+
+/// A long line is written in pieces, so that a slow writer can be told from a stuck one.
+const PIECE_BYTES: usize = 8 << 10;
 
 /// The session's end of the queue. The writer's thread ends when this is dropped.
 #[derive(Debug)]
@@ -29,7 +34,14 @@ pub(crate) struct Recorder {
 #[derive(Debug, Default)]
 struct WriterState {
     backlog_bytes: AtomicUsize,
-    failure: OnceLock<io::Error>,
+    /// The first reason why the recording is not whole.
+    failure: OnceLock<String>,
+}
+
+impl WriterState {
+    fn fail(&self, cause: impl ToString) {
+        self.failure.get_or_init(|| cause.to_string());
+    }
 }
 
 enum Job {
@@ -46,8 +58,11 @@ impl Recorder {
             let mut output = BufWriter::new(output);
             let mut flushes = Vec::new();
             // The queue and the flushes outlive this, so whoever notices their end finds the cause.
-            if let Err(cause) = write_all(&jobs, &mut output, &state, &mut flushes) {
-                state.failure.get_or_init(|| cause);
+            let write = || write_all(&jobs, &mut output, &state, &mut flushes);
+            match catch_unwind(AssertUnwindSafe(write)) {
+                Ok(Ok(())) => {}
+                Ok(Err(cause)) => state.fail(cause),
+                Err(_) => state.fail("its writer panicked"),
             }
         };
         match thread::Builder::new().name("mcp-sansio-record".into()).spawn(run) {
@@ -60,36 +75,59 @@ impl Recorder {
 
     /// Queues the session's new lines. Says once why the recording stopped, if it has.
     pub(crate) fn drain(&mut self, session: &mut Session) -> Option<Diagnostic> {
-        let mut lines = iter::from_fn(|| session.poll_record());
+        iter::from_fn(|| session.poll_record()).for_each(|line| self.queue_line(line));
         if self.stopped {
-            lines.for_each(drop);
             return None;
         }
-        let unqueued = lines.try_for_each(|line| self.queue_line(line)).err();
-        let cause = self.writer.failure.get().map(io::Error::to_string).or(unqueued)?;
+        let loss = self.loss()?;
         self.stopped = true;
+        Some(loss)
+    }
+
+    /// Why the recording is not whole, if it isn't.
+    pub(crate) fn loss(&self) -> Option<Diagnostic> {
+        let cause = self.writer.failure.get()?;
         Some(Diagnostic::new(format!("the recording has stopped: {cause}")))
     }
 
-    fn queue_line(&self, line: String) -> Result<(), String> {
-        if self.writer.backlog_bytes.fetch_add(line.len(), Ordering::Relaxed) > MAX_BACKLOG_BYTES {
-            return Err(format!("its writer is {} MiB behind", MAX_BACKLOG_BYTES >> 20));
+    fn queue_line(&self, line: String) {
+        if self.writer.failure.get().is_some() {
+            return;
         }
-        self.queue.send(Job::Line(line)).map_err(|_| "its writer panicked".into())
+        if self.writer.backlog_bytes.fetch_add(line.len(), Ordering::Relaxed) > MAX_BACKLOG_BYTES {
+            return self
+                .writer
+                .fail(format!("its writer is {} MiB behind", MAX_BACKLOG_BYTES >> 20));
+        }
+        // A writer that has ended has left its cause.
+        let _ = self.queue.send(Job::Line(line));
     }
 
-    /// A flag that is raised once all that is queued has been written, or has taken too long.
+    /// A flag that is raised once all that is queued has been written, or has been given up for lost.
     pub(crate) fn flush(&self) -> Option<Arc<Flag>> {
         let ((flush, flushed), flag) = (mpsc::channel(), Arc::<Flag>::default());
         self.queue.send(Job::Flush(flush)).ok()?;
-        let raised = Arc::clone(&flag);
+        let (raised, writer) = (Arc::clone(&flag), Arc::clone(&self.writer));
         // The timing can't be left to the writer's thread, which may be stuck, or to the driver,
         // which has ended.
         let timing = thread::Builder::new().name("mcp-sansio-flush".into()).spawn(move || {
-            let _ = flushed.recv_timeout(FLUSH_LIMIT);
+            await_flush(&flushed, &writer);
             raised.raise();
         });
-        timing.ok().map(|_| flag)
+        timing.inspect_err(|cause| self.writer.fail(cause)).ok().map(|_| flag)
+    }
+}
+
+fn await_flush(flushed: &Receiver<()>, writer: &WriterState) {
+    let backlog = || writer.backlog_bytes.load(Ordering::Relaxed);
+    let (began, mut before) = (Instant::now(), backlog());
+    while flushed.recv_timeout(STALL_LIMIT) == Err(RecvTimeoutError::Timeout) {
+        let left = backlog();
+        if left == before || began.elapsed() >= FLUSH_LIMIT {
+            let waited = began.elapsed().as_secs();
+            return writer.fail(format!("its writer had not finished {waited} s after the close"));
+        }
+        before = left;
     }
 }
 
@@ -104,8 +142,11 @@ fn write_all(
         for job in iter::once(first).chain(jobs.try_iter()) {
             match job {
                 Job::Line(line) => {
-                    writeln!(output, "{line}")?;
-                    state.backlog_bytes.fetch_sub(line.len(), Ordering::Relaxed);
+                    for piece in line.as_bytes().chunks(PIECE_BYTES) {
+                        output.write_all(piece)?;
+                        state.backlog_bytes.fetch_sub(piece.len(), Ordering::Relaxed);
+                    }
+                    output.write_all(b"\n")?;
                 }
                 Job::Flush(waiter) => flushes.push(waiter),
             }

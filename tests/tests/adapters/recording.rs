@@ -46,8 +46,40 @@ fn a_stuck_writer_holds_up_no_call_and_close_still_ends() {
     let (_until_the_end, end) = mpsc::channel::<usize>();
     let stuck = Scripted(move || end.recv().map_err(io::Error::other));
     let client = mcp_sansio_blocking::builder(stdio_server()).record(stuck).build().unwrap();
+    let mut watch = client.watch();
     (0..100).for_each(|_| assert_works(&client));
     client.close();
+    let loss = client.recording_loss().unwrap();
+    assert!(loss.to_string().contains("had not finished"), "{loss}");
+    let mut events = iter::from_fn(|| watch.next_timeout(PATIENCE));
+    assert!(events.any(|event| event == Event::Diagnostic(loss.clone())));
+}
+
+/// A file that takes 8 KiB in a quarter of a second.
+struct Slow(fs::File);
+
+impl Write for Slow {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        std::thread::sleep(std::time::Duration::from_millis(250));
+        self.0.write(&bytes[..bytes.len().min(8 << 10)])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn close_waits_for_a_writer_that_is_only_slow() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let slow = Slow(file.reopen().unwrap());
+    let client = mcp_sansio_blocking::builder(stdio_server()).record(slow).build().unwrap();
+    client.call_tool("echo", json!({"message": "x".repeat(60_000)})).unwrap();
+    client.close();
+    assert_eq!(client.recording_loss(), None);
+    let (recording, closed) = (fs::read(file.path()).unwrap(), mcp_sansio::State::Closed);
+    let mut steps = Replay::new(&recording).unwrap().map(Result::unwrap);
+    assert!(steps.any(|step| step.event() == Some(&Event::State(closed.clone()))));
 }
 
 #[test]
@@ -72,9 +104,10 @@ fn a_writer_that_fails_or_panics_is_reported_and_fails_no_call() {
             let mut watch = client.watch();
             assert_works(&client);
             client.close();
+            let report = format!("the recording has stopped: {cause}");
+            assert_eq!(client.recording_loss().unwrap().to_string(), report);
             client.connect().unwrap();
             assert_works(&client);
-            let report = format!("the recording has stopped: {cause}");
             let mut events = iter::from_fn(|| watch.next_timeout(PATIENCE));
             assert!(
                 events.any(
