@@ -9,8 +9,8 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 use mcp_sansio::Version;
 
 use crate::arguments::Arguments;
-use crate::escape;
 use crate::failure::{Failure, Outcome};
+use crate::{answers, escape};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -142,12 +142,15 @@ pub(crate) struct Save {
 
 #[derive(Debug, Args)]
 pub(crate) struct Connection {
-    /// After --, the command that starts the server. It inherits this shell's environment
+    /// After --, the command that starts the server. It inherits this shell's environment, without this command's own secrets
     #[arg(last = true, value_name = "COMMAND", help_heading = "Server")]
     pub(crate) command: Vec<OsString>,
     /// The server's URL
     #[arg(long, help_heading = "Server", value_hint = ValueHint::Url)]
     pub(crate) url: Option<String>,
+    /// Take the URL from this variable, which keeps a key in it out of `ps`
+    #[arg(long, value_name = "VARIABLE", conflicts_with = "url", help_heading = "Server")]
+    pub(crate) url_env: Option<String>,
     /// A file that lists servers, as Claude, Cursor or VS Code keeps it
     #[arg(long, value_name = "FILE", help_heading = "Server")]
     pub(crate) config: Option<PathBuf>,
@@ -155,11 +158,19 @@ pub(crate) struct Connection {
     #[arg(long, value_name = "NAME", requires = "config", help_heading = "Server")]
     pub(crate) server: Option<String>,
 
-    /// Send a header with every HTTP request. Its value is never shown or recorded
+    /// Send a header with every HTTP request. `ps` shows it, so take a key from a file
+    /// (--header-file) or a variable (--header-env)
     #[arg(short = 'H', long = "header", value_name = "'NAME: VALUE'", help_heading = "Connection")]
     pub(crate) headers: Vec<String>,
-    /// Set an environment variable for the server's process
-    #[arg(short, long, value_name = "KEY=VALUE", help_heading = "Connection")]
+    /// Send the headers in this file, a NAME: VALUE on each line
+    #[arg(long = "header-file", value_name = "FILE", help_heading = "Connection")]
+    pub(crate) header_files: Vec<PathBuf>,
+    /// Send a header whose value is in this variable
+    #[arg(long = "header-env", value_name = "NAME=VARIABLE", help_heading = "Connection")]
+    pub(crate) header_variables: Vec<String>,
+    /// Set an environment variable for the server's process. KEY alone passes on this shell's
+    /// value, and keeps it out of `ps`
+    #[arg(short, long, value_name = "KEY[=VALUE]", help_heading = "Connection")]
     pub(crate) env: Vec<String>,
     /// Limit connecting, and each request: 30, 1.5, 500ms, 10m
     #[arg(long, value_name = "SECONDS", value_parser = duration, help_heading = "Connection")]
@@ -170,9 +181,13 @@ pub(crate) struct Connection {
     /// Use only this HTTP transport
     #[arg(long, help_heading = "Connection")]
     pub(crate) transport: Option<Transport>,
-    /// Record the session for `replay`. Credentials are masked; arguments and results are not
+    /// Record the session for `replay`, in a new file or over an earlier recording. Credentials are masked; arguments and results are not
     #[arg(long, value_name = "FILE", help_heading = "Connection")]
     pub(crate) record: Option<PathBuf>,
+    /// Answer the server's questions with the lines of this file, or - for stdin. Without it,
+    /// they are asked only on a terminal
+    #[arg(long, value_name = "FILE", help_heading = "Connection")]
+    pub(crate) answers: Option<PathBuf>,
     /// Don't let the server ask questions
     #[arg(long, help_heading = "Connection")]
     pub(crate) no_input: bool,
@@ -189,7 +204,7 @@ pub(crate) struct Identity {
     /// The id of a client that is registered with the provider
     #[arg(long, value_name = "ID")]
     pub(crate) client_id: Option<String>,
-    /// That client's secret
+    /// That client's secret. `ps` shows a flag, so prefer the variable
     #[arg(
         long,
         value_name = "SECRET",
@@ -219,8 +234,32 @@ impl Cli {
     }
 }
 
+impl Command {
+    pub(crate) fn connection_mut(&mut self) -> Option<&mut Connection> {
+        match self {
+            Self::Info(connection)
+            | Self::Tools(connection)
+            | Self::Resources(connection)
+            | Self::Prompts(connection)
+            | Self::Logout(connection)
+            | Self::Call { connection, .. }
+            | Self::Read { connection, .. }
+            | Self::Prompt { connection, .. }
+            | Self::Request { connection, .. }
+            | Self::Watch { connection, .. }
+            | Self::Login { connection, .. } => Some(connection),
+            Self::Replay { .. } | Self::Completions { .. } => None,
+        }
+    }
+}
+
 impl Values {
     pub(crate) fn read(&self, connection: &Connection) -> Outcome<Arguments> {
+        let reads_stdin = self.args.iter().chain(&self.words).any(|word| word == "-");
+        if reads_stdin && connection.answers.as_deref().is_some_and(answers::is_stdin) {
+            return Err(Failure::usage("stdin can't hold both the arguments and the answers")
+                .hint("give --answers a file, or --args the JSON itself"));
+        }
         let mut arguments = Arguments::default();
         if let Some(json) = &self.args {
             arguments.add_json(json)?;

@@ -1,75 +1,86 @@
 //! Puts a server's questions to the user, a line at a time.
 
-use std::io::{self, IsTerminal};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
-use std::thread;
-use std::time::Duration;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use mcp_sansio_blocking::model::{ElicitMode, ElicitRequest, ElicitResult};
 use mcp_sansio_blocking::{Asking, Json, Value};
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::answers::Answers;
 use crate::arguments::{Object, Parameter, Schema, Shape};
 use crate::{escape, output};
 
 const DECLINE: &str = "/decline";
-/// How often a prompt checks that its answer is still wanted.
-const PATIENCE: Duration = Duration::from_millis(100);
 
-/// Answers one question at a time. Stdin is left alone until the first.
-#[derive(Default)]
-pub(crate) struct Person(Mutex<Option<Receiver<String>>>);
+/// What the server calls itself, once it has said.
+static OWN_NAME: OnceLock<String> = OnceLock::new();
+
+/// Has questions show this name beside the one that the user gave.
+pub(crate) fn introduce(own_name: &str) {
+    OWN_NAME.get_or_init(|| format!("{:?} ", own_name.chars().take(64).collect::<String>()));
+}
+
+/// Answers one question at a time.
+pub(crate) struct Person {
+    server: String,
+    answers: Option<Mutex<Answers>>,
+}
 
 /// Why a question got no answer.
 enum Refusal {
     Declined,
-    Cancelled,
+    Cancelled(String),
 }
 
 impl Person {
+    pub(crate) fn new(server: &str, answers: Option<Answers>) -> Self {
+        Self { server: escape::line(server), answers: answers.map(Mutex::new) }
+    }
+
     pub(crate) fn ask(&self, request: &ElicitRequest, asking: &Asking) -> ElicitResult {
-        let mut lines = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let dialog = Dialog { lines: lines.get_or_insert_with(read_lines), asking };
-        output::note(&format!("The server asks: {}", request.message.trim()));
-        let answer = match request.mode {
-            ElicitMode::Url => dialog.visit(request.url.as_deref().unwrap_or_default()),
-            _ => dialog.fill_in(&request.requested_schema.clone().unwrap_or_default()),
+        let mut answers =
+            self.answers.as_ref().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
+        // The user must know which server asks (Elicitation, "User Interaction Model").
+        let (name, server) = (OWN_NAME.get().map_or("", String::as_str), &self.server);
+        output::note(&format!("The server {name}({server}) asks: {}", request.message.trim()));
+        let is_visit = request.mode == ElicitMode::Url;
+        if is_visit {
+            // The URL is only shown. Whether to open it is up to the user.
+            let url = escape::line(request.url.as_deref().unwrap_or_default());
+            output::note(&format!("It wants you to open {url}"));
+        }
+        let answer = match answers.as_deref_mut().map(|answers| Dialog { answers, asking }) {
+            None => Err(Refusal::Cancelled(
+                "stdin is not a terminal. Give answers with --answers FILE, or --answers - for stdin".into(),
+            )),
+            Some(mut dialog) if is_visit => {
+                dialog.confirm("Will you?").map(|()| ElicitResult::accept_url())
+            }
+            Some(mut dialog) => dialog.fill_in(&request.requested_schema.clone().unwrap_or_default()),
         };
         answer.unwrap_or_else(|refusal| match refusal {
             Refusal::Declined => ElicitResult::decline(),
-            Refusal::Cancelled => ElicitResult::cancel(),
+            Refusal::Cancelled(why) => {
+                output::note(&format!("warning: the question is left unanswered: {why}"));
+                answers.iter_mut().filter(|it| !it.are_typed).for_each(|it| it.abandon());
+                ElicitResult::cancel()
+            }
         })
     }
 }
 
-/// A read of stdin can't be interrupted, so a withdrawn question would take the next one's line.
-fn read_lines() -> Receiver<String> {
-    let (sender, lines) = mpsc::sync_channel(0);
-    thread::spawn(move || {
-        io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
-    });
-    lines
-}
-
 struct Dialog<'a> {
-    lines: &'a Receiver<String>,
+    answers: &'a mut Answers,
     asking: &'a Asking,
 }
 
 impl Dialog<'_> {
-    /// The URL is only shown. Whether to open it is up to the user.
-    fn visit(&self, url: &str) -> Result<ElicitResult, Refusal> {
-        output::note(&format!("It wants you to open {}", escape::line(url)));
-        self.confirm("Will you?").map(|()| ElicitResult::accept_url())
-    }
-
-    fn fill_in(&self, schema: &Json) -> Result<ElicitResult, Refusal> {
+    fn fill_in(&mut self, schema: &Json) -> Result<ElicitResult, Refusal> {
         let schema = Schema::new(schema);
         let (fields, mut content) = (schema.signature().parameters, Object::new());
         if fields.is_empty() {
             self.confirm("Do you agree?")?;
-        } else {
+        } else if self.answers.are_typed {
             output::note(&format!(
                 "(Enter skips what is optional, {DECLINE} refuses, Ctrl-D cancels.)"
             ));
@@ -83,7 +94,7 @@ impl Dialog<'_> {
     }
 
     /// Asks until the answer fits. The session fills in the default of a field that is skipped.
-    fn field(&self, field: &Parameter<'_>) -> Result<Option<Box<RawValue>>, Refusal> {
+    fn field(&mut self, field: &Parameter<'_>) -> Result<Option<Box<RawValue>>, Refusal> {
         let items = field.schema.get("items").map(Shape::of);
         let wanted = match &items {
             Some(item) => format!("a list with commas, each {item}"),
@@ -97,7 +108,7 @@ impl Dialog<'_> {
         for about in field.description.map(String::from).into_iter().chain(legend(field.schema)) {
             output::note(&escape::line(&about));
         }
-        loop {
+        for _ in 0..self.answers.tries {
             let line = self.line(&format!("{} ({wanted}{need}):", field.name))?;
             let value = field.shape.read(&line).or_else(|| read_list(&line, items.as_ref()?));
             let flaw = match value {
@@ -111,30 +122,29 @@ impl Dialog<'_> {
             };
             output::note(&escape::line(&format!("{} {flaw}.", field.name)));
         }
+        Err(Refusal::Cancelled(escape::line(&format!(
+            "the line of --answers for {} doesn't fit",
+            field.name
+        ))))
     }
 
-    fn confirm(&self, question: &str) -> Result<(), Refusal> {
+    fn confirm(&mut self, question: &str) -> Result<(), Refusal> {
         match self.line(&format!("{question} [y/N]"))?.to_lowercase().as_str() {
             "y" | "yes" => Ok(()),
             _ => Err(Refusal::Declined),
         }
     }
 
-    fn line(&self, prompt: &str) -> Result<String, Refusal> {
+    fn line(&mut self, prompt: &str) -> Result<String, Refusal> {
         output::prompt(&(escape::line(prompt) + " "));
-        while !self.asking.is_withdrawn() {
-            let line = match self.lines.recv_timeout(PATIENCE) {
-                Ok(line) => line.trim().to_owned(),
-                Err(RecvTimeoutError::Timeout) => continue,
-                Err(RecvTimeoutError::Disconnected) => break,
-            };
-            if !io::stdin().is_terminal() {
-                output::note("");
-            }
-            return if line == DECLINE { Err(Refusal::Declined) } else { Ok(line) };
+        let line = self.answers.next(|| !self.asking.is_withdrawn());
+        if line.is_err() || !self.answers.are_typed {
+            output::note("");
         }
-        output::note("(cancelled)");
-        Err(Refusal::Cancelled)
+        match line.map_err(Refusal::Cancelled)?.trim() {
+            DECLINE => Err(Refusal::Declined),
+            line => Ok(line.into()),
+        }
     }
 }
 

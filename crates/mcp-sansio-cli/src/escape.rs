@@ -1,12 +1,11 @@
 //! Makes another party's text safe for a terminal.
-//!
-//! This holds for pipes and files too, since what goes there is often shown later.
 
 use std::fmt::Write;
 
 /// Whether a terminal would act on `c`, or reorder the text around it.
 fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
 }
 
 fn push_code(out: &mut String, c: char) {
@@ -53,6 +52,12 @@ mod tests {
     fn controls_are_spelled_out_and_layout_is_kept() {
         let escaped = super::text("a\x1b[2J\u{9b}\x07\rb\u{202e}\r\n\té\x7f");
         assert_eq!(escaped, "a\\u001b[2J\\u009b\\u0007\\u000db\\u202e\n\té\\u007f");
+    }
+
+    #[test]
+    fn no_mark_of_direction_or_separator_is_left() {
+        let escaped = super::text("\u{61c}\u{200e}\u{200f}\u{2028}\u{2029}\u{2067}\u{206e}");
+        assert_eq!(escaped, r"\u061c\u200e\u200f\u2028\u2029\u2067\u206e");
     }
 
     #[test]

@@ -1,12 +1,13 @@
 //! Why the command failed, and the exit code that says so.
 
 use std::io;
+use std::path::Path;
 
 use mcp_sansio::model::ElicitationRequired;
-use mcp_sansio::{Delivery, Error, ErrorKind};
-use serde_json::{Value, json};
+use mcp_sansio::{Delivery, Error, ErrorKind, Json};
 
 use crate::escape;
+use crate::render::Members;
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -29,12 +30,14 @@ pub(crate) struct Failure {
     pub(crate) exit: Exit,
     pub(crate) message: String,
     pub(crate) hint: Option<String>,
+    /// A result that came, and could be given in no other way.
+    pub(crate) result: Option<Box<Json>>,
     cause: Option<Error>,
 }
 
 impl Failure {
     pub(crate) fn new(exit: Exit, message: impl Into<String>) -> Self {
-        Self { exit, message: message.into(), hint: None, cause: None }
+        Self { exit, message: message.into(), hint: None, result: None, cause: None }
     }
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
@@ -56,26 +59,39 @@ impl Failure {
         Self::new(exit, format!("can't write the output: {cause}"))
     }
 
+    pub(crate) fn unwritable(path: &Path, cause: &io::Error) -> Self {
+        Self::new(Exit::Output, format!("can't write to {}: {cause}", path.display()))
+    }
+
+    /// Adds the result of a request that has run, which may not be had again.
+    pub(crate) fn keeping(self, result: &Json) -> Self {
+        Self { result: Some(result.clone().into()), ..self }
+    }
+
     /// Adds what to try next.
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 
     /// What `--json` prints in place of a result.
-    pub(crate) fn to_json(&self) -> Value {
-        let mut error = json!({"exitCode": self.exit as u8, "message": self.message});
-        let Some(cause) = &self.cause else { return json!({"error": error}) };
-        error["mayHaveRun"] = (cause.delivery() != Delivery::NotRun).into();
-        if let Some(status) = cause.status() {
-            error["httpStatus"] = status.into();
+    pub(crate) fn to_json(&self) -> String {
+        let mut error =
+            Members::default().with("exitCode", self.exit as u8).with("message", &*self.message);
+        if let Some(result) = &self.result {
+            error = error.with_raw("result", result);
         }
-        if let Some(rpc) = cause.rpc() {
-            error["code"] = rpc.code().into();
-            if let Some(Ok(data)) = rpc.data().map(|data| data.decode()) {
-                error["data"] = data;
+        if let Some(cause) = &self.cause {
+            error = error.with("mayHaveRun", cause.delivery() != Delivery::NotRun);
+            if let Some(status) = cause.status() {
+                error = error.with("httpStatus", status);
+            }
+            if let Some(rpc) = cause.rpc() {
+                error = error.with("code", rpc.code());
+                error =
+                    rpc.data().into_iter().fold(error, |error, data| error.with_raw("data", data));
             }
         }
-        json!({"error": error})
+        format!(r#"{{"error":{error}}}"#)
     }
 }
 
@@ -90,7 +106,13 @@ impl From<Error> for Failure {
             ErrorKind::Unauthorized => Exit::Unauthorized,
             _ => Exit::Connection,
         };
-        Self { exit, message: error.to_string(), hint: advice(&error), cause: Some(error) }
+        Self {
+            exit,
+            message: error.to_string(),
+            hint: advice(&error),
+            result: None,
+            cause: Some(error),
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! Everything that is printed passes through here, and is escaped on its way.
+//! Everything that is printed passes through here. It is escaped on its way, but for content that
+//! goes to a file or a pipe.
 //!
 //! Results go to stdout. Errors, questions and the progress line go to stderr.
 
@@ -22,12 +23,22 @@ pub(crate) fn text(text: &str) -> Outcome {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
-    print(&text)
+    print(text.as_bytes())
+}
+
+/// Whether stdout is read by a person, not by a file or a program.
+pub(crate) fn is_terminal() -> bool {
+    io::stdout().is_terminal()
+}
+
+/// Prints the content of a result: as text on a terminal, and byte for byte anywhere else.
+pub(crate) fn content(bytes: &[u8]) -> Outcome {
+    if is_terminal() { text(&String::from_utf8_lossy(bytes)) } else { print(bytes) }
 }
 
 /// Prints valid JSON on one line.
 pub(crate) fn json(json: &str) -> Outcome {
-    print(&(escape::json(json) + "\n"))
+    print((escape::json(json) + "\n").as_bytes())
 }
 
 /// Whether anything has gone to stdout.
@@ -35,10 +46,10 @@ pub(crate) fn has_printed() -> bool {
     HAS_PRINTED.load(Ordering::Relaxed)
 }
 
-fn print(escaped: &str) -> Outcome {
+fn print(bytes: &[u8]) -> Outcome {
     HAS_PRINTED.store(true, Ordering::Relaxed);
     let mut stdout = io::stdout().lock();
-    stdout.write_all(escaped.as_bytes()).and_then(|()| stdout.flush()).map_err(Failure::of_stdout)
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(Failure::of_stdout)
 }
 
 /// The columns that a listing may fill. A pipe or a file has no limit.

@@ -8,11 +8,12 @@ use mcp_sansio_blocking::{
     Builder, Client, Config, Diagnostic, Error, Event, Json, Offer, Request, Server, State,
 };
 
+use crate::answers::Answers;
 use crate::cli::{Connection, Style};
-use crate::elicit::Person;
+use crate::elicit::{self, Person};
 use crate::failure::{Failure, Outcome};
-use crate::save::Recording;
-use crate::{output, render, shutdown, target, tokens};
+use crate::recording::Recording;
+use crate::{escape, output, render, shutdown, target, tokens};
 
 pub(crate) struct Remote {
     pub(crate) client: Client,
@@ -34,15 +35,19 @@ impl Remote {
 
     pub(crate) fn new(builder: Builder, style: Style) -> Outcome<Self> {
         let remote = Self::quiet(builder, style)?;
-        if style.verbose {
-            remote.follow(|event| render::event(event).iter().for_each(|line| output::note(line)));
-        }
+        remote.follow(move |event| match event {
+            Event::Diagnostic(diagnostic) => remark(diagnostic, style.verbose),
+            _ if style.verbose => render::event(event).iter().for_each(|line| output::note(line)),
+            _ => {}
+        });
         Ok(remote)
     }
 
     /// One that leaves the session's events to its caller.
     pub(crate) fn quiet(builder: Builder, style: Style) -> Outcome<Self> {
-        Ok(Self { client: builder.build()?, verbose: style.verbose })
+        let client = builder.build()?;
+        shutdown::adopt(&client);
+        Ok(Self { client, verbose: style.verbose })
     }
 
     /// Shows each event, on a thread of its own, until the client closes.
@@ -58,8 +63,9 @@ impl Remote {
     }
 
     pub(crate) fn connect(&self) -> Outcome<ServerInfo> {
-        let connecting = shutdown::begin(&self.client, || self.client.asynchronous().connect());
+        let connecting = shutdown::begin(|| self.client.asynchronous().connect());
         let info = connecting.wait().map_err(Failure::connecting)?;
+        info.server_info.iter().for_each(|server| elicit::introduce(&server.name));
         if self.verbose
             && info.capabilities.logging.is_some()
             && let Err(error) = self.send(Request::set_log_level(LogLevel::Debug))
@@ -71,17 +77,33 @@ impl Remote {
 
     /// Makes a request, showing its progress meanwhile.
     pub(crate) fn send<T: FromResult>(&self, request: Request<T>) -> Result<Reply<T>, Error> {
-        let outcome = shutdown::begin(&self.client, || self.client.start(request.raw()))
+        let outcome = shutdown::begin(|| self.client.start(request.raw()))
             .on_progress(|progress| output::status(&render::progress(&progress)))
             .wait();
         output::clear_status();
         let raw = outcome?;
-        let mut report = |repair: Diagnostic| {
-            if self.verbose {
-                output::note(&format!("client: {repair}"));
-            }
-        };
-        Ok(Reply { typed: T::from_result(&raw, &mut report)?, raw })
+        Ok(Reply { typed: self.decode(&raw)?, raw })
+    }
+
+    /// Like [`send`](Self::send), but a result that can't be decoded is kept in the failure.
+    pub(crate) fn invoke<T: FromResult>(&self, request: Request<T>) -> Outcome<Reply<T>> {
+        let raw = self.send(request.raw())?.raw;
+        let typed = self.decode(&raw).map_err(|cause| Failure::from(cause).keeping(&raw))?;
+        Ok(Reply { typed, raw })
+    }
+
+    fn decode<T: FromResult>(&self, raw: &Json) -> Result<T, Error> {
+        T::from_result(raw, &mut |repair| remark(&repair, self.verbose))
+    }
+}
+
+/// An item that the client leaves out is always told of, or the rest would pass for the whole.
+fn remark(diagnostic: &Diagnostic, verbose: bool) {
+    let text = escape::line(&diagnostic.to_string());
+    if text.split_once("left ").is_some_and(|(_, rest)| rest.contains("out ")) {
+        output::note(&format!("warning: {text}"));
+    } else if verbose {
+        output::note(&format!("client: {text}"));
     }
 }
 
@@ -104,13 +126,14 @@ pub(crate) fn builder_for(
     if style.verbose {
         server = server.on_stderr(|chunk| output::prompt(&String::from_utf8_lossy(chunk)));
     }
+    let label = target::label(&server, connection);
     let mut builder =
         mcp_sansio_blocking::builder(server).configure(|config| limit(config, connection));
     if let Some(path) = &connection.record {
-        builder = builder.record(Recording::create(path)?);
+        builder = builder.record(Recording::open(path)?);
     }
     if !connection.no_input {
-        let person = Person::default();
+        let person = Person::new(&label, Answers::open(connection.answers.as_deref())?);
         builder = builder
             .on_elicitation(move |request, asking| Ok(person.ask(&request, &asking)))
             .configure(|config| config.offer(Offer::UrlElicitation));

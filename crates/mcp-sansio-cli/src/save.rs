@@ -1,23 +1,26 @@
-//! The files that the command writes.
+//! The folder of `--save`.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::failure::{Exit, Failure, Outcome};
-use crate::output;
+use crate::failure::{Failure, Outcome};
 
 /// Where content is saved. The server has no say in the names, and nothing is overwritten.
 pub(crate) struct Folder {
     path: PathBuf,
+    /// It only grows, so no name is tried twice.
     last_number: u64,
 }
 
 impl Folder {
-    /// Call this before the request, so that a bad path doesn't cost a result.
+    /// Call this before the request, which isn't made unless a file can be written here.
     pub(crate) fn create(path: &Path) -> Outcome<Self> {
-        fs::create_dir_all(path).map_err(|cause| unwritable(path, &cause))?;
-        Ok(Self { path: path.into(), last_number: 0 })
+        fs::create_dir_all(path).map_err(|cause| Failure::unwritable(path, &cause))?;
+        let folder = || Self { path: path.into(), last_number: 0 };
+        let trial = folder().write(".trial", "tmp", b"\n");
+        trial.and_then(fs::remove_file).map_err(|cause| Failure::unwritable(path, &cause))?;
+        Ok(folder())
     }
 
     /// Writes a file such as `image-1.png`. The extension comes from a fixed table of media types.
@@ -28,48 +31,19 @@ impl Folder {
         bytes: &[u8],
     ) -> Outcome<PathBuf> {
         let extension = media_type.and_then(mime2ext::mime2ext).unwrap_or("bin");
+        self.write(stem, extension, bytes).map_err(|cause| Failure::unwritable(&self.path, &cause))
+    }
+
+    fn write(&mut self, stem: &str, extension: &str, bytes: &[u8]) -> io::Result<PathBuf> {
         loop {
             self.last_number += 1;
             let path = self.path.join(format!("{stem}-{}.{extension}", self.last_number));
-            match File::create_new(&path).and_then(|mut file| file.write_all(bytes)) {
-                Ok(()) => return Ok(path),
-                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
-                Err(cause) => return Err(unwritable(&path, &cause)),
-            }
+            let written = match File::create_new(&path) {
+                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => continue,
+                file => file?.write_all(bytes),
+            };
+            // Part of a file would pass for all of it.
+            return written.inspect_err(|_| drop(fs::remove_file(&path))).map(|()| path);
         }
     }
-}
-
-/// The file of `--record`. If it fills its disk, the user is told and the call goes on.
-pub(crate) struct Recording {
-    file: File,
-    warning: Option<String>,
-}
-
-impl Recording {
-    pub(crate) fn create(path: &Path) -> Outcome<Self> {
-        let file = File::create(path).map_err(|cause| unwritable(path, &cause))?;
-        Ok(Self {
-            file,
-            warning: Some(format!("warning: the recording {} stops early", path.display())),
-        })
-    }
-}
-
-impl Write for Recording {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).inspect_err(|cause| {
-            if let Some(warning) = self.warning.take() {
-                output::note(&format!("{warning}: {cause}"));
-            }
-        })
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
-}
-
-fn unwritable(path: &Path, cause: &io::Error) -> Failure {
-    Failure::new(Exit::Output, format!("can't write to {}: {cause}", path.display()))
 }

@@ -10,15 +10,17 @@ use std::time::Duration;
 
 use mcp_sansio_blocking::{Call, Canceller, Client};
 
+use crate::failure::Exit;
 use crate::output;
 
 /// How long events that are yet to be printed may hold up the exit.
 const LAST_NOTES: Duration = Duration::from_millis(500);
 
-static RUNNING: Mutex<Running> = Mutex::new(Running { client: None, call: None, notes: None });
+static RUNNING: Mutex<Running> =
+    Mutex::new(Running { clients: Vec::new(), call: None, notes: None });
 
 struct Running {
-    client: Option<Client>,
+    clients: Vec<Client>,
     call: Option<Canceller>,
     notes: Option<Receiver<()>>,
 }
@@ -27,11 +29,16 @@ fn running() -> MutexGuard<'static, Running> {
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Begins a call that an exit will cancel, on a client that it will close.
-pub(crate) fn begin<T>(client: &Client, call: impl FnOnce() -> Call<T>) -> Call<T> {
+/// Has the exit close this client, and answer for its recording.
+pub(crate) fn adopt(client: &Client) {
+    running().clients.push(client.clone());
+}
+
+/// Begins a call that an exit will cancel.
+pub(crate) fn begin<T>(call: impl FnOnce() -> Call<T>) -> Call<T> {
     let mut running = running();
     let call = call();
-    (running.client, running.call) = (Some(client.clone()), Some(call.canceller()));
+    running.call = Some(call.canceller());
     call
 }
 
@@ -45,13 +52,19 @@ pub(crate) fn yield_to_exit() {
     drop(running());
 }
 
-pub(crate) fn exit(code: u8) -> ! {
+pub(crate) fn exit(mut code: u8) -> ! {
     let running = running();
     running.call.iter().for_each(Canceller::cancel);
-    running.client.iter().for_each(Client::close);
+    running.clients.iter().for_each(Client::close);
     if let Some(done) = &running.notes {
         let _ = done.recv_timeout(LAST_NOTES);
     }
     output::clear_status();
+    if let Some(loss) = running.clients.iter().find_map(Client::recording_loss) {
+        output::note(&format!("error: {loss}"));
+        if code == Exit::Success as u8 {
+            code = Exit::Output as u8;
+        }
+    }
     process::exit(code.into())
 }

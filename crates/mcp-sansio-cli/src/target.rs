@@ -35,7 +35,7 @@ pub(crate) fn server(connection: &Connection) -> Outcome<Server> {
 }
 
 /// No part of a malformed header is shown, since there is no telling which part is the secret.
-fn split_header(header: &str) -> Outcome<(&str, &str)> {
+pub(crate) fn split_header(header: &str) -> Outcome<(&str, &str)> {
     let is_name = |name: &str| !name.is_empty() && !name.contains([' ', '=']);
     let pair = header.split_once(':').map(|(name, value)| (name.trim(), value.trim()));
     pair.filter(|(name, value)| is_name(name) && !value.is_empty()).ok_or_else(|| {
@@ -60,4 +60,12 @@ fn listed(file: &Path, name: Option<&str>) -> Outcome<Server> {
         }
     };
     Ok(entry.server()?)
+}
+
+/// The server as the user named it, with nothing that can hold a key.
+pub(crate) fn label(server: &Server, connection: &Connection) -> String {
+    let program = || connection.command.first().map(|it| it.to_string_lossy().into_owned());
+    let file = || connection.config.as_ref().map(|file| file.display().to_string());
+    let host = server.as_url().map(|url| format!("{}:{}", url.host(), url.port()));
+    host.or_else(|| connection.server.clone()).or_else(program).or_else(file).unwrap_or_default()
 }

@@ -1,6 +1,10 @@
 //! `call`, `read`, `prompt` and `request`.
 
+use std::mem;
+
+use mcp_sansio_blocking::model::ResourceContents;
 use mcp_sansio_blocking::{Json, Request};
+use serde::de::IgnoredAny;
 
 use super::checked;
 use crate::arguments::{Schema, Signature};
@@ -8,7 +12,9 @@ use crate::cli::{Connection, Save, Style, Values};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::remote::Remote;
 use crate::render::{self, Page};
-use crate::{output, suggest};
+use crate::{escape, output, suggest};
+
+const AS_IT_CAME: &str = "--json prints the result as it came";
 
 pub(super) fn call(
     name: &str,
@@ -24,22 +30,63 @@ pub(super) fn call(
     let owner = format!("the tool {name:?}");
     let arguments = arguments.typed(&owner, &Schema::new(&tool.input_schema).signature())?;
 
-    let reply = remote.send(Request::call_tool(name, arguments))?;
-    page.tool_result(&reply.typed)?;
+    let reply = remote.invoke(Request::call_tool(name, arguments))?;
+    page.tool_result(&reply.typed);
     if !reply.typed.is_error {
-        return show(&page, &reply.raw, style);
+        return show(page, &reply.raw, style);
     }
-    if style.json {
-        show(&page, &reply.raw, style)?;
+    // The text of a tool's error is no output, and the error outranks any trouble in showing it.
+    let failure = format!("{owner} failed: {}", mem::take(&mut page.text).trim_end());
+    if let Err(trouble) = show(page, &reply.raw, style)
+        && trouble.exit != Exit::Success
+    {
+        output::note(&format!("error: {}", trouble.message));
     }
-    Err(Failure::new(Exit::Tool, format!("{owner} failed: {}", page.text.trim_end())))
+    Err(Failure::new(Exit::Tool, failure))
 }
 
 pub(super) fn read(uri: &str, save: &Save, connection: &Connection, style: Style) -> Outcome {
     let mut page = Page::new(save)?;
-    let reply = Remote::connected(connection, style)?.send(Request::read_resource(uri))?;
-    reply.typed.contents.iter().try_for_each(|resource| page.resource(resource))?;
-    show(&page, &reply.raw, style)
+    let reply = Remote::connected(connection, style)?.invoke(Request::read_resource(uri))?;
+    let contents = &reply.typed.contents;
+    if style.json || save.folder.is_some() || output::is_terminal() {
+        page.contents(contents);
+        show(page, &reply.raw, style)?;
+    } else {
+        write_bytes(contents)?;
+    }
+    let sent = render::member(&reply.raw, "contents")
+        .and_then(|it| it.decode::<Vec<Option<IgnoredAny>>>().ok());
+    if !style.json && sent.iter().flatten().flatten().count() > contents.len() {
+        return Err(
+            Failure::new(Exit::Connection, "part of the resource can't be read").hint(AS_IT_CAME)
+        );
+    }
+    Ok(())
+}
+
+/// Writes the bytes of each part, and nothing before, between or after them.
+fn write_bytes(contents: &[ResourceContents]) -> Outcome {
+    let mut flaws = Vec::new();
+    for (number, part) in (1..).zip(contents) {
+        let name = escape::line(&format!("part {number} of {} ({})", contents.len(), part.uri));
+        match part.bytes() {
+            Ok(bytes) => {
+                output::content(&bytes)?;
+                if contents.len() > 1 {
+                    output::note(&format!("{name}: {} bytes", bytes.len()));
+                }
+            }
+            Err(cause) => {
+                let message = format!("{name} is left out: {cause}");
+                flaws.push(Failure::new(Exit::Connection, message).hint(AS_IT_CAME));
+            }
+        }
+    }
+    if contents.len() > 1 {
+        output::note("hint: --save DIR gives each part a file of its own");
+    }
+    fail_for(flaws)
 }
 
 pub(super) fn prompt(
@@ -56,9 +103,9 @@ pub(super) fn prompt(
     let arguments =
         arguments.typed(&format!("the prompt {name:?}"), &Signature::of_prompt(prompt))?;
 
-    let reply = remote.send(Request::get_prompt(name, arguments))?;
-    page.prompt(&reply.typed)?;
-    show(&page, &reply.raw, style)
+    let reply = remote.invoke(Request::get_prompt(name, arguments))?;
+    page.prompt(&reply.typed);
+    show(page, &reply.raw, style)
 }
 
 pub(super) fn request(
@@ -72,8 +119,11 @@ pub(super) fn request(
         true => Request::notification(method.to_owned(), params).raw(),
         false => Request::new(method.to_owned(), params),
     };
-    let result = checked(&Remote::connected(connection, style)?.send(request)?.raw)?;
-    if style.json { output::json(&result) } else { output::text(&render::indent(&result)) }
+    let raw = Remote::connected(connection, style)?.send(request)?.raw;
+    let result = checked(&raw)?;
+    let printed =
+        if style.json { output::json(&result) } else { output::text(&render::indent(&result)) };
+    printed.map_err(|failure| failure.keeping(&raw))
 }
 
 fn find<'a, T>(kind: &str, name: &str, items: &'a [T], name_of: fn(&T) -> &str) -> Outcome<&'a T> {
@@ -81,11 +131,31 @@ fn find<'a, T>(kind: &str, name: &str, items: &'a [T], name_of: fn(&T) -> &str) 
     item.ok_or_else(|| suggest::unknown("the server", kind, name, items.iter().map(name_of)))
 }
 
-fn show(page: &Page, raw: &Json, style: Style) -> Outcome {
-    if style.json { output::json(&checked(raw)?) } else { output::text(&page.text) }?;
+/// A result that stdout won't take goes to stderr, with the failure.
+fn show(page: Page, raw: &Json, style: Style) -> Outcome {
+    let printed = match style.json {
+        true => checked(raw).and_then(|json| output::json(&json)),
+        false => output::content(page.text.as_bytes()),
+    };
     page.saved.iter().for_each(|path| output::note(&format!("saved {}", path.display())));
     if page.has_unsaved && !style.json {
         output::note("hint: --save DIR writes binary content to files");
     }
-    Ok(())
+    if page.has_unshown_structure && !style.json {
+        output::note("hint: --json prints the result's structured content too");
+    }
+    let mut flaws = page.flaws;
+    match printed {
+        // A reader that has had enough is no success if a block went unsaved.
+        Err(failure) if failure.exit == Exit::Success && !flaws.is_empty() => {}
+        printed => flaws.extend(printed.err().map(|failure| failure.keeping(raw))),
+    }
+    fail_for(flaws)
+}
+
+/// Tells of each flaw. The last one decides the exit code.
+fn fail_for(mut flaws: Vec<Failure>) -> Outcome {
+    let last = flaws.pop();
+    flaws.iter().for_each(|flaw| output::note(&format!("error: {}", flaw.message)));
+    last.map_or(Ok(()), Err)
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use mcp_sansio_blocking::{ErrorKind, Json, Request};
+use serde::Serialize;
 
 use super::checked;
 use crate::cli::{Connection, Style};
@@ -27,17 +28,24 @@ pub(super) fn prompts(connection: &Connection, style: Style) -> Outcome {
 
 pub(super) fn resources(connection: &Connection, style: Style) -> Outcome {
     let remote = Remote::connected(connection, style)?;
-    let resources = remote.send(Request::list_resources())?.typed.resources;
-    let templates = match remote.send(Request::list_resource_templates()) {
-        Err(error) if error.kind() == ErrorKind::Unsupported => Vec::new(),
-        reply => reply?.typed.resource_templates,
+    let fixed = remote.send(Request::list_resources())?;
+    let (templates, raw_templates) = match remote.send(Request::list_resource_templates()) {
+        Err(error) if error.kind() == ErrorKind::Unsupported => Default::default(),
+        reply => reply.map(|reply| (reply.typed.resource_templates, reply.raw))?,
     };
+    let resources = fixed.typed.resources;
     let both = [
-        ("resources", Json::encode(&resources)?),
-        ("resourceTemplates", Json::encode(&templates)?),
+        listed("resources", &fixed.raw, &resources)?,
+        listed("resourceTemplates", &raw_templates, &templates)?,
     ];
     let text = render::resources(&resources, &templates, output::width());
     show(style, "resources", &Json::encode(&BTreeMap::from(both))?, &text)
+}
+
+/// The list as the server wrote it, with every digit, unless it took a repair to find one.
+fn listed<'a>(name: &'a str, result: &Json, items: &impl Serialize) -> Outcome<(&'a str, Json)> {
+    let raw = render::member(result, name).filter(|list| list.as_bytes().starts_with(b"["));
+    Ok((name, raw.map_or_else(|| Json::encode(items), Ok)?))
 }
 
 fn show(style: Style, things: &str, json: &Json, text: &str) -> Outcome {

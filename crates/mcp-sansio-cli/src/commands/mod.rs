@@ -12,7 +12,7 @@ use mcp_sansio_blocking::Json;
 use serde::de::IgnoredAny;
 
 use crate::cli::{Cli, Command};
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use crate::output;
 
 pub(crate) fn run(cli: &Cli) -> Outcome {
@@ -48,6 +48,6 @@ fn completions(shell: Shell) -> Outcome {
 
 /// A result's text, which the session has only checked for balanced brackets.
 fn checked(result: &Json) -> Outcome<String> {
-    result.decode::<IgnoredAny>()?;
+    result.decode::<IgnoredAny>().map_err(|cause| Failure::from(cause).keeping(result))?;
     Ok(result.to_string())
 }

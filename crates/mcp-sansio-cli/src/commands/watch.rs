@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use mcp_sansio_blocking::model::ServerCapabilities;
-use mcp_sansio_blocking::{Change, Event, Interest, Request, State, Subscription, json};
+use mcp_sansio_blocking::{Change, Event, Interest, Request, State, Subscription};
 
 use crate::cli::{Connection, Style};
 use crate::failure::Outcome;
@@ -50,7 +50,9 @@ pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> O
             _attempt = Some(remote.client.start(Request::ping()));
         }
     }
-    Ok(())
+    // The printing ends with the session, so this waits until a slow reader has had every event.
+    remote.client.close();
+    failures.recv().map_or(Ok(()), Err)
 }
 
 fn print(event: &Event, elapsed: Duration, style: Style) -> Outcome {
@@ -59,10 +61,8 @@ fn print(event: &Event, elapsed: Duration, style: Style) -> Outcome {
         return render::event(event)
             .map_or(Ok(()), |line| output::text(&format!("{seconds:8.3}  {line}")));
     }
-    render::event_json(event).map_or(Ok(()), |mut event| {
-        event["seconds"] = json!(seconds);
-        output::json(&event.to_string())
-    })
+    render::event_json(event)
+        .map_or(Ok(()), |event| output::json(&event.with("seconds", seconds).to_string()))
 }
 
 fn subscribe(

@@ -1,8 +1,9 @@
 //! What happens while a session runs, a line for each thing.
 
 use mcp_sansio_blocking::model::Progress;
-use mcp_sansio_blocking::{Event, State, Value, json};
+use mcp_sansio_blocking::{Event, State};
 
+use super::Members;
 use crate::escape;
 
 const BAR_WIDTH: usize = 24;
@@ -10,7 +11,9 @@ const BAR_WIDTH: usize = 24;
 pub(crate) fn progress(progress: &Progress) -> String {
     let (done, message) = (progress.progress, progress.message.as_deref().unwrap_or_default());
     let Some(total) = progress.total.filter(|&total| total > 0.0) else {
-        return format!("[{done} done] {message}");
+        // A count arrives as a float, whose further digits would be made up.
+        let count = if done.abs() < 1e15 { done.to_string() } else { format!("about {done:.2e}") };
+        return format!("[{count} done] {message}");
     };
     let share = (done / total).clamp(0.0, 1.0);
     let bar = "#".repeat((share * BAR_WIDTH as f64) as usize);
@@ -34,16 +37,17 @@ pub(crate) fn event(event: &Event) -> Option<String> {
     Some(escape::line(&line))
 }
 
-pub(crate) fn event_json(event: &Event) -> Option<Value> {
+pub(crate) fn event_json(event: &Event) -> Option<Members> {
+    let line = Members::default();
     Some(match event {
         Event::State(state @ State::Disconnected(cause)) => {
-            json!({"state": state_name(state), "cause": cause.to_string()})
+            line.with("state", state_name(state)).with("cause", cause.to_string())
         }
-        Event::State(state) => json!({"state": state_name(state)}),
-        Event::Notification(notification) => {
-            json!({"method": notification.method(), "params": notification.params().decode::<Value>().ok()})
+        Event::State(state) => line.with("state", state_name(state)),
+        Event::Notification(note) => {
+            line.with("method", note.method()).with_raw("params", note.params())
         }
-        other => json!({"remark": remark(other)?}),
+        other => line.with("remark", remark(other)?),
     })
 }
 
@@ -78,6 +82,7 @@ mod tests {
             "[######..................] 25% a"
         );
         assert_eq!(line(r#"{"progress":9e99,"total":4}"#), "[########################] 100% ");
+        assert_eq!(line(r#"{"progress":12345678901234567891}"#), "[about 1.23e19 done] ");
         assert_eq!(line(r#"{"progress":3,"total":0}"#), "[3 done] ");
     }
 }

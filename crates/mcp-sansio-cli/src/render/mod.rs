@@ -1,4 +1,4 @@
-//! Results as text for people. `output` escapes it; here a name only has to be kept to its line.
+//! Results as text for people. `output` escapes it for a terminal; here a name only has to be kept to its line.
 
 mod content;
 mod events;
@@ -7,5 +7,5 @@ mod listings;
 
 pub(crate) use content::Page;
 pub(crate) use events::{event, event_json, progress};
-pub(crate) use json::indent;
+pub(crate) use json::{Members, indent, member};
 pub(crate) use listings::{info, prompts, resources, tools};

@@ -1,4 +1,4 @@
-//! `call`: arguments, results, saved content and questions.
+//! `call`: arguments, results and saved content.
 
 use std::fs;
 
@@ -14,10 +14,8 @@ crate::trials![
     values_take_the_schemas_types,
     arguments_come_as_json_too,
     a_command_inherits_the_environment,
-    a_servers_text_stays_text,
+    json_holds_no_control_character,
     content_is_saved_under_names_of_our_own,
-    a_form_is_filled_in_line_by_line,
-    a_question_can_be_declined_or_left,
 ];
 
 fn a_result_is_its_text_alone() {
@@ -57,9 +55,8 @@ fn a_command_inherits_the_environment() {
     assert_eq!(found["args"], json!(["--json"]));
 }
 
-fn a_servers_text_stays_text() {
+fn json_holds_no_control_character() {
     let message = format!("message={HOSTILE}");
-    run(&["call", "echo", &message, "SERVER"]).prints(r"\u001b]0;title\u0007\u009b2J\u000dtext");
     let result = run(&["call", "echo", &message, "--json", "SERVER"]).json();
     assert_eq!(result["content"][0]["text"], HOSTILE);
 }
@@ -79,20 +76,4 @@ fn content_is_saved_under_names_of_our_own() {
     assert_eq!(read.says("resource-1.txt").json()["contents"][0]["uri"], "note://text");
     assert_eq!(saved("resource-1.txt"), format!("one\r\n{HOSTILE}").as_bytes());
     sandbox.run(&["call", "picture", "--save", "out/image-1.png", "SERVER"]).exits(7);
-}
-
-fn a_form_is_filled_in_line_by_line() {
-    let typed = "old\n-1\n41\n\n\n007\n";
-    let ran = Sandbox::new().run_with_input(&["call", "ask", "SERVER"], typed);
-    let ran = ran.says("Who are you?").says("required").says("takes integer").says("at least 0");
-    let content = json!({"name": "007", "age": 41, "color": "blue"});
-    assert_eq!(ran.exits(0).json(), json!({"action": "accept", "content": content}));
-}
-
-fn a_question_can_be_declined_or_left() {
-    let answer = |tool, typed| Sandbox::new().run_with_input(&["call", tool, "SERVER"], typed);
-    assert_eq!(answer("ask", "/decline\n").json()["action"], "decline");
-    assert_eq!(answer("ask", "41\n").json()["action"], "cancel");
-    assert_eq!(run(&["call", "ask", "--no-input", "SERVER"]).exits(0).stderr, "");
-    assert_eq!(answer("visit", "y\n").says("http://127.0.0.1/pay").json()["action"], "accept");
 }

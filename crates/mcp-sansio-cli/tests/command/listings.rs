@@ -10,7 +10,7 @@ crate::trials![
     info_describes_the_server,
     tools_lists_every_page,
     resources_lists_templates_too,
-    read_prints_text_and_describes_bytes,
+    read_names_what_is_missing,
     prompts_lists_arguments,
     prompt_sends_strings,
     request_sends_any_method,
@@ -55,9 +55,7 @@ fn resources_lists_templates_too() {
     assert_eq!(listed["resourceTemplates"][0]["name"], "User");
 }
 
-fn read_prints_text_and_describes_bytes() {
-    run(&["read", "note://text", "SERVER"]).prints("one\n\\u001b[2J");
-    run(&["read", "note://bytes", "SERVER"]).prints("3 bytes").says("--save");
+fn read_names_what_is_missing() {
     run(&["read", "note://txet", "SERVER"]).exits(4).says("Resource not found");
 }
 

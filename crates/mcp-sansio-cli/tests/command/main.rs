@@ -6,13 +6,18 @@
 mod calls;
 mod config_files;
 mod failures;
+#[cfg(unix)]
+mod files;
 mod listings;
 mod logins;
 #[cfg(unix)]
 mod processes;
+mod questions;
 mod real_server;
 mod recordings;
+mod results;
 mod run;
+mod secrets;
 mod server;
 mod web;
 
@@ -42,11 +47,16 @@ fn main() {
         calls::trials(),
         config_files::trials(),
         failures::trials(),
+        #[cfg(unix)]
+        files::trials(),
         listings::trials(),
         logins::trials(),
         #[cfg(unix)]
         processes::trials(),
+        questions::trials(),
         recordings::trials(),
+        results::trials(),
+        secrets::trials(),
         needs_node.collect(),
     ];
     libtest_mimic::run(&Arguments::from_args(), modules.into_iter().flatten().collect()).exit();

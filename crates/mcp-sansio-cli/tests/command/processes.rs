@@ -1,8 +1,8 @@
 //! Signals, pipes and terminals. However the command ends, its server ends with it.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::process::Child;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Command};
 use std::thread;
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use rustix::pty::{self, OpenptFlags};
 use serde_json::Value;
 
 use crate::run::{Ran, Sandbox};
+use crate::web::{self, KEY};
 
 crate::trials![
     ctrl_c_cancels_the_call,
@@ -21,6 +22,10 @@ crate::trials![
     a_closed_pipe_ends_it_quietly,
     watch_prints_states_and_notifications,
     a_terminal_gets_a_progress_bar,
+    a_terminal_gets_only_text,
+    a_question_is_asked_on_a_terminal,
+    an_ignored_signal_stays_ignored,
+    the_browser_gets_no_secret,
 ];
 
 fn await_journal(sandbox: &Sandbox, is_ready: impl Fn(&[String]) -> bool) {
@@ -33,8 +38,8 @@ fn await_journal(sandbox: &Sandbox, is_ready: impl Fn(&[String]) -> bool) {
     panic!("the server only saw {:?}", sandbox.journal());
 }
 
-fn start_hanging(sandbox: &Sandbox, manner: &str) -> Child {
-    let child = sandbox.command(&["call", "hang", "SERVER", manner]).spawn().unwrap();
+pub(crate) fn start_hanging(sandbox: &Sandbox, mut command: Command) -> Child {
+    let child = command.spawn().unwrap();
     await_journal(sandbox, |journal| journal.contains(&"tools/call".into()));
     child
 }
@@ -51,7 +56,7 @@ fn read_until(source: &mut impl Read, text: &str) -> String {
     String::from_utf8(seen).unwrap()
 }
 
-fn stop(mut child: Child, signal: Signal) -> Ran {
+pub(crate) fn stop(mut child: Child, signal: Signal) -> Ran {
     let _open_until_the_end = child.stdin.take();
     kill_process(Pid::from_child(&child), signal).unwrap();
     Ran::after(child)
@@ -65,7 +70,9 @@ fn assert_server_is_gone(sandbox: &Sandbox) {
 
 fn ctrl_c_cancels_the_call() {
     let sandbox = Sandbox::new();
-    let ran = stop(start_hanging(&sandbox, "polite"), Signal::INT).exits(130);
+    let ran =
+        stop(start_hanging(&sandbox, sandbox.command(&["call", "hang", "SERVER"])), Signal::INT)
+            .exits(130);
     assert_eq!(ran.stdout + &ran.stderr, "");
     assert_eq!(sandbox.journal().last().unwrap(), "notifications/cancelled");
     assert_server_is_gone(&sandbox);
@@ -73,7 +80,11 @@ fn ctrl_c_cancels_the_call() {
 
 fn sigterm_ends_a_server_that_outstays_its_stdin() {
     let sandbox = Sandbox::new();
-    stop(start_hanging(&sandbox, "stubborn"), Signal::TERM).exits(143);
+    stop(
+        start_hanging(&sandbox, sandbox.command(&["call", "hang", "SERVER", "stubborn"])),
+        Signal::TERM,
+    )
+    .exits(143);
     assert_server_is_gone(&sandbox);
 }
 
@@ -87,7 +98,7 @@ fn ctrl_c_ends_a_handshake() {
 
 fn ctrl_c_ends_a_question() {
     let sandbox = Sandbox::new();
-    let mut child = sandbox.command(&["call", "ask", "SERVER"]).spawn().unwrap();
+    let mut child = sandbox.command(&["call", "ask", "--answers", "-", "SERVER"]).spawn().unwrap();
     read_until(child.stderr.as_mut().unwrap(), "optional):");
     stop(child, Signal::INT).exits(130);
     assert_server_is_gone(&sandbox);
@@ -126,16 +137,69 @@ fn watch_prints_states_and_notifications() {
     sandbox.run(&["watch", "--timeout", "3", "SERVER"]).prints("connected");
 }
 
-fn a_terminal_gets_a_progress_bar() {
+/// The end that a person has, and the end that a program has.
+fn terminal() -> (File, File) {
     let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     pty::grantpt(&screen).and_then(|()| pty::unlockpt(&screen)).unwrap();
     let name = pty::ptsname(&screen, Vec::new()).unwrap();
-    let terminal = File::options().write(true).open(name.to_str().unwrap()).unwrap();
+    let terminal = File::options().read(true).write(true).open(name.to_str().unwrap()).unwrap();
+    (screen.into(), terminal)
+}
 
-    let sandbox = Sandbox::new();
+fn a_terminal_gets_a_progress_bar() {
+    let (sandbox, (mut screen, terminal)) = (Sandbox::new(), terminal());
     let child = sandbox.command(&["call", "hang", "SERVER"]).stderr(terminal).spawn().unwrap();
-    let mut screen = File::from(screen);
     let seen = read_until(&mut screen, "title");
     assert!(seen.contains("25%") && !seen.contains('\x1b'), "{seen:?}");
     stop(child, Signal::INT).exits(130);
+}
+
+fn a_terminal_gets_only_text() {
+    let sandbox = Sandbox::new();
+    for (args, expected) in [
+        (&["read", "note://text"][..], r"\u001b[2J\u001b]0;title\u0007\u009b2J\u000dtext"),
+        (&["read", "note://bytes"], "[resource: binary, 3 bytes]"),
+        (&["call", "echo", "message=\u{202e}\x1b"], r"\u202e\u001b"),
+        (&["prompt", "greet", "name=\u{202e}"], r"\u202e"),
+    ] {
+        let (mut screen, terminal) = terminal();
+        let mut command = sandbox.command(&[args, &["SERVER"]].concat());
+        Ran::after(command.stdout(terminal).spawn().unwrap()).exits(0);
+        drop(command);
+        read_until(&mut screen, expected);
+    }
+}
+
+fn a_question_is_asked_on_a_terminal() {
+    let (sandbox, (mut keys, terminal)) = (Sandbox::new(), terminal());
+    let child = sandbox.command(&["call", "visit", "SERVER"]).stdin(terminal).spawn().unwrap();
+    keys.write_all(b"y\n").unwrap();
+    assert_eq!(Ran::after(child).exits(0).json()["action"], "accept");
+}
+
+fn an_ignored_signal_stays_ignored() {
+    let sandbox = Sandbox::new();
+    let command = sandbox.command_after("trap '' HUP INT QUIT", &["call", "hang", "SERVER"]);
+    let child = start_hanging(&sandbox, command);
+    for signal in [Signal::HUP, Signal::INT, Signal::QUIT] {
+        kill_process(Pid::from_child(&child), signal).unwrap();
+    }
+    stop(child, Signal::TERM).exits(143);
+}
+
+fn the_browser_gets_no_secret() {
+    let sandbox = Sandbox::new();
+    sandbox.write("browser", "env > seen; mv seen journal");
+    let mut command = sandbox.command(&["login", "--header-env", "X-Api-Key=K", "--url-env", "U"]);
+    let url = web::serve() + "/guarded";
+    command.envs([
+        ("K", KEY),
+        ("U", &url),
+        ("MCP_SANSIO_CLIENT_SECRET", KEY),
+        ("BROWSER", "sh browser"),
+    ]);
+    let child = command.spawn().unwrap();
+    await_journal(&sandbox, |seen| !seen.is_empty());
+    stop(child, Signal::TERM);
+    assert!(!sandbox.journal().iter().any(|line| line.contains(KEY) || line.contains(&url)));
 }

@@ -12,6 +12,9 @@ crate::trials![
     a_failure_is_recorded_too,
     a_cut_recording_replays_and_a_damaged_one_is_named,
     an_unwritable_recording_is_reported,
+    only_a_recording_is_replaced,
+    a_file_may_hold_several_sessions,
+    replay_refuses_by_the_first_line_and_by_size,
 ];
 
 fn a_recorded_call_shows_in_its_replay() {
@@ -54,6 +57,7 @@ fn a_cut_recording_replays_and_a_damaged_one_is_named() {
         sandbox.run(&["replay", "changed"])
     };
     replay(&whole[..whole.len() - 5]).prints("tools/list").prints("cut short");
+    replay(&whole[..whole.find("tools/list").unwrap()]).exits(0).says("ends before its session");
     let mut lines: Vec<&str> = whole.lines().collect();
     lines[2] = "{oops";
     replay(&lines.join("\n")).exits(2).says("changed: line 3");
@@ -68,6 +72,42 @@ fn an_unwritable_recording_is_reported() {
     let sandbox = Sandbox::new();
     sandbox.run(&["tools", "--record", "no/folder", "SERVER"]).exits(7).says("no/folder");
     if cfg!(target_os = "linux") {
-        sandbox.run(&["tools", "--record", "/dev/full", "SERVER"]).prints("echo").says("No space");
+        let full = sandbox.run(&["call", "echo", "message=hi", "--record", "/dev/full", "SERVER"]);
+        assert_eq!(full.exits(7).says("No space").stdout, "hi\n");
+    }
+}
+
+fn only_a_recording_is_replaced() {
+    let sandbox = Sandbox::new();
+    let read = |name| fs::read_to_string(sandbox.path(name)).unwrap();
+    sandbox.write("mcp.json", "{}");
+    sandbox.run(&["tools", "--record", "mcp.json", "SERVER"]).exits(7).says("not a recording");
+    assert_eq!((&*read("mcp.json"), sandbox.journal().len()), ("{}", 0));
+
+    sandbox.write("run", "");
+    sandbox.run(&["tools", "--record", "run", "SERVER"]).exits(0);
+    sandbox.run(&["info", "--record", "run", "--url", "no URL"]).exits(2);
+    assert!(read("run").contains("tools/list"));
+    sandbox.run(&["info", "--record", "run", "SERVER"]).exits(0);
+    assert!(!read("run").contains("tools/list"));
+    assert_eq!(sandbox.run(&["replay", "run"]).prints("closed").stderr, "");
+}
+
+/// A server that doesn't ask for a login is connected to twice.
+fn a_file_may_hold_several_sessions() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["login", "--no-browser", "--record", "run", "--url", &web::serve()]).exits(0);
+    let replayed = sandbox.run(&["replay", "run"]).exits(0);
+    assert_eq!(replayed.stdout.matches("event  closed").count(), 2, "{replayed:?}");
+}
+
+fn replay_refuses_by_the_first_line_and_by_size() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["info", "--record", "run", "SERVER"]).exits(0);
+    sandbox.write("disk", "");
+    for (name, cause) in [("run", "limit of 1 GiB"), ("disk", "not the start of a recording")] {
+        let file = fs::File::options().write(true).open(sandbox.path(name)).unwrap();
+        file.set_len((1 << 30) + 1).unwrap();
+        sandbox.run(&["replay", name]).exits(2).says(cause);
     }
 }

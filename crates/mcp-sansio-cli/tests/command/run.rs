@@ -28,6 +28,14 @@ impl Sandbox {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// Has the server on stdio answer this method with this result, exactly as it is spelled.
+    pub(crate) fn can(&self, method: &str, result: &str) {
+        self.write(
+            &format!("canned/{method}"),
+            format!(r#"{{"jsonrpc":"2.0","id":$ID,"result":{result}}}"#),
+        );
+    }
+
     /// The server's process id, then the methods that it has seen.
     pub(crate) fn journal(&self) -> Vec<String> {
         let journal = fs::read_to_string(self.path("journal")).unwrap_or_default();
@@ -50,13 +58,32 @@ impl Sandbox {
         command
     }
 
+    /// The command, as a shell starts it after running `setup`.
+    #[cfg(unix)]
+    pub(crate) fn command_after(&self, setup: &str, args: &[&str]) -> Command {
+        let (inner, mut shell) = (self.command(args), Command::new("sh"));
+        shell.args(["-c", &format!(r#"{setup}; exec "$@""#), "sh"]);
+        shell.arg(inner.get_program()).args(inner.get_args()).current_dir(&self.0);
+        shell.envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        shell
+    }
+
+    /// Runs the command with its stdout in a file, and gives that file's bytes too.
+    pub(crate) fn run_into_file(&self, args: &[&str]) -> (Ran, Vec<u8>) {
+        let file = fs::File::create(self.path("stdout")).unwrap();
+        let ran = Ran::after(self.command(args).stdout(file).spawn().unwrap());
+        (ran, fs::read(self.path("stdout")).unwrap())
+    }
+
     pub(crate) fn run(&self, args: &[&str]) -> Ran {
         self.run_with_input(args, "")
     }
 
     pub(crate) fn run_with_input(&self, args: &[&str], input: &str) -> Ran {
         let mut child = self.command(args).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        // A command that has no use for its input may have ended already.
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
         Ran::after(child)
     }
 }
@@ -73,7 +100,7 @@ pub(crate) struct Ran {
 }
 
 impl Ran {
-    /// Waits for the command. Whatever a test runs, no control character may come out.
+    /// Waits for the command. No control character may come out, but in content that goes to a file.
     pub(crate) fn after(child: Child) -> Self {
         let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -20,11 +20,23 @@ pub(crate) fn on_stdio(manners: &[String]) {
         process::exit(9);
     }
     for line in io::stdin().lines().map_while(Result::ok).filter(|_| !has("mute")) {
-        reply(&line).iter().for_each(|message| println!("{message}"));
+        match canned(&line) {
+            Some(lines) => println!("{lines}"),
+            None => reply(&line).iter().for_each(|message| println!("{message}")),
+        }
     }
     if has("stubborn") {
         thread::sleep(Duration::from_secs(120));
     }
+}
+
+/// What a test has laid out for this request's method, with `$ID` standing for the request's id.
+fn canned(line: &str) -> Option<String> {
+    let message: Value = serde_json::from_str(line).unwrap();
+    let method = message["method"].as_str()?;
+    let lines = fs::read_to_string(format!("canned/{method}")).ok()?;
+    journal(method);
+    Some(lines.replace("$ID", &message["id"].to_string()))
 }
 
 fn journal(line: &str) {
@@ -40,7 +52,10 @@ pub(crate) fn reply(line: &str) -> Vec<Value> {
     let Some(method) = message["method"].as_str() else {
         // An elicitation has the id of its call, in an array's spelling.
         let call: Value = serde_json::from_str(id.as_str().unwrap()).unwrap();
-        return vec![response(&call[0], text(&message["result"].to_string()))];
+        return vec![response(
+            &call[0],
+            text(member(line, if message["error"].is_null() { "result" } else { "error" })),
+        )];
     };
     journal(method);
     let result = match method {

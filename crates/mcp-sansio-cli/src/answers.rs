@@ -1,0 +1,85 @@
+//! Where the answers to a server's questions come from.
+
+use std::fs::File;
+use std::io::{self, BufReader, IsTerminal, Read};
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use crate::failure::{Failure, Outcome};
+use crate::text::Lines;
+
+/// How often a wait checks that its line is still wanted.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+/// How many lines a program on stdin gets for one field.
+const TRIES_ON_STDIN: usize = 5;
+
+/// Lines of answers. Their source is left alone until the first is wanted.
+pub(crate) struct Answers {
+    /// Whether a person types them, and sees the prompts.
+    pub(crate) are_typed: bool,
+    /// How many lines may be tried for one field. In a file, the next line is the next field's.
+    pub(crate) tries: usize,
+    unread: Option<Box<dyn Read + Send>>,
+    lines: Option<Receiver<io::Result<String>>>,
+}
+
+pub(crate) fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-") || path == Path::new("/dev/stdin")
+}
+
+impl Answers {
+    /// Those that `--answers` names, or else the terminal. Any other stdin is a script's own input.
+    pub(crate) fn open(named: Option<&Path>) -> Outcome<Option<Self>> {
+        let (source, are_typed, tries): (Box<dyn Read + Send>, _, _) = match named {
+            Some(path) if !is_stdin(path) => {
+                let file = open_file(path).map_err(|cause| {
+                    Failure::usage(format!("--answers {}: {cause}", path.display()))
+                })?;
+                let are_typed = file.is_terminal();
+                (Box::new(file), are_typed, 1)
+            }
+            None if !io::stdin().is_terminal() => return Ok(None),
+            _ => (Box::new(io::stdin()), io::stdin().is_terminal(), TRIES_ON_STDIN),
+        };
+        let tries = if are_typed { usize::MAX } else { tries };
+        Ok(Some(Self { are_typed, tries, unread: Some(source), lines: None }))
+    }
+
+    /// The next line, or why there is none.
+    pub(crate) fn next(&mut self, is_wanted: impl Fn() -> bool) -> Result<String, String> {
+        // A read can't be interrupted, so a withdrawn question would take the next one's line.
+        if let Some(source) = self.unread.take() {
+            let (sender, lines) = mpsc::sync_channel(0);
+            thread::spawn(move || {
+                Lines::new(BufReader::new(source)).try_for_each(|line| sender.send(line))
+            });
+            self.lines = Some(lines);
+        }
+        while let Some(lines) = &self.lines {
+            if !is_wanted() {
+                return Err("it was withdrawn".into());
+            }
+            match lines.recv_timeout(PATIENCE) {
+                Ok(line) => {
+                    return line.map_err(|cause| format!("--answers can't be read: {cause}"));
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => self.abandon(),
+            }
+        }
+        Err(if self.are_typed { "the input ended" } else { "--answers has no more lines" }.into())
+    }
+
+    /// Gives no more lines. After a form that was left half done, they would meet the wrong fields.
+    pub(crate) fn abandon(&mut self) {
+        self.lines = None;
+    }
+}
+
+fn open_file(path: &Path) -> io::Result<File> {
+    let file = File::open(path)?;
+    if file.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(file) }
+}

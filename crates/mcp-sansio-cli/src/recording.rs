@@ -1,0 +1,124 @@
+//! The file of `--record`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use crate::escape;
+use crate::failure::{Failure, Outcome};
+
+/// How the recording of each session begins.
+pub(crate) const OPENING: &str = r#"{"mcp-sansio-recording":"#;
+
+/// A command with two sessions, as `login` can be, records one after the other.
+static OPENED: OnceLock<Arc<File>> = OnceLock::new();
+
+/// Writes to a file that only its owner can read, or to a pipe or a device.
+pub(crate) struct Recording {
+    file: Arc<File>,
+    /// An earlier recording is kept until this one has something to put in its place.
+    replaces: bool,
+    /// Where people or a result share the stream, the line so far. Only whole lines go there.
+    line: Option<Vec<u8>>,
+}
+
+impl Recording {
+    pub(crate) fn open(path: &Path) -> Outcome<Self> {
+        Self::try_open(path).map_err(|cause| Failure::unwritable(path, &cause))
+    }
+
+    fn try_open(path: &Path) -> io::Result<Self> {
+        let is_first = OPENED.get().is_none();
+        let file = match OPENED.get() {
+            Some(file) => file,
+            None => open(path).map(|file| OPENED.get_or_init(|| file.into()))?,
+        };
+        let shared = standard_stream(file)?.map(Arc::new);
+        let line = (shared.is_some() || file.is_terminal()).then(Vec::new);
+        let replaces = is_first && shared.is_none() && file.metadata()?.is_file();
+        Ok(Self { file: shared.unwrap_or_else(|| Arc::clone(file)), replaces, line })
+    }
+}
+
+impl Write for Recording {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if std::mem::take(&mut self.replaces) {
+            self.file.set_len(0)?;
+        }
+        let Some(line) = &mut self.line else { return self.file.write(bytes) };
+        let piece = bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+        line.extend(piece);
+        if piece.ends_with(b"\n") {
+            let line = escape::json(&String::from_utf8_lossy(&std::mem::take(line))) + "\n";
+            let _no_result_meanwhile = io::stdout().lock();
+            self.file.write_all(line.as_bytes())?;
+        }
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// Nothing is changed until the file is known to be empty or a recording. A link is followed.
+fn open(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.write(true).create(true).truncate(false).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        #[cfg(unix)]
+        if std::os::unix::fs::FileTypeExt::is_block_device(&metadata.file_type()) {
+            return Err(io::Error::other("it is a disk"));
+        }
+        return Ok(file);
+    }
+    if metadata.len() > 0 && !is_recording(path)? {
+        return Err(io::Error::other("it is not a recording, and --record replaces nothing else"));
+    }
+    // A file system with no locks is no reason to go without a recording. Windows' keep readers out.
+    #[cfg(unix)]
+    if let Err(fs4::TryLockError::WouldBlock) = fs4::FileExt::try_lock(&file) {
+        return Err(io::Error::other("another command is recording to it"));
+    }
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        if metadata.permissions().mode() & 0o077 != 0 {
+            file.set_permissions(std::fs::Permissions::from_mode(0o600)).map_err(|cause| {
+                io::Error::other(format!("others can read it, which can't be changed: {cause}"))
+            })?;
+        }
+    }
+    Ok(file)
+}
+
+fn is_recording(path: &Path) -> io::Result<bool> {
+    let mut start = Vec::new();
+    File::open(path)?.take(64).read_to_end(&mut start)?;
+    Ok(start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&start).starts_with(OPENING.as_bytes()))
+}
+
+/// Stdout or stderr, if it is this file. Opened twice, each would write over what the other has.
+#[cfg(unix)]
+fn standard_stream(file: &File) -> io::Result<Option<File>> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::MetadataExt;
+
+    let identity = |file: &File| file.metadata().map(|it| (it.dev(), it.ino()));
+    for stream in [io::stdout().as_fd(), io::stderr().as_fd()] {
+        let stream = File::from(stream.try_clone_to_owned()?);
+        if identity(&stream)? == identity(file)? {
+            return Ok(Some(stream));
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(windows)]
+fn standard_stream(_: &File) -> io::Result<Option<File>> {
+    Ok(None)
+}

@@ -1,0 +1,87 @@
+//! Secrets that come from files and variables, since anyone can list a command's words with `ps`.
+//!
+//! No error here quotes a line or a variable's name: after a slip, either is the secret itself.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use clap::{Arg, CommandFactory};
+
+use crate::cli::Cli;
+use crate::failure::{Failure, Outcome};
+use crate::target;
+use crate::text::Lines;
+
+const MAX_HEADER_FILE_KIB: u64 = 256;
+
+/// Puts the secrets in the places of the flags that they stand for. Gives the variables that hold
+/// the command's own, which no child is to inherit.
+pub(crate) fn gather(cli: &mut Cli) -> Outcome<Vec<OsString>> {
+    let usage = Cli::command();
+    let flags = usage.get_subcommands().flat_map(clap::Command::get_arguments);
+    let secret_flags = flags.filter(|flag| flag.is_hide_env_values_set());
+    let mut own: Vec<OsString> = secret_flags.filter_map(Arg::get_env).map(Into::into).collect();
+    let Some(connection) = cli.command.connection_mut() else { return Ok(own) };
+
+    let mut take = |flag: &str, variable: &str| {
+        let value = env::var(variable).ok().filter(|value| !value.trim().is_empty());
+        value
+            .map(|value| value.trim().to_owned())
+            .inspect(|_| own.push(variable.into()))
+            .ok_or_else(|| {
+                Failure::usage(format!("the variable that {flag} names is not set, or is empty"))
+                    .hint("give its name without a $, and export it")
+            })
+    };
+    if let Some(variable) = &connection.url_env {
+        connection.url = Some(take("--url-env", variable)?);
+    }
+    let mut headers = Vec::new();
+    for file in &connection.header_files {
+        let flawed = |cause| Failure::usage(format!("--header-file {}: {cause}", shown(file)));
+        headers.extend(read_headers(file).map_err(flawed)?);
+    }
+    for pair in &connection.header_variables {
+        let (name, variable) = pair
+            .split_once(['=', ':'])
+            .ok_or_else(|| Failure::usage("--header-env takes NAME=VARIABLE"))?;
+        headers.push(format!("{name}: {}", take("--header-env", variable.trim())?));
+    }
+    connection.headers.splice(..0, headers);
+
+    for key in connection.env.iter_mut().filter(|pair| !pair.contains('=')) {
+        let value = env::var(&key).map_err(|_| {
+            Failure::usage("--env takes KEY=VALUE, or the KEY of a variable that is set")
+        })?;
+        key.extend(["=", &value]);
+    }
+    Ok(own)
+}
+
+/// A header that was typed in place of its file stays unseen.
+fn shown(file: &Path) -> String {
+    let name = file.display().to_string();
+    if name.contains(':') && !file.is_absolute() && !file.exists() { "…".into() } else { name }
+}
+
+fn read_headers(path: &Path) -> Result<Vec<String>, String> {
+    let file = File::open(path).map_err(|cause| cause.to_string())?;
+    let mut file = BufReader::new(file).take((MAX_HEADER_FILE_KIB << 10) + 1);
+    let lines: Result<Vec<_>, _> = Lines::new(&mut file).collect();
+    if file.limit() == 0 {
+        return Err(format!("it is larger than the limit of {MAX_HEADER_FILE_KIB} KiB"));
+    }
+    let mut headers = Vec::new();
+    for (number, line) in (1..).zip(lines.map_err(|cause| cause.to_string())?) {
+        let line = line.trim();
+        if !line.is_empty() && !line.starts_with('#') {
+            target::split_header(line).map_err(|_| format!("line {number} is not NAME: VALUE"))?;
+            headers.push(line.into());
+        }
+    }
+    // The program that was to write it has failed, and the server would be called with no key.
+    if headers.is_empty() { Err("it has no header".into()) } else { Ok(headers) }
+}
