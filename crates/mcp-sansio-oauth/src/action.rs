@@ -15,6 +15,9 @@ use crate::{Login, Record};
 pub enum Action {
     /// Send the request once, just as for the session's [`Http`](mcp_sansio::Action::Http). Answer
     /// with [`handle_input`](crate::Authorizer::handle_input).
+    ///
+    /// Unless the channel [is trusted](crate::Authorizer::is_trusted), connect only to an address
+    /// that [`check_address`](crate::check_address) allows.
     Http(Channel, HttpRequest),
     /// Read this server's record from the store. Answer with
     /// [`handle_loaded`](crate::Authorizer::handle_loaded).

@@ -53,8 +53,9 @@ impl Authorizer {
 
     /// Gives up the request, and any login with it.
     ///
-    /// A refresh or a save that is under way runs on until [idle](Self::is_idle): the provider may
-    /// already have replaced the stored refresh token, and to lose the new one is to be logged out.
+    /// A refresh, the trade of a code, or a save that is under way runs on until
+    /// [idle](Self::is_idle): the provider may already have replaced the stored refresh token, and
+    /// to lose the new one is to be logged out.
     pub fn cancel(&mut self) {
         self.caller = Caller::Nobody;
         self.context.events.retain(|event| !matches!(event, Event::Completed(_)));
@@ -62,6 +63,21 @@ impl Authorizer {
             self.step = Step::Idle;
             self.context.abandon();
         }
+    }
+
+    /// Says that the store's record has been removed, so that tokens which the store never took are
+    /// dropped too. Tell [the session](mcp_sansio::Session::forget_credential) as well.
+    pub fn handle_log_out(&mut self) {
+        if self.context.config.logs_in() {
+            self.context.memory.log_out();
+        }
+    }
+
+    /// Whether the [`Action::Http`] on this channel goes to a provider that the user configured,
+    /// which may be at any address.
+    pub fn is_trusted(&self, channel: Channel) -> bool {
+        self.context.outbox.awaits(channel)
+            && matches!(&self.step, Step::Fetching(fetch) if fetch.exchange.is_trusted())
     }
 
     /// Takes note of an input of the session's. That is how the machine tells a token that has
@@ -103,7 +119,7 @@ impl Authorizer {
         self.answer(now, channel, |step, context| match step {
             Step::Loading(recall) => recall.loaded(context, record),
             Step::LockingToRefresh(refresh) => refresh.locked(context, record),
-            Step::LockingToSave(keep) => Ok(keep.locked(context, record)),
+            Step::LockingToSave(keep) => keep.locked(context, record),
             step => Ok(Next::Wait(step)),
         });
     }

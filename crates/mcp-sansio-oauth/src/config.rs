@@ -29,6 +29,7 @@ pub struct Config {
     pub(crate) resource: Resource,
     pub(crate) step_timeout: Duration,
     pub(crate) max_reply_bytes: usize,
+    pub(crate) store_interval: Option<Duration>,
 }
 
 /// What the client trades for a token.
@@ -110,6 +111,7 @@ impl Config {
             resource: Resource::Discovered,
             step_timeout: Duration::from_secs(30),
             max_reply_bytes: 1 << 20,
+            store_interval: Some(Duration::from_secs(5)),
         }
     }
 
@@ -189,6 +191,7 @@ impl Config {
     }
 
     /// Deals only with the authorization server that has this issuer, whatever the server names.
+    /// It and its endpoints may be at any address, and a stored login remembers that.
     pub fn issuer(mut self, issuer: impl Into<String>) -> Self {
         self.issuer = Some(issuer.into());
         self
@@ -222,6 +225,14 @@ impl Config {
     /// Limits the body of each reply. 1 MiB by default.
     pub fn max_reply_bytes(mut self, limit: usize) -> Self {
         self.max_reply_bytes = limit;
+        self
+    }
+
+    /// How long a stored token is used before the next request reads the store again, and so learns
+    /// of a log-out by another process. 5 s by default, and at least 1 s. With `None`, the store is
+    /// read only when the token is due or refused.
+    pub fn store_interval(mut self, interval: impl Into<Option<Duration>>) -> Self {
+        self.store_interval = interval.into();
         self
     }
 

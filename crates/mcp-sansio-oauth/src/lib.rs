@@ -56,4 +56,5 @@ pub use authorizer::Authorizer;
 pub use config::{Config, IdentityProvider, Prompt};
 pub use jwt::Signer;
 pub use login::{Login, Verdict};
+pub use net::address::check_address;
 pub use record::Record;

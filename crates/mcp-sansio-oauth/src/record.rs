@@ -3,12 +3,14 @@
 use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
+use core::ops::Not;
 use core::time::Duration;
 
-use mcp_sansio::{Error, ErrorKind};
+use mcp_sansio::{Error, ErrorKind, Url};
 use serde::{Deserialize, Serialize};
 
 use crate::Config;
+use crate::net::urls;
 use crate::scopes::Scopes;
 use crate::text::Secret;
 
@@ -22,13 +24,29 @@ pub struct Record(pub(crate) Box<Account>);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Account {
     pub(crate) issuer: String,
+    /// The user named the issuer, and so later runs trust it at any address.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) issuer_is_configured: bool,
     pub(crate) token_endpoint: String,
     /// Hidden because it is the server's URL, where some hosts put a key.
     pub(crate) resource: Option<Secret>,
+    /// `resource` is known to hold no key but one that the user or the server's metadata put there.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) resource_is_checked: bool,
     /// What was asked for, which may be more than was granted.
     pub(crate) scopes: Scopes,
     pub(crate) client: Client,
     pub(crate) tokens: Option<Tokens>,
+}
+
+impl Account {
+    /// A stored account may have the server's whole URL as its `resource`, though nobody named it.
+    pub(crate) fn may_hold_key(&self, server: &Url) -> bool {
+        let whole = urls::without_fragment(server);
+        !self.resource_is_checked
+            && self.resource.as_ref().is_some_and(|resource| resource.expose() == whole)
+            && urls::without_keys(server) != whole
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

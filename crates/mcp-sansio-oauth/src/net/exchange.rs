@@ -6,8 +6,8 @@ use alloc::vec::Vec;
 
 use mcp_sansio::{Error, ErrorKind, HttpRequest, Input, Url};
 
-use super::Cookies;
 use super::urls::{self, origin};
+use super::{Cookies, address};
 use crate::dpop::NONCE_HEADER;
 use crate::text::quote;
 
@@ -25,6 +25,8 @@ pub(crate) struct Exchange {
     pub(crate) revision: Option<&'static str>,
     /// Each request is to bear a DPoP proof.
     pub(crate) proved: bool,
+    /// An origin that the user vouches for, and whose addresses are therefore not judged.
+    pub(crate) trusted: Option<Url>,
     redirects: usize,
     reply: Option<Reply>,
 }
@@ -64,6 +66,7 @@ impl Exchange {
             authorization,
             revision: None,
             proved: false,
+            trusted: None,
             redirects: 0,
             reply,
         }
@@ -82,7 +85,15 @@ impl Exchange {
         &self.url
     }
 
-    pub(crate) fn request(&self, cookies: &Cookies) -> Result<HttpRequest, Error> {
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.trusted.as_ref().is_some_and(|trusted| trusted.same_origin(&self.url))
+    }
+
+    pub(crate) fn request(&self, server: &Url, cookies: &Cookies) -> Result<HttpRequest, Error> {
+        if !self.is_trusted() {
+            address::check_literal(server, &self.url)
+                .map_err(|cause| self.error(cause.kind(), &format!("is refused: {cause}")))?;
+        }
         let mut request = match &self.content {
             Some((_, body)) => HttpRequest::post(self.url.clone(), body.clone()),
             None => HttpRequest::get(self.url.clone()),
@@ -118,7 +129,9 @@ impl Exchange {
         if let Some(status) = input.status() {
             input.header("Set-Cookie").for_each(|header| cookies.set(&self.url, header));
             return match input.header("Location").next() {
-                Some(to) if matches!(status, 301..=303 | 307 | 308) => self.redirect(to, server),
+                Some(to) if matches!(status, 301..=303 | 307 | 308) => {
+                    self.redirect(status, to, server)
+                }
                 _ => self.begin_reply(status, input, limit),
             };
         }
@@ -162,13 +175,18 @@ impl Exchange {
     }
 
     /// Every `POST` bears a credential or gets one, so only a `GET` may leave its origin.
-    fn redirect(&mut self, location: &str, server: &Url) -> Result<Progress, Error> {
+    fn redirect(&mut self, status: u16, location: &str, server: &Url) -> Result<Progress, Error> {
         let refusal = |why: &str| self.error(ErrorKind::Unauthorized, &format!("redirects {why}"));
         let to =
             self.url.join(location).map_err(|cause| refusal(&format!("to what is {cause}")))?;
         urls::check(server, &to, "a redirect's target")?;
         if self.content.is_some() && !to.same_origin(&self.url) {
             return Err(refusal(&format!("to another origin, {}", quote(&origin(&to)))));
+        }
+        if urls::passes_on_key(server, &self.url, &to) {
+            // A miss. The last place of every search has no part of the server's URL.
+            let miss = Reply { status, nonce: None, body: Vec::new(), is_html: false };
+            return Ok(Progress::Done(miss));
         }
         if self.redirects == MAX_REDIRECTS {
             let deed = format!("redirects more than {MAX_REDIRECTS} times");

@@ -1,5 +1,6 @@
 //! Talking to servers that are not trusted: which URLs, how much, and how replies are read.
 
+pub(crate) mod address;
 mod cookies;
 mod document;
 mod exchange;

@@ -26,6 +26,32 @@ pub(crate) fn without_fragment(url: &Url) -> &str {
     url.as_str().split('#').next().unwrap_or_default()
 }
 
+/// The server's URL, up to the first part that may be a key. It still names the server, only less
+/// closely (RFC 8707, section 2).
+pub(crate) fn without_keys(server: &Url) -> String {
+    let written = server.as_str().split(['?', '#']).next().unwrap_or_default();
+    let parts: Vec<_> = written.split('/').collect();
+    // The scheme, the gap between its slashes, and the authority.
+    let kept = 3 + parts.iter().skip(3).take_while(|segment| !may_be_key(segment)).count();
+    parts[..kept].join("/")
+}
+
+/// Whether a redirect would carry a key in the server's URL to another origin, as one does that
+/// keeps the path and the query of whatever was asked for.
+pub(crate) fn passes_on_key(server: &Url, from: &Url, to: &Url) -> bool {
+    let is_repeated = |key| from.target().contains(key) && to.as_str().contains(key);
+    from.same_origin(server)
+        && !to.same_origin(server)
+        && ([server, from, to].into_iter().all(|url| query(url).is_some())
+            || path(server).split('/').filter(|segment| may_be_key(segment)).any(is_repeated))
+}
+
+/// A key can have any length and spelling, so only the words that servers have in common are safe.
+fn may_be_key(segment: &str) -> bool {
+    let is_version = segment.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok());
+    !is_version && !["", "api", "mcp", "sse"].contains(&segment)
+}
+
 pub(crate) fn is_loopback(url: &Url) -> bool {
     url.host().eq_ignore_ascii_case("localhost")
         || url.host().parse().is_ok_and(|address: IpAddr| address.is_loopback())

@@ -21,6 +21,8 @@ use crate::text::{quote, quote_without, unauthorized};
 
 /// The most grants in a row for a server that keeps naming further scopes.
 const MAX_GRANTS: usize = 3;
+/// Scopes pile up from one login to the next, and all of them go into the login page's address.
+const MAX_SCOPE_BYTES: usize = 32 << 10;
 const OFFLINE_ACCESS: &str = "offline_access";
 
 /// All that discovery found.
@@ -40,8 +42,10 @@ impl Plan {
     pub(super) fn new_account(&self, context: &Context, client: Client) -> Account {
         Account {
             issuer: self.provider.issuer.clone(),
+            issuer_is_configured: context.trusts(&self.provider.issuer),
             token_endpoint: self.token_endpoint.as_str().into(),
             resource: self.audience.resource.clone(),
+            resource_is_checked: true,
             scopes: self.scopes(context),
             client,
             tokens: None,
@@ -91,6 +95,13 @@ pub(super) fn cure(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error
 
 /// Gets tokens anew, unless that has just been seen not to help.
 pub(super) fn grant(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error> {
+    if plan.scopes(context).parameter().is_some_and(|scopes| scopes.len() > MAX_SCOPE_BYTES) {
+        let message = format!(
+            "the scopes to ask for are longer than {} KiB; configure those that are needed",
+            MAX_SCOPE_BYTES >> 10
+        );
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
     if plan.known_account(context).is_some() {
         check_worth_trying(context, &plan)?;
     }

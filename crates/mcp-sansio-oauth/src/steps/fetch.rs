@@ -13,7 +13,7 @@ use crate::Action;
 use crate::net::{Exchange, Progress};
 
 pub(crate) struct Fetch {
-    pub(super) exchange: Exchange,
+    pub(crate) exchange: Exchange,
     purpose: Purpose,
 }
 
@@ -35,7 +35,10 @@ impl Fetch {
     }
 
     fn send(self: Box<Self>, context: &mut Context, deadline: Instant) -> Result<Next, Error> {
-        let mut request = self.exchange.request(&context.cookies)?;
+        let mut request = match self.exchange.request(&context.server, &context.cookies) {
+            Ok(request) => request,
+            Err(error) => return context.fail_renewal(error),
+        };
         if let Some(prover) = context.prover.as_ref().filter(|_| self.exchange.proved) {
             prover.prove(&mut request, None, context.entropy.draw(), context.clock.unix_time())?;
         }
@@ -65,7 +68,7 @@ impl Fetch {
         }
     }
 
-    pub(super) fn is_refresh(&self) -> bool {
-        matches!(&self.purpose, Purpose::Token(request) if request.is_refresh())
+    pub(super) fn must_finish(&self) -> bool {
+        matches!(&self.purpose, Purpose::Token(request) if request.must_finish())
     }
 }

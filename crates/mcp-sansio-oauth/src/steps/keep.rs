@@ -4,52 +4,98 @@ use alloc::boxed::Box;
 
 use mcp_sansio::Error;
 
-use super::refresh::Refresh;
 use super::{Context, Next, Step};
 use crate::record::Account;
 use crate::{Action, Record};
 
-/// Waits for the lock after a login, which a person may take too long over to hold it throughout.
+/// What follows a save, which is told whether that worked.
+pub(super) trait AfterSave:
+    FnOnce(&mut Context, Result<(), Error>) -> Result<Next, Error> + Send + Sync + 'static
+{
+}
+
+impl<F> AfterSave for F where
+    F: FnOnce(&mut Context, Result<(), Error>) -> Result<Next, Error> + Send + Sync + 'static
+{
+}
+
+/// No credential is handed out in place of one that can't be saved.
+pub(super) fn offer_if_saved(
+    context: &mut Context,
+    saved: Result<(), Error>,
+) -> Result<Next, Error> {
+    saved.and_then(|()| context.offer())
+}
+
+/// Waits for the lock, to save the account in memory.
 pub(crate) struct Keep {
-    account: Box<Account>,
+    /// The account is from a login that has just ended, and so outranks whatever was stored
+    /// meanwhile. A person may take too long over a login to hold the lock throughout.
+    is_new: bool,
+    then: Box<dyn AfterSave>,
 }
 
 /// Waits for the store to take a record.
 pub(crate) struct Save {
     record: Record,
-    /// The refresh whose refusal is being saved, and which goes on afterwards.
-    refused: Option<Refresh>,
+    /// The store holds something else, so that to stop here is to lose it.
+    pub(super) has_news: bool,
+    then: Box<dyn AfterSave>,
 }
 
 impl Keep {
-    pub(super) fn start(context: &mut Context, account: Account) -> Next {
-        context.memory.account = Some(account.clone());
-        context.outbox.hold(context.lock_deadline(), Action::Lock);
-        Next::Wait(Step::LockingToSave(Self { account: Box::new(account) }))
+    pub(super) fn login(context: &mut Context, account: Account) -> Next {
+        context.memory.account = Some(account);
+        Self { is_new: true, then: Box::new(offer_if_saved) }.lock(context)
     }
 
-    /// A login outranks whatever was stored meanwhile. That is read only so that a damaged record
-    /// is reported and not overwritten.
-    pub(crate) fn locked(self, context: &mut Context, record: Option<Record>) -> Next {
-        context.memory.stored = record;
-        Save::start(context, *self.account, None)
+    /// Tries again after a save that failed.
+    pub(super) fn retry(context: &mut Context, then: impl AfterSave) -> Next {
+        Self { is_new: false, then: Box::new(then) }.lock(context)
+    }
+
+    fn lock(self, context: &mut Context) -> Next {
+        context.outbox.hold(context.lock_deadline(), Action::Lock);
+        Next::Wait(Step::LockingToSave(self))
+    }
+
+    pub(crate) fn locked(
+        self,
+        context: &mut Context,
+        record: Option<Record>,
+    ) -> Result<Next, Error> {
+        if self.is_new {
+            context.memory.stored = record;
+        } else {
+            context.adopt(record);
+        }
+        match context.memory.unsaved().cloned() {
+            Some(account) => Ok(Save::start(context, account, self.then)),
+            None => (self.then)(context, Ok(())),
+        }
+    }
+
+    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
+        (self.then)(context, Err(error))
     }
 }
 
 impl Save {
-    pub(super) fn start(context: &mut Context, account: Account, refused: Option<Refresh>) -> Next {
+    /// The lock must be held.
+    pub(super) fn start(context: &mut Context, account: Account, then: impl AfterSave) -> Next {
         context.memory.account = Some(account.clone());
-        let record = Record(Box::new(account));
+        let (record, has_news) = (Record(Box::new(account)), context.memory.unsaved().is_some());
         let deadline = Some(context.deadline());
         context.outbox.ask_held(deadline, |channel| Action::Save(channel, record.clone()));
-        Next::Wait(Step::Saving(Self { record, refused }))
+        Next::Wait(Step::Saving(Self { record, has_news, then: Box::new(then) }))
     }
 
     pub(crate) fn saved(self, context: &mut Context) -> Result<Next, Error> {
         context.memory.stored = Some(self.record);
-        match self.refused {
-            Some(refresh) => refresh.do_without(context),
-            None => context.offer(),
-        }
+        (self.then)(context, Ok(()))
+    }
+
+    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
+        (self.then)(context, Err(error))
     }
 }

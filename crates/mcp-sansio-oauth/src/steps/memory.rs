@@ -32,6 +32,8 @@ pub(crate) struct Memory {
     pub(super) tried: Tried,
     /// The provider has just shown that it still knows the account's client.
     pub(super) client_is_known: bool,
+    /// The latest refresh after a challenge failed for a reason that is not known.
+    pub(super) doubts_refresh: bool,
     /// [`Prompt::AtOnce`] has not had its login yet.
     pub(super) owes_login: bool,
 }
@@ -55,6 +57,16 @@ impl Memory {
         self.in_use = self.offered.take();
     }
 
+    pub(crate) fn log_out(&mut self) {
+        (self.account, self.stored, self.client_is_known) = (None, None, false);
+    }
+
+    /// The account, if the store has not taken it.
+    pub(super) fn unsaved(&self) -> Option<&Account> {
+        let stored = self.stored.as_ref().map(|record| &*record.0);
+        self.account.as_ref().filter(|&account| Some(account) != stored)
+    }
+
     pub(super) fn forget_old_tries(&mut self, now: Instant) {
         if now - self.tried.at > JUST_ISSUED {
             self.start_afresh();
@@ -69,11 +81,27 @@ impl Memory {
 impl Context {
     /// Takes in the store's record, if someone else has changed or removed it.
     pub(super) fn adopt(&mut self, record: Option<Record>) {
-        if record != self.memory.stored {
+        if record == self.memory.stored {
+            return;
+        }
+        // After a failed save, others find a spent refresh token in the store, and drop it.
+        let is_ahead = self.memory.unsaved().is_some_and(|account| account.tokens.is_some())
+            && record.as_ref().is_some_and(|record| !record.has_tokens());
+        if !is_ahead {
             self.memory.account = record.clone().map(|record| *record.0);
-            self.memory.stored = record;
             self.memory.client_is_known = false;
         }
+        self.memory.stored = record;
+    }
+
+    /// The issuer that the user has named, in this run or for the stored login.
+    pub(super) fn configured_issuer(&self) -> Option<&str> {
+        let stored = self.account().filter(|account| account.issuer_is_configured);
+        self.config.issuer.as_deref().or(stored.map(|account| account.issuer.as_str()))
+    }
+
+    pub(super) fn trusts(&self, issuer: &str) -> bool {
+        self.configured_issuer() == Some(issuer)
     }
 
     /// The account, unless it was made for another client or issuer than the configured ones.
@@ -102,7 +130,7 @@ impl Context {
     /// Ends the attempt with the access token, if there is one, to be used until it is due.
     pub(super) fn offer(&mut self) -> Result<Next, Error> {
         let left = self.tokens().and_then(|tokens| tokens.time_left(self.clock.unix_time()));
-        self.offer_for(left.map(|left| left.max(SHORTEST_LIFETIME)))
+        self.offer_for(left)
     }
 
     /// Ends an attempt to get new tokens. Unless the server has refused the old one, that is offered
@@ -113,10 +141,18 @@ impl Context {
             return Err(error);
         }
         self.report(&error);
-        self.offer_for(Some(RETRY_AFTER))
+        self.hand_out(Some(RETRY_AFTER))
     }
 
+    /// A stored token is offered only until the store is to be read again.
     pub(super) fn offer_for(&mut self, lifetime: Option<Duration>) -> Result<Next, Error> {
+        let is_stored = self.config.logs_in() && self.tokens().is_some();
+        let interval = self.config.store_interval.filter(|_| is_stored);
+        let lifetime = lifetime.into_iter().chain(interval).min();
+        self.hand_out(lifetime.map(|lifetime| lifetime.max(SHORTEST_LIFETIME)))
+    }
+
+    fn hand_out(&mut self, lifetime: Option<Duration>) -> Result<Next, Error> {
         let mut credential = Credential::default();
         if let Some(tokens) = self.tokens() {
             let scheme = if tokens.key.is_some() { "DPoP" } else { "Bearer" };

@@ -18,6 +18,7 @@ mod provider;
 mod recall;
 mod refresh;
 mod register;
+mod rejection;
 mod resource;
 mod token;
 mod token_reply;
@@ -51,8 +52,9 @@ impl Step {
     /// Whether to stop here could lose tokens that the provider has issued.
     pub(crate) fn must_finish(&self) -> bool {
         match self {
-            Self::Fetching(fetch) => fetch.is_refresh(),
-            Self::LockingToSave(_) | Self::Saving(_) => true,
+            Self::Fetching(fetch) => fetch.must_finish(),
+            Self::LockingToSave(_) => true,
+            Self::Saving(save) => save.has_news,
             _ => false,
         }
     }
@@ -71,8 +73,9 @@ impl Step {
 
     pub(crate) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
         match self {
-            // No credential is handed out in place of one that can't be read or saved.
-            Self::Loading(_) | Self::LockingToSave(_) | Self::Saving(_) => Err(error),
+            Self::Loading(recall) => recall.failed(context, error),
+            Self::LockingToSave(keep) => keep.failed(context, error),
+            Self::Saving(save) => save.failed(context, error),
             _ => context.fail_renewal(error),
         }
     }

@@ -47,7 +47,8 @@ impl ProviderSearch {
 
     fn try_next(mut self, context: &mut Context) -> Result<Next, Error> {
         if let Some(url) = self.untried.next() {
-            let mut exchange = Exchange::get("the authorization server", url);
+            let mut exchange = Exchange::get("the authorization server", url.clone());
+            exchange.trusted = context.trusts(&self.issuer).then_some(url);
             exchange.revision = self.assumed.then_some("2025-03-26");
             return Fetch::start(context, exchange, Purpose::Provider(self));
         }

@@ -2,6 +2,7 @@
 
 use mcp_sansio::Error;
 
+use super::keep::Keep;
 use super::refresh::Refresh;
 use super::resource::ResourceSearch;
 use super::{Context, Next, Step, choose};
@@ -47,7 +48,22 @@ impl Recall {
         record: Option<Record>,
     ) -> Result<Next, Error> {
         context.adopt(record);
-        decide(context)
+        if context.memory.unsaved().is_none() {
+            return decide(context);
+        }
+        Ok(Keep::retry(context, |context, saved| {
+            saved.unwrap_or_else(|error| context.report(&error));
+            context.outbox.release_all();
+            decide(context)
+        }))
+    }
+
+    /// No credential is handed out in place of one that can't be read, but one in use serves on.
+    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
+        if context.memory.in_use.is_none() || !context.has_good_token() {
+            return Err(error);
+        }
+        context.fail_renewal(error)
     }
 }
 
@@ -63,6 +79,8 @@ fn decide(context: &mut Context) -> Result<Next, Error> {
         (Some(account), _) if !context.config.logs_in() => {
             choose::grant_unattended(context, account.clone())
         }
+        // The challenge, when it comes, leads to the metadata that says what may be sent.
+        (Some(account), _) if account.may_hold_key(&context.server) => context.offer_for(None),
         (_, Some(tokens)) if tokens.refresh.is_some() => Ok(Refresh::start(context, None)),
         // Only the server knows whether it wants a token, or still takes this one.
         _ => context.offer_for(None),

@@ -2,25 +2,34 @@
 //! read until its successor is saved.
 
 use alloc::boxed::Box;
+use core::mem;
 
 use mcp_sansio::Error;
 
 use super::choose::{self, Plan};
 use super::keep::Save;
+use super::rejection::Rejection;
 use super::token::{Grant, TokenRequest};
 use super::{Context, Next, Step};
 use crate::record::Account;
-use crate::{Action, Record};
+use crate::text::Secret;
+use crate::{Action, Prompt, Record};
 
 pub(crate) struct Refresh {
     /// What discovery found, if a challenge led here. Without one, a login can't follow.
     plan: Option<Box<Plan>>,
+    /// The refresh token that the provider has just refused.
+    refused: Option<Secret>,
 }
 
 impl Refresh {
     pub(super) fn start(context: &mut Context, plan: Option<Box<Plan>>) -> Next {
+        Self { plan, refused: None }.lock(context)
+    }
+
+    fn lock(self, context: &mut Context) -> Next {
         context.outbox.hold(context.lock_deadline(), Action::Lock);
-        Next::Wait(Step::LockingToRefresh(Self { plan }))
+        Next::Wait(Step::LockingToRefresh(self))
     }
 
     pub(crate) fn locked(
@@ -38,21 +47,73 @@ impl Refresh {
             None => context.account(),
         };
         let token = context.tokens().and_then(|tokens| tokens.refresh.clone());
-        let (Some(mut account), Some(token)) = (account.cloned(), token) else {
+        let (Some(account), Some(token)) = (account.cloned(), token) else {
             return self.do_without(context);
         };
+        if self.refused.as_ref() == Some(&token) {
+            let account = Account { tokens: None, ..account };
+            return Ok(Save::start(context, account, |context, saved| {
+                saved.and_then(|()| self.do_without(context))
+            }));
+        }
+        let is_unclear = self.plan.is_none() && account.may_hold_key(&context.server);
+        if is_unclear || !account.client.can_authenticate(&context.config) {
+            return self.do_without(context);
+        }
+        if context.memory.unsaved().is_some() {
+            return self.send(context, account, token);
+        }
+        // The stored token is spent only once the store has shown that it can take a successor.
+        Ok(Save::start(context, account.clone(), |context, saved| match saved {
+            Ok(()) => self.send(context, account, token),
+            Err(error) => context.fail_renewal(error),
+        }))
+    }
+
+    fn send(
+        self,
+        context: &mut Context,
+        mut account: Account,
+        token: Secret,
+    ) -> Result<Next, Error> {
         if let Some(plan) = &self.plan {
             account.token_endpoint = plan.token_endpoint.as_str().into();
-        }
-        if !account.client.can_authenticate(&context.config) {
-            return self.do_without(context);
+            if account.may_hold_key(&context.server) {
+                // Without one, a refresh is for what was first granted (RFC 8707, section 2.2).
+                account.resource.take_if(|own| Some(&*own) != plan.audience.resource.as_ref());
+                account.resource_is_checked = true;
+            }
         }
         TokenRequest::start(context, account, Grant::Refresh(token, self))
     }
 
-    /// The provider has said that the refresh token is no good, which alone drops it.
-    pub(super) fn refused(self, context: &mut Context, account: Account) -> Next {
-        Save::start(context, Account { tokens: None, ..account }, Some(self))
+    pub(super) fn rejected(
+        self,
+        context: &mut Context,
+        token: Secret,
+        rejection: Rejection,
+        error: Error,
+    ) -> Result<Next, Error> {
+        let may_log_in = self.plan.is_some() && context.config.prompt != Prompt::Never;
+        let logs_in = match rejection {
+            Rejection::Passing => false,
+            Rejection::Unknown => {
+                may_log_in && mem::replace(&mut context.memory.doubts_refresh, true)
+            }
+            Rejection::Lasting => may_log_in,
+            Rejection::Grant => {
+                context.report(&error);
+                context.memory.client_is_known = true;
+                // The store is read again, in case its lock did not keep a winner out.
+                return Ok(Self { refused: Some(token), ..self }.lock(context));
+            }
+        };
+        if !logs_in {
+            return context.fail_renewal(error);
+        }
+        context.report(&error);
+        context.memory.client_is_known = false;
+        self.do_without(context)
     }
 
     pub(super) fn do_without(self, context: &mut Context) -> Result<Next, Error> {

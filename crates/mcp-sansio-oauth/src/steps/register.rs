@@ -14,7 +14,7 @@ use super::fetch::{Fetch, Purpose};
 use super::provider::Provider;
 use super::{Context, Next, Step};
 use crate::Action;
-use crate::net::{Document, Exchange, Reply, urls};
+use crate::net::{Document, Exchange, Reply, address, urls};
 use crate::record::{AuthMethod, Client};
 use crate::text::{Secret, quote, unauthorized};
 
@@ -35,6 +35,10 @@ pub(super) struct Registration {
 impl Listen {
     pub(super) fn start(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error> {
         let page = plan.provider.endpoint(context, "authorization_endpoint")?;
+        if !context.trusts(&plan.provider.issuer) {
+            address::check_literal(&context.server, &page)
+                .map_err(|cause| unauthorized(format!("the login page is refused: {cause}")))?;
+        }
         if !plan.provider.lists("code_challenge_methods_supported", "S256") {
             let issuer = quote(&plan.provider.issuer);
             return Err(unauthorized(format!("{issuer} doesn't offer PKCE with S256, as it must")));
@@ -91,7 +95,8 @@ impl Listen {
             body["scope"] = scope.into();
         }
         let content = ("application/json", body.to_string());
-        let exchange = Exchange::post("the registration endpoint", url, content, None);
+        let mut exchange = Exchange::post("the registration endpoint", url.clone(), content, None);
+        exchange.trusted = context.trusts(&provider.issuer).then_some(url);
         let registration = Registration { listen: self, redirect_uri, asked_method };
         Fetch::start(context, exchange, Purpose::Registration(registration))
     }

@@ -44,9 +44,11 @@ impl ResourceSearch {
 
     fn try_next(mut self, context: &mut Context) -> Result<Next, Error> {
         if let Some(url) = self.untried.next() {
-            return Fetch::start(context, Exchange::get(PEER, url), Purpose::Resource(self));
+            let mut exchange = Exchange::get(PEER, url);
+            exchange.trusted = context.configured_issuer().and_then(|issuer| issuer.parse().ok());
+            return Fetch::start(context, exchange, Purpose::Resource(self));
         }
-        let resource = parameter(context, urls::without_fragment(&context.server));
+        let resource = parameter(context, &urls::without_keys(&context.server));
         let audience = Audience { resource, listed_scopes: Scopes::default() };
         ProviderSearch::start(context, context.config.issuer.clone(), audience)
     }

@@ -74,13 +74,21 @@ impl TokenRequest {
         };
         let pairs: Vec<_> = draft.parameters.iter().map(|(n, v)| (*n, Some(v.as_str()))).collect();
         let content = ("application/x-www-form-urlencoded", form(&pairs));
-        let mut exchange = Exchange::post(peer, url, content, draft.authorization);
+        let is_configured =
+            matches!(self.grant, Grant::IdToken(..)) || context.trusts(&self.account.issuer);
+        let mut exchange = Exchange::post(peer, url.clone(), content, draft.authorization);
+        exchange.trusted = is_configured.then_some(url);
         (exchange.proved, self.secrets) = (proved, draft.secrets);
         Fetch::start(context, exchange, Purpose::Token(Box::new(self)))
     }
 
     pub(super) fn is_refresh(&self) -> bool {
         matches!(self.grant, Grant::Refresh(..))
+    }
+
+    /// A code and a refresh token are each good only once.
+    pub(super) fn must_finish(&self) -> bool {
+        matches!(self.grant, Grant::Code { .. } | Grant::Refresh(..))
     }
 
     fn draft(&self, context: &Context) -> Draft {

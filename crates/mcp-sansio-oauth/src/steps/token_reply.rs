@@ -4,7 +4,8 @@ use alloc::format;
 
 use mcp_sansio::{Error, ErrorKind};
 
-use super::keep::{Keep, Save};
+use super::keep::{Keep, Save, offer_if_saved};
+use super::rejection::Rejection;
 use super::token::{Grant, TokenRequest};
 use super::{Context, Next};
 use crate::dpop::USE_NONCE;
@@ -15,10 +16,6 @@ use crate::text::Secret;
 
 /// A token is renewed this many seconds early, or after three quarters of a short life.
 const RENEWAL_MARGIN: u64 = 60;
-
-/// Error codes that say nothing against the grant.
-const PASSING: [&str; 5] =
-    ["server_error", "temporarily_unavailable", "slow_down", "invalid_dpop_proof", USE_NONCE];
 
 impl TokenRequest {
     pub(super) fn replied(
@@ -47,7 +44,9 @@ impl TokenRequest {
         }
         match self.read_tokens(context, access, &fields) {
             Ok(tokens) => self.granted(context, tokens),
-            Err(flaw) => context.fail_renewal(exchange.error(ErrorKind::InvalidReply, flaw)),
+            Err(flaw) => {
+                self.unusable(context, &fields, exchange.error(ErrorKind::InvalidReply, flaw))
+            }
         }
     }
 
@@ -86,15 +85,15 @@ impl TokenRequest {
     fn granted(self, context: &mut Context, tokens: Tokens) -> Result<Next, Error> {
         let account = Account { tokens: Some(tokens), ..self.account };
         let (memory, challenged) = (&mut context.memory, context.demand.is_some());
-        memory.tried.at = context.clock.now;
+        (memory.tried.at, memory.doubts_refresh) = (context.clock.now, false);
         if let Grant::Refresh(..) = self.grant {
             memory.tried.refresh = challenged;
-            return Ok(Save::start(context, account, None));
+            return Ok(Save::start(context, account, offer_if_saved));
         }
         memory.tried.grants += usize::from(challenged || memory.owes_login);
         memory.owes_login = false;
         if context.config.logs_in() {
-            return Ok(Keep::start(context, account));
+            return Ok(Keep::login(context, account));
         }
         memory.account = Some(account);
         context.offer()
@@ -108,8 +107,6 @@ impl TokenRequest {
         fields: &Document,
     ) -> Result<Next, Error> {
         let code = fields.text("error");
-        let passing =
-            reply.is_outage() || code.map_or(reply.is_success(), |code| PASSING.contains(&code));
         let kind = match code {
             _ if reply.is_outage() => ErrorKind::Http,
             None if reply.is_success() => ErrorKind::InvalidReply,
@@ -118,16 +115,28 @@ impl TokenRequest {
         let why = fields.complaint(&self.secrets).map(|why| format!(": {why}")).unwrap_or_default();
         let error = exchange.error(kind, &format!("gave no token (HTTP {}){why}", reply.status));
         match self.grant {
-            Grant::Refresh(_, refresh) if !passing => {
-                context.report(&error);
-                context.memory.client_is_known = code == Some("invalid_grant");
-                match code {
-                    Some(_) => Ok(refresh.refused(context, self.account)),
-                    // Perhaps a gateway's refusal: the token is kept, but a login may replace it.
-                    None => refresh.do_without(context),
-                }
+            _ if kind == ErrorKind::InvalidReply => self.unusable(context, fields, error),
+            Grant::Refresh(token, refresh) => {
+                refresh.rejected(context, token, Rejection::of(reply, code), error)
             }
             _ => context.fail_renewal(error),
         }
+    }
+
+    /// A reply with no usable access token may still have rotated the refresh token.
+    fn unusable(
+        mut self,
+        context: &mut Context,
+        fields: &Document,
+        error: Error,
+    ) -> Result<Next, Error> {
+        let rotated = fields.text("refresh_token").filter(|_| self.is_refresh());
+        let (Some(rotated), Some(tokens)) = (rotated, &mut self.account.tokens) else {
+            return context.fail_renewal(error);
+        };
+        tokens.refresh = Some(Secret::new(rotated));
+        Ok(Save::start(context, self.account, |context, saved| {
+            saved.and_then(|()| context.fail_renewal(error))
+        }))
     }
 }

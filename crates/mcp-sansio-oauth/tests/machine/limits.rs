@@ -129,3 +129,14 @@ fn an_error_that_echoes_the_request_is_cleaned_and_cut() {
     let message = world.refuse().unwrap_err().to_string();
     assert!(message.contains("invalid_grant (…, …, … xxx") && message.len() < 500, "{message}");
 }
+
+#[test]
+fn scopes_past_the_limit_open_no_login() {
+    let mut world = World::new();
+    let scopes: Vec<_> = (0..5000).map(|number| format!("scope-{number}")).collect();
+    world.set(RESOURCE_METADATA, "scopes_supported", scopes.clone());
+    assert_fails(world.refuse(), Limit, "longer than 32 KiB");
+    assert!(world.logins.is_empty());
+    world.set(RESOURCE_METADATA, "scopes_supported", &scopes[..2500]);
+    assert_eq!(world.refuse(), fresh(1));
+}

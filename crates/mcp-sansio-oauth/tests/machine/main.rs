@@ -1,7 +1,9 @@
 //! The machine on virtual time, against a scripted server, provider, store and person.
 
+mod addresses;
 mod discovery;
 mod extensions;
+mod keys;
 mod limits;
 mod login;
 mod properties;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mcp_sansio::Credential;
 use mcp_sansio::ErrorKind::{Http, InvalidReply, Unauthorized, Unreachable};
-use mcp_sansio_oauth::{Action, Config};
+use mcp_sansio_oauth::{Action, Config, Prompt};
 use serde_json::json;
 
 use crate::world::*;
@@ -106,31 +106,108 @@ fn a_mishap_never_costs_the_refresh_token() {
 }
 
 #[test]
-fn a_refusal_drops_the_tokens_and_leads_to_a_login() {
-    for (status, error, registrations) in
-        [(400, "invalid_grant", 0), (200, "bad_refresh_token", 1), (401, "invalid_client", 1)]
-    {
+fn a_refusal_of_the_grant_drops_the_tokens_and_keeps_the_client() {
+    for status in [200, 400, 403] {
         let mut world = World::new().logged_in();
-        let body = json!({"error": error, "error_description": "SECRET-refresh-1 is void"});
+        let body =
+            json!({"error": "invalid_grant", "error_description": "SECRET-refresh-1 is void"});
         world.once(TOKEN, Reply::new(status, body));
         world.wait(HOUR);
         assert_eq!(world.ask(), Ok(Credential::default()));
-        assert!(world.diagnostics[0].ends_with(&format!("{error} (… is void)")));
+        assert!(world.diagnostics[0].ends_with("invalid_grant (… is void)"));
         assert!(!world.stored.as_ref().unwrap().has_tokens());
 
         assert_eq!(world.refuse(), fresh(2));
-        assert_eq!(world.sent_to(REGISTER).len(), registrations, "{error}");
+        assert!(world.sent_to(REGISTER).is_empty());
     }
 }
 
 #[test]
-fn a_gateways_refusal_allows_a_login_and_drops_nothing() {
-    let mut world = World::new().logged_in();
-    let stored = world.stored.clone();
-    world.once(TOKEN, Reply::new(403, "<html>Blocked</html>"));
-    world.redirect = None;
+fn no_other_reply_drops_anything() {
+    let names = [
+        "ratelimited",
+        "server_error",
+        "temporarily_unavailable",
+        "invalid_request",
+        "invalid_client",
+        "access_denied",
+        "Forbidden",
+    ];
+    let named = names.map(|name| json!({"error": name}).to_string());
+    let other =
+        ["", "<html>invalid_grant</html>", r#"{"message":"no"}"#, r#"{"error":{"code":7}}"#];
+    for body in named.iter().map(String::as_str).chain(other) {
+        for status in [200, 400, 401, 403, 404, 503] {
+            let mut world = World::new().logged_in();
+            let stored = world.stored.clone();
+            world.restart(Config::new().prompt(Prompt::Never));
+            world.ask().unwrap();
+            for _ in 0..3 {
+                world.once(TOKEN, Reply::new(status, body));
+                let message = world.refuse().unwrap_err().to_string();
+                assert!(message.contains(&format!("gave no token (HTTP {status})")), "{message}");
+                assert_eq!(world.stored, stored, "{status} {body}");
+            }
+            assert_eq!(world.refuse(), fresh(2));
+        }
+    }
+}
+
+#[test]
+fn a_login_is_opened_for_a_lasting_failure_and_replaces_the_tokens_only_if_it_works() {
+    for (reply, failed_calls) in [
+        (Reply::new(401, json!({"error": "invalid_client"})), 0),
+        (Reply::new(200, json!({"error": "bad_refresh_token"})), 0),
+        (Reply::new(200, json!({"error": "ratelimited"})), 1),
+        (Reply::new(403, "<html>Blocked</html>"), 1),
+    ] {
+        let mut world = World::new().logged_in();
+        let stored = world.stored.clone();
+        (0..failed_calls + 2).for_each(|_| world.once(TOKEN, reply.clone()));
+        (0..failed_calls).for_each(|_| assert_fails(world.refuse(), Unauthorized, "gave no token"));
+        assert_eq!(world.logins.len(), 1);
+
+        world.redirect = Some("error=access_denied");
+        assert_fails(world.refuse(), Unauthorized, "the login was refused");
+        assert_eq!(world.stored, stored);
+        world.redirect = Some("code=c");
+        assert_eq!(world.refuse(), fresh(2));
+    }
+}
+
+#[test]
+fn a_rotated_token_is_kept_from_a_reply_that_is_otherwise_useless() {
+    for access in [json!(null), json!("SECRET\n")] {
+        let mut world = World::new().logged_in();
+        let body = json!({"access_token": access, "refresh_token": "SECRET-refresh-7"});
+        world.once(TOKEN, Reply::new(200, body));
+        assert_fails(world.refuse(), InvalidReply, "the token endpoint");
+        assert!(world.stored.unwrap().encode().contains("SECRET-refresh-7"));
+    }
+}
+
+#[test]
+fn a_loser_whom_the_lock_did_not_stop_leaves_the_winners_tokens() {
+    let mut winner = World::new().logged_in();
+    winner.refuse().unwrap();
+
+    let mut loser = World::new().logged_in();
+    loser.once(TOKEN, Reply::Silence);
+    loser.refuse_and_wait();
+    loser.stored = winner.stored.clone();
+    loser.reply(loser.channel, Reply::new(400, json!({"error": "invalid_grant"})));
+    assert_eq!((loser.run(), loser.stored), (Some(fresh(2)), winner.stored));
+}
+
+#[test]
+fn a_code_is_traded_and_saved_even_if_its_caller_has_gone() {
+    let mut world = World::new();
+    world.once(TOKEN, Reply::Silence);
     world.refuse_and_wait();
-    assert_eq!((world.logins.len(), world.stored), (2, stored));
+    world.machine.cancel();
+    world.reply(world.channel, Reply::new(200, tokens(7)));
+    assert_eq!(world.run(), None);
+    assert!(world.stored.unwrap().encode().contains("SECRET-refresh-7"));
 }
 
 #[test]

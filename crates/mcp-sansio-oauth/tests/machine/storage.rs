@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcp_sansio::{Credential, Error, ErrorKind};
-use mcp_sansio_oauth::{Action, Config, Record};
+use mcp_sansio_oauth::{Action, Authorizer, Config, Record};
 
 use crate::world::*;
 
@@ -63,18 +63,72 @@ fn a_log_out_elsewhere_is_followed() {
 }
 
 #[test]
-fn tokens_that_could_not_be_saved_still_serve_this_process() {
+fn the_store_is_read_again_after_five_seconds() {
+    let mut world = World::new().logged_in();
+    world.machine = Authorizer::new(SERVER.parse().unwrap(), Config::new(), [2; 32]);
+    assert_eq!(world.ask(), Ok(lasting(1).valid_for(Duration::from_secs(5))));
+
+    world.stalls = |action| matches!(action, Action::Load(_));
+    assert_eq!(world.begin(None), None);
+    assert_eq!(fail_store(&mut world), Ok(lasting(1).valid_for(Duration::from_secs(15))));
+}
+
+fn fail_store(world: &mut World) -> Outcome {
+    let (channel, error) =
+        (*world.open.first().unwrap(), Error::new(ErrorKind::InvalidInput, "disk full"));
+    world.machine.handle_failure(world.now, channel, error);
+    world.stalls = |_| false;
+    world.run().unwrap()
+}
+
+#[test]
+fn a_refresh_token_is_not_spent_while_the_store_takes_nothing() {
     let mut world = World::new().logged_in();
     world.stalls = |action| matches!(action, Action::Save(..));
     world.refuse_and_wait();
-    let lock = *world.open.first().unwrap();
-    world.machine.handle_failure(world.now, lock, Error::new(ErrorKind::InvalidInput, "disk full"));
-    assert_fails(world.run().unwrap(), ErrorKind::InvalidInput, "disk full");
+    assert_fails(fail_store(&mut world), ErrorKind::InvalidInput, "disk full");
+    assert!(world.forms().is_empty());
+}
 
-    world.stalls = |_| false;
-    assert_eq!(world.refuse(), fresh(2));
-    assert_eq!(world.refuse(), fresh(3));
-    assert_eq!(world.forms()[1]["refresh_token"], "SECRET-refresh-2");
+/// A world that has got the tokens numbered 2, which its store did not take.
+fn after_a_failed_save() -> World {
+    let mut world = World::new().logged_in();
+    world.stalls =
+        |it| matches!(it, Action::Save(_, record) if record.encode().contains("refresh-2"));
+    world.refuse_and_wait();
+    assert_fails(fail_store(&mut world), ErrorKind::InvalidInput, "disk full");
+    world
+}
+
+#[test]
+fn tokens_that_could_not_be_saved_serve_this_process_and_are_saved_later() {
+    let mut world = after_a_failed_save();
+    world.stalls = |action| matches!(action, Action::Save(..));
+    world.refuse_and_wait();
+    assert_eq!(fail_store(&mut world), fresh(2));
+    assert_eq!(world.ask(), fresh(2));
+    assert!(world.stored.unwrap().encode().contains("SECRET-refresh-2"));
+}
+
+#[test]
+fn unsaved_tokens_outlast_the_refusal_of_the_spent_ones_but_not_a_log_out() {
+    let mut other = World::new().logged_in();
+    other.once(TOKEN, Reply::new(400, r#"{"error":"invalid_grant"}"#));
+    other.wait(HOUR);
+    other.ask().unwrap();
+    for (stored, outcome) in [(other.stored, fresh(2)), (None, Ok(Credential::default()))] {
+        let mut world = after_a_failed_save();
+        world.stored = stored.clone();
+        assert_eq!(world.ask(), outcome);
+        assert_eq!(world.stored.map(|it| it.has_tokens()), stored.map(|_| true));
+    }
+
+    let mut world = World::new();
+    world.stalls = |action| matches!(action, Action::Save(..));
+    world.refuse_and_wait();
+    fail_store(&mut world).unwrap_err();
+    world.machine.handle_log_out();
+    assert_eq!((world.ask(), world.stored), (Ok(Credential::default()), None));
 }
 
 #[test]

@@ -55,6 +55,8 @@ pub(crate) struct World {
     /// What the person's redirect holds beside the state, or `None` if nobody is there.
     pub(crate) redirect: Option<&'static str>,
     pub(crate) requests: Vec<HttpRequest>,
+    /// The URLs among them whose addresses were not to be judged.
+    pub(crate) trusted: Vec<String>,
     pub(crate) logins: Vec<Login>,
     pub(crate) diagnostics: Vec<String>,
     pub(crate) open: BTreeSet<Channel>,
@@ -81,7 +83,7 @@ impl World {
             (REGISTER.into(), json!({"client_id": "client-1"})),
         ];
         Self {
-            machine: Authorizer::new(server.parse().unwrap(), config, [1; 32]),
+            machine: machine(server, config, 1),
             now: Instant::ZERO,
             documents: documents.into(),
             once: BTreeMap::new(),
@@ -89,6 +91,7 @@ impl World {
             stalls: |_| false,
             redirect: Some("code=SECRET-code"),
             requests: Vec::new(),
+            trusted: Vec::new(),
             logins: Vec::new(),
             diagnostics: Vec::new(),
             open: BTreeSet::new(),
@@ -108,7 +111,7 @@ impl World {
 
     /// Another process, with the same store.
     pub(crate) fn restart(&mut self, config: Config) {
-        self.machine = Authorizer::new(SERVER.parse().unwrap(), config, [2; 32]);
+        self.machine = machine(SERVER, config, 2);
         self.requests.clear();
     }
 
@@ -190,6 +193,8 @@ impl World {
         let (machine, now) = (&mut self.machine, self.now);
         match action {
             Action::Http(channel, request) => {
+                self.trusted
+                    .extend(machine.is_trusted(channel).then(|| request.url().as_str().into()));
                 let reply = self.serve(&request);
                 self.requests.push(request);
                 self.reply(channel, reply);
@@ -287,6 +292,11 @@ impl World {
     pub(crate) fn page(&self) -> Fields {
         query(self.logins.last().unwrap())
     }
+}
+
+/// With no `store_interval`, so that a credential's lifetime is its token's.
+fn machine(server: &str, config: Config, seed: u8) -> Authorizer {
+    Authorizer::new(server.parse().unwrap(), config.store_interval(None), [seed; 32])
 }
 
 pub(crate) fn metadata(issuer: &str) -> Value {
