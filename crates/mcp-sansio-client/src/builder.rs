@@ -71,7 +71,8 @@ impl<M> Builder<M> {
         self
     }
 
-    /// Gets tokens with OAuth when the server, which must be at a URL, asks for them.
+    /// Gets tokens with OAuth when the server, which must be at a URL, asks for them. Has no effect
+    /// if the server has an `Authorization` header of its own.
     #[cfg(feature = "oauth")]
     pub fn oauth(mut self, oauth: crate::OAuth) -> Self {
         self.parts.config = self.parts.config.and_then(|config| {

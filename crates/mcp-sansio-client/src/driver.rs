@@ -217,7 +217,7 @@ impl Work {
     fn rest(&mut self, shared: &Shared, hub: &mut Hub, cx: &Context<'_>, now: Instant) -> Next {
         let deadline = hub.session.poll_timeout();
         let unconnected = !matches!(hub.session.state(), State::Connecting | State::Connected);
-        let renewing = self.credentials.is_busy(now, hub.has_closed());
+        let renewing = self.credentials.is_busy();
         let finished = unconnected && deadline.is_none() && self.open.is_empty() && !renewing;
         if hub.has_closed() && !renewing {
             if finished {

@@ -85,7 +85,6 @@ fn a_client_that_never_prompts_follows_a_login_and_a_log_out() {
     assert_works(&quiet);
 
     assert_eq!([(); 2].map(|()| oauth.log_out(&mock.server())), [Ok(true), Ok(false)]);
-    mock.state().access_tokens.clear();
     assert_fails(start(&quiet, "").wait(), ErrorKind::Unauthorized, "needs a login");
     assert_eq!(mock.grants(), (1, 0));
 }
@@ -124,4 +123,20 @@ fn a_token_provider_that_fails_is_asked_again() {
 fn oauth_is_only_for_a_server_at_a_url() {
     let error = Adapter::Blocking.builder(Server::command("server")).oauth(OAuth::new()).build();
     assert_eq!(error.unwrap_err().to_string(), "only a server at a URL takes OAuth");
+}
+
+#[test]
+fn the_users_own_authorization_wins_over_a_login_and_a_provider() {
+    let (mock, oauth) = (Mock::start(), willing());
+    assert_works(&client(Adapter::Blocking, mock.server(), oauth.clone()));
+    let builder = || Adapter::Blocking.builder(mock.server().header("authorization", "Bearer own"));
+    let provided = builder().token_provider(|_| Ok(Credential::new("Bearer SECRET-access-1")?));
+    for builder in [builder().oauth(oauth), provided] {
+        let client = builder.build().unwrap();
+        assert_fails(start(&client, "").wait(), ErrorKind::Unauthorized, "401");
+        mock.state().access_tokens.insert("own".into());
+        assert_works(&client);
+        mock.state().access_tokens.remove("own");
+    }
+    assert_eq!(mock.grants(), (1, 0));
 }

@@ -1,5 +1,6 @@
 //! OAuth through the adapters, against a provider and a server on loopback.
 
+mod addresses;
 mod bad_input;
 mod hooks;
 mod keys;

@@ -1,5 +1,8 @@
 //! Many calls, one token.
 
+use std::thread;
+use std::time::Duration;
+
 use mcp_sansio_client::auth::{MemoryStore, TokenStore};
 use mcp_sansio_client::{Blocking, Client, ErrorKind};
 use mcp_sansio_tests::{Adapter, Transport, each_adapter, eventually};
@@ -71,8 +74,8 @@ fn clients_that_share_a_store_share_a_refresh() {
 }
 
 #[test]
-fn a_refresh_is_saved_even_if_its_caller_has_gone() {
-    each_adapter(|adapter| {
+fn a_refresh_is_saved_even_if_its_caller_has_gone_and_a_close_must_wait() {
+    let runs = Adapter::ALL.map(|adapter| {
         let (mock, store) = (Mock::start(), MemoryStore::default());
         let client = client(adapter, mock.server(), willing().store(store.clone()));
         assert_works(&client);
@@ -81,17 +84,22 @@ fn a_refresh_is_saved_even_if_its_caller_has_gone() {
         let call = start(&client, "ok");
         eventually("the provider has rotated the token", || mock.grants() == (1, 1));
         drop(call);
-
-        mock.state().held = None;
-        client.close();
-        assert!(store.load(&mock.url()).unwrap().unwrap().encode().contains("SECRET-refresh-2"));
+        (mock, store, thread::spawn(move || client.close()))
     });
+    // Longer than any other part of a close may take.
+    thread::sleep(Duration::from_secs(5));
+    for (mock, store, closing) in runs {
+        assert!(!closing.is_finished());
+        mock.state().held = None;
+        closing.join().unwrap();
+        assert!(store.load(&mock.url()).unwrap().unwrap().encode().contains("SECRET-refresh-2"));
+    }
 }
 
 #[test]
-fn a_provider_that_hangs_holds_up_neither_a_close_nor_the_lock() {
+fn a_provider_that_hangs_holds_up_a_close_and_the_lock_only_until_the_step_timeout() {
     let (mock, store) = (Mock::start(), MemoryStore::default());
-    let oauth = willing().configure(|config| config.step_timeout(std::time::Duration::MAX));
+    let oauth = willing().configure(|config| config.step_timeout(Duration::from_secs(3)));
     let client = client(Adapter::Smol, mock.server(), oauth.store(store.clone()));
     assert_works(&client);
     mock.state().access_tokens.clear();

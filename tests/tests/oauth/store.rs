@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use mcp_sansio_client::auth::{FileStore, TokenStore};
+use mcp_sansio_client::auth::{FileStore, Prompt, Record, TokenStore};
 use mcp_sansio_client::{ErrorKind, OAuth};
 use mcp_sansio_tests::{Adapter, browser, eventually};
 use tempfile::tempdir;
@@ -82,4 +82,47 @@ fn a_lock_shuts_out_others_for_that_server_only() {
     drop(lock);
     // A process that another test is launching holds the file too, until it has started.
     eventually("the lock is free", || another.try_lock("a").unwrap().is_some());
+}
+
+#[test]
+fn a_log_out_stops_the_live_clients_of_that_store_and_no_others() {
+    let (mock, directory) = (Mock::start(), tempdir().unwrap());
+    let store = || FileStore::new(directory.path());
+    let unrelated = client(Adapter::Smol, mock.server(), willing());
+    assert_works(&unrelated);
+    assert_works(&client(Adapter::Tokio, mock.server(), willing().store(store())));
+    mock.state().access_tokens.insert("SECRET-access-1".into());
+    let quiet = |interval| {
+        let oauth = OAuth::new().configure(|it| it.prompt(Prompt::Never).store_interval(interval));
+        client(Adapter::Tokio, mock.server(), oauth.store(store()))
+    };
+    let (record, live) = (store().load(&mock.url()).unwrap().unwrap(), quiet(None));
+    assert_works(&live);
+    assert_eq!(OAuth::new().store(store()).log_out(&mock.server()), Ok(true));
+    assert_fails(start(&live, "").wait(), ErrorKind::Unauthorized, "needs a login");
+    assert_works(&unrelated);
+
+    // To remove the record is all that a log-out in another process does.
+    store().save(&mock.url(), &record).unwrap();
+    let live = quiet(Some(std::time::Duration::ZERO));
+    assert_works(&live);
+    store().remove(&mock.url()).unwrap();
+    eventually("the client has read the store again", || start(&live, "").wait().is_err());
+    assert_eq!((mock.grants(), store().load(&mock.url())), ((2, 0), Ok(None)));
+}
+
+#[test]
+fn a_record_past_the_limit_is_neither_written_nor_read() {
+    let directory = tempdir().unwrap();
+    let store = FileStore::new(directory.path());
+    let small = include_str!("store-v1/b1b747a21dbf8cf489c9454f642df5eb.json");
+    let large = small.replace("refresh-token", &"x".repeat(16 << 20));
+    let [small_record, large_record] =
+        [small, &large].map(|it| Record::decode(it.as_bytes()).unwrap());
+    store.save("a", &small_record).unwrap();
+    assert!(store.save("a", &large_record).unwrap_err().to_string().contains("16 MiB"));
+    assert_eq!(store.load("a"), Ok(Some(small_record)));
+
+    fs::write(record_file(directory.path()), large).unwrap();
+    assert!(store.load("a").unwrap_err().to_string().contains("16 MiB"));
 }

@@ -30,9 +30,9 @@ pub(crate) trait Source: Send {
         None
     }
 
-    /// Whether it has work that no call waits for, but that the driver must stay for. If `closing`,
-    /// that won't last long.
-    fn is_busy(&mut self, _now: Instant, _closing: bool) -> bool {
+    /// Whether it has work that no call waits for, but that the driver must stay for. Such work has
+    /// deadlines of its own.
+    fn is_busy(&self) -> bool {
         false
     }
 }

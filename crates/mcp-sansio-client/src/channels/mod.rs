@@ -18,7 +18,7 @@ use mcp_sansio::{Action, Channel, Input, Instant};
 #[cfg(feature = "http")]
 use self::http::Exchanges;
 #[cfg(feature = "http")]
-pub(crate) use self::http::{Network, ProxyChoice};
+pub(crate) use self::http::{AddressRule, Network, ProxyChoice};
 use self::pipes::Pipes;
 use self::process::Process;
 pub(crate) use self::process::{EXIT_TICK, Inlet};
@@ -53,7 +53,7 @@ impl Channels {
     pub(crate) fn new(io: Arc<dyn Io>, server: Server) -> Self {
         Self {
             #[cfg(feature = "http")]
-            exchanges: Exchanges::new(io.clone(), server.network()),
+            exchanges: Exchanges::new(io.clone(), server.network(), server.as_url().cloned()),
             io,
             server,
             ready: ReadyQueue::default(),
@@ -82,9 +82,7 @@ impl Channels {
                 }
             }
             #[cfg(feature = "http")]
-            Action::Http(channel, request) => {
-                self.exchanges.begin(channel, self.ready.bell(channel), request);
-            }
+            Action::Http(channel, request) => self.send(channel, request, None),
             Action::Release(channel) => {
                 self.peers.retain(|(own, _)| *own != channel);
                 #[cfg(feature = "http")]
@@ -92,6 +90,17 @@ impl Channels {
             }
             _ => {}
         }
+    }
+
+    /// Begins an [`Action::Http`], which connects only where `rule` allows if there is one.
+    #[cfg(feature = "http")]
+    pub(crate) fn send(
+        &mut self,
+        channel: Channel,
+        request: mcp_sansio::HttpRequest,
+        rule: Option<AddressRule>,
+    ) {
+        self.exchanges.begin(channel, self.ready.bell(channel), request, rule);
     }
 
     /// Gives each channel that is ready one bounded turn, and appends what came of it. `cx` is

@@ -99,6 +99,12 @@ impl Server {
         }
     }
 
+    /// Whether it has an `Authorization` [header](Self::header), which no login takes the place of.
+    pub fn has_authorization(&self) -> bool {
+        matches!(&self.route, Ok(Route::Http(endpoint))
+            if endpoint.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("Authorization")))
+    }
+
     fn change_network(
         self,
         setting: &str,

@@ -22,7 +22,7 @@ const SYSTEM_OPENER: &str = if cfg!(windows) {
 };
 
 /// An opener that is still running after this long is taken to be the browser itself.
-const PATIENCE: Duration = Duration::from_secs(3);
+const OPENER_EXIT_WAIT: Duration = Duration::from_secs(3);
 
 /// Browsers that outlived their logins. They are reaped at the next, so no thread waits on them.
 static RUNNING: Mutex<Vec<Child>> = Mutex::new(Vec::new());
@@ -65,7 +65,7 @@ fn command(choice: &str, url: &str) -> Command {
 
 fn run(mut command: Command, login: &Login) -> io::Result<()> {
     let (mut child, began) = (command.spawn()?, Instant::now());
-    while began.elapsed() < PATIENCE && !login.wait_for(Duration::from_millis(20)) {
+    while began.elapsed() < OPENER_EXIT_WAIT && !login.wait_for(Duration::from_millis(20)) {
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(()),
             Some(status) => return Err(io::Error::other(status.to_string())),

@@ -3,6 +3,7 @@
 mod browser;
 mod key;
 mod listener;
+mod live;
 mod login;
 mod mailbox;
 mod paste;
@@ -17,6 +18,7 @@ use mcp_sansio::{Config, Error, ErrorKind, Url};
 use mcp_sansio_oauth::Authorizer;
 
 pub use self::key::PrivateKey;
+use self::live::Membership;
 pub use self::login::Login;
 use self::runner::Runner;
 use super::threads::Threads;
@@ -24,7 +26,7 @@ use super::{IdentityProvider, MakeSource, MemoryStore, OAuthConfig, StoreLock, T
 use crate::{HandlerError, Server};
 
 /// How long logging out waits for another process to finish a refresh.
-const LOG_OUT_PATIENCE: Duration = Duration::from_secs(60);
+const LOG_OUT_LOCK_TIMEOUT: Duration = Duration::from_secs(90);
 
 type OnLogin = dyn Fn(Login) -> Result<(), HandlerError> + Send + Sync;
 type GetAssertion = dyn Fn(&str) -> Result<String, HandlerError> + Send + Sync;
@@ -129,15 +131,21 @@ impl OAuth {
     /// Removes what the store holds for `server`, even if it is damaged, and says whether there was
     /// anything. The provider is not told. Blocks while another process refreshes those tokens.
     ///
+    /// A client of this process that uses them stops at its next request, and one of another process
+    /// within its [`store_interval`](OAuthConfig::store_interval).
+    ///
     /// # Errors
     /// The store's, or [`ErrorKind::InvalidInput`] if the server is not at a URL.
     pub fn log_out(&self, server: &Server) -> Result<bool, Error> {
-        let (server, began) = (url_of(server)?.as_str(), Instant::now());
-        let lock = storage::lock(&*self.store, server, || began.elapsed() < LOG_OUT_PATIENCE)?;
+        let (server, began) = (url_of(server)?, Instant::now());
+        let is_wanted = || began.elapsed() < LOG_OUT_LOCK_TIMEOUT;
+        let lock = storage::lock(&*self.store, server.as_str(), is_wanted)?;
         let _lock: StoreLock = lock.ok_or_else(|| {
             Error::new(ErrorKind::Timeout, "timed out waiting for the token store's lock")
         })?;
-        self.store.remove(server)
+        let removed = self.store.remove(server.as_str())?;
+        live::log_out(server, &self.store);
+        Ok(removed)
     }
 
     /// The session's config with authorization turned on, and the source that will answer it.
@@ -148,9 +156,10 @@ impl OAuth {
     ) -> Result<(Config, MakeSource), Error> {
         let (url, config) = (url_of(server)?.clone(), self.config.prepare(config));
         let machine = Authorizer::new(url.clone(), self.config.clone(), key::random_seed()?);
-        let (machine, threads) = (Arc::new(Mutex::new(machine)), Threads::default());
+        let (membership, threads) = (Membership(Arc::new(Mutex::new(machine))), Threads::default());
         let make: MakeSource = Box::new(move |shared| {
-            let machine = Arc::clone(&machine);
+            membership.join(shared, &url, &self.store);
+            let machine = Arc::clone(&membership.0);
             Box::new(Runner::new(shared, self.clone(), url.clone(), machine, threads.clone()))
         });
         Ok((config, make))

@@ -7,7 +7,7 @@ use std::task::Context;
 use std::time::{Duration, SystemTime};
 
 use mcp_sansio::{Challenge, Channel, Error, ErrorKind, Input, Instant, QuestionId, Url};
-use mcp_sansio_oauth::{Action, Authorizer, Event, Record};
+use mcp_sansio_oauth::{Action, Authorizer, Event, Record, check_address};
 
 use super::listener::Listener;
 use super::login::{Login, Pending};
@@ -16,17 +16,15 @@ use super::{OAuth, storage};
 use crate::HandlerError;
 use crate::auth::Source;
 use crate::auth::threads::{Threads, guard};
-use crate::channels::Channels;
+use crate::channels::{AddressRule, Channels};
 use crate::shared::{Shared, lock};
-
-/// How long a refresh that is under way may hold up a close, for its tokens to be saved.
-const CLOSING_GRACE: Duration = Duration::from_secs(3);
 
 pub(super) struct Runner {
     shared: Arc<Shared>,
     oauth: OAuth,
     server: Url,
-    /// Outlives the driver, as the session's credential does. Only a driver locks it.
+    /// Outlives the driver, as the session's credential does. A driver locks it, and so does
+    /// a log-out.
     machine: Arc<Mutex<Authorizer>>,
     threads: Threads,
     /// Apart from the session's, whose channels are numbered the same way.
@@ -34,7 +32,6 @@ pub(super) struct Runner {
     mailbox: Mailbox,
     jobs: BTreeMap<Channel, Job>,
     question: Option<QuestionId>,
-    give_up_at: Option<Instant>,
     alarm: Option<Instant>,
 }
 
@@ -63,17 +60,17 @@ impl Runner {
             mailbox: Mailbox::default(),
             jobs: BTreeMap::new(),
             question: None,
-            give_up_at: None,
             alarm: None,
         }
     }
 
-    fn perform(&mut self, action: Action) {
+    fn perform(&mut self, action: Action, machine: &Authorizer) {
         let (store, server) = (Arc::clone(&self.oauth.store), self.server.clone());
         match action {
             Action::Http(channel, request) => {
                 self.jobs.insert(channel, Job::Plain);
-                self.http.perform(mcp_sansio::Action::Http(channel, request));
+                let rule = (!machine.is_trusted(channel)).then_some(check_address as AddressRule);
+                self.http.send(channel, request, rule);
             }
             Action::Load(channel) => {
                 self.jobs.insert(channel, Job::Plain);
@@ -163,7 +160,7 @@ impl Runner {
     fn give_up(&mut self) {
         let (machine, now) = (&mut *lock(&self.machine), self.shared.now());
         machine.cancel();
-        let error = Error::new(ErrorKind::Closed, "the client closed while renewing its tokens");
+        let error = Error::new(ErrorKind::Closed, "the driver ended while renewing its tokens");
         // Actions that were never performed have channels too.
         loop {
             while let Some((channel, _)) = self.jobs.pop_last() {
@@ -183,7 +180,7 @@ impl Runner {
 
 impl Source for Runner {
     fn request(&mut self, question: QuestionId, challenge: Option<Challenge>) {
-        (self.question, self.give_up_at) = (Some(question), None);
+        self.question = Some(question);
         lock(&self.machine).request(self.shared.now(), unix_time(), challenge.as_ref());
     }
 
@@ -194,9 +191,6 @@ impl Source for Runner {
     }
 
     fn poll(&mut self, cx: &mut Context<'_>, now: Instant, inputs: &[Input]) {
-        if self.give_up_at.take_if(|deadline| *deadline <= now).is_some() {
-            self.give_up();
-        }
         let machine = Arc::clone(&self.machine);
         let machine = &mut *lock(&machine);
         inputs.iter().for_each(|input| machine.observe(input));
@@ -210,7 +204,7 @@ impl Source for Runner {
             self.mailbox.deliver(machine, now, cx.waker());
             machine.handle_timeout(now);
             while let Some(action) = machine.poll_action() {
-                self.perform(action);
+                self.perform(action, machine);
                 has_performed = true;
             }
         }
@@ -227,18 +221,12 @@ impl Source for Runner {
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        self.alarm.into_iter().chain(self.give_up_at).min()
+        self.alarm
     }
 
-    fn is_busy(&mut self, now: Instant, closing: bool) -> bool {
+    fn is_busy(&self) -> bool {
         // A question during a close is the next connection's, and doesn't hold the close up.
-        let busy = !self.jobs.is_empty() && self.question.is_none();
-        if !busy {
-            self.give_up_at = None;
-        } else if closing {
-            self.give_up_at.get_or_insert(now + CLOSING_GRACE);
-        }
-        busy
+        !self.jobs.is_empty() && self.question.is_none()
     }
 }
 

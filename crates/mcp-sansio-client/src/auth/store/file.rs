@@ -11,8 +11,8 @@ use ring::digest::{SHA256, digest};
 
 use super::{Record, StoreLock, TokenStore};
 
-/// No more of a file is read. A record is far smaller, so what is cut off is found damaged.
-const MAX_RECORD_BYTES: u64 = 16 << 20;
+/// No larger record is read, and so none is written over one that can be.
+const MAX_RECORD_BYTES: usize = 16 << 20;
 
 /// A [`TokenStore`] with one file for each server, so that neither a slow refresh nor a damaged
 /// file of one server affects another.
@@ -67,18 +67,21 @@ impl FileStore {
 impl TokenStore for FileStore {
     fn load(&self, server: &str) -> Result<Option<Record>, Error> {
         let (path, mut text) = (self.path(server, "json"), Vec::new());
-        let read = File::open(&path).and_then(|f| f.take(MAX_RECORD_BYTES).read_to_end(&mut text));
+        let read = File::open(&path)
+            .and_then(|f| f.take(MAX_RECORD_BYTES as u64 + 1).read_to_end(&mut text));
         if unless_missing(read).map_err(|cause| failure(&path, "read", cause))?.is_none() {
             return Ok(None);
         }
-        Record::decode(&text).map(Some).map_err(|cause| {
+        let record = check_size(text.len()).and_then(|()| Record::decode(&text));
+        record.map(Some).map_err(|cause| {
             failure(&path, "used", format_args!("{cause}; remove the file to log in afresh"))
         })
     }
 
     fn save(&self, server: &str, record: &Record) -> Result<(), Error> {
-        let path = self.path(server, "json");
-        let saved = self.replace(&path, &self.path(server, "draft"), &record.encode());
+        let (path, text) = (self.path(server, "json"), record.encode());
+        check_size(text.len()).map_err(|cause| failure(&path, "written", cause))?;
+        let saved = self.replace(&path, &self.path(server, "draft"), &text);
         saved.map_err(|cause| failure(&path, "written", cause))
     }
 
@@ -103,6 +106,14 @@ impl TokenStore for FileStore {
             Err(TryLockError::Error(cause)) => Err(failure(&path, "locked", cause)),
         }
     }
+}
+
+fn check_size(bytes: usize) -> Result<(), Error> {
+    if bytes > MAX_RECORD_BYTES {
+        let message = format!("the record is larger than {} MiB", MAX_RECORD_BYTES >> 20);
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    Ok(())
 }
 
 fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

@@ -1,24 +1,30 @@
 //! Making a connection: TCP, then a proxy's tunnel, then TLS.
 
 use std::future::poll_fn;
+use std::net::IpAddr;
 use std::ops::ControlFlow;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use mcp_sansio::{Channel, Url};
+use mcp_sansio::{Channel, Error, Url};
 
 use super::Network;
 use super::proxy::Proxy;
 use super::request::{self, host_and_port};
 use super::response::Decoder;
 use super::tcp::{self, Resolver};
-use crate::channels::transfer;
+use crate::channels::{lock, transfer};
 use crate::io::{Io, Socket};
+
+/// Says whether a request may go to an address, given the server's own.
+pub(crate) type AddressRule = fn(&[IpAddr], IpAddr) -> Result<(), Error>;
 
 pub(super) struct Connection {
     pub(super) socket: Box<dyn Socket>,
     pub(super) origin: Url,
     pub(super) encrypted: bool,
+    /// It was made under an [`AddressRule`].
+    pub(super) checked: bool,
     /// The proxy at the other end, if it reads each request rather than carry a tunnel.
     pub(super) forwarder: Option<Arc<Proxy>>,
 }
@@ -26,40 +32,84 @@ pub(super) struct Connection {
 pub(super) struct Dialer {
     io: Arc<dyn Io>,
     network: Arc<Network>,
+    server: Option<Url>,
     resolver: Resolver,
 }
 
 impl Dialer {
-    pub(super) fn new(io: Arc<dyn Io>, network: Arc<Network>) -> Self {
-        Self { io, network, resolver: Resolver::default() }
+    pub(super) fn new(io: Arc<dyn Io>, network: Arc<Network>, server: Option<Url>) -> Self {
+        Self { io, network, server, resolver: Resolver::system() }
     }
 
-    pub(super) async fn dial(self: Arc<Self>, origin: Url) -> Result<Connection, String> {
+    pub(super) async fn dial(
+        self: Arc<Self>,
+        origin: Url,
+        rule: Option<AddressRule>,
+    ) -> Result<Connection, String> {
+        let (target, checked) = (host_and_port(&origin), rule.is_some());
         let Some(proxy) = self.network.proxy.for_url(&origin)? else {
-            let socket = self.reach(&origin, &host_and_port(&origin)).await?;
-            return Ok(Connection {
-                socket,
-                encrypted: origin.is_https(),
-                origin,
-                forwarder: None,
-            });
+            let mut addresses = self.resolve(&origin, &target).await?;
+            if let Some(rule) = rule {
+                let (server, mut refusal) = (self.server_addresses().await, None);
+                addresses
+                    .retain(|&it| rule(&server, it).map_err(|why| refusal = Some(why)).is_ok());
+                if let Some(refusal) = refusal.filter(|_| addresses.is_empty()) {
+                    return Err(refusal.to_string());
+                }
+            }
+            let socket = self.reach(&origin, addresses.clone(), &target).await?;
+            if !checked && self.server.as_ref().is_some_and(|server| server.same_origin(&origin)) {
+                *lock(&self.network.server_addresses) = addresses;
+            }
+            let encrypted = origin.is_https();
+            return Ok(Connection { socket, origin, encrypted, checked, forwarder: None });
         };
+        // A proxy picks the address itself, so all must pass. A name that only it can resolve is
+        // left to its own rules.
+        if let Some(rule) = rule
+            && let Ok(addresses) = self.resolve(&origin, &target).await
+        {
+            let server = self.server_addresses().await;
+            addresses
+                .iter()
+                .try_for_each(|&it| rule(&server, it))
+                .map_err(|why| why.to_string())?;
+        }
         let name = format!("the proxy {}", host_and_port(&proxy.url));
-        let mut socket = self.reach(&proxy.url, &name).await?;
+        let addresses = self.resolve(&proxy.url, &name).await?;
+        let mut socket = self.reach(&proxy.url, addresses, &name).await?;
         if !origin.is_https() {
             let encrypted = proxy.url.is_https();
-            return Ok(Connection { socket, origin, encrypted, forwarder: Some(proxy) });
+            return Ok(Connection { socket, origin, encrypted, checked, forwarder: Some(proxy) });
         }
-        let target = host_and_port(&origin);
         let tunnel = tunnel(&mut *socket, &origin, &proxy).await;
         tunnel.map_err(|cause| format!("{name} gave no tunnel to {target}: {cause}"))?;
         let socket = self.secure(socket, &origin, &target).await?;
-        Ok(Connection { socket, origin, encrypted: true, forwarder: None })
+        Ok(Connection { socket, origin, encrypted: true, checked, forwarder: None })
     }
 
-    async fn reach(&self, url: &Url, name: &str) -> Result<Box<dyn Socket>, String> {
+    /// Where the session last reached the server, or else where it would. Empty if that is unknown.
+    async fn server_addresses(&self) -> Vec<IpAddr> {
+        let reached = lock(&self.network.server_addresses).clone();
+        match &self.server {
+            Some(server) if reached.is_empty() => {
+                self.resolver.resolve(server.host()).await.unwrap_or_default()
+            }
+            _ => reached,
+        }
+    }
+
+    async fn resolve(&self, url: &Url, name: &str) -> Result<Vec<IpAddr>, String> {
         let addresses = self.resolver.resolve(url.host()).await;
-        let addresses = addresses.map_err(|error| format!("could not resolve {name}: {error}"))?;
+        addresses.map_err(|error| format!("could not resolve {name}: {error}"))
+    }
+
+    async fn reach(
+        &self,
+        url: &Url,
+        addresses: Vec<IpAddr>,
+        name: &str,
+    ) -> Result<Box<dyn Socket>, String> {
         let socket = tcp::race(&*self.io, addresses, url.port()).await;
         let socket = socket.map_err(|error| format!("could not connect to {name}: {error}"))?;
         if url.is_https() { self.secure(socket, url, name).await } else { Ok(socket) }
@@ -106,3 +156,6 @@ async fn tunnel(socket: &mut dyn Socket, origin: &Url, proxy: &Proxy) -> Result<
         None => decoder.close(),
     }
 }
+
+#[cfg(all(test, feature = "oauth"))]
+mod tests;

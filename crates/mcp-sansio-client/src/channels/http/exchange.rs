@@ -9,7 +9,7 @@ use std::task::{Context, Poll, ready};
 
 use mcp_sansio::{Channel, HttpRequest, Input, Instant};
 
-use super::dial::{Connection, Dialer};
+use super::dial::{AddressRule, Connection, Dialer};
 use super::pool::Pool;
 use super::request;
 use super::response::Decoder;
@@ -17,7 +17,7 @@ use crate::channels::transfer::{self, Outgoing};
 use crate::io::BoxFuture;
 
 pub(super) enum Exchange {
-    New(HttpRequest),
+    New(HttpRequest, Option<AddressRule>),
     Dialing(HttpRequest, BoxFuture<'static, Result<Connection, String>>),
     Talking(Talk),
     Over,
@@ -40,10 +40,10 @@ impl Exchange {
 
     fn advance(self, turn: &mut Turn<'_>) -> Self {
         match self {
-            Self::New(request) => match turn.pool.take(request.url()) {
+            Self::New(request, rule) => match turn.pool.take(request.url(), rule.is_some()) {
                 Some(connection) => Self::send(&request, connection, turn),
                 None => {
-                    let dialing = Box::pin(turn.dialer.clone().dial(request.url().clone()));
+                    let dialing = Box::pin(turn.dialer.clone().dial(request.url().clone(), rule));
                     Self::Dialing(request, dialing).advance(turn)
                 }
             },

@@ -11,10 +11,12 @@ mod tcp;
 #[cfg(feature = "tls")]
 mod tls;
 
-use std::sync::Arc;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex};
 
-use mcp_sansio::{Channel, HttpRequest, Input, Instant};
+use mcp_sansio::{Channel, HttpRequest, Input, Instant, Url};
 
+pub(crate) use self::dial::AddressRule;
 use self::dial::Dialer;
 use self::exchange::Exchange;
 use self::pool::Pool;
@@ -29,6 +31,8 @@ pub(crate) struct Network {
     pub(crate) proxy: ProxyChoice,
     #[cfg(feature = "tls")]
     pub(crate) tls: tls::Tls,
+    /// What the server's name stood for when it was last reached, which a later lookup may belie.
+    server_addresses: Arc<Mutex<Vec<IpAddr>>>,
 }
 
 /// The exchanges under way, and the connections that earlier ones left open.
@@ -39,13 +43,19 @@ pub(super) struct Exchanges {
 }
 
 impl Exchanges {
-    pub(super) fn new(io: Arc<dyn Io>, network: Arc<Network>) -> Self {
-        let dialer = Arc::new(Dialer::new(io, network));
+    pub(super) fn new(io: Arc<dyn Io>, network: Arc<Network>, server: Option<Url>) -> Self {
+        let dialer = Arc::new(Dialer::new(io, network, server));
         Self { dialer, pool: Pool::default(), running: IdMap::default() }
     }
 
-    pub(super) fn begin(&mut self, channel: Channel, bell: Bell, request: HttpRequest) {
-        self.running.insert(channel, (bell, Exchange::New(request)));
+    pub(super) fn begin(
+        &mut self,
+        channel: Channel,
+        bell: Bell,
+        request: HttpRequest,
+        rule: Option<AddressRule>,
+    ) {
+        self.running.insert(channel, (bell, Exchange::New(request, rule)));
     }
 
     pub(super) fn abort(&mut self, channel: Channel) {

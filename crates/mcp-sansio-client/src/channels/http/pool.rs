@@ -19,9 +19,10 @@ impl Pool {
     ///
     /// This is the only moment at which a stale one can be passed over. Once a byte of a request is
     /// written the call may have run, and only the core may decide to send it again.
-    pub(super) fn take(&mut self, url: &Url) -> Option<Connection> {
+    pub(super) fn take(&mut self, url: &Url, checked: bool) -> Option<Connection> {
+        let fits = |idle: &Connection| idle.checked == checked && idle.origin.same_origin(url);
         loop {
-            let index = self.idle.iter().rposition(|(idle, _)| idle.origin.same_origin(url))?;
+            let index = self.idle.iter().rposition(|(idle, _)| fits(idle))?;
             let (connection, _) = self.idle.remove(index);
             if connection.socket.is_quiet() {
                 return Some(connection);

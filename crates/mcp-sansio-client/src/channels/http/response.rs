@@ -10,6 +10,7 @@ use mcp_sansio::{Channel, Input};
 /// Limits a head, a chunk's size line, and the trailers.
 const MAX_HEAD_BYTES: usize = 128 << 10;
 const MAX_HEADERS: usize = 256;
+const MAX_HEAD_LINES: usize = 2 * MAX_HEADERS;
 /// Node and uvicorn close an idle connection after 5 s. A request that crosses that close may have
 /// run for all that the client can tell, so the client lets go first.
 const DEFAULT_KEEP_ALIVE: Duration = Duration::from_secs(4);
@@ -54,6 +55,10 @@ impl Decoder {
             if bytes.contains(&b'\n') {
                 let joined = mem::take(&mut self.partial);
                 self.decode(&joined, inputs)?;
+                // Nor line by line without end, as folded headers would allow.
+                if self.partial.iter().filter(|&&byte| byte == b'\n').count() > MAX_HEAD_LINES {
+                    return Err(format!("the response's headers run over {MAX_HEAD_LINES} lines"));
+                }
             }
         }
         if self.partial.len() > MAX_HEAD_BYTES { Err(too_long()) } else { Ok(()) }
@@ -296,6 +301,12 @@ mod tests {
             let (decoder, _) = decode(text, usize::MAX).unwrap();
             assert_eq!(decoder.reusable_for(), millis.map(Duration::from_millis), "{text:?}");
         }
+    }
+
+    #[test]
+    fn a_head_that_trickles_in_is_parsed_a_bounded_number_of_times() {
+        let folded = format!("{OK}A: b\r\n{}", " c\r\n".repeat(MAX_HEAD_LINES));
+        assert!(decode(&folded, 4).err().unwrap().contains("over 512 lines"));
     }
 
     #[test]

@@ -17,10 +17,20 @@ const HEAD_START: Duration = Duration::from_millis(250);
 type Lookup = Background<io::Result<Vec<IpAddr>>>;
 
 /// Shares the lookups under way, since each takes a thread and none can be interrupted.
-#[derive(Default)]
-pub(super) struct Resolver(Mutex<BTreeMap<String, Weak<Lookup>>>);
+pub(super) struct Resolver {
+    find: fn(&str) -> io::Result<Vec<IpAddr>>,
+    lookups: Mutex<BTreeMap<String, Weak<Lookup>>>,
+}
 
 impl Resolver {
+    pub(super) fn system() -> Self {
+        Self::new(|host| Ok((host, 0).to_socket_addrs()?.map(|found| found.ip()).collect()))
+    }
+
+    pub(super) fn new(find: fn(&str) -> io::Result<Vec<IpAddr>>) -> Self {
+        Self { find, lookups: Mutex::default() }
+    }
+
     pub(super) async fn resolve(&self, host: &str) -> io::Result<Vec<IpAddr>> {
         if let Ok(address) = host.parse() {
             return Ok(vec![address]);
@@ -32,15 +42,13 @@ impl Resolver {
     }
 
     fn lookup(&self, host: &str) -> io::Result<Arc<Lookup>> {
-        let mut lookups = lock(&self.0);
+        let mut lookups = lock(&self.lookups);
         lookups.retain(|_, lookup| lookup.strong_count() > 0);
         if let Some(lookup) = lookups.get(host).and_then(Weak::upgrade) {
             return Ok(lookup);
         }
-        let name = (host.to_owned(), 0);
-        let lookup = Background::start(move || {
-            Ok(alternate_families(name.to_socket_addrs()?.map(|found| found.ip()).collect()))
-        })?;
+        let (find, name) = (self.find, host.to_owned());
+        let lookup = Background::start(move || find(&name).map(alternate_families))?;
         lookups.insert(host.to_owned(), Arc::downgrade(&lookup));
         Ok(lookup)
     }
