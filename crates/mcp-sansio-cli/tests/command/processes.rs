@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use rustix::pty::{self, OpenptFlags};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::run::{Ran, Sandbox};
 use crate::web::{self, KEY};
@@ -188,18 +188,25 @@ fn an_ignored_signal_stays_ignored() {
 }
 
 fn the_browser_gets_no_secret() {
-    let sandbox = Sandbox::new();
-    sandbox.write("browser", "env > seen; mv seen journal");
-    let mut command = sandbox.command(&["login", "--header-env", "X-Api-Key=K", "--url-env", "U"]);
     let url = web::serve() + "/guarded";
-    command.envs([
-        ("K", KEY),
-        ("U", &url),
-        ("MCP_SANSIO_CLIENT_SECRET", KEY),
-        ("BROWSER", "sh browser"),
-    ]);
-    let child = command.spawn().unwrap();
-    await_journal(&sandbox, |seen| !seen.is_empty());
-    stop(child, Signal::TERM);
-    assert!(!sandbox.journal().iter().any(|line| line.contains(KEY) || line.contains(&url)));
+    let entry = json!({"url": url, "headers": {"X-Api-Key": "Key ${K}"}});
+    for (args, secret) in [
+        (&["--header-env", "X-Api-Key=K", "--url", &url][..], KEY),
+        (&["--config", "mcp.json"], KEY),
+        (&["--url-env", "K"], &url),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("mcp.json", json!({"mcpServers": {"a": entry}}).to_string());
+        sandbox.write("browser", "env > seen; mv seen journal");
+        let mut command = sandbox.command(&[&["login"], args].concat());
+        command.envs([
+            ("K", secret),
+            ("MCP_SANSIO_CLIENT_SECRET", secret),
+            ("BROWSER", "sh browser"),
+        ]);
+        let child = command.spawn().unwrap();
+        await_journal(&sandbox, |seen| seen.contains(&"BROWSER=sh browser".into()));
+        stop(child, Signal::TERM);
+        assert!(!sandbox.journal().iter().any(|line| line.contains(secret)), "{args:?}");
+    }
 }

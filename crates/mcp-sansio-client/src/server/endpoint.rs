@@ -91,6 +91,13 @@ impl Server {
         }
     }
 
+    /// The texts that a key can be in: the value of each header, and the URL's path and query.
+    #[cfg(feature = "oauth")]
+    pub(crate) fn key_holders(&self) -> Vec<&str> {
+        let Ok(Route::Http(endpoint)) = &self.route else { return Vec::new() };
+        endpoint.headers.iter().map(|(_, value)| &**value).chain([endpoint.url.target()]).collect()
+    }
+
     /// The URL, if the server is at one.
     pub fn as_url(&self) -> Option<&Url> {
         match &self.route {

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use mcp_sansio::{Error, ErrorKind};
 
 use super::Login;
+use crate::Server;
 use crate::shared::lock;
 
 /// Windows' `start` is a command of its shell, so the handler of URLs is called directly.
@@ -28,19 +29,35 @@ const OPENER_EXIT_WAIT: Duration = Duration::from_secs(3);
 static RUNNING: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 
 /// Tries each command in `$BROWSER`, which is a list like `$PATH`, or else the system's opener.
-pub(super) fn open(login: &Login) -> Result<(), Error> {
+pub(super) fn open(login: &Login, server: &Server) -> Result<(), Error> {
     lock(&RUNNING).retain_mut(|browser| matches!(browser.try_wait(), Ok(None)));
     let choices = env::var("BROWSER").ok().filter(|choices| !choices.trim().is_empty());
     let choices = choices.as_deref().unwrap_or(SYSTEM_OPENER);
     let mut failures = Vec::new();
     for choice in choices.split(if cfg!(windows) { ';' } else { ':' }) {
-        match run(command(choice.trim(), login.url()), login) {
+        let mut command = command(choice.trim(), login.url());
+        withhold_keys(&mut command, server);
+        match run(command, login) {
             Ok(()) => return Ok(()),
             Err(cause) => failures.push(format!("{choice:?}: {cause}")),
         }
     }
     let message = format!("no browser could be opened for the login ({})", failures.join("; "));
     Err(Error::new(ErrorKind::Unauthorized, message))
+}
+
+/// A browser needs an environment that no list could name, so only the keys are taken out of it.
+fn withhold_keys(command: &mut Command, server: &Server) {
+    const MIN_KEY_BYTES: usize = 8;
+    let holders = server.key_holders();
+    for (name, value) in env::vars_os() {
+        let value = value.to_str().unwrap_or_default().trim();
+        let is_sent = value.len() >= MIN_KEY_BYTES && holders.iter().any(|it| it.contains(value));
+        // A header can name a folder under `HOME`.
+        if is_sent && !Path::new(value).is_dir() {
+            command.env_remove(name);
+        }
+    }
 }
 
 /// `choice` is a program's path, or words among which `%s` may mark the place of the URL.

@@ -9,6 +9,7 @@ use mcp_sansio_oauth::Verdict;
 
 use super::browser;
 use super::mailbox::{Address, Answer};
+use crate::Server;
 use crate::shared::lock;
 
 /// A login that waits for a person: see [`OAuth::on_login`](super::OAuth::on_login).
@@ -21,6 +22,7 @@ pub struct Login(Arc<Inner>);
 struct Inner {
     page: mcp_sansio_oauth::Login,
     address: Address,
+    server: Server,
     over: Mutex<bool>,
     ended: Condvar,
 }
@@ -29,8 +31,14 @@ struct Inner {
 pub(super) struct Pending(pub(super) Login);
 
 impl Login {
-    pub(super) fn new(page: mcp_sansio_oauth::Login, address: Address) -> Self {
-        Self(Arc::new(Inner { page, address, over: Mutex::new(false), ended: Condvar::new() }))
+    pub(super) fn new(page: mcp_sansio_oauth::Login, address: Address, server: Server) -> Self {
+        Self(Arc::new(Inner {
+            page,
+            address,
+            server,
+            over: Mutex::new(false),
+            ended: Condvar::new(),
+        }))
     }
 
     /// The page to show. It is `https`, or `http` on loopback, and has no character that a URL can't.
@@ -39,12 +47,13 @@ impl Login {
     }
 
     /// Opens the page with `$BROWSER`, or else with the system's browser, and never through a shell.
+    /// It inherits no variable whose value is in the server's headers, path or query.
     /// Blocks for a moment, to see whether that works.
     ///
     /// # Errors
     /// [`ErrorKind::Unauthorized`] if no browser can be started. The login goes on.
     pub fn open_browser(&self) -> Result<(), Error> {
-        browser::open(self)
+        browser::open(self, &self.0.server)
     }
 
     /// Ends the login with the address that the browser was redirected to. Whether the provider

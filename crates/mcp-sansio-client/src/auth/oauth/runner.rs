@@ -119,7 +119,7 @@ impl Runner {
 
     fn log_in(&mut self, channel: Channel, page: mcp_sansio_oauth::Login) {
         let Some(Job::Login(_, pending)) = self.jobs.get_mut(&channel) else { return };
-        let login = Login::new(page, self.mailbox.address(channel));
+        let login = Login::new(page, self.mailbox.address(channel), self.shared.server.clone());
         *pending = Some(Pending(login.clone()));
         let hook = Arc::clone(&self.oauth.on_login);
         self.spawn(channel, "the login hook", move |_| hook(login));
