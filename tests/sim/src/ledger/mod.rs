@@ -46,6 +46,8 @@ pub enum Promise {
     Channels,
     /// Credentials go only to their own origin, and into no error.
     KeepsSecrets,
+    /// Stored tokens are dropped only after the provider has refused their grant.
+    KeepsLogins,
     /// Once the faults stop, the next call works.
     Recovers,
     /// A subscriber hears of changes, or is told that it won't.

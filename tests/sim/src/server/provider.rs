@@ -23,6 +23,8 @@ const IS_THE_SERVER: u8 = 8;
 pub(crate) struct Provider {
     /// It has said things that the model did not mean, such as where its endpoints are.
     pub(crate) forged: bool,
+    /// It has refused a code or a refresh token.
+    pub(crate) has_refused: bool,
     /// Each access token's expiry, and whether it has the scope `write`.
     tokens: Vec<(Instant, bool)>,
     /// Codes and refresh tokens, each good once: whether it is for that scope, until it is used.
@@ -78,9 +80,11 @@ impl World<'_> {
             Some(Fault::EmptyStream) => body.clear(),
             Some(Fault::Mangled(Mangling::TooLarge)) => body += &" ".repeat(Setup::MESSAGE_BYTES),
             Some(Fault::Mangled(_)) => body = format!("<html>{}", body.len()),
-            Some(Fault::Error(..)) => {
+            Some(Fault::Error(code, _)) => {
+                let names = ["server_error", "ratelimited", "invalid_request", "invalid_client"];
+                let name = names[code.unsigned_abs() as usize % names.len()];
                 let sent = String::from_utf8_lossy(visit.request.body()).replace('"', "'");
-                body = format!(r#"{{"error":"server_error","error_description":"for {sent}"}}"#);
+                body = format!(r#"{{"error":"{name}","error_description":"for {sent}"}}"#);
             }
             Some(Fault::Forged(text, _)) => {
                 (body, self.provider.forged) = (Setup::without_guessed_secrets(&text), true);
@@ -131,6 +135,7 @@ impl World<'_> {
             None => Some(asks_to_write(&form)),
         };
         let Some(may_write) = may_write else {
+            provider.has_refused = true;
             return (400, r#"{"error":"invalid_grant"}"#.into());
         };
         let access = provider.issue(self.ledger.now, may_write);

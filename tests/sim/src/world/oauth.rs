@@ -177,6 +177,9 @@ impl World<'_> {
             // Without the lock, a store writes nothing.
             Reply::Saved(_) if self.net.wires[wire].released => {}
             Reply::Saved(record) => {
+                let is_due =
+                    record.has_tokens() || self.provider.has_refused || self.provider.forged;
+                require!(self.ledger, KeepsLogins, is_due, "tokens are dropped with no refusal");
                 *stored = Some(record.encode());
                 machine.handle_saved(now, channel);
             }
