@@ -201,6 +201,9 @@ pub(crate) struct Identity {
     /// Ask for this scope, in place of those that the server suggests
     #[arg(long = "scope", value_name = "SCOPE")]
     pub(crate) scopes: Vec<String>,
+    /// Deal only with the provider that has this issuer, and allow it a private address
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    pub(crate) issuer: Option<String>,
     /// The id of a client that is registered with the provider
     #[arg(long, value_name = "ID")]
     pub(crate) client_id: Option<String>,

@@ -108,7 +108,10 @@ impl From<Error> for Failure {
         };
         Self {
             exit,
-            message: error.to_string(),
+            // The library names its own setting, which is no remedy here.
+            message: error
+                .to_string()
+                .replace("OAuthConfig::issuer", "`mcp-sansio login --issuer URL`"),
             hint: advice(&error),
             result: None,
             cause: Some(error),

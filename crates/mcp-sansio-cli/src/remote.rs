@@ -110,11 +110,7 @@ fn remark(diagnostic: &Diagnostic, verbose: bool) {
 /// A builder with all that the command line sets, and the tokens of an earlier login.
 pub(crate) fn builder(connection: &Connection, style: Style) -> Outcome<Builder> {
     let server = target::server(connection)?;
-    let has_own_key = connection
-        .headers
-        .iter()
-        .any(|header| header.trim().to_lowercase().starts_with("authorization:"));
-    let oauth = if has_own_key { None } else { tokens::stored(&server)? };
+    let oauth = tokens::stored(&server)?;
     Ok(oauth.into_iter().fold(builder_for(server, connection, style)?, Builder::oauth))
 }
 

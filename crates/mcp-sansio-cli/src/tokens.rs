@@ -24,6 +24,10 @@ pub(crate) fn oauth() -> Outcome<OAuth> {
 
 /// The tokens of an earlier login, if there was one. They are refreshed, but no browser is opened.
 pub(crate) fn stored(server: &Server) -> Outcome<Option<OAuth>> {
+    // Not even a damaged login stands in the way of the user's own key.
+    if server.has_authorization() {
+        return Ok(None);
+    }
     let (Some(_), Ok(oauth)) = (server.as_url(), oauth()) else { return Ok(None) };
     let is_logged_in = oauth.is_logged_in(server).map_err(|error| {
         Failure::from(error).hint("`mcp-sansio logout` removes a damaged login")

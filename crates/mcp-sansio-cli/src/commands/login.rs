@@ -1,6 +1,6 @@
 //! `login` and `logout`.
 
-use std::io;
+use std::io::{self, BufRead, IsTerminal, Read};
 
 use mcp_sansio_blocking::auth::{Login, OAuthConfig, Prompt};
 use mcp_sansio_blocking::json;
@@ -10,8 +10,16 @@ use crate::failure::{Exit, Failure, Outcome};
 use crate::remote::{self, Remote};
 use crate::{output, target, tokens};
 
+/// The most of stdin that is searched for a pasted address.
+const MAX_PASTED_BYTES: u64 = 1 << 20;
+
 pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) -> Outcome {
     let (server, no_browser) = (target::server(connection)?, identity.no_browser);
+    if server.has_authorization() {
+        let message =
+            "this server has an Authorization header, which is sent in place of any login";
+        return Err(Failure::usage(message).hint("remove the header to use a login"));
+    }
     let mut oauth =
         tokens::oauth()?.configure(|config| identify(config, identity)).on_login(move |login| {
             attend(&login, no_browser);
@@ -59,6 +67,9 @@ fn identify(mut config: OAuthConfig, identity: &Identity) -> OAuthConfig {
             config = config.client_secret(secret);
         }
     }
+    if let Some(issuer) = &identity.issuer {
+        config = config.issuer(issuer);
+    }
     if !identity.scopes.is_empty() {
         config = config.scopes(identity.scopes.iter().flat_map(|scopes| scopes.split_whitespace()));
     }
@@ -73,9 +84,14 @@ fn attend(login: &Login, no_browser: bool) {
             Ok(()) => return output::note("Waiting for the browser…"),
             Err(error) => output::note(&format!("warning: {error}")),
         }
+        // Nobody asked for a paste, so this may be the input of a script.
+        if !io::stdin().is_terminal() {
+            return;
+        }
     }
     output::note("If the browser is on another machine, paste here the address that it ends at:");
-    for line in io::stdin().lines().map_while(Result::ok).filter(|line| !line.trim().is_empty()) {
+    let lines = io::stdin().lock().take(MAX_PASTED_BYTES).lines().map_while(Result::ok);
+    for line in lines.filter(|line| !line.trim().is_empty()) {
         match login.finish(&line) {
             Err(error) if !login.is_over() => output::note(&format!("{error}. Try again:")),
             _ => return,

@@ -43,6 +43,10 @@ fn exchange(mut stream: &TcpStream) -> io::Result<()> {
     let (status, body) = match route {
         "post /500" => (500, json!("the gateway is down")),
         "post /keyed" if header("x-api-key:") != Some(KEY) => (401, json!("no such key")),
+        "post /misled" => (401, json!("no token")),
+        "get /.well-known/oauth-protected-resource/misled" => {
+            (200, json!({"resource": origin, "authorization_servers": ["https://[fe80::1]"]}))
+        }
         "post /guarded" if !has_token => (401, json!("no token")),
         "post /" | "post /keyed" | "post /guarded" => {
             server::reply(&body).pop().map_or((202, json!({})), |last| (200, last))
