@@ -1,13 +1,13 @@
 //! The machine's surface. Each input is matched with the step that waits for it; `steps` decides.
 
+use alloc::boxed::Box;
+use core::fmt;
 use core::time::Duration;
-use core::{fmt, mem};
 
 use mcp_sansio::{Challenge, Channel, Error, Input, Instant, Url};
 
 use crate::demand::Demand;
-use crate::steps::{Context, Next, Step};
-use crate::text::Secret;
+use crate::steps::{self, Answer, Context, Next, Step};
 use crate::{Action, Config, Event, Record};
 
 /// Gets credentials for one MCP server.
@@ -19,7 +19,8 @@ use crate::{Action, Config, Event, Record};
 ///
 /// Any order of calls is legal: an answer that nothing waits for is ignored.
 pub struct Authorizer {
-    step: Step,
+    /// `None` when idle.
+    step: Option<Box<dyn Step>>,
     caller: Caller,
     context: Context,
 }
@@ -35,11 +36,7 @@ enum Caller {
 impl Authorizer {
     /// A machine for the server at this URL. `seed` must be secret, unguessable, and used once.
     pub fn new(server: Url, config: Config, seed: [u8; 32]) -> Self {
-        Self {
-            step: Step::Idle,
-            caller: Caller::Nobody,
-            context: Context::new(server, config, seed),
-        }
+        Self { step: None, caller: Caller::Nobody, context: Context::new(server, config, seed) }
     }
 
     /// Asks for a credential, in place of any earlier request. Unless it is cancelled, it gets
@@ -59,8 +56,7 @@ impl Authorizer {
     pub fn cancel(&mut self) {
         self.caller = Caller::Nobody;
         self.context.events.retain(|event| !matches!(event, Event::Completed(_)));
-        if !self.is_idle() && !self.step.must_finish() {
-            self.step = Step::Idle;
+        if self.step.take_if(|step| !step.must_finish()).is_some() {
             self.context.abandon();
         }
     }
@@ -76,8 +72,8 @@ impl Authorizer {
     /// Whether the [`Action::Http`] on this channel goes to a provider that the user configured,
     /// which may be at any address.
     pub fn is_trusted(&self, channel: Channel) -> bool {
-        self.context.outbox.awaits(channel)
-            && matches!(&self.step, Step::Fetching(fetch) if fetch.exchange.is_trusted())
+        let exchange = self.step.as_ref().and_then(|step| step.exchange());
+        self.context.outbox.awaits(channel) && exchange.is_some_and(|it| it.is_trusted())
     }
 
     /// Takes note of an input of the session's. That is how the machine tells a token that has
@@ -97,7 +93,8 @@ impl Authorizer {
         request: &mut mcp_sansio::HttpRequest,
     ) -> Result<(), Error> {
         let header = request.headers().find(|(name, _)| name.eq_ignore_ascii_case("Authorization"));
-        let token = header.and_then(|(_, value)| value.strip_prefix("DPoP ")).map(Secret::new);
+        let token =
+            header.and_then(|(_, value)| value.strip_prefix("DPoP ")).map(crate::text::Secret::new);
         match (&self.context.prover, token) {
             (Some(prover), Some(token)) => {
                 prover.prove(request, Some(&token), self.context.entropy.draw(), unix_time)
@@ -108,54 +105,33 @@ impl Authorizer {
 
     /// Feeds in what came of an [`Action::Http`].
     pub fn handle_input(&mut self, now: Instant, input: Input) {
-        self.answer(now, input.channel(), |step, context| match step {
-            Step::Fetching(fetch) => fetch.handle_input(context, &input),
-            step => Ok(Next::Wait(step)),
-        });
+        self.answer(now, input.channel(), Answer::Http(&input));
     }
 
     /// Feeds in what the store holds, for an [`Action::Load`] or an [`Action::Lock`].
     pub fn handle_loaded(&mut self, now: Instant, channel: Channel, record: Option<Record>) {
-        self.answer(now, channel, |step, context| match step {
-            Step::Loading(recall) => recall.loaded(context, record),
-            Step::LockingToRefresh(refresh) => refresh.locked(context, record),
-            Step::LockingToSave(keep) => keep.locked(context, record),
-            step => Ok(Next::Wait(step)),
-        });
+        self.answer(now, channel, Answer::Loaded(record));
     }
 
     /// Says that an [`Action::Save`] is done.
     pub fn handle_saved(&mut self, now: Instant, channel: Channel) {
-        self.answer(now, channel, |step, context| match step {
-            Step::Saving(save) => save.saved(context),
-            step => Ok(Next::Wait(step)),
-        });
+        self.answer(now, channel, Answer::Saved);
     }
 
     /// Says at which URI an [`Action::Listen`] will receive the redirect.
     pub fn handle_listening(&mut self, now: Instant, channel: Channel, redirect_uri: &str) {
-        self.answer(now, channel, |step, context| match step {
-            Step::Listening(listen) => listen.listening(context, redirect_uri),
-            step => Ok(Next::Wait(step)),
-        });
+        self.answer(now, channel, Answer::Listening(redirect_uri));
     }
 
     /// Feeds in the address that an [`Action::Login`] led to: whole, or from its path or its query
     /// on. A [stray](crate::Verdict::Stray) one changes nothing.
     pub fn handle_redirect(&mut self, now: Instant, channel: Channel, redirect: &str) {
-        self.answer(now, channel, |step, context| match step {
-            Step::LoggingIn(consent) => consent.redirected(context, redirect),
-            step => Ok(Next::Wait(step)),
-        });
+        self.answer(now, channel, Answer::Redirect(redirect));
     }
 
     /// Feeds in the token that an [`Action::Assertion`] asked for.
     pub fn handle_assertion(&mut self, now: Instant, channel: Channel, assertion: &str) {
-        self.answer(now, channel, |step, context| match step {
-            // Platforms hand these over in files, which may end in a newline.
-            Step::Asserting(assert) => assert.asserted(context, Secret::new(assertion.trim())),
-            step => Ok(Next::Wait(step)),
-        });
+        self.answer(now, channel, Answer::Assertion(assertion));
     }
 
     /// Says that an action can't be done, or that its lock or listener is lost.
@@ -168,7 +144,10 @@ impl Authorizer {
     /// Feeds in the time.
     pub fn handle_timeout(&mut self, now: Instant) {
         if self.poll_timeout().is_some_and(|deadline| deadline <= now) {
-            self.advance(now, Step::timed_out);
+            self.advance(now, |step, context| {
+                let error = step.timeout_error(context);
+                step.failed(context, error)
+            });
         }
     }
 
@@ -194,34 +173,30 @@ impl Authorizer {
 
     /// Whether nothing is under way, so that the machine can be dropped with no loss.
     pub fn is_idle(&self) -> bool {
-        matches!(self.step, Step::Idle)
+        self.step.is_none()
     }
 
-    fn answer(
-        &mut self,
-        now: Instant,
-        channel: Channel,
-        take: impl FnOnce(Step, &mut Context) -> Result<Next, Error>,
-    ) {
+    fn answer(&mut self, now: Instant, channel: Channel, answer: Answer<'_>) {
         if self.context.outbox.awaits(channel) {
-            self.advance(now, take);
+            self.advance(now, |step, context| step.answered(context, answer));
         }
     }
 
     fn advance(
         &mut self,
         now: Instant,
-        take: impl FnOnce(Step, &mut Context) -> Result<Next, Error>,
+        take: impl FnOnce(Box<dyn Step>, &mut Context) -> Result<Next, Error>,
     ) {
+        let Some(step) = self.step.take() else { return };
         self.context.clock.advance(now);
-        let next = take(mem::replace(&mut self.step, Step::Idle), &mut self.context);
+        let next = take(step, &mut self.context);
         self.follow(next);
         self.begin_if_idle();
     }
 
     fn begin_if_idle(&mut self) {
-        if let (Step::Idle, Caller::Queued(demand)) = (&self.step, &mut self.caller) {
-            let next = self.context.begin(demand.take());
+        if let (None, Caller::Queued(demand)) = (&self.step, &mut self.caller) {
+            let next = steps::begin(&mut self.context, demand.take());
             self.caller = Caller::Waiting;
             self.follow(next);
         }
@@ -230,7 +205,7 @@ impl Authorizer {
     fn follow(&mut self, next: Result<Next, Error>) {
         let wanted = matches!(self.caller, Caller::Waiting);
         let outcome = match next {
-            Ok(Next::Wait(step)) if wanted || step.must_finish() => return self.step = step,
+            Ok(Next::Wait(step)) if wanted || step.must_finish() => return self.step = Some(step),
             Ok(Next::Wait(_)) => return self.context.abandon(),
             Ok(Next::Done(credential)) => Ok(credential),
             Err(error) => Err(error),
@@ -252,7 +227,7 @@ impl fmt::Debug for Authorizer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Authorizer")
             .field("server", &self.context.server)
-            .field("waits_for", &self.step.waits_for())
+            .field("waits_for", &self.step.as_ref().map_or("nothing", |step| step.waits_for()))
             .finish_non_exhaustive()
     }
 }

@@ -4,7 +4,8 @@ use alloc::string::String;
 
 use mcp_sansio::Challenge;
 
-use crate::dpop::{NONCE_HEADER, USE_NONCE};
+use crate::dpop::USE_NONCE;
+use crate::net::NONCE_HEADER;
 use crate::scopes::Scopes;
 
 #[derive(Default)]

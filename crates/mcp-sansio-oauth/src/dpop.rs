@@ -13,7 +13,6 @@ use crate::net::urls::{origin, path};
 use crate::text::Secret;
 use crate::{Signer, jwt};
 
-pub(crate) const NONCE_HEADER: &str = "DPoP-Nonce";
 /// The error code with which a server asks for its nonce.
 pub(crate) const USE_NONCE: &str = "use_dpop_nonce";
 

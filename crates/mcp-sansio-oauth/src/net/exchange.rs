@@ -6,11 +6,13 @@ use alloc::vec::Vec;
 
 use mcp_sansio::{Error, ErrorKind, HttpRequest, Input, Url};
 
+use super::address;
+use super::cookies::Cookies;
 use super::urls::{self, origin};
-use super::{Cookies, address};
-use crate::dpop::NONCE_HEADER;
 use crate::text::quote;
 
+/// RFC 9449, section 8.
+pub(crate) const NONCE_HEADER: &str = "DPoP-Nonce";
 const MAX_REDIRECTS: usize = 5;
 const USER_AGENT: &str = concat!("mcp-sansio/", env!("CARGO_PKG_VERSION"));
 

@@ -8,4 +8,4 @@ pub(crate) mod urls;
 
 pub(crate) use cookies::Cookies;
 pub(crate) use document::Document;
-pub(crate) use exchange::{Exchange, Progress, Reply};
+pub(crate) use exchange::{Exchange, NONCE_HEADER, Progress, Reply};

@@ -4,15 +4,17 @@ use alloc::boxed::Box;
 
 use mcp_sansio::{Error, ErrorKind};
 
-use super::token::{Grant, TokenRequest};
-use super::{Context, Next, Step};
+use super::context::Context;
+use super::step::{Answer, Next, Step};
+use super::token;
+use super::token_request::Grant;
 use crate::Action;
 use crate::config::Flow;
 use crate::record::Account;
 use crate::text::Secret;
 
 /// Waits for that token. It is asked for each time, since such tokens are short-lived.
-pub(crate) struct Assert {
+pub(super) struct Assert {
     account: Account,
 }
 
@@ -20,10 +22,10 @@ impl Assert {
     pub(super) fn start(context: &mut Context, account: Account) -> Next {
         let audience = context.config.own_name(&account.issuer).into();
         context.outbox.ask(context.deadline(), |channel| Action::Assertion(channel, audience));
-        Next::Wait(Step::Asserting(Box::new(Self { account })))
+        Next::Wait(Box::new(Self { account }))
     }
 
-    pub(crate) fn asserted(self, context: &mut Context, token: Secret) -> Result<Next, Error> {
+    fn asserted(self, context: &mut Context, token: Secret) -> Result<Next, Error> {
         if token.expose().is_empty() {
             return Err(Error::new(ErrorKind::InvalidInput, "the identity token is empty"));
         }
@@ -31,6 +33,20 @@ impl Assert {
             Flow::Enterprise(provider) => Grant::IdToken(token, provider.clone()),
             _ => Grant::Jwt(token),
         };
-        TokenRequest::start(context, self.account, grant)
+        token::request(context, self.account, grant)
+    }
+}
+
+impl Step for Assert {
+    fn waits_for(&self) -> &'static str {
+        "the identity token"
+    }
+
+    fn answered(self: Box<Self>, context: &mut Context, answer: Answer<'_>) -> Result<Next, Error> {
+        match answer {
+            // Platforms hand these over in files, which may end in a newline.
+            Answer::Assertion(token) => self.asserted(context, Secret::new(token.trim())),
+            _ => Ok(Next::Wait(self)),
+        }
     }
 }

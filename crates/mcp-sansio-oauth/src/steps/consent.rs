@@ -6,16 +6,18 @@ use alloc::{format, vec};
 
 use mcp_sansio::{Error, Url};
 
-use super::provider::Provider;
-use super::token::{Grant, TokenRequest, form};
-use super::{Context, Next, Step};
+use super::context::Context;
+use super::plan::Provider;
+use super::step::{Answer, Next, Step};
+use super::token;
+use super::token_request::{Grant, form};
 use crate::entropy::fingerprint;
 use crate::net::urls;
 use crate::record::Account;
 use crate::text::Secret;
 use crate::{Action, Login, Verdict};
 
-pub(crate) struct Consent {
+pub(super) struct Consent {
     login: Login,
     verifier: Secret,
     account: Account,
@@ -57,22 +59,31 @@ impl Consent {
         };
         context.outbox.ask_held(None, |channel| Action::Login(channel, login.clone()));
         let consent = Self { login, verifier: Secret::new(verifier), account };
-        Ok(Next::Wait(Step::LoggingIn(Box::new(consent))))
+        Ok(Next::Wait(Box::new(consent)))
     }
 
-    pub(crate) fn redirected(
-        self: Box<Self>,
-        context: &mut Context,
-        redirect: &str,
-    ) -> Result<Next, Error> {
+    fn redirected(self: Box<Self>, context: &mut Context, redirect: &str) -> Result<Next, Error> {
         match self.login.code(redirect) {
             Ok(code) => {
                 context.outbox.release_all();
                 let grant = Grant::Code { code, verifier: self.verifier };
-                TokenRequest::start(context, self.account, grant)
+                token::request(context, self.account, grant)
             }
             Err(Verdict::Failed(error)) => Err(error),
-            Err(_) => Ok(Next::Wait(Step::LoggingIn(self))),
+            Err(_) => Ok(Next::Wait(self)),
+        }
+    }
+}
+
+impl Step for Consent {
+    fn waits_for(&self) -> &'static str {
+        "the login"
+    }
+
+    fn answered(self: Box<Self>, context: &mut Context, answer: Answer<'_>) -> Result<Next, Error> {
+        match answer {
+            Answer::Redirect(redirect) => self.redirected(context, redirect),
+            _ => Ok(Next::Wait(self)),
         }
     }
 }

@@ -1,18 +1,26 @@
 //! What all steps share, and what outlives an attempt.
 
 use alloc::collections::VecDeque;
+use alloc::format;
 use alloc::string::ToString;
 use core::time::Duration;
 
-use mcp_sansio::{Diagnostic, Error, Input, Instant, Url};
+use mcp_sansio::{Credential, Diagnostic, Error, Input, Instant, Url};
 
 use super::memory::Memory;
 use crate::demand::Demand;
-use crate::dpop::{NONCE_HEADER, Prover};
+use crate::dpop::Prover;
 use crate::entropy::Entropy;
-use crate::net::Cookies;
+use crate::net::{Cookies, NONCE_HEADER};
 use crate::outbox::Outbox;
+use crate::record::{Account, Tokens};
 use crate::{Config, Event};
+
+/// Spares the session from asking again before it has sent anything.
+const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
+
+/// How long an old token serves on after a renewal that could not be done.
+const RETRY_AFTER: Duration = Duration::from_secs(15);
 
 pub(crate) struct Context {
     pub(crate) server: Url,
@@ -98,5 +106,73 @@ impl Context {
 
     pub(super) fn wants_more_scope(&self) -> bool {
         self.demand.as_ref().is_some_and(|demand| demand.more_scope)
+    }
+
+    /// The issuer that the user has named, in this run or for the stored login.
+    pub(super) fn configured_issuer(&self) -> Option<&str> {
+        let stored = self.account().filter(|account| account.issuer_is_configured);
+        self.config.issuer.as_deref().or(stored.map(|account| account.issuer.as_str()))
+    }
+
+    pub(super) fn trusts(&self, issuer: &str) -> bool {
+        self.configured_issuer() == Some(issuer)
+    }
+
+    /// The account, unless it was made for another client or issuer than the configured ones.
+    pub(super) fn account(&self) -> Option<&Account> {
+        self.memory.account.as_ref().filter(|account| {
+            self.config.client_id.as_ref().is_none_or(|id| *id == account.client.id)
+                && self.config.issuer.as_ref().is_none_or(|issuer| *issuer == account.issuer)
+        })
+    }
+
+    /// The account's tokens, if they may be used.
+    pub(super) fn tokens(&self) -> Option<&Tokens> {
+        let own_key = self.prover.as_ref().map(|prover| &prover.thumbprint);
+        let tokens = self.account()?.tokens.as_ref().filter(|_| !self.memory.owes_login)?;
+        tokens.key.as_ref().is_none_or(|key| Some(key) == own_key).then_some(tokens)
+    }
+
+    /// Whether there is an access token that is neither due nor the one that was just refused.
+    pub(super) fn has_good_token(&self) -> bool {
+        let refused = self.demand.as_ref().and(self.memory.in_use.as_ref());
+        self.tokens().is_some_and(|tokens| {
+            !tokens.is_due(self.clock.unix_time()) && Some(&tokens.access) != refused
+        })
+    }
+
+    /// Ends the attempt with the access token, if there is one, to be used until it is due.
+    pub(super) fn offer(&mut self) -> Result<Credential, Error> {
+        let left = self.tokens().and_then(|tokens| tokens.time_left(self.clock.unix_time()));
+        self.offer_for(left)
+    }
+
+    /// Ends an attempt to get new tokens. Unless the server has refused the old one, that is offered
+    /// again: it may still work, and if not, the challenge leads through discovery, which also finds
+    /// a token endpoint that has moved.
+    pub(super) fn fail_renewal(&mut self, error: Error) -> Result<Credential, Error> {
+        if self.demand.is_some() || self.tokens().is_none() {
+            return Err(error);
+        }
+        self.report(&error);
+        self.hand_out(Some(RETRY_AFTER))
+    }
+
+    /// A stored token is offered only until the store is to be read again.
+    pub(super) fn offer_for(&mut self, lifetime: Option<Duration>) -> Result<Credential, Error> {
+        let is_stored = self.config.logs_in() && self.tokens().is_some();
+        let interval = self.config.store_interval.filter(|_| is_stored);
+        let lifetime = lifetime.into_iter().chain(interval).min();
+        self.hand_out(lifetime.map(|lifetime| lifetime.max(SHORTEST_LIFETIME)))
+    }
+
+    fn hand_out(&mut self, lifetime: Option<Duration>) -> Result<Credential, Error> {
+        let mut credential = Credential::default();
+        if let Some(tokens) = self.tokens() {
+            let scheme = if tokens.key.is_some() { "DPoP" } else { "Bearer" };
+            credential = Credential::new(&format!("{scheme} {}", tokens.access.expose()))?;
+        }
+        self.memory.offered = self.tokens().map(|tokens| tokens.access.clone());
+        Ok(lifetime.into_iter().fold(credential, Credential::valid_for))
     }
 }

@@ -2,33 +2,38 @@
 
 use alloc::boxed::Box;
 
-use mcp_sansio::{Error, Input, Instant};
+use mcp_sansio::{Error, Instant};
 
-use super::provider::ProviderSearch;
-use super::register::Registration;
-use super::resource::ResourceSearch;
-use super::token::TokenRequest;
-use super::{Context, Next, Step};
+use super::context::Context;
+use super::step::{Answer, Next, Step};
 use crate::Action;
-use crate::net::{Exchange, Progress};
+use crate::net::{Exchange, Progress, Reply};
 
-pub(crate) struct Fetch {
-    pub(crate) exchange: Exchange,
-    purpose: Purpose,
+pub(super) struct Fetch<P> {
+    exchange: Exchange,
+    purpose: P,
 }
 
-pub(super) enum Purpose {
-    Resource(ResourceSearch),
-    Provider(ProviderSearch),
-    Registration(Registration),
-    Token(Box<TokenRequest>),
+/// What a reply is wanted for.
+pub(super) trait Purpose: Send + Sync + 'static {
+    fn replied(
+        self,
+        context: &mut Context,
+        exchange: &Exchange,
+        reply: &Reply,
+    ) -> Result<Next, Error>;
+
+    /// As for [`Step::must_finish`].
+    fn must_finish(&self) -> bool {
+        false
+    }
 }
 
-impl Fetch {
+impl<P: Purpose> Fetch<P> {
     pub(super) fn start(
         context: &mut Context,
         exchange: Exchange,
-        purpose: Purpose,
+        purpose: P,
     ) -> Result<Next, Error> {
         let deadline = context.deadline();
         Box::new(Self { exchange, purpose }).send(context, deadline)
@@ -37,38 +42,44 @@ impl Fetch {
     fn send(self: Box<Self>, context: &mut Context, deadline: Instant) -> Result<Next, Error> {
         let mut request = match self.exchange.request(&context.server, &context.cookies) {
             Ok(request) => request,
-            Err(error) => return context.fail_renewal(error),
+            Err(error) => return self.failed(context, error),
         };
         if let Some(prover) = context.prover.as_ref().filter(|_| self.exchange.proved) {
             prover.prove(&mut request, None, context.entropy.draw(), context.clock.unix_time())?;
         }
         context.outbox.ask(deadline, |channel| Action::Http(channel, request));
-        Ok(Next::Wait(Step::Fetching(self)))
+        Ok(Next::Wait(self))
+    }
+}
+
+impl<P: Purpose> Step for Fetch<P> {
+    fn waits_for(&self) -> &'static str {
+        "a reply"
     }
 
-    pub(crate) fn handle_input(
+    fn answered(
         mut self: Box<Self>,
         context: &mut Context,
-        input: &Input,
+        answer: Answer<'_>,
     ) -> Result<Next, Error> {
+        let Answer::Http(input) = answer else { return Ok(Next::Wait(self)) };
         let limit = context.config.max_reply_bytes;
         match self.exchange.handle_input(input, &context.server, &mut context.cookies, limit) {
-            Ok(Progress::Pending) => Ok(Next::Wait(Step::Fetching(self))),
+            Ok(Progress::Pending) => Ok(Next::Wait(self)),
             Ok(Progress::Redirected) => {
                 let deadline = context.outbox.deadline().unwrap_or_default();
                 self.send(context, deadline)
             }
-            Ok(Progress::Done(reply)) => match self.purpose {
-                Purpose::Resource(search) => search.replied(context, &self.exchange, &reply),
-                Purpose::Provider(search) => search.replied(context, &self.exchange, &reply),
-                Purpose::Registration(step) => step.replied(context, &self.exchange, &reply),
-                Purpose::Token(request) => request.replied(context, &self.exchange, &reply),
-            },
-            Err(error) => context.fail_renewal(error),
+            Ok(Progress::Done(reply)) => self.purpose.replied(context, &self.exchange, &reply),
+            Err(error) => self.failed(context, error),
         }
     }
 
-    pub(super) fn must_finish(&self) -> bool {
-        matches!(&self.purpose, Purpose::Token(request) if request.must_finish())
+    fn must_finish(&self) -> bool {
+        self.purpose.must_finish()
+    }
+
+    fn exchange(&self) -> Option<&Exchange> {
+        Some(&self.exchange)
     }
 }

@@ -4,7 +4,8 @@ use alloc::boxed::Box;
 
 use mcp_sansio::Error;
 
-use super::{Context, Next, Step};
+use super::context::Context;
+use super::step::{Answer, Next, Step};
 use crate::record::Account;
 use crate::{Action, Record};
 
@@ -24,11 +25,11 @@ pub(super) fn offer_if_saved(
     context: &mut Context,
     saved: Result<(), Error>,
 ) -> Result<Next, Error> {
-    saved.and_then(|()| context.offer())
+    saved.and_then(|()| context.offer().map(Next::Done))
 }
 
 /// Waits for the lock, to save the account in memory.
-pub(crate) struct Keep {
+pub(super) struct Keep {
     /// The account is from a login that has just ended, and so outranks whatever was stored
     /// meanwhile. A person may take too long over a login to hold the lock throughout.
     is_new: bool,
@@ -36,10 +37,10 @@ pub(crate) struct Keep {
 }
 
 /// Waits for the store to take a record.
-pub(crate) struct Save {
+pub(super) struct Save {
     record: Record,
     /// The store holds something else, so that to stop here is to lose it.
-    pub(super) has_news: bool,
+    has_news: bool,
     then: Box<dyn AfterSave>,
 }
 
@@ -56,27 +57,40 @@ impl Keep {
 
     fn lock(self, context: &mut Context) -> Next {
         context.outbox.hold(context.lock_deadline(), Action::Lock);
-        Next::Wait(Step::LockingToSave(self))
+        Next::Wait(Box::new(self))
     }
 
-    pub(crate) fn locked(
-        self,
-        context: &mut Context,
-        record: Option<Record>,
-    ) -> Result<Next, Error> {
+    fn locked(self, context: &mut Context, record: Option<Record>) -> Result<Next, Error> {
         if self.is_new {
             context.memory.stored = record;
         } else {
-            context.adopt(record);
+            context.memory.adopt(record);
         }
         match context.memory.unsaved().cloned() {
             Some(account) => Ok(Save::start(context, account, self.then)),
             None => (self.then)(context, Ok(())),
         }
     }
+}
 
-    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
+impl Step for Keep {
+    fn waits_for(&self) -> &'static str {
+        "the token store's lock"
+    }
+
+    fn answered(self: Box<Self>, context: &mut Context, answer: Answer<'_>) -> Result<Next, Error> {
+        match answer {
+            Answer::Loaded(record) => self.locked(context, record),
+            _ => Ok(Next::Wait(self)),
+        }
+    }
+
+    fn failed(self: Box<Self>, context: &mut Context, error: Error) -> Result<Next, Error> {
         (self.then)(context, Err(error))
+    }
+
+    fn must_finish(&self) -> bool {
+        true
     }
 }
 
@@ -87,15 +101,32 @@ impl Save {
         let (record, has_news) = (Record(Box::new(account)), context.memory.unsaved().is_some());
         let deadline = Some(context.deadline());
         context.outbox.ask_held(deadline, |channel| Action::Save(channel, record.clone()));
-        Next::Wait(Step::Saving(Self { record, has_news, then: Box::new(then) }))
+        Next::Wait(Box::new(Self { record, has_news, then: Box::new(then) }))
     }
 
-    pub(crate) fn saved(self, context: &mut Context) -> Result<Next, Error> {
+    fn saved(self, context: &mut Context) -> Result<Next, Error> {
         context.memory.stored = Some(self.record);
         (self.then)(context, Ok(()))
     }
+}
 
-    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
+impl Step for Save {
+    fn waits_for(&self) -> &'static str {
+        "the token store"
+    }
+
+    fn answered(self: Box<Self>, context: &mut Context, answer: Answer<'_>) -> Result<Next, Error> {
+        match answer {
+            Answer::Saved => self.saved(context),
+            _ => Ok(Next::Wait(self)),
+        }
+    }
+
+    fn failed(self: Box<Self>, context: &mut Context, error: Error) -> Result<Next, Error> {
         (self.then)(context, Err(error))
+    }
+
+    fn must_finish(&self) -> bool {
+        self.has_news
     }
 }

@@ -6,12 +6,14 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::IntoIter;
 
-use mcp_sansio::{Error, Url};
+use mcp_sansio::{Error, ErrorKind, Url};
 
-use super::choose::{self, Plan};
+use super::context::Context;
 use super::fetch::{Fetch, Purpose};
-use super::resource::{Audience, metadata_in};
-use super::{Context, Next};
+use super::grant;
+use super::plan::{Audience, Plan, Provider};
+use super::refresh::Refresh;
+use super::step::Next;
 use crate::net::urls::{self, origin};
 use crate::net::{Document, Exchange, Reply};
 use crate::text::{quote, unauthorized};
@@ -22,14 +24,6 @@ pub(super) struct ProviderSearch {
     assumed: bool,
     untried: IntoIter<Url>,
     audience: Audience,
-}
-
-/// An authorization server whose metadata has been matched with its issuer.
-pub(super) struct Provider {
-    pub(super) issuer: String,
-    pub(super) metadata: Document,
-    /// It published nothing, and `metadata` is only the defaults.
-    pub(super) guessed: bool,
 }
 
 impl ProviderSearch {
@@ -50,7 +44,7 @@ impl ProviderSearch {
             let mut exchange = Exchange::get("the authorization server", url.clone());
             exchange.trusted = context.trusts(&self.issuer).then_some(url);
             exchange.revision = self.assumed.then_some("2025-03-26");
-            return Fetch::start(context, exchange, Purpose::Provider(self));
+            return Fetch::start(context, exchange, self);
         }
         if !self.assumed {
             let issuer = quote(&self.issuer);
@@ -58,7 +52,7 @@ impl ProviderSearch {
         }
         if context.demand.is_none() {
             // So far nothing says that this server uses OAuth at all.
-            return context.offer();
+            return context.offer().map(Next::Done);
         }
         let metadata = Document::from_iter([
             ("authorization_endpoint", format!("{}/authorize", self.issuer)),
@@ -69,7 +63,23 @@ impl ProviderSearch {
         self.found(context, metadata, true)
     }
 
-    pub(super) fn replied(
+    fn found(
+        self,
+        context: &mut Context,
+        metadata: Document,
+        guessed: bool,
+    ) -> Result<Next, Error> {
+        let provider = Provider { issuer: self.issuer, metadata, guessed };
+        let token_endpoint = provider.endpoint(context, "token_endpoint")?;
+        refresh_or_grant(
+            context,
+            Box::new(Plan { provider, token_endpoint, audience: self.audience }),
+        )
+    }
+}
+
+impl Purpose for ProviderSearch {
+    fn replied(
         mut self,
         context: &mut Context,
         exchange: &Exchange,
@@ -91,29 +101,38 @@ impl ProviderSearch {
         }
         self.found(context, metadata, false)
     }
-
-    fn found(
-        self,
-        context: &mut Context,
-        metadata: Document,
-        guessed: bool,
-    ) -> Result<Next, Error> {
-        let provider = Provider { issuer: self.issuer, metadata, guessed };
-        let token_endpoint = provider.endpoint(context, "token_endpoint")?;
-        choose::cure(context, Box::new(Plan { provider, token_endpoint, audience: self.audience }))
-    }
 }
 
-impl Provider {
-    pub(super) fn endpoint(&self, context: &Context, name: &str) -> Result<Url, Error> {
-        let what = format!("the {name} of {}", quote(&self.issuer));
-        let text = self.metadata.text(name);
-        let text =
-            text.ok_or_else(|| unauthorized(format!("{what} is missing from its metadata")))?;
-        urls::admit(&context.server, text, &what)
+/// The metadata in a reply, known by any of its `marks`, or `None` to try the next place.
+pub(super) fn metadata_in(
+    exchange: &Exchange,
+    reply: &Reply,
+    marks: &[&str],
+) -> Result<Option<Document>, Error> {
+    if reply.is_outage() {
+        return Err(exchange.error(ErrorKind::Http, &format!("gave HTTP {}", reply.status)));
     }
+    let is_metadata = |found: &Document| marks.iter().any(|mark| found.list(mark).next().is_some());
+    Ok(Document::from_json(&reply.body).filter(is_metadata))
+}
 
-    pub(super) fn lists(&self, name: &str, value: &str) -> bool {
-        self.metadata.list(name).any(|listed| listed == value)
+/// A refresh costs the least, so it is tried first where it can help.
+fn refresh_or_grant(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error> {
+    if let (Some(id), Some(account)) = (&context.config.client_id, context.account())
+        && account.issuer != plan.provider.issuer
+    {
+        return Err(unauthorized(format!(
+            "the client {id} belongs to the issuer {}, but the server now names {}; if it is \
+             registered there too, configure that issuer",
+            quote(&account.issuer),
+            quote(&plan.provider.issuer),
+        )));
     }
+    let can_refresh = context.config.logs_in()
+        && plan.known_account(context).is_some()
+        && context.tokens().is_some_and(|tokens| tokens.refresh.is_some());
+    if can_refresh && !context.wants_more_scope() && !context.memory.tried.refresh {
+        return Ok(Refresh::start(context, Some(plan)));
+    }
+    grant::start(context, plan)
 }

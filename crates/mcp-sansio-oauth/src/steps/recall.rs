@@ -1,53 +1,55 @@
 //! The first step: see whether what is already known will do.
 
+use alloc::boxed::Box;
+
 use mcp_sansio::Error;
 
+use super::context::Context;
+use super::grant;
 use super::keep::Keep;
 use super::refresh::Refresh;
 use super::resource::ResourceSearch;
-use super::{Context, Next, Step, choose};
+use super::step::{Answer, Next, Step};
 use crate::demand::Demand;
 use crate::net::urls;
 use crate::{Action, Record};
 
 /// Waits for the store, where another process may have left something newer.
-pub(crate) struct Recall;
+struct Recall;
 
-impl Context {
-    pub(crate) fn begin(&mut self, demand: Option<Demand>) -> Result<Next, Error> {
-        self.demand = demand;
-        let Some(demand) = &self.demand else {
-            self.memory.start_afresh();
-            // A server on plain http works for as long as it asks for no token.
-            return if urls::is_private(&self.server) { self.recall() } else { self.offer() };
+pub(crate) fn begin(context: &mut Context, demand: Option<Demand>) -> Result<Next, Error> {
+    context.demand = demand;
+    let Some(demand) = &context.demand else {
+        context.memory.start_afresh();
+        // A server on plain http works for as long as it asks for no token.
+        return if urls::is_private(&context.server) {
+            load(context)
+        } else {
+            context.offer().map(Next::Done)
         };
-        self.memory.forget_old_tries(self.clock.now);
-        urls::check(&self.server, &self.server, "the server that asks for a token")?;
-        if let (Some(prover), Some(nonce)) = (&mut self.prover, &demand.nonce) {
-            prover.server_nonce = Some(nonce.clone());
-            if demand.wants_nonce && self.tokens().is_some() {
-                return self.offer();
-            }
+    };
+    context.memory.forget_old_tries(context.clock.now);
+    urls::check(&context.server, &context.server, "the server that asks for a token")?;
+    if let (Some(prover), Some(nonce)) = (&mut context.prover, &demand.nonce) {
+        prover.server_nonce = Some(nonce.clone());
+        if demand.wants_nonce && context.tokens().is_some() {
+            return context.offer().map(Next::Done);
         }
-        self.recall()
     }
+    load(context)
+}
 
-    fn recall(&mut self) -> Result<Next, Error> {
-        if !self.config.logs_in() {
-            return decide(self);
-        }
-        self.outbox.ask(self.deadline(), Action::Load);
-        Ok(Next::Wait(Step::Loading(Recall)))
+fn load(context: &mut Context) -> Result<Next, Error> {
+    if !context.config.logs_in() {
+        return decide(context);
     }
+    context.outbox.ask(context.deadline(), Action::Load);
+    Ok(Next::Wait(Box::new(Recall)))
 }
 
 impl Recall {
-    pub(crate) fn loaded(
-        self,
-        context: &mut Context,
-        record: Option<Record>,
-    ) -> Result<Next, Error> {
-        context.adopt(record);
+    fn loaded(self, context: &mut Context, record: Option<Record>) -> Result<Next, Error> {
+        context.memory.adopt(record);
         if context.memory.unsaved().is_none() {
             return decide(context);
         }
@@ -57,19 +59,32 @@ impl Recall {
             decide(context)
         }))
     }
+}
+
+impl Step for Recall {
+    fn waits_for(&self) -> &'static str {
+        "the token store"
+    }
+
+    fn answered(self: Box<Self>, context: &mut Context, answer: Answer<'_>) -> Result<Next, Error> {
+        match answer {
+            Answer::Loaded(record) => self.loaded(context, record),
+            _ => Ok(Next::Wait(self)),
+        }
+    }
 
     /// No credential is handed out in place of one that can't be read, but one in use serves on.
-    pub(super) fn failed(self, context: &mut Context, error: Error) -> Result<Next, Error> {
+    fn failed(self: Box<Self>, context: &mut Context, error: Error) -> Result<Next, Error> {
         if context.memory.in_use.is_none() || !context.has_good_token() {
             return Err(error);
         }
-        context.fail_renewal(error)
+        context.fail_renewal(error).map(Next::Done)
     }
 }
 
 fn decide(context: &mut Context) -> Result<Next, Error> {
     if context.has_good_token() {
-        return context.offer();
+        return context.offer().map(Next::Done);
     }
     // A challenge may mean that the server has moved to another issuer, so it is asked each time.
     if context.demand.is_some() || context.memory.owes_login {
@@ -77,12 +92,14 @@ fn decide(context: &mut Context) -> Result<Next, Error> {
     }
     match (context.account(), context.tokens()) {
         (Some(account), _) if !context.config.logs_in() => {
-            choose::grant_unattended(context, account.clone())
+            grant::start_unattended(context, account.clone())
         }
         // The challenge, when it comes, leads to the metadata that says what may be sent.
-        (Some(account), _) if account.may_hold_key(&context.server) => context.offer_for(None),
+        (Some(account), _) if account.may_hold_key(&context.server) => {
+            context.offer_for(None).map(Next::Done)
+        }
         (_, Some(tokens)) if tokens.refresh.is_some() => Ok(Refresh::start(context, None)),
         // Only the server knows whether it wants a token, or still takes this one.
-        _ => context.offer_for(None),
+        _ => context.offer_for(None).map(Next::Done),
     }
 }

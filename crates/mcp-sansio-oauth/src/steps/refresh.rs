@@ -6,16 +6,17 @@ use core::mem;
 
 use mcp_sansio::Error;
 
-use super::choose::{self, Plan};
+use super::context::Context;
 use super::keep::Save;
+use super::plan::Plan;
 use super::rejection::Rejection;
-use super::token::{Grant, TokenRequest};
-use super::{Context, Next, Step};
+use super::step::{Answer, Next, Step};
+use super::{grant, token};
 use crate::record::Account;
 use crate::text::Secret;
 use crate::{Action, Prompt, Record};
 
-pub(crate) struct Refresh {
+pub(super) struct Refresh {
     /// What discovery found, if a challenge led here. Without one, a login can't follow.
     plan: Option<Box<Plan>>,
     /// The refresh token that the provider has just refused.
@@ -29,18 +30,14 @@ impl Refresh {
 
     fn lock(self, context: &mut Context) -> Next {
         context.outbox.hold(context.lock_deadline(), Action::Lock);
-        Next::Wait(Step::LockingToRefresh(self))
+        Next::Wait(Box::new(self))
     }
 
-    pub(crate) fn locked(
-        self,
-        context: &mut Context,
-        record: Option<Record>,
-    ) -> Result<Next, Error> {
-        context.adopt(record);
+    fn locked(self, context: &mut Context, record: Option<Record>) -> Result<Next, Error> {
+        context.memory.adopt(record);
         if context.has_good_token() {
             // Whoever had the lock has done the work.
-            return context.offer();
+            return context.offer().map(Next::Done);
         }
         let account = match &self.plan {
             Some(plan) => plan.known_account(context),
@@ -66,7 +63,7 @@ impl Refresh {
         // The stored token is spent only once the store has shown that it can take a successor.
         Ok(Save::start(context, account.clone(), |context, saved| match saved {
             Ok(()) => self.send(context, account, token),
-            Err(error) => context.fail_renewal(error),
+            Err(error) => context.fail_renewal(error).map(Next::Done),
         }))
     }
 
@@ -84,10 +81,12 @@ impl Refresh {
                 account.resource_is_checked = true;
             }
         }
-        TokenRequest::start(context, account, Grant::Refresh(token, self))
+        token::refresh(context, account, token.clone(), |context, rejection, error| {
+            self.rejected(context, token, rejection, error)
+        })
     }
 
-    pub(super) fn rejected(
+    fn rejected(
         self,
         context: &mut Context,
         token: Secret,
@@ -109,18 +108,31 @@ impl Refresh {
             }
         };
         if !logs_in {
-            return context.fail_renewal(error);
+            return context.fail_renewal(error).map(Next::Done);
         }
         context.report(&error);
         context.memory.client_is_known = false;
         self.do_without(context)
     }
 
-    pub(super) fn do_without(self, context: &mut Context) -> Result<Next, Error> {
+    fn do_without(self, context: &mut Context) -> Result<Next, Error> {
         context.outbox.release_all();
         match self.plan {
-            Some(plan) => choose::grant(context, plan),
-            None => context.offer_for(None),
+            Some(plan) => grant::start(context, plan),
+            None => context.offer_for(None).map(Next::Done),
+        }
+    }
+}
+
+impl Step for Refresh {
+    fn waits_for(&self) -> &'static str {
+        "the token store's lock"
+    }
+
+    fn answered(self: Box<Self>, context: &mut Context, answer: Answer<'_>) -> Result<Next, Error> {
+        match answer {
+            Answer::Loaded(record) => self.locked(context, record),
+            _ => Ok(Next::Wait(self)),
         }
     }
 }

@@ -8,11 +8,11 @@ use core::mem;
 use mcp_sansio::{Error, ErrorKind, Url};
 use serde_json::json;
 
-use super::choose::Plan;
 use super::consent::Consent;
+use super::context::Context;
 use super::fetch::{Fetch, Purpose};
-use super::provider::Provider;
-use super::{Context, Next, Step};
+use super::plan::{Plan, Provider};
+use super::step::{Answer, Next, Step};
 use crate::Action;
 use crate::net::{Document, Exchange, Reply, address, urls};
 use crate::record::{AuthMethod, Client};
@@ -21,12 +21,12 @@ use crate::text::{Secret, quote, unauthorized};
 const METHODS: &str = "token_endpoint_auth_methods_supported";
 
 /// Waits to learn the redirect URI, which a registration has to name.
-pub(crate) struct Listen {
+pub(super) struct Listen {
     plan: Box<Plan>,
     page: Url,
 }
 
-pub(super) struct Registration {
+struct Registration {
     listen: Listen,
     redirect_uri: String,
     asked_method: &'static str,
@@ -45,10 +45,10 @@ impl Listen {
         }
         let earlier = plan.known_account(context).and_then(|a| a.client.redirect_uri.clone());
         context.outbox.hold(context.deadline(), |channel| Action::Listen(channel, earlier));
-        Ok(Next::Wait(Step::Listening(Box::new(Self { plan, page }))))
+        Ok(Next::Wait(Box::new(Self { plan, page })))
     }
 
-    pub(crate) fn listening(self, context: &mut Context, uri: &str) -> Result<Next, Error> {
+    fn listening(self, context: &mut Context, uri: &str) -> Result<Next, Error> {
         if uri.parse().is_ok_and(|url| !urls::is_private(&url)) {
             let message = "the redirect URI is plain http and not on loopback";
             return Err(Error::new(ErrorKind::InvalidInput, message));
@@ -98,7 +98,7 @@ impl Listen {
         let mut exchange = Exchange::post("the registration endpoint", url.clone(), content, None);
         exchange.trusted = context.trusts(&provider.issuer).then_some(url);
         let registration = Registration { listen: self, redirect_uri, asked_method };
-        Fetch::start(context, exchange, Purpose::Registration(registration))
+        Fetch::start(context, exchange, registration)
     }
 
     fn log_in(self, context: &mut Context, client: Client, uri: String) -> Result<Next, Error> {
@@ -107,8 +107,21 @@ impl Listen {
     }
 }
 
-impl Registration {
-    pub(super) fn replied(
+impl Step for Listen {
+    fn waits_for(&self) -> &'static str {
+        "the redirect listener"
+    }
+
+    fn answered(self: Box<Self>, context: &mut Context, answer: Answer<'_>) -> Result<Next, Error> {
+        match answer {
+            Answer::Listening(uri) => self.listening(context, uri),
+            _ => Ok(Next::Wait(self)),
+        }
+    }
+}
+
+impl Purpose for Registration {
+    fn replied(
         self,
         context: &mut Context,
         exchange: &Exchange,

@@ -4,11 +4,13 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::{IntoIter, Vec};
 
-use mcp_sansio::{Error, ErrorKind, Url};
+use mcp_sansio::{Error, Url};
 
+use super::context::Context;
 use super::fetch::{Fetch, Purpose};
-use super::provider::ProviderSearch;
-use super::{Context, Next};
+use super::plan::Audience;
+use super::provider::{ProviderSearch, metadata_in};
+use super::step::Next;
 use crate::config::Resource;
 use crate::net::urls::{self, origin};
 use crate::net::{Document, Exchange, Reply};
@@ -19,12 +21,6 @@ const PEER: &str = "the server's OAuth metadata";
 
 pub(super) struct ResourceSearch {
     untried: IntoIter<Url>,
-}
-
-/// What a token is wanted for.
-pub(super) struct Audience {
-    pub(super) resource: Option<Secret>,
-    pub(super) listed_scopes: Scopes,
 }
 
 impl ResourceSearch {
@@ -46,14 +42,16 @@ impl ResourceSearch {
         if let Some(url) = self.untried.next() {
             let mut exchange = Exchange::get(PEER, url);
             exchange.trusted = context.configured_issuer().and_then(|issuer| issuer.parse().ok());
-            return Fetch::start(context, exchange, Purpose::Resource(self));
+            return Fetch::start(context, exchange, self);
         }
         let resource = parameter(context, &urls::without_keys(&context.server));
         let audience = Audience { resource, listed_scopes: Scopes::default() };
         ProviderSearch::start(context, context.config.issuer.clone(), audience)
     }
+}
 
-    pub(super) fn replied(
+impl Purpose for ResourceSearch {
+    fn replied(
         self,
         context: &mut Context,
         exchange: &Exchange,
@@ -72,19 +70,6 @@ impl ResourceSearch {
         };
         ProviderSearch::start(context, choose_issuer(context, &metadata)?, audience)
     }
-}
-
-/// The metadata in a reply, known by any of its `marks`, or `None` to try the next place.
-pub(super) fn metadata_in(
-    exchange: &Exchange,
-    reply: &Reply,
-    marks: &[&str],
-) -> Result<Option<Document>, Error> {
-    if reply.is_outage() {
-        return Err(exchange.error(ErrorKind::Http, &format!("gave HTTP {}", reply.status)));
-    }
-    let is_metadata = |found: &Document| marks.iter().any(|mark| found.list(mark).next().is_some());
-    Ok(Document::from_json(&reply.body).filter(is_metadata))
 }
 
 /// Otherwise a server could have the client fetch it a token that is meant for another.

@@ -1,200 +1,193 @@
-//! Asking a token endpoint for tokens, with any of the grants. `token_reply` reads the answer.
+//! Asking a token endpoint for tokens, and reading its reply (RFC 6749, section 5).
 
 use alloc::boxed::Box;
 use alloc::format;
-use alloc::string::String;
 use alloc::vec::Vec;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use mcp_sansio::Error;
-use serde_json::json;
+use mcp_sansio::{Error, ErrorKind};
 
+use super::context::Context;
 use super::fetch::{Fetch, Purpose};
-use super::refresh::Refresh;
-use super::{Context, Next};
-use crate::net::{Exchange, urls};
-use crate::record::{Account, AuthMethod};
-use crate::text::{Secret, encode};
-use crate::{IdentityProvider, Signer, jwt};
+use super::keep::{Keep, Save, offer_if_saved};
+use super::rejection::Rejection;
+use super::step::Next;
+use super::token_request::{Grant, TokenRequest};
+use crate::dpop::USE_NONCE;
+use crate::net::{Document, Exchange, Reply};
+use crate::record::{Account, Tokens};
+use crate::scopes::Scopes;
+use crate::text::Secret;
 
-/// How long a client's signed assertion is good for, in seconds.
-const ASSERTION_LIFETIME: u64 = 300;
+/// A token is renewed this many seconds early, or after three quarters of a short life.
+const RENEWAL_MARGIN: u64 = 60;
 
-/// What is traded for tokens.
-pub(super) enum Grant {
-    Code {
-        code: Secret,
-        verifier: Secret,
-    },
-    Refresh(Secret, Refresh),
-    ClientCredentials,
-    /// RFC 8693, at the identity provider. What it gives is then traded as a `Jwt`.
-    IdToken(Secret, IdentityProvider),
-    /// RFC 7523.
-    Jwt(Secret),
-}
+type OnRejection =
+    dyn FnOnce(&mut Context, Rejection, Error) -> Result<Next, Error> + Send + Sync + 'static;
 
-pub(super) struct TokenRequest {
-    pub(super) account: Account,
-    pub(super) grant: Grant,
-    /// Every secret in the request, to be kept out of an error that echoes it.
-    pub(super) secrets: Vec<Secret>,
-    pub(super) repeated_for_nonce: bool,
-}
-
-/// A request's parameters and its `Authorization` header, as they are put together.
-#[derive(Default)]
-struct Draft {
-    parameters: Vec<(&'static str, String)>,
-    authorization: Option<String>,
+/// Waits for the reply to a request for tokens.
+struct Pending {
+    request: TokenRequest,
+    on_rejection: Box<OnRejection>,
     secrets: Vec<Secret>,
+    repeated_for_nonce: bool,
 }
 
-impl TokenRequest {
-    pub(super) fn start(
+pub(super) fn request(
+    context: &mut Context,
+    account: Account,
+    grant: Grant,
+) -> Result<Next, Error> {
+    let fail = |context: &mut Context, _, error| context.fail_renewal(error).map(Next::Done);
+    Pending::new(TokenRequest { account, grant }, Box::new(fail)).send(context)
+}
+
+/// The store's lock must be held.
+pub(super) fn refresh(
+    context: &mut Context,
+    account: Account,
+    token: Secret,
+    on_rejection: impl FnOnce(&mut Context, Rejection, Error) -> Result<Next, Error>
+    + Send
+    + Sync
+    + 'static,
+) -> Result<Next, Error> {
+    let request = TokenRequest { account, grant: Grant::Refresh(token) };
+    Pending::new(request, Box::new(on_rejection)).send(context)
+}
+
+impl Purpose for Pending {
+    fn replied(
+        mut self,
         context: &mut Context,
-        account: Account,
-        grant: Grant,
+        exchange: &Exchange,
+        reply: &Reply,
     ) -> Result<Next, Error> {
-        Self { account, grant, secrets: Vec::new(), repeated_for_nonce: false }.send(context)
-    }
-
-    pub(super) fn send(mut self, context: &mut Context) -> Result<Next, Error> {
-        let mut draft = self.draft(context);
-        let (peer, url, proved) = if let Grant::IdToken(_, provider) = &self.grant {
-            let url = provider.token_endpoint.clone();
-            urls::check(&url, &url, "the identity provider")?;
-            draft.identify(&provider.client_id, provider.client_secret.as_ref());
-            ("the identity provider", url, false)
-        } else {
-            let peer = "the token endpoint";
-            self.authenticate(context, &mut draft)?;
-            (peer, urls::admit(&context.server, &self.account.token_endpoint, peer)?, true)
+        // Providers answer in either form, whatever the content type says.
+        let fields = Document::from_json(&reply.body);
+        let fields = fields.unwrap_or_else(|| Document::from_form(&reply.body));
+        if let (Some(prover), Some(nonce)) = (&mut context.prover, &reply.nonce)
+            && exchange.proved
+        {
+            prover.provider_nonce = Some((exchange.url().clone(), nonce.clone()));
+            if fields.text("error") == Some(USE_NONCE) && !self.repeated_for_nonce {
+                self.repeated_for_nonce = true;
+                return self.send(context);
+            }
+        }
+        let Some(access) = fields.text("access_token").filter(|_| reply.is_success()) else {
+            return self.rejected(context, exchange, reply, &fields);
         };
-        let pairs: Vec<_> = draft.parameters.iter().map(|(n, v)| (*n, Some(v.as_str()))).collect();
-        let content = ("application/x-www-form-urlencoded", form(&pairs));
-        let is_configured =
-            matches!(self.grant, Grant::IdToken(..)) || context.trusts(&self.account.issuer);
-        let mut exchange = Exchange::post(peer, url.clone(), content, draft.authorization);
-        exchange.trusted = is_configured.then_some(url);
-        (exchange.proved, self.secrets) = (proved, draft.secrets);
-        Fetch::start(context, exchange, Purpose::Token(Box::new(self)))
-    }
-
-    pub(super) fn is_refresh(&self) -> bool {
-        matches!(self.grant, Grant::Refresh(..))
+        if let Grant::IdToken(..) = self.request.grant {
+            return request(context, self.request.account, Grant::Jwt(Secret::new(access)));
+        }
+        match self.read_tokens(context, access, &fields) {
+            Ok(tokens) => self.granted(context, tokens),
+            Err(flaw) => {
+                self.unusable(context, &fields, exchange.error(ErrorKind::InvalidReply, flaw))
+            }
+        }
     }
 
     /// A code and a refresh token are each good only once.
-    pub(super) fn must_finish(&self) -> bool {
-        matches!(self.grant, Grant::Code { .. } | Grant::Refresh(..))
-    }
-
-    fn draft(&self, context: &Context) -> Draft {
-        let (mut draft, account) = (Draft::default(), &self.account);
-        match &self.grant {
-            Grant::Code { code, verifier } => {
-                draft.add("grant_type", "authorization_code");
-                draft.add_secret("code", code);
-                draft.add_secret("code_verifier", verifier);
-                draft.add_any("redirect_uri", account.client.redirect_uri.as_deref());
-            }
-            Grant::Refresh(token, _) => {
-                draft.add("grant_type", "refresh_token");
-                draft.add_secret("refresh_token", token);
-            }
-            Grant::ClientCredentials => draft.add("grant_type", "client_credentials"),
-            Grant::IdToken(token, _) => {
-                draft.add("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange");
-                draft.add("requested_token_type", "urn:ietf:params:oauth:token-type:id-jag");
-                draft.add("subject_token_type", "urn:ietf:params:oauth:token-type:id_token");
-                draft.add_secret("subject_token", token);
-                draft.add("audience", context.config.own_name(&account.issuer));
-            }
-            Grant::Jwt(assertion) => {
-                draft.add("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer");
-                draft.add_secret("assertion", assertion);
-            }
-        }
-        // After a login, the provider knows the scopes from the authorization request.
-        if !context.config.logs_in() {
-            draft.add_any("scope", account.scopes.parameter().as_deref());
-        }
-        if let Some(resource) = &account.resource {
-            draft.add_secret("resource", resource);
-        }
-        draft.secrets.extend(account.tokens.iter().map(|tokens| tokens.access.clone()));
-        draft
-    }
-
-    fn authenticate(&self, context: &mut Context, draft: &mut Draft) -> Result<(), Error> {
-        let (client, config) = (&self.account.client, &context.config);
-        // A configured secret may have been changed since the account was stored.
-        let configured = config.client_id.as_ref().and(config.client_secret.as_ref());
-        let secret = configured.or(client.secret.as_ref());
-        match (client.auth_method, secret, config.client_key.clone()) {
-            (AuthMethod::PrivateKeyJwt, _, Some(key)) => {
-                let kind = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
-                draft.identify(&client.id, None);
-                draft.add("client_assertion_type", kind);
-                draft.add_secret("client_assertion", &self.client_assertion(context, &*key)?);
-            }
-            (AuthMethod::ClientSecretPost, Some(secret), _) => {
-                draft.identify(&client.id, None);
-                draft.add_secret("client_secret", secret);
-            }
-            (AuthMethod::ClientSecretBasic, secret, _) => draft.identify(&client.id, secret),
-            _ => draft.identify(&client.id, None),
-        }
-        Ok(())
-    }
-
-    /// Its audience is the issuer. The token endpoint's URL would do for some providers, but one
-    /// provider could then name another's endpoint and get an assertion that works there.
-    fn client_assertion(&self, context: &mut Context, key: &dyn Signer) -> Result<Secret, Error> {
-        let issued = context.clock.unix_time().as_secs();
-        let claims = json!({
-            "iss": self.account.client.id,
-            "sub": self.account.client.id,
-            "aud": context.config.own_name(&self.account.issuer),
-            "jti": context.entropy.draw(),
-            "iat": issued,
-            "exp": issued.saturating_add(ASSERTION_LIFETIME),
-        });
-        let mut header = json!({"typ": "JWT"});
-        if let Some(id) = key.key_id() {
-            header["kid"] = id.into();
-        }
-        jwt::sign(key, header, &claims).map(Secret::new)
+    fn must_finish(&self) -> bool {
+        matches!(self.request.grant, Grant::Code { .. } | Grant::Refresh(..))
     }
 }
 
-impl Draft {
-    fn add(&mut self, name: &'static str, value: &str) {
-        self.parameters.push((name, value.into()));
+impl Pending {
+    fn new(request: TokenRequest, on_rejection: Box<OnRejection>) -> Self {
+        Self { request, on_rejection, secrets: Vec::new(), repeated_for_nonce: false }
     }
 
-    fn add_any(&mut self, name: &'static str, value: Option<&str>) {
-        self.parameters.extend(value.map(|value| (name, value.into())));
+    fn send(self, context: &mut Context) -> Result<Next, Error> {
+        let (exchange, secrets) = self.request.write(context)?;
+        Fetch::start(context, exchange, Self { secrets, ..self })
     }
 
-    fn add_secret(&mut self, name: &'static str, value: &Secret) {
-        self.add(name, value.expose());
-        self.secrets.push(value.clone());
+    fn read_tokens(
+        &self,
+        context: &Context,
+        access: &str,
+        fields: &Document,
+    ) -> Result<Tokens, &'static str> {
+        if access.contains(char::is_control) {
+            return Err("sent a token with a control character");
+        }
+        // Providers have names of their own for a bearer token, such as `user`.
+        let is_bound = fields.text("token_type").is_some_and(|t| t.eq_ignore_ascii_case("DPoP"));
+        let key = context.prover.as_ref().filter(|_| is_bound).map(|p| p.thumbprint.clone());
+        if is_bound && key.is_none() {
+            return Err("sent a DPoP token, and the client has no key for one");
+        }
+        // What a refresh doesn't mention stays as it was.
+        let earlier = self.request.account.tokens.as_ref().filter(|_| self.request.is_refresh());
+        let refresh = fields.text("refresh_token").map(Secret::new);
+        let mut scopes: Scopes = fields.list("scope").collect();
+        if scopes.is_empty() {
+            scopes.add(earlier.map_or(&self.request.account.scopes, |tokens| &tokens.scopes));
+        }
+        let life = fields.seconds("expires_in").map(|life| life - RENEWAL_MARGIN.min(life / 4));
+        Ok(Tokens {
+            access: Secret::new(access),
+            refresh: refresh.or_else(|| earlier?.refresh.clone()),
+            scopes,
+            renew_at: life.map(|life| life.saturating_add(context.clock.unix_time().as_secs())),
+            key,
+        })
     }
 
-    /// Names the client: by HTTP Basic if there is a secret (RFC 6749, section 2.3.1).
-    fn identify(&mut self, id: &str, secret: Option<&Secret>) {
-        let Some(secret) = secret else { return self.add("client_id", id) };
-        let pair = STANDARD.encode(format!("{}:{}", encode(id), encode(secret.expose())));
-        self.authorization = Some(format!("Basic {pair}"));
-        self.secrets.extend([secret.clone(), Secret::new(pair)]);
+    fn granted(self, context: &mut Context, tokens: Tokens) -> Result<Next, Error> {
+        let account = Account { tokens: Some(tokens), ..self.request.account };
+        let (memory, challenged) = (&mut context.memory, context.demand.is_some());
+        (memory.tried.at, memory.doubts_refresh) = (context.clock.now, false);
+        if let Grant::Refresh(..) = self.request.grant {
+            memory.tried.refresh = challenged;
+            return Ok(Save::start(context, account, offer_if_saved));
+        }
+        memory.tried.grants += usize::from(challenged || memory.owes_login);
+        memory.owes_login = false;
+        if context.config.logs_in() {
+            return Ok(Keep::login(context, account));
+        }
+        memory.account = Some(account);
+        context.offer().map(Next::Done)
     }
-}
 
-/// A form or a query, of those parameters that have a value.
-pub(super) fn form(parameters: &[(&str, Option<&str>)]) -> String {
-    let present = parameters.iter().filter_map(|(name, value)| Some((name, (*value)?)));
-    form_urlencoded::Serializer::new(String::new()).extend_pairs(present).finish()
+    fn rejected(
+        self,
+        context: &mut Context,
+        exchange: &Exchange,
+        reply: &Reply,
+        fields: &Document,
+    ) -> Result<Next, Error> {
+        let code = fields.text("error");
+        let kind = match code {
+            _ if reply.is_outage() => ErrorKind::Http,
+            None if reply.is_success() => ErrorKind::InvalidReply,
+            _ => ErrorKind::Unauthorized,
+        };
+        let why = fields.complaint(&self.secrets).map(|why| format!(": {why}")).unwrap_or_default();
+        let error = exchange.error(kind, &format!("gave no token (HTTP {}){why}", reply.status));
+        if kind == ErrorKind::InvalidReply {
+            return self.unusable(context, fields, error);
+        }
+        (self.on_rejection)(context, Rejection::of(reply, code), error)
+    }
+
+    /// A reply with no usable access token may still have rotated the refresh token.
+    fn unusable(
+        mut self,
+        context: &mut Context,
+        fields: &Document,
+        error: Error,
+    ) -> Result<Next, Error> {
+        let rotated = fields.text("refresh_token").filter(|_| self.request.is_refresh());
+        let (Some(rotated), Some(tokens)) = (rotated, &mut self.request.account.tokens) else {
+            return context.fail_renewal(error).map(Next::Done);
+        };
+        tokens.refresh = Some(Secret::new(rotated));
+        Ok(Save::start(context, self.request.account, |context, saved| {
+            saved.and_then(|()| context.fail_renewal(error).map(Next::Done))
+        }))
+    }
 }

@@ -1,0 +1,89 @@
+//! Getting tokens anew: by which grant, and when to stop trying.
+
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
+
+use mcp_sansio::{Error, ErrorKind};
+
+use super::assertion::Assert;
+use super::context::Context;
+use super::plan::Plan;
+use super::register::{self, Listen};
+use super::step::Next;
+use super::token;
+use super::token_request::Grant;
+use crate::Prompt;
+use crate::config::Flow;
+use crate::record::Account;
+use crate::text::{quote, quote_without, unauthorized};
+
+/// The most grants in a row for a server that keeps naming further scopes.
+const MAX_GRANTS: usize = 3;
+/// Scopes pile up from one login to the next, and all of them go into the login page's address.
+const MAX_SCOPE_BYTES: usize = 32 << 10;
+
+/// Asks for new tokens, unless that has just been seen not to help.
+pub(super) fn start(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error> {
+    if plan.scopes(context).parameter().is_some_and(|scopes| scopes.len() > MAX_SCOPE_BYTES) {
+        let message = format!(
+            "the scopes to ask for are longer than {} KiB; configure those that are needed",
+            MAX_SCOPE_BYTES >> 10
+        );
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    if plan.known_account(context).is_some() {
+        check_worth_trying(context, &plan)?;
+    }
+    if !context.config.logs_in() {
+        let client = register::configured_client(context, &plan.provider)?.ok_or_else(|| {
+            Error::new(ErrorKind::InvalidInput, "OAuth without a login needs a client_id")
+        })?;
+        return start_unattended(context, plan.new_account(context, client));
+    }
+    if context.config.prompt == Prompt::Never {
+        let scopes = plan.scopes(context).parameter().filter(|_| context.wants_more_scope());
+        let purpose = scopes.map(|scopes| format!(" for the scopes {}", quote(&scopes)));
+        return Err(refusal(context, &format!("needs a login{}", purpose.unwrap_or_default())));
+    }
+    Listen::start(context, plan)
+}
+
+/// Gets tokens in one of the flows that need no person.
+pub(super) fn start_unattended(context: &mut Context, account: Account) -> Result<Next, Error> {
+    match context.config.flow {
+        Flow::ClientCredentials => token::request(context, account, Grant::ClientCredentials),
+        _ => Ok(Assert::start(context, account)),
+    }
+}
+
+fn check_worth_trying(context: &Context, plan: &Plan) -> Result<(), Error> {
+    let grants = context.memory.tried.grants;
+    if !context.wants_more_scope() {
+        let futile = || refusal(context, "refuses the token that was just issued for it");
+        return if grants == 0 { Ok(()) } else { Err(futile()) };
+    }
+    let demanded = context.demand.as_ref().map(|demand| &demand.scopes);
+    let needed = demanded.filter(|scopes| !scopes.is_empty()).cloned();
+    let needed = needed.unwrap_or_else(|| plan.scopes(context));
+    let granted = context.tokens().is_some_and(|tokens| tokens.scopes.covers(&needed));
+    let just_asked = grants > 0 && context.account().is_some_and(|a| a.scopes.covers(&needed));
+    let names = quote(&needed.parameter().unwrap_or_else(|| "none named".into()));
+    if granted {
+        Err(refusal(context, &format!("wants more scope, but names only what it has: {names}")))
+    } else if just_asked {
+        Err(refusal(context, &format!("wants scopes that were not granted: {names}")))
+    } else if grants >= MAX_GRANTS {
+        Err(refusal(context, &format!("still wants more scope after {grants} tries: {names}")))
+    } else {
+        Ok(())
+    }
+}
+
+/// An error about the server, with its own words if it had any.
+fn refusal(context: &Context, deed: &str) -> Error {
+    let words = context.demand.as_ref().and_then(|demand| demand.description.as_ref());
+    let words: Option<String> =
+        words.map(|words| format!(" ({})", quote_without(words, context.memory.in_use.as_slice())));
+    unauthorized(format!("the server {deed}{}", words.unwrap_or_default()))
+}
