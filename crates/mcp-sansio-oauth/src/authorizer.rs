@@ -6,7 +6,7 @@ use core::time::Duration;
 
 use mcp_sansio::{Challenge, Channel, Error, Input, Instant, Url};
 
-use crate::demand::Demand;
+use crate::challenge::BearerChallenge;
 use crate::steps::{self, Answer, Context, Next, Step};
 use crate::{Action, Config, Event, Record};
 
@@ -30,7 +30,7 @@ enum Caller {
     Nobody,
     Waiting,
     /// Its attempt begins once a cancelled one has brought its tokens to safety.
-    Queued(Option<Demand>),
+    Queued(Option<BearerChallenge>),
 }
 
 impl Authorizer {
@@ -44,7 +44,7 @@ impl Authorizer {
     pub fn request(&mut self, now: Instant, unix_time: Duration, challenge: Option<&Challenge>) {
         self.cancel();
         self.context.clock.set(now, unix_time);
-        self.caller = Caller::Queued(challenge.map(Demand::read));
+        self.caller = Caller::Queued(challenge.map(BearerChallenge::read));
         self.begin_if_idle();
     }
 
@@ -195,8 +195,8 @@ impl Authorizer {
     }
 
     fn begin_if_idle(&mut self) {
-        if let (None, Caller::Queued(demand)) = (&self.step, &mut self.caller) {
-            let next = steps::begin(&mut self.context, demand.take());
+        if let (None, Caller::Queued(challenge)) = (&self.step, &mut self.caller) {
+            let next = steps::begin(&mut self.context, challenge.take());
             self.caller = Caller::Waiting;
             self.follow(next);
         }

@@ -40,6 +40,7 @@ impl Prover {
         id: String,
         unix_time: Duration,
     ) -> Result<(), Error> {
+        // RFC 9449, section 4.2.
         let url = request.url();
         let mut claims = json!({
             "jti": id,

@@ -38,8 +38,8 @@ extern crate alloc;
 
 mod action;
 mod authorizer;
+mod challenge;
 mod config;
-mod demand;
 mod dpop;
 mod entropy;
 mod jwt;

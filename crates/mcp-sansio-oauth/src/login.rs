@@ -50,6 +50,7 @@ impl Login {
         let query = redirect.split_once('?').map_or(redirect, |(_, query)| query);
         let reply = Document::from_form(query.split('#').next().unwrap_or_default().as_bytes());
 
+        // RFC 6749, section 10.12.
         let stray = |message| Verdict::Stray(unauthorized(message));
         let state = reply.text("state").ok_or_else(|| {
             stray("this is not the whole address that a login ends at: it has no state")
@@ -62,12 +63,13 @@ impl Login {
         let failed = |message| Verdict::Failed(unauthorized(message));
         self.check_issuer(reply.exact_text("iss")).map_err(failed)?;
         let code = reply.text("code").map(Secret::new);
-        if let Some(complaint) = reply.complaint(code.as_slice()) {
-            return Err(failed(format!("the login was refused: {complaint}")));
+        if let Some(error_text) = reply.error_text(code.as_slice()) {
+            return Err(failed(format!("the login was refused: {error_text}")));
         }
         code.ok_or_else(|| failed("the login's redirect has neither a code nor an error".into()))
     }
 
+    /// RFC 9207, section 2.4.
     fn check_issuer(&self, named: Option<&str>) -> Result<(), String> {
         let found = match named {
             Some(named) if self.issuers.iter().any(|issuer| issuer == named) => return Ok(()),

@@ -53,7 +53,7 @@ impl Document {
     }
 
     /// The OAuth error in it, for people, less any of the `secrets` that it echoes.
-    pub(crate) fn complaint(&self, secrets: &[Secret]) -> Option<String> {
+    pub(crate) fn error_text(&self, secrets: &[Secret]) -> Option<String> {
         let code = quote_without(self.text("error")?, secrets);
         Some(match self.text("error_description") {
             Some(description) => format!("{code} ({})", quote_without(description, secrets)),

@@ -26,7 +26,7 @@ pub(crate) struct Exchange {
     /// The MCP revision to name, for a server that answers by it.
     pub(crate) revision: Option<&'static str>,
     /// Each request is to bear a DPoP proof.
-    pub(crate) proved: bool,
+    pub(crate) needs_proof: bool,
     /// An origin that the user vouches for, and whose addresses are therefore not judged.
     pub(crate) trusted: Option<Url>,
     redirects: usize,
@@ -67,7 +67,7 @@ impl Exchange {
             content,
             authorization,
             revision: None,
-            proved: false,
+            needs_proof: false,
             trusted: None,
             redirects: 0,
             reply,
@@ -167,8 +167,8 @@ impl Exchange {
         self.reply = Some(reply);
         let is_plain = |coding: &&str| coding.is_empty() || coding.eq_ignore_ascii_case("identity");
         if let Some(coding) = head.header("Content-Encoding").find(|coding| !is_plain(coding)) {
-            let deed = format!("sent a reply in the encoding {}, unasked", quote(coding));
-            return self.unreadable(ErrorKind::InvalidReply, &deed);
+            let what_it_did = format!("sent a reply in the encoding {}, unasked", quote(coding));
+            return self.unreadable(ErrorKind::InvalidReply, &what_it_did);
         }
         match head.header("Content-Length").find_map(|length| length.parse::<u64>().ok()) {
             Some(length) if length > limit as u64 => self.too_large(limit),
@@ -191,23 +191,23 @@ impl Exchange {
             return Ok(Progress::Done(miss));
         }
         if self.redirects == MAX_REDIRECTS {
-            let deed = format!("redirects more than {MAX_REDIRECTS} times");
-            return Err(self.error(ErrorKind::Limit, &deed));
+            let what_it_did = format!("redirects more than {MAX_REDIRECTS} times");
+            return Err(self.error(ErrorKind::Limit, &what_it_did));
         }
         (self.url, self.redirects, self.reply) = (to, self.redirects + 1, None);
         Ok(Progress::Redirected)
     }
 
     fn too_large(&mut self, limit: usize) -> Result<Progress, Error> {
-        let deed = format!("sent too much: the limit max_reply_bytes is {limit}");
-        self.unreadable(ErrorKind::Limit, &deed)
+        let what_it_did = format!("sent too much: the limit max_reply_bytes is {limit}");
+        self.unreadable(ErrorKind::Limit, &what_it_did)
     }
 
     /// Sites answer any unknown path with their front page, which in a search is only a miss.
-    fn unreadable(&mut self, kind: ErrorKind, deed: &str) -> Result<Progress, Error> {
+    fn unreadable(&mut self, kind: ErrorKind, what_it_did: &str) -> Result<Progress, Error> {
         match self.reply.take().filter(|reply| reply.is_html && self.content.is_none()) {
             Some(page) => Ok(Progress::Done(Reply { body: Vec::new(), ..page })),
-            None => Err(self.error(kind, deed)),
+            None => Err(self.error(kind, what_it_did)),
         }
     }
 }

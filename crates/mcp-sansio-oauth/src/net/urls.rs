@@ -58,7 +58,7 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 }
 
 /// Whether what is sent to `url` is hidden from the network.
-pub(crate) fn is_private(url: &Url) -> bool {
+pub(crate) fn is_confidential(url: &Url) -> bool {
     url.is_https() || is_loopback(url)
 }
 
@@ -75,7 +75,7 @@ pub(crate) fn check(server: &Url, url: &Url, what: &str) -> Result<(), Error> {
 }
 
 /// Parses and [`check`]s a URL that a peer gave.
-pub(crate) fn admit(server: &Url, text: &str, what: &str) -> Result<Url, Error> {
+pub(crate) fn parse_and_check(server: &Url, text: &str, what: &str) -> Result<Url, Error> {
     let url = text.parse().map_err(|cause| unauthorized(format!("{what} is {cause}")))?;
     check(server, &url, what)?;
     Ok(url)
@@ -97,7 +97,8 @@ pub(crate) fn resource_metadata(server: &Url) -> Vec<Url> {
     at(server, &ends.map(|end| format!("/.well-known/oauth-protected-resource{end}")))
 }
 
-/// Where an issuer's metadata may be (RFC 8414 and OpenID Connect Discovery), best first.
+/// Where an issuer's metadata may be, best first (RFC 8414, section 3.1; OpenID Connect Discovery,
+/// section 4).
 pub(crate) fn provider_metadata(issuer: &Url) -> Vec<Url> {
     let tenant = path(issuer).trim_end_matches('/');
     let targets = [

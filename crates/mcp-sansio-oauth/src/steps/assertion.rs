@@ -14,11 +14,11 @@ use crate::record::Account;
 use crate::text::Secret;
 
 /// Waits for that token. It is asked for each time, since such tokens are short-lived.
-pub(super) struct Assert {
+pub(super) struct AwaitAssertion {
     account: Account,
 }
 
-impl Assert {
+impl AwaitAssertion {
     pub(super) fn start(context: &mut Context, account: Account) -> Next {
         let audience = context.config.own_name(&account.issuer).into();
         context.outbox.ask(context.deadline(), |channel| Action::Assertion(channel, audience));
@@ -37,7 +37,7 @@ impl Assert {
     }
 }
 
-impl Step for Assert {
+impl Step for AwaitAssertion {
     fn waits_for(&self) -> &'static str {
         "the identity token"
     }

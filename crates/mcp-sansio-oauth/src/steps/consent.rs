@@ -7,7 +7,7 @@ use alloc::{format, vec};
 use mcp_sansio::{Error, Url};
 
 use super::context::Context;
-use super::plan::Provider;
+use super::discovery::Provider;
 use super::step::{Answer, Next, Step};
 use super::token;
 use super::token_request::{Grant, form};
@@ -33,6 +33,7 @@ impl Consent {
         let (state, verifier) = (context.entropy.draw(), context.entropy.draw());
         // OpenID providers ignore `offline_access` unless consent is asked for (Core, section 11).
         let offline = account.scopes.has("openid") && account.scopes.has("offline_access");
+        // RFC 6749, section 4.1.1; RFC 7636, section 4.3; RFC 8707, section 2.1; RFC 9449, section 10.
         let query = form(&[
             ("response_type", Some("code")),
             ("client_id", Some(&account.client.id)),
@@ -45,12 +46,12 @@ impl Consent {
             ("prompt", offline.then_some("consent")),
             ("dpop_jkt", context.prover.as_ref().map(|prover| prover.thumbprint.as_str())),
         ]);
-        let joint = if page.target().contains('?') { '&' } else { '?' };
+        let separator = if page.target().contains('?') { '&' } else { '?' };
         let own_name = String::from(context.config.own_name(&account.issuer));
         let mut issuers = vec![account.issuer.clone(), own_name];
         issuers.dedup();
         let login = Login {
-            url: format!("{}{joint}{query}", urls::without_fragment(page)).parse()?,
+            url: format!("{}{separator}{query}", urls::without_fragment(page)).parse()?,
             state: Secret::new(state),
             issuers,
             must_name_issuer: provider

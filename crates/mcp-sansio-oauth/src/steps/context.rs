@@ -8,7 +8,7 @@ use core::time::Duration;
 use mcp_sansio::{Credential, Diagnostic, Error, Input, Instant, Url};
 
 use super::memory::Memory;
-use crate::demand::Demand;
+use crate::challenge::BearerChallenge;
 use crate::dpop::Prover;
 use crate::entropy::Entropy;
 use crate::net::{Cookies, NONCE_HEADER};
@@ -33,7 +33,7 @@ pub(crate) struct Context {
     pub(crate) memory: Memory,
     pub(super) cookies: Cookies,
     /// The challenge that the attempt answers, if there was one.
-    pub(super) demand: Option<Demand>,
+    pub(super) challenge: Option<BearerChallenge>,
 }
 
 /// Monotonic time for deadlines, and wall-clock time for what is stored or signed.
@@ -70,14 +70,14 @@ impl Context {
             events: VecDeque::new(),
             memory: Memory::new(&config),
             cookies: Cookies::default(),
-            demand: None,
+            challenge: None,
             config,
         }
     }
 
     pub(crate) fn observe(&mut self, input: &Input) {
         if matches!(input.status(), Some(200..300)) {
-            self.memory.start_afresh();
+            self.memory.forget_tries();
         }
         if let (Some(prover), Some(nonce)) = (&mut self.prover, input.header(NONCE_HEADER).next()) {
             prover.server_nonce = Some(nonce.into());
@@ -87,7 +87,7 @@ impl Context {
     /// Ends an attempt that brought nothing, so that it has no bearing on the next.
     pub(crate) fn abandon(&mut self) {
         self.outbox.release_all();
-        self.memory.start_afresh();
+        self.memory.forget_tries();
     }
 
     /// Tells of an error that fails nobody.
@@ -105,7 +105,7 @@ impl Context {
     }
 
     pub(super) fn wants_more_scope(&self) -> bool {
-        self.demand.as_ref().is_some_and(|demand| demand.more_scope)
+        self.challenge.as_ref().is_some_and(|challenge| challenge.more_scope)
     }
 
     /// The issuer that the user has named, in this run or for the stored login.
@@ -129,13 +129,13 @@ impl Context {
     /// The account's tokens, if they may be used.
     pub(super) fn tokens(&self) -> Option<&Tokens> {
         let own_key = self.prover.as_ref().map(|prover| &prover.thumbprint);
-        let tokens = self.account()?.tokens.as_ref().filter(|_| !self.memory.owes_login)?;
+        let tokens = self.account()?.tokens.as_ref().filter(|_| !self.memory.needs_first_login)?;
         tokens.key.as_ref().is_none_or(|key| Some(key) == own_key).then_some(tokens)
     }
 
     /// Whether there is an access token that is neither due nor the one that was just refused.
     pub(super) fn has_good_token(&self) -> bool {
-        let refused = self.demand.as_ref().and(self.memory.in_use.as_ref());
+        let refused = self.challenge.as_ref().and(self.memory.in_use.as_ref());
         self.tokens().is_some_and(|tokens| {
             !tokens.is_due(self.clock.unix_time()) && Some(&tokens.access) != refused
         })
@@ -151,11 +151,11 @@ impl Context {
     /// again: it may still work, and if not, the challenge leads through discovery, which also finds
     /// a token endpoint that has moved.
     pub(super) fn fail_renewal(&mut self, error: Error) -> Result<Credential, Error> {
-        if self.demand.is_some() || self.tokens().is_none() {
+        if self.challenge.is_some() || self.tokens().is_none() {
             return Err(error);
         }
         self.report(&error);
-        self.hand_out(Some(RETRY_AFTER))
+        self.credential(Some(RETRY_AFTER))
     }
 
     /// A stored token is offered only until the store is to be read again.
@@ -163,10 +163,10 @@ impl Context {
         let is_stored = self.config.logs_in() && self.tokens().is_some();
         let interval = self.config.store_interval.filter(|_| is_stored);
         let lifetime = lifetime.into_iter().chain(interval).min();
-        self.hand_out(lifetime.map(|lifetime| lifetime.max(SHORTEST_LIFETIME)))
+        self.credential(lifetime.map(|lifetime| lifetime.max(SHORTEST_LIFETIME)))
     }
 
-    fn hand_out(&mut self, lifetime: Option<Duration>) -> Result<Credential, Error> {
+    fn credential(&mut self, lifetime: Option<Duration>) -> Result<Credential, Error> {
         let mut credential = Credential::default();
         if let Some(tokens) = self.tokens() {
             let scheme = if tokens.key.is_some() { "DPoP" } else { "Bearer" };

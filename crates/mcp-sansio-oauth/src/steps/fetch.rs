@@ -44,7 +44,7 @@ impl<P: Purpose> Fetch<P> {
             Ok(request) => request,
             Err(error) => return self.failed(context, error),
         };
-        if let Some(prover) = context.prover.as_ref().filter(|_| self.exchange.proved) {
+        if let Some(prover) = context.prover.as_ref().filter(|_| self.exchange.needs_proof) {
             prover.prove(&mut request, None, context.entropy.draw(), context.clock.unix_time())?;
         }
         context.outbox.ask(deadline, |channel| Action::Http(channel, request));

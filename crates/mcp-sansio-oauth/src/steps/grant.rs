@@ -6,9 +6,9 @@ use alloc::string::String;
 
 use mcp_sansio::{Error, ErrorKind};
 
-use super::assertion::Assert;
+use super::assertion::AwaitAssertion;
 use super::context::Context;
-use super::plan::Plan;
+use super::discovery::Discovery;
 use super::register::{self, Listen};
 use super::step::Next;
 use super::token;
@@ -24,48 +24,49 @@ const MAX_GRANTS: usize = 3;
 const MAX_SCOPE_BYTES: usize = 32 << 10;
 
 /// Asks for new tokens, unless that has just been seen not to help.
-pub(super) fn start(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error> {
-    if plan.scopes(context).parameter().is_some_and(|scopes| scopes.len() > MAX_SCOPE_BYTES) {
+pub(super) fn start(context: &mut Context, discovery: Box<Discovery>) -> Result<Next, Error> {
+    if discovery.scopes(context).parameter().is_some_and(|scopes| scopes.len() > MAX_SCOPE_BYTES) {
         let message = format!(
             "the scopes to ask for are longer than {} KiB; configure those that are needed",
             MAX_SCOPE_BYTES >> 10
         );
         return Err(Error::new(ErrorKind::Limit, message));
     }
-    if plan.known_account(context).is_some() {
-        check_worth_trying(context, &plan)?;
+    if discovery.known_account(context).is_some() {
+        check_worth_trying(context, &discovery)?;
     }
     if !context.config.logs_in() {
-        let client = register::configured_client(context, &plan.provider)?.ok_or_else(|| {
-            Error::new(ErrorKind::InvalidInput, "OAuth without a login needs a client_id")
-        })?;
-        return start_unattended(context, plan.new_account(context, client));
+        let client =
+            register::configured_client(context, &discovery.provider)?.ok_or_else(|| {
+                Error::new(ErrorKind::InvalidInput, "OAuth without a login needs a client_id")
+            })?;
+        return start_unattended(context, discovery.new_account(context, client));
     }
     if context.config.prompt == Prompt::Never {
-        let scopes = plan.scopes(context).parameter().filter(|_| context.wants_more_scope());
+        let scopes = discovery.scopes(context).parameter().filter(|_| context.wants_more_scope());
         let purpose = scopes.map(|scopes| format!(" for the scopes {}", quote(&scopes)));
         return Err(refusal(context, &format!("needs a login{}", purpose.unwrap_or_default())));
     }
-    Listen::start(context, plan)
+    Listen::start(context, discovery)
 }
 
 /// Gets tokens in one of the flows that need no person.
 pub(super) fn start_unattended(context: &mut Context, account: Account) -> Result<Next, Error> {
     match context.config.flow {
         Flow::ClientCredentials => token::request(context, account, Grant::ClientCredentials),
-        _ => Ok(Assert::start(context, account)),
+        _ => Ok(AwaitAssertion::start(context, account)),
     }
 }
 
-fn check_worth_trying(context: &Context, plan: &Plan) -> Result<(), Error> {
+fn check_worth_trying(context: &Context, discovery: &Discovery) -> Result<(), Error> {
     let grants = context.memory.tried.grants;
     if !context.wants_more_scope() {
-        let futile = || refusal(context, "refuses the token that was just issued for it");
-        return if grants == 0 { Ok(()) } else { Err(futile()) };
+        let refused_again = || refusal(context, "refuses the token that was just issued for it");
+        return if grants == 0 { Ok(()) } else { Err(refused_again()) };
     }
-    let demanded = context.demand.as_ref().map(|demand| &demand.scopes);
+    let demanded = context.challenge.as_ref().map(|challenge| &challenge.scopes);
     let needed = demanded.filter(|scopes| !scopes.is_empty()).cloned();
-    let needed = needed.unwrap_or_else(|| plan.scopes(context));
+    let needed = needed.unwrap_or_else(|| discovery.scopes(context));
     let granted = context.tokens().is_some_and(|tokens| tokens.scopes.covers(&needed));
     let just_asked = grants > 0 && context.account().is_some_and(|a| a.scopes.covers(&needed));
     let names = quote(&needed.parameter().unwrap_or_else(|| "none named".into()));
@@ -81,9 +82,9 @@ fn check_worth_trying(context: &Context, plan: &Plan) -> Result<(), Error> {
 }
 
 /// An error about the server, with its own words if it had any.
-fn refusal(context: &Context, deed: &str) -> Error {
-    let words = context.demand.as_ref().and_then(|demand| demand.description.as_ref());
+fn refusal(context: &Context, what_it_did: &str) -> Error {
+    let words = context.challenge.as_ref().and_then(|challenge| challenge.description.as_ref());
     let words: Option<String> =
         words.map(|words| format!(" ({})", quote_without(words, context.memory.in_use.as_slice())));
-    unauthorized(format!("the server {deed}{}", words.unwrap_or_default()))
+    unauthorized(format!("the server {what_it_did}{}", words.unwrap_or_default()))
 }

@@ -25,12 +25,12 @@ pub(crate) struct Memory {
     /// The provider has just shown that it still knows the account's client.
     pub(super) client_is_known: bool,
     /// The latest refresh after a challenge failed for a reason that is not known.
-    pub(super) doubts_refresh: bool,
+    pub(super) refresh_just_failed: bool,
     /// [`Prompt::AtOnce`] has not had its login yet.
-    pub(super) owes_login: bool,
+    pub(super) needs_first_login: bool,
 }
 
-/// The cures that were tried since the server last accepted a request.
+/// What was tried since the server last accepted a request.
 #[derive(Default)]
 pub(super) struct Tried {
     pub(super) refresh: bool,
@@ -42,7 +42,10 @@ pub(super) struct Tried {
 
 impl Memory {
     pub(super) fn new(config: &Config) -> Self {
-        Self { owes_login: config.logs_in() && config.prompt == Prompt::AtOnce, ..Self::default() }
+        Self {
+            needs_first_login: config.logs_in() && config.prompt == Prompt::AtOnce,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn hand_over(&mut self) {
@@ -76,11 +79,11 @@ impl Memory {
 
     pub(super) fn forget_old_tries(&mut self, now: Instant) {
         if now - self.tried.at > JUST_ISSUED {
-            self.start_afresh();
+            self.forget_tries();
         }
     }
 
-    pub(super) fn start_afresh(&mut self) {
+    pub(super) fn forget_tries(&mut self) {
         self.tried = Tried::default();
     }
 }

@@ -2,9 +2,9 @@
 //! consumed by the answer that it waits for.
 //!
 //! ```text
-//! recall ──▶ resource ──▶ provider ──▶ grant ─┬─▶ register ──▶ consent ──▶ token ──▶ keep
-//!   │                        │           ▲    └─▶ assertion ─────────────▶ token
-//!   └────────────────────────┴──────▶ refresh ───────────────────────────▶ token ──▶ keep
+//! load ──▶ resource ──▶ provider ──▶ grant ─┬─▶ register ──▶ consent ──▶ token ──▶ save
+//!   │                      │           ▲    └─▶ assertion ─────────────▶ token
+//!   └──────────────────────┴──────▶ refresh ───────────────────────────▶ token ──▶ save
 //! ```
 //!
 //! A step imports only those that can follow it. Where the way leads back, as from a refused
@@ -13,21 +13,21 @@
 mod assertion;
 mod consent;
 mod context;
+mod discovery;
 mod fetch;
 mod grant;
-mod keep;
+mod load;
 mod memory;
-mod plan;
 mod provider;
-mod recall;
 mod refresh;
 mod register;
 mod rejection;
 mod resource;
+mod save;
 mod step;
 mod token;
 mod token_request;
 
 pub(crate) use context::Context;
-pub(crate) use recall::begin;
+pub(crate) use load::begin;
 pub(crate) use step::{Answer, Next, Step};

@@ -9,9 +9,9 @@ use alloc::vec::IntoIter;
 use mcp_sansio::{Error, ErrorKind, Url};
 
 use super::context::Context;
+use super::discovery::{Audience, Discovery, Provider};
 use super::fetch::{Fetch, Purpose};
 use super::grant;
-use super::plan::{Audience, Plan, Provider};
 use super::refresh::Refresh;
 use super::step::Next;
 use crate::net::urls::{self, origin};
@@ -34,7 +34,7 @@ impl ProviderSearch {
     ) -> Result<Next, Error> {
         let assumed = issuer.is_none();
         let issuer = issuer.unwrap_or_else(|| origin(&context.server));
-        let url = urls::admit(&context.server, &issuer, "the authorization server")?;
+        let url = urls::parse_and_check(&context.server, &issuer, "the authorization server")?;
         let untried = urls::provider_metadata(&url).into_iter();
         Self { issuer, assumed, untried, audience }.try_next(context)
     }
@@ -50,7 +50,7 @@ impl ProviderSearch {
             let issuer = quote(&self.issuer);
             return Err(unauthorized(format!("the authorization server {issuer} has no metadata")));
         }
-        if context.demand.is_none() {
+        if context.challenge.is_none() {
             // So far nothing says that this server uses OAuth at all.
             return context.offer().map(Next::Done);
         }
@@ -73,7 +73,7 @@ impl ProviderSearch {
         let token_endpoint = provider.endpoint(context, "token_endpoint")?;
         refresh_or_grant(
             context,
-            Box::new(Plan { provider, token_endpoint, audience: self.audience }),
+            Box::new(Discovery { provider, token_endpoint, audience: self.audience }),
         )
     }
 }
@@ -88,6 +88,7 @@ impl Purpose for ProviderSearch {
         let Some(metadata) = metadata_in(exchange, reply, &["issuer", "token_endpoint"])? else {
             return self.try_next(context);
         };
+        // RFC 8414, section 3.3.
         let claimed = metadata.text("issuer").unwrap_or("nothing");
         if self.assumed && claimed.strip_suffix('/') == Some(&self.issuer) {
             self.issuer = claimed.into();
@@ -107,32 +108,33 @@ impl Purpose for ProviderSearch {
 pub(super) fn metadata_in(
     exchange: &Exchange,
     reply: &Reply,
-    marks: &[&str],
+    field_names: &[&str],
 ) -> Result<Option<Document>, Error> {
     if reply.is_outage() {
         return Err(exchange.error(ErrorKind::Http, &format!("gave HTTP {}", reply.status)));
     }
-    let is_metadata = |found: &Document| marks.iter().any(|mark| found.list(mark).next().is_some());
+    let is_metadata =
+        |found: &Document| field_names.iter().any(|name| found.list(name).next().is_some());
     Ok(Document::from_json(&reply.body).filter(is_metadata))
 }
 
 /// A refresh costs the least, so it is tried first where it can help.
-fn refresh_or_grant(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error> {
+fn refresh_or_grant(context: &mut Context, discovery: Box<Discovery>) -> Result<Next, Error> {
     if let (Some(id), Some(account)) = (&context.config.client_id, context.account())
-        && account.issuer != plan.provider.issuer
+        && account.issuer != discovery.provider.issuer
     {
         return Err(unauthorized(format!(
             "the client {id} belongs to the issuer {}, but the server now names {}; if it is \
              registered there too, configure that issuer",
             quote(&account.issuer),
-            quote(&plan.provider.issuer),
+            quote(&discovery.provider.issuer),
         )));
     }
     let can_refresh = context.config.logs_in()
-        && plan.known_account(context).is_some()
+        && discovery.known_account(context).is_some()
         && context.tokens().is_some_and(|tokens| tokens.refresh.is_some());
     if can_refresh && !context.wants_more_scope() && !context.memory.tried.refresh {
-        return Ok(Refresh::start(context, Some(plan)));
+        return Ok(Refresh::start(context, Some(discovery)));
     }
-    grant::start(context, plan)
+    grant::start(context, discovery)
 }

@@ -1,5 +1,5 @@
-//! Refreshing tokens. Refresh tokens rotate, so the store stays locked from the moment that one is
-//! read until its successor is saved.
+//! Refreshing tokens (RFC 6749, section 6). Refresh tokens rotate (RFC 9700, section 4.14.2), so
+//! the store stays locked from the moment that one is read until its successor is saved.
 
 use alloc::boxed::Box;
 use core::mem;
@@ -7,9 +7,9 @@ use core::mem;
 use mcp_sansio::Error;
 
 use super::context::Context;
-use super::keep::Save;
-use super::plan::Plan;
+use super::discovery::Discovery;
 use super::rejection::Rejection;
+use super::save::Save;
 use super::step::{Answer, Next, Step};
 use super::{grant, token};
 use crate::record::Account;
@@ -18,14 +18,14 @@ use crate::{Action, Prompt, Record};
 
 pub(super) struct Refresh {
     /// What discovery found, if a challenge led here. Without one, a login can't follow.
-    plan: Option<Box<Plan>>,
+    discovery: Option<Box<Discovery>>,
     /// The refresh token that the provider has just refused.
     refused: Option<Secret>,
 }
 
 impl Refresh {
-    pub(super) fn start(context: &mut Context, plan: Option<Box<Plan>>) -> Next {
-        Self { plan, refused: None }.lock(context)
+    pub(super) fn start(context: &mut Context, discovery: Option<Box<Discovery>>) -> Next {
+        Self { discovery, refused: None }.lock(context)
     }
 
     fn lock(self, context: &mut Context) -> Next {
@@ -39,23 +39,23 @@ impl Refresh {
             // Whoever had the lock has done the work.
             return context.offer().map(Next::Done);
         }
-        let account = match &self.plan {
-            Some(plan) => plan.known_account(context),
+        let account = match &self.discovery {
+            Some(discovery) => discovery.known_account(context),
             None => context.account(),
         };
         let token = context.tokens().and_then(|tokens| tokens.refresh.clone());
         let (Some(account), Some(token)) = (account.cloned(), token) else {
-            return self.do_without(context);
+            return self.give_up(context);
         };
         if self.refused.as_ref() == Some(&token) {
             let account = Account { tokens: None, ..account };
             return Ok(Save::start(context, account, |context, saved| {
-                saved.and_then(|()| self.do_without(context))
+                saved.and_then(|()| self.give_up(context))
             }));
         }
-        let is_unclear = self.plan.is_none() && account.may_hold_key(&context.server);
+        let is_unclear = self.discovery.is_none() && account.may_hold_key(&context.server);
         if is_unclear || !account.client.can_authenticate(&context.config) {
-            return self.do_without(context);
+            return self.give_up(context);
         }
         if context.memory.unsaved().is_some() {
             return self.send(context, account, token);
@@ -73,11 +73,11 @@ impl Refresh {
         mut account: Account,
         token: Secret,
     ) -> Result<Next, Error> {
-        if let Some(plan) = &self.plan {
-            account.token_endpoint = plan.token_endpoint.as_str().into();
+        if let Some(discovery) = &self.discovery {
+            account.token_endpoint = discovery.token_endpoint.as_str().into();
             if account.may_hold_key(&context.server) {
                 // Without one, a refresh is for what was first granted (RFC 8707, section 2.2).
-                account.resource.take_if(|own| Some(&*own) != plan.audience.resource.as_ref());
+                account.resource.take_if(|own| Some(&*own) != discovery.audience.resource.as_ref());
                 account.resource_is_checked = true;
             }
         }
@@ -93,11 +93,11 @@ impl Refresh {
         rejection: Rejection,
         error: Error,
     ) -> Result<Next, Error> {
-        let may_log_in = self.plan.is_some() && context.config.prompt != Prompt::Never;
+        let may_log_in = self.discovery.is_some() && context.config.prompt != Prompt::Never;
         let logs_in = match rejection {
             Rejection::Passing => false,
             Rejection::Unknown => {
-                may_log_in && mem::replace(&mut context.memory.doubts_refresh, true)
+                may_log_in && mem::replace(&mut context.memory.refresh_just_failed, true)
             }
             Rejection::Lasting => may_log_in,
             Rejection::Grant => {
@@ -112,13 +112,13 @@ impl Refresh {
         }
         context.report(&error);
         context.memory.client_is_known = false;
-        self.do_without(context)
+        self.give_up(context)
     }
 
-    fn do_without(self, context: &mut Context) -> Result<Next, Error> {
+    fn give_up(self, context: &mut Context) -> Result<Next, Error> {
         context.outbox.release_all();
-        match self.plan {
-            Some(plan) => grant::start(context, plan),
+        match self.discovery {
+            Some(discovery) => grant::start(context, discovery),
             None => context.offer_for(None).map(Next::Done),
         }
     }

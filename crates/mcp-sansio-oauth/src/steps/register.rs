@@ -10,8 +10,8 @@ use serde_json::json;
 
 use super::consent::Consent;
 use super::context::Context;
+use super::discovery::{Discovery, Provider};
 use super::fetch::{Fetch, Purpose};
-use super::plan::{Plan, Provider};
 use super::step::{Answer, Next, Step};
 use crate::Action;
 use crate::net::{Document, Exchange, Reply, address, urls};
@@ -22,7 +22,7 @@ const METHODS: &str = "token_endpoint_auth_methods_supported";
 
 /// Waits to learn the redirect URI, which a registration has to name.
 pub(super) struct Listen {
-    plan: Box<Plan>,
+    discovery: Box<Discovery>,
     page: Url,
 }
 
@@ -33,45 +33,45 @@ struct Registration {
 }
 
 impl Listen {
-    pub(super) fn start(context: &mut Context, plan: Box<Plan>) -> Result<Next, Error> {
-        let page = plan.provider.endpoint(context, "authorization_endpoint")?;
-        if !context.trusts(&plan.provider.issuer) {
+    pub(super) fn start(context: &mut Context, discovery: Box<Discovery>) -> Result<Next, Error> {
+        let page = discovery.provider.endpoint(context, "authorization_endpoint")?;
+        if !context.trusts(&discovery.provider.issuer) {
             address::check_literal(&context.server, &page)
                 .map_err(|cause| unauthorized(format!("the login page is refused: {cause}")))?;
         }
-        if !plan.provider.lists("code_challenge_methods_supported", "S256") {
-            let issuer = quote(&plan.provider.issuer);
+        if !discovery.provider.lists("code_challenge_methods_supported", "S256") {
+            let issuer = quote(&discovery.provider.issuer);
             return Err(unauthorized(format!("{issuer} doesn't offer PKCE with S256, as it must")));
         }
-        let earlier = plan.known_account(context).and_then(|a| a.client.redirect_uri.clone());
+        let earlier = discovery.known_account(context).and_then(|a| a.client.redirect_uri.clone());
         context.outbox.hold(context.deadline(), |channel| Action::Listen(channel, earlier));
-        Ok(Next::Wait(Box::new(Self { plan, page })))
+        Ok(Next::Wait(Box::new(Self { discovery, page })))
     }
 
     fn listening(self, context: &mut Context, uri: &str) -> Result<Next, Error> {
-        if uri.parse().is_ok_and(|url| !urls::is_private(&url)) {
+        if uri.parse().is_ok_and(|url| !urls::is_confidential(&url)) {
             let message = "the redirect URI is plain http and not on loopback";
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         // A provider that has forgotten a client says so only in the browser, and never redirects.
         // So a registration is reused only on fresh proof that it stands, and only for one login.
         // Providers also hold a client to the redirect URI and the scopes that it registered.
-        let stands = mem::take(&mut context.memory.client_is_known);
-        let can_register = self.plan.provider.metadata.text("registration_endpoint").is_some();
-        let earlier = self.plan.known_account(context).filter(|account| {
+        let is_known = mem::take(&mut context.memory.client_is_known);
+        let can_register = self.discovery.provider.metadata.text("registration_endpoint").is_some();
+        let earlier = self.discovery.known_account(context).filter(|account| {
             let fits = account.client.redirect_uri.as_deref() == Some(uri)
-                && account.scopes.covers(&self.plan.scopes(context));
-            (stands && fits) || (!account.client.dynamic && !can_register)
+                && account.scopes.covers(&self.discovery.scopes(context));
+            (is_known && fits) || (!account.client.dynamic && !can_register)
         });
         let earlier = earlier.map(|account| account.client.clone());
-        match configured_client(context, &self.plan.provider)?.or(earlier) {
+        match configured_client(context, &self.discovery.provider)?.or(earlier) {
             Some(client) => self.log_in(context, client, uri.into()),
             None => self.register(context, uri.into()),
         }
     }
 
     fn register(self, context: &mut Context, redirect_uri: String) -> Result<Next, Error> {
-        let provider = &self.plan.provider;
+        let provider = &self.discovery.provider;
         if provider.metadata.text("registration_endpoint").is_none() {
             return Err(unauthorized(format!(
                 "{} doesn't let clients register themselves: get a client id there, and configure it",
@@ -83,6 +83,7 @@ impl Listen {
         let asked_method =
             methods.into_iter().find(|m| provider.lists(METHODS, m)).unwrap_or("none");
         let is_web = redirect_uri.parse().is_ok_and(|url: Url| !urls::is_loopback(&url));
+        // RFC 7591, section 2.
         let mut body = json!({
             "client_name": context.config.client_name,
             "application_type": if is_web { "web" } else { "native" },
@@ -91,7 +92,7 @@ impl Listen {
             "response_types": ["code"],
             "token_endpoint_auth_method": asked_method,
         });
-        if let Some(scope) = self.plan.scopes(context).parameter() {
+        if let Some(scope) = self.discovery.scopes(context).parameter() {
             body["scope"] = scope.into();
         }
         let content = ("application/json", body.to_string());
@@ -102,8 +103,9 @@ impl Listen {
     }
 
     fn log_in(self, context: &mut Context, client: Client, uri: String) -> Result<Next, Error> {
-        let account = self.plan.new_account(context, Client { redirect_uri: Some(uri), ..client });
-        Consent::start(context, &self.plan.provider, &self.page, account)
+        let account =
+            self.discovery.new_account(context, Client { redirect_uri: Some(uri), ..client });
+        Consent::start(context, &self.discovery.provider, &self.page, account)
     }
 }
 
@@ -127,11 +129,11 @@ impl Purpose for Registration {
         exchange: &Exchange,
         reply: &Reply,
     ) -> Result<Next, Error> {
-        let provider = &self.listen.plan.provider;
+        let provider = &self.listen.discovery.provider;
         let fields = Document::from_json(&reply.body).unwrap_or_default();
         let Some(id) = fields.id("client_id").filter(|_| reply.is_success()) else {
             let status = reply.status;
-            return Err(match fields.complaint(&[]) {
+            return Err(match fields.error_text(&[]) {
                 _ if reply.is_outage() => {
                     exchange.error(ErrorKind::Http, &format!("gave HTTP {status}"))
                 }
@@ -139,8 +141,8 @@ impl Purpose for Registration {
                     "the server wants credentials, but has no OAuth metadata, and gave HTTP {status} \
                      to a registration"
                 )),
-                complaint => {
-                    let why = complaint.unwrap_or_else(|| format!("HTTP {status}"));
+                error_text => {
+                    let why = error_text.unwrap_or_else(|| format!("HTTP {status}"));
                     exchange.error(ErrorKind::Unauthorized, &format!("gave no client id: {why}"))
                 }
             });
@@ -183,7 +185,7 @@ pub(super) fn configured_client(
     Ok(Some(Client { id, secret, auth_method, dynamic: false, redirect_uri: None }))
 }
 
-/// Basic is the default of RFC 8414, so it is used unless the provider lists only others.
+/// Basic is the default (RFC 8414, section 2), so it is used unless the provider lists only others.
 fn method_for_secret(provider: &Provider) -> AuthMethod {
     let methods = [
         ("client_secret_basic", AuthMethod::ClientSecretBasic),

@@ -7,8 +7,8 @@ use alloc::vec::{IntoIter, Vec};
 use mcp_sansio::{Error, Url};
 
 use super::context::Context;
+use super::discovery::Audience;
 use super::fetch::{Fetch, Purpose};
-use super::plan::Audience;
 use super::provider::{ProviderSearch, metadata_in};
 use super::step::Next;
 use crate::config::Resource;
@@ -26,7 +26,8 @@ pub(super) struct ResourceSearch {
 impl ResourceSearch {
     pub(super) fn start(context: &mut Context) -> Result<Next, Error> {
         let mut places = urls::resource_metadata(&context.server);
-        if let Some(hint) = context.demand.as_ref().and_then(|demand| demand.metadata_url.as_ref())
+        if let Some(hint) =
+            context.challenge.as_ref().and_then(|challenge| challenge.metadata_url.as_ref())
         {
             let hint = context.server.join(hint);
             let hint =
@@ -72,7 +73,8 @@ impl Purpose for ResourceSearch {
     }
 }
 
-/// Otherwise a server could have the client fetch it a token that is meant for another.
+/// Otherwise a server could have the client fetch it a token that is meant for another
+/// (RFC 9728, section 3.3).
 fn check_resource(context: &Context, resource: &str) -> Result<(), Error> {
     if matches!(&context.config.resource, Resource::Fixed(fixed) if fixed.expose() == resource) {
         return Ok(());

@@ -8,8 +8,8 @@ use mcp_sansio::{Error, ErrorKind};
 
 use super::context::Context;
 use super::fetch::{Fetch, Purpose};
-use super::keep::{Keep, Save, offer_if_saved};
 use super::rejection::Rejection;
+use super::save::{LockToSave, Save, offer_if_saved};
 use super::step::Next;
 use super::token_request::{Grant, TokenRequest};
 use crate::dpop::USE_NONCE;
@@ -66,7 +66,7 @@ impl Purpose for Pending {
         let fields = Document::from_json(&reply.body);
         let fields = fields.unwrap_or_else(|| Document::from_form(&reply.body));
         if let (Some(prover), Some(nonce)) = (&mut context.prover, &reply.nonce)
-            && exchange.proved
+            && exchange.needs_proof
         {
             prover.provider_nonce = Some((exchange.url().clone(), nonce.clone()));
             if fields.text("error") == Some(USE_NONCE) && !self.repeated_for_nonce {
@@ -119,7 +119,7 @@ impl Pending {
         if is_bound && key.is_none() {
             return Err("sent a DPoP token, and the client has no key for one");
         }
-        // What a refresh doesn't mention stays as it was.
+        // What a refresh doesn't mention stays as it was (RFC 6749, sections 5.1 and 6).
         let earlier = self.request.account.tokens.as_ref().filter(|_| self.request.is_refresh());
         let refresh = fields.text("refresh_token").map(Secret::new);
         let mut scopes: Scopes = fields.list("scope").collect();
@@ -138,16 +138,16 @@ impl Pending {
 
     fn granted(self, context: &mut Context, tokens: Tokens) -> Result<Next, Error> {
         let account = Account { tokens: Some(tokens), ..self.request.account };
-        let (memory, challenged) = (&mut context.memory, context.demand.is_some());
-        (memory.tried.at, memory.doubts_refresh) = (context.clock.now, false);
+        let (memory, challenged) = (&mut context.memory, context.challenge.is_some());
+        (memory.tried.at, memory.refresh_just_failed) = (context.clock.now, false);
         if let Grant::Refresh(..) = self.request.grant {
             memory.tried.refresh = challenged;
             return Ok(Save::start(context, account, offer_if_saved));
         }
-        memory.tried.grants += usize::from(challenged || memory.owes_login);
-        memory.owes_login = false;
+        memory.tried.grants += usize::from(challenged || memory.needs_first_login);
+        memory.needs_first_login = false;
         if context.config.logs_in() {
-            return Ok(Keep::login(context, account));
+            return Ok(LockToSave::login(context, account));
         }
         memory.account = Some(account);
         context.offer().map(Next::Done)
@@ -166,7 +166,8 @@ impl Pending {
             None if reply.is_success() => ErrorKind::InvalidReply,
             _ => ErrorKind::Unauthorized,
         };
-        let why = fields.complaint(&self.secrets).map(|why| format!(": {why}")).unwrap_or_default();
+        let why =
+            fields.error_text(&self.secrets).map(|why| format!(": {why}")).unwrap_or_default();
         let error = exchange.error(kind, &format!("gave no token (HTTP {}){why}", reply.status));
         if kind == ErrorKind::InvalidReply {
             return self.unusable(context, fields, error);

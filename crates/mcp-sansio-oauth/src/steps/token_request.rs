@@ -20,15 +20,15 @@ const ASSERTION_LIFETIME: u64 = 300;
 
 /// What is traded for tokens.
 pub(super) enum Grant {
-    Code {
-        code: Secret,
-        verifier: Secret,
-    },
+    /// RFC 6749, section 4.1.3, and RFC 7636, section 4.5.
+    Code { code: Secret, verifier: Secret },
+    /// RFC 6749, section 6.
     Refresh(Secret),
+    /// RFC 6749, section 4.4.
     ClientCredentials,
-    /// RFC 8693, at the identity provider. What it gives is then traded as a `Jwt`.
+    /// RFC 8693, section 2.1, at the identity provider. What it gives is then traded as a `Jwt`.
     IdToken(Secret, IdentityProvider),
-    /// RFC 7523.
+    /// RFC 7523, section 2.1.
     Jwt(Secret),
 }
 
@@ -49,7 +49,7 @@ impl TokenRequest {
     /// The exchange, and every secret in it, to be kept out of an error that echoes it.
     pub(super) fn write(&self, context: &mut Context) -> Result<(Exchange, Vec<Secret>), Error> {
         let mut draft = self.draft(context);
-        let (peer, url, proved) = if let Grant::IdToken(_, provider) = &self.grant {
+        let (peer, url, needs_proof) = if let Grant::IdToken(_, provider) = &self.grant {
             let url = provider.token_endpoint.clone();
             urls::check(&url, &url, "the identity provider")?;
             draft.identify(&provider.client_id, provider.client_secret.as_ref());
@@ -57,7 +57,11 @@ impl TokenRequest {
         } else {
             let peer = "the token endpoint";
             self.authenticate(context, &mut draft)?;
-            (peer, urls::admit(&context.server, &self.account.token_endpoint, peer)?, true)
+            (
+                peer,
+                urls::parse_and_check(&context.server, &self.account.token_endpoint, peer)?,
+                true,
+            )
         };
         let pairs: Vec<_> = draft.parameters.iter().map(|(n, v)| (*n, Some(v.as_str()))).collect();
         let content = ("application/x-www-form-urlencoded", form(&pairs));
@@ -65,7 +69,7 @@ impl TokenRequest {
             matches!(self.grant, Grant::IdToken(..)) || context.trusts(&self.account.issuer);
         let mut exchange = Exchange::post(peer, url.clone(), content, draft.authorization);
         exchange.trusted = is_configured.then_some(url);
-        exchange.proved = proved;
+        exchange.needs_proof = needs_proof;
         Ok((exchange, draft.secrets))
     }
 

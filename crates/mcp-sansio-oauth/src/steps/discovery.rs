@@ -34,7 +34,7 @@ impl Provider {
         let text = self.metadata.text(name);
         let text =
             text.ok_or_else(|| unauthorized(format!("{what} is missing from its metadata")))?;
-        urls::admit(&context.server, text, &what)
+        urls::parse_and_check(&context.server, text, &what)
     }
 
     pub(super) fn lists(&self, name: &str, value: &str) -> bool {
@@ -43,13 +43,13 @@ impl Provider {
 }
 
 /// All that discovery found.
-pub(super) struct Plan {
+pub(super) struct Discovery {
     pub(super) provider: Provider,
     pub(super) token_endpoint: Url,
     pub(super) audience: Audience,
 }
 
-impl Plan {
+impl Discovery {
     /// The account that is held with this provider. One with any other is never shown to it.
     pub(super) fn known_account<'a>(&self, context: &'a Context) -> Option<&'a Account> {
         context.account().filter(|account| account.issuer == self.provider.issuer)
@@ -70,14 +70,14 @@ impl Plan {
     }
 
     pub(super) fn scopes(&self, context: &Context) -> Scopes {
-        let mut scopes = context.demand.as_ref().map(|d| d.scopes.clone()).unwrap_or_default();
+        let mut scopes = context.challenge.as_ref().map(|d| d.scopes.clone()).unwrap_or_default();
         match &context.config.scopes {
             Some(configured) => scopes.add(configured),
             None if scopes.is_empty() => scopes.add(&self.audience.listed_scopes),
             None => {}
         }
         // Scopes that other calls needed must not be lost, unless the user is starting over.
-        let starts_over = context.memory.owes_login && context.config.scopes.is_some();
+        let starts_over = context.memory.needs_first_login && context.config.scopes.is_some();
         if let Some(account) = self.known_account(context).filter(|_| !starts_over) {
             scopes.add(&account.scopes);
         }

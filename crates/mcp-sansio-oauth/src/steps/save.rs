@@ -29,7 +29,7 @@ pub(super) fn offer_if_saved(
 }
 
 /// Waits for the lock, to save the account in memory.
-pub(super) struct Keep {
+pub(super) struct LockToSave {
     /// The account is from a login that has just ended, and so outranks whatever was stored
     /// meanwhile. A person may take too long over a login to hold the lock throughout.
     is_new: bool,
@@ -40,11 +40,11 @@ pub(super) struct Keep {
 pub(super) struct Save {
     record: Record,
     /// The store holds something else, so that to stop here is to lose it.
-    has_news: bool,
+    is_change: bool,
     then: Box<dyn AfterSave>,
 }
 
-impl Keep {
+impl LockToSave {
     pub(super) fn login(context: &mut Context, account: Account) -> Next {
         context.memory.account = Some(account);
         Self { is_new: true, then: Box::new(offer_if_saved) }.lock(context)
@@ -73,7 +73,7 @@ impl Keep {
     }
 }
 
-impl Step for Keep {
+impl Step for LockToSave {
     fn waits_for(&self) -> &'static str {
         "the token store's lock"
     }
@@ -98,10 +98,10 @@ impl Save {
     /// The lock must be held.
     pub(super) fn start(context: &mut Context, account: Account, then: impl AfterSave) -> Next {
         context.memory.account = Some(account.clone());
-        let (record, has_news) = (Record(Box::new(account)), context.memory.unsaved().is_some());
+        let (record, is_change) = (Record(Box::new(account)), context.memory.unsaved().is_some());
         let deadline = Some(context.deadline());
         context.outbox.ask_held(deadline, |channel| Action::Save(channel, record.clone()));
-        Next::Wait(Box::new(Self { record, has_news, then: Box::new(then) }))
+        Next::Wait(Box::new(Self { record, is_change, then: Box::new(then) }))
     }
 
     fn saved(self, context: &mut Context) -> Result<Next, Error> {
@@ -127,6 +127,6 @@ impl Step for Save {
     }
 
     fn must_finish(&self) -> bool {
-        self.has_news
+        self.is_change
     }
 }

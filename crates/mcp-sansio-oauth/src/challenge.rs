@@ -9,28 +9,29 @@ use crate::net::NONCE_HEADER;
 use crate::scopes::Scopes;
 
 #[derive(Default)]
-pub(crate) struct Demand {
-    /// The token is good, but not for this request.
+pub(crate) struct BearerChallenge {
+    /// The token is good, but not for this request (RFC 6750, section 3.1).
     pub(crate) more_scope: bool,
     pub(crate) scopes: Scopes,
+    /// RFC 9728, section 5.1.
     pub(crate) metadata_url: Option<String>,
     pub(crate) description: Option<String>,
     pub(crate) nonce: Option<String>,
-    /// The token is good, but its proof lacked the nonce.
+    /// The token is good, but its proof lacked the nonce (RFC 9449, section 9).
     pub(crate) wants_nonce: bool,
 }
 
-impl Demand {
+impl BearerChallenge {
     pub(crate) fn read(challenge: &Challenge) -> Self {
-        let mut demand = Self {
+        let mut read = Self {
             more_scope: challenge.status() == 403,
             nonce: challenge.header(NONCE_HEADER).next().map(String::from),
             ..Self::default()
         };
         for header in challenge.header("WWW-Authenticate") {
-            demand.read_header(header);
+            read.read_header(header);
         }
-        demand
+        read
     }
 
     /// One header can hold several challenges. A word with no `=` after it begins the next.

@@ -6,23 +6,26 @@ use mcp_sansio::Error;
 
 use super::context::Context;
 use super::grant;
-use super::keep::Keep;
 use super::refresh::Refresh;
 use super::resource::ResourceSearch;
+use super::save::LockToSave;
 use super::step::{Answer, Next, Step};
-use crate::demand::Demand;
+use crate::challenge::BearerChallenge;
 use crate::net::urls;
 use crate::{Action, Record};
 
 /// Waits for the store, where another process may have left something newer.
-struct Recall;
+struct Load;
 
-pub(crate) fn begin(context: &mut Context, demand: Option<Demand>) -> Result<Next, Error> {
-    context.demand = demand;
-    let Some(demand) = &context.demand else {
-        context.memory.start_afresh();
+pub(crate) fn begin(
+    context: &mut Context,
+    challenge: Option<BearerChallenge>,
+) -> Result<Next, Error> {
+    context.challenge = challenge;
+    let Some(challenge) = &context.challenge else {
+        context.memory.forget_tries();
         // A server on plain http works for as long as it asks for no token.
-        return if urls::is_private(&context.server) {
+        return if urls::is_confidential(&context.server) {
             load(context)
         } else {
             context.offer().map(Next::Done)
@@ -30,9 +33,9 @@ pub(crate) fn begin(context: &mut Context, demand: Option<Demand>) -> Result<Nex
     };
     context.memory.forget_old_tries(context.clock.now);
     urls::check(&context.server, &context.server, "the server that asks for a token")?;
-    if let (Some(prover), Some(nonce)) = (&mut context.prover, &demand.nonce) {
+    if let (Some(prover), Some(nonce)) = (&mut context.prover, &challenge.nonce) {
         prover.server_nonce = Some(nonce.clone());
-        if demand.wants_nonce && context.tokens().is_some() {
+        if challenge.wants_nonce && context.tokens().is_some() {
             return context.offer().map(Next::Done);
         }
     }
@@ -44,16 +47,16 @@ fn load(context: &mut Context) -> Result<Next, Error> {
         return decide(context);
     }
     context.outbox.ask(context.deadline(), Action::Load);
-    Ok(Next::Wait(Box::new(Recall)))
+    Ok(Next::Wait(Box::new(Load)))
 }
 
-impl Recall {
+impl Load {
     fn loaded(self, context: &mut Context, record: Option<Record>) -> Result<Next, Error> {
         context.memory.adopt(record);
         if context.memory.unsaved().is_none() {
             return decide(context);
         }
-        Ok(Keep::retry(context, |context, saved| {
+        Ok(LockToSave::retry(context, |context, saved| {
             saved.unwrap_or_else(|error| context.report(&error));
             context.outbox.release_all();
             decide(context)
@@ -61,7 +64,7 @@ impl Recall {
     }
 }
 
-impl Step for Recall {
+impl Step for Load {
     fn waits_for(&self) -> &'static str {
         "the token store"
     }
@@ -87,7 +90,7 @@ fn decide(context: &mut Context) -> Result<Next, Error> {
         return context.offer().map(Next::Done);
     }
     // A challenge may mean that the server has moved to another issuer, so it is asked each time.
-    if context.demand.is_some() || context.memory.owes_login {
+    if context.challenge.is_some() || context.memory.needs_first_login {
         return ResourceSearch::start(context);
     }
     match (context.account(), context.tokens()) {
