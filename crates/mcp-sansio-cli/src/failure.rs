@@ -4,10 +4,10 @@ use std::io;
 use std::path::Path;
 
 use mcp_sansio::model::ElicitationRequired;
-use mcp_sansio::{Delivery, Error, ErrorKind, Json};
+use mcp_sansio::{Delivery, Error, ErrorKind, Json, Secrets};
 
-use crate::escape;
 use crate::render::Members;
+use crate::{escape, output};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -87,8 +87,14 @@ impl Failure {
             }
             if let Some(rpc) = cause.rpc() {
                 error = error.with("code", rpc.code());
-                error =
-                    rpc.data().into_iter().fold(error, |error, data| error.with_raw("data", data));
+                // A page to visit is a question, and works only as it came.
+                let secrets =
+                    if visits(cause).is_empty() { output::secrets() } else { Secrets::new() };
+                let data = rpc.data().map(|data| secrets.hide_json(data));
+                error = data.iter().fold(error, |error, data| error.with_raw("data", data));
+            }
+            if let Some(task) = cause.task_id() {
+                error = error.with("taskId", task);
             }
         }
         format!(r#"{{"error":{error}}}"#)
@@ -109,8 +115,8 @@ impl From<Error> for Failure {
         Self {
             exit,
             // The library names its own setting, which is no remedy here.
-            message: error
-                .to_string()
+            message: output::secrets()
+                .hide(&error.to_string())
                 .replace("OAuthConfig::issuer", "`mcp-sansio login --issuer URL`"),
             hint: advice(&error),
             result: None,
@@ -119,14 +125,21 @@ impl From<Error> for Failure {
     }
 }
 
-fn advice(error: &Error) -> Option<String> {
+/// The pages that the server wants visited before it takes the request.
+fn visits(error: &Error) -> Vec<String> {
     let required = error.rpc().and_then(|rpc| rpc.data()?.decode::<ElicitationRequired>().ok());
     let visits = required.into_iter().flat_map(|required| required.elicitations);
-    let urls: Vec<String> = visits.filter_map(|visit| visit.url).collect();
+    visits.filter_map(|visit| visit.url).collect()
+}
+
+fn advice(error: &Error) -> Option<String> {
+    let urls = visits(error);
     if !urls.is_empty() {
         Some(escape::line(&format!("the server wants you to open {} first", urls.join(" and "))))
     } else if error.kind() == ErrorKind::Unauthorized {
         Some("run `mcp-sansio login`, or send a key with --header".into())
+    } else if error.task_id().is_some() {
+        Some("to see how the task is doing, run `mcp-sansio request tasks/get taskId=ID`".into())
     } else {
         (error.delivery() == Delivery::MayHaveRun)
             .then(|| "the server may have run the request".into())

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use console::Term;
+use mcp_sansio_blocking::{Client, Secrets};
 
 use crate::escape;
 use crate::failure::{Failure, Outcome};
@@ -16,6 +17,19 @@ use crate::failure::{Failure, Outcome};
 static STATUS_WIDTH: Mutex<usize> = Mutex::new(0);
 
 static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
+
+/// The session whose secrets are kept out of what its server says.
+static SESSION: Mutex<Option<Client>> = Mutex::new(None);
+
+pub(crate) fn keep_secrets_of(client: &Client) {
+    *SESSION.lock().unwrap_or_else(PoisonError::into_inner) = Some(client.clone());
+}
+
+/// What to hide in errors and logs. Results and questions are given as they came.
+pub(crate) fn secrets() -> Secrets {
+    let session = SESSION.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    session.map(|client| client.secrets()).unwrap_or_default()
+}
 
 /// Prints text for people, ending its last line.
 pub(crate) fn text(text: &str) -> Outcome {
@@ -71,7 +85,7 @@ pub(crate) fn prompt(text: &str) {
 /// Shows a line on a terminal until the next one, or a note, replaces it.
 pub(crate) fn status(line: &str) {
     if io::stderr().is_terminal() {
-        let (line, (_, columns)) = (escape::line(line), Term::stderr().size());
+        let (line, (_, columns)) = (escape::line(&secrets().hide(line)), Term::stderr().size());
         let line = console::truncate_str(&line, usize::from(columns).saturating_sub(1), "…");
         let mut width = erase_status();
         *width = console::measure_text_width(&line);

@@ -47,6 +47,7 @@ impl Remote {
     pub(crate) fn quiet(builder: Builder, style: Style) -> Outcome<Self> {
         let client = builder.build()?;
         shutdown::adopt(&client);
+        output::keep_secrets_of(&client);
         Ok(Self { client, verbose: style.verbose })
     }
 
@@ -99,8 +100,8 @@ impl Remote {
 
 /// An item that the client leaves out is always told of, or the rest would pass for the whole.
 fn remark(diagnostic: &Diagnostic, verbose: bool) {
-    let text = escape::line(&diagnostic.to_string());
-    if text.split_once("left ").is_some_and(|(_, rest)| rest.contains("out ")) {
+    let text = escape::line(&output::secrets().hide(&diagnostic.to_string()));
+    if diagnostic.is_omission() {
         output::note(&format!("warning: {text}"));
     } else if verbose {
         output::note(&format!("client: {text}"));

@@ -117,8 +117,8 @@ impl<M> Builder<M> {
         self
     }
 
-    /// Writes a recording of the session to `output`, for [`mcp_sansio::Replay`]. Credentials are
-    /// masked, but parameters, results and stderr are not.
+    /// Writes a recording of the session to `output`, for [`mcp_sansio::Replay`]. Secrets are
+    /// masked, but the rest of parameters, results and stderr is not.
     ///
     /// A thread of its own does the writing, so no call waits for it. [`close`](Client::close) does:
     /// for 30 seconds at most, and for two if `output` takes nothing. If that is not enough, or

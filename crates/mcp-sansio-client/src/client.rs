@@ -9,7 +9,7 @@ use mcp_sansio::model::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, LogLevel,
     ReadResourceResult, ServerInfo,
 };
-use mcp_sansio::{CallId, Error, Event, Instant, Interest, Json, Request, State};
+use mcp_sansio::{CallId, Error, Event, Instant, Interest, Json, Request, Secrets, State};
 use serde::Serialize;
 
 use crate::call::Finish;
@@ -54,6 +54,12 @@ impl<M> Client<M> {
     /// The state of the connection.
     pub fn state(&self) -> State {
         self.shared().lock().session.state().clone()
+    }
+
+    /// The keys, tokens and cookies that the session hides in its errors, for hiding them in other
+    /// text of the server's that you show or log, such as its log messages.
+    pub fn secrets(&self) -> Secrets {
+        self.shared().lock().session.secrets()
     }
 
     /// Follows the session's changes of state, notifications and diagnostics from now on.

@@ -4,7 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
-use mcp_sansio::{Error, ErrorKind};
+use mcp_sansio::{Error, ErrorKind, Secrets};
 use serde::{Deserialize, Serialize};
 
 /// The most characters of a peer's text that one message quotes.
@@ -48,11 +48,8 @@ pub(crate) fn quote(text: &str) -> String {
 
 /// Like [`quote`], for a peer that may be echoing the `secrets` that it was sent.
 pub(crate) fn quote_without(text: &str, secrets: &[Secret]) -> String {
-    let plain = secrets.iter().map(Secret::expose).filter(|secret| !secret.is_empty());
-    let mut forms: Vec<String> = plain.flat_map(|secret| [secret.into(), encode(secret)]).collect();
-    // One secret may lie inside another, whose rest would then be left showing.
-    forms.sort_by_key(|form| core::cmp::Reverse(form.len()));
-    quote(&forms.iter().fold(text.into(), |text: String, form| text.replace(form, "…")))
+    let secrets = secrets.iter().map(Secret::expose).fold(Secrets::new(), Secrets::value);
+    quote(&secrets.hide(text))
 }
 
 /// `text` as a value in a form or a query.

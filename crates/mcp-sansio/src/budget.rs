@@ -26,6 +26,10 @@ impl Budget {
         self.spent = 0;
     }
 
+    pub(crate) fn has_left(&self, limit: usize) -> bool {
+        self.spent < limit
+    }
+
     /// Pays for one more try and says how long to wait before it, or `None` if `limit` is reached.
     pub(crate) fn spend(&mut self, limit: usize, jitter: &mut Jitter) -> Option<Duration> {
         if self.spent >= limit {

@@ -2,7 +2,7 @@
 
 use crate::{CallId, Credential, Error, Input, Interest, Json, QuestionId, Request, RpcError};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Command {
     Connect,
     Request(Request),

@@ -3,15 +3,17 @@
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::ops::RangeInclusive;
 use core::time::Duration;
 
 use serde_json::Value;
 
 use crate::io::Headers;
+use crate::secrets::Source;
 use crate::transport::MakeHttp;
 use crate::wire::Flaw;
-use crate::{Error, ErrorKind, Url, Version};
+use crate::{Error, ErrorKind, Secrets, Url, Version};
 
 /// How a [`Session`](crate::Session) reaches its server, what it offers, and its limits.
 #[derive(Clone, Debug)]
@@ -19,6 +21,8 @@ use crate::{Error, ErrorKind, Url, Version};
 pub struct Config {
     pub(crate) target: Target,
     pub(crate) headers: Headers,
+    secrets: Secrets,
+    pub(crate) result_types: Vec<String>,
     pub(crate) versions: RangeInclusive<Version>,
     pub(crate) client_info: Value,
     pub(crate) offers: Offers,
@@ -137,6 +141,8 @@ impl Config {
         Self {
             target,
             headers: Headers::default(),
+            secrets: Secrets::new(),
+            result_types: Vec::new(),
             versions: Version::V2024_11_05..=Version::V2026_07_28,
             client_info: serde_json::json!({"name": "mcp-sansio", "version": env!("CARGO_PKG_VERSION")}),
             offers: Offers::default(),
@@ -190,6 +196,22 @@ impl Config {
         Ok(self)
     }
 
+    /// Hides these too in errors, diagnostics and recordings, such as the keys in the environment of
+    /// the server's process. Headers, the URL and credentials are hidden anyway.
+    pub fn secrets(mut self, secrets: &Secrets) -> Self {
+        self.secrets = self.secrets.and(secrets);
+        self
+    }
+
+    /// The secrets that are known from the start.
+    pub(crate) fn all_secrets(&self) -> Secrets {
+        let Target::Http(url, ..) = &self.target else { return self.secrets.clone() };
+        let secrets = self.secrets.clone().with_target(url.target());
+        self.headers
+            .iter()
+            .fold(secrets, |all, (name, value)| all.with(Source::of_header(name), value))
+    }
+
     /// Speaks only these revisions, which pins an era or a single one. The default is all.
     pub fn versions(mut self, versions: RangeInclusive<Version>) -> Self {
         self.versions = versions;
@@ -205,6 +227,13 @@ impl Config {
     /// Declares support for a protocol extension, with its settings object.
     pub fn extension(mut self, id: impl Into<String>, settings: Value) -> Self {
         self.offers.extensions.insert(id.into(), settings);
+        self
+    }
+
+    /// Takes results whose `resultType` is `name` as final, for an extension that defines it. Any
+    /// other kind that the protocol lacks fails its call.
+    pub fn result_type(mut self, name: impl Into<String>) -> Self {
+        self.result_types.push(name.into());
         self
     }
 
@@ -224,7 +253,7 @@ impl Config {
     }
 
     /// Makes the session write down all that it is fed, for [`Session::poll_record`](crate::Session::poll_record)
-    /// and a later [`Replay`](crate::Replay). Credentials are masked. Parameters, results and stderr are not.
+    /// and a later [`Replay`](crate::Replay). [`Secrets`] are masked. The rest of parameters, results and stderr is not.
     #[cfg(feature = "record")]
     pub fn record(mut self, record: bool) -> Self {
         self.record = record;

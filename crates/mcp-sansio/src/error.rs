@@ -6,8 +6,8 @@ use alloc::string::String;
 use core::fmt;
 use core::time::Duration;
 
-use crate::Json;
-use crate::text::{excerpt, scrub};
+use crate::text::excerpt;
+use crate::{Json, Secrets};
 
 /// A failed call. Its message is one line that names the cause and holds no credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,6 +22,7 @@ struct Details {
     status: Option<u16>,
     retry_after: Option<Duration>,
     rpc: Option<RpcError>,
+    task_id: Option<String>,
 }
 
 /// What kind of thing went wrong.
@@ -78,6 +79,7 @@ impl Error {
             status: None,
             retry_after: None,
             rpc: None,
+            task_id: None,
         }))
     }
 
@@ -111,6 +113,17 @@ impl Error {
     /// The JSON-RPC error, if the server sent one.
     pub fn rpc(&self) -> Option<&RpcError> {
         self.0.rpc.as_ref()
+    }
+
+    /// The id of the call's task, if that was left running.
+    /// [`Request::await_task`](crate::Request::await_task) takes it up again.
+    pub fn task_id(&self) -> Option<&str> {
+        self.0.task_id.as_deref()
+    }
+
+    pub(crate) fn with_task_id(mut self, id: &str) -> Self {
+        self.0.task_id = Some(id.into());
+        self.remark(format_args!("task {} was not cancelled", excerpt(id.as_bytes())))
     }
 
     pub(crate) fn limit(name: &str, limit: usize, what: &str) -> Self {
@@ -156,16 +169,11 @@ impl Error {
         self
     }
 
-    /// Blanks out secrets that a server echoed.
-    pub(crate) fn scrub(&mut self, secrets: &[String]) {
-        scrub(&mut self.0.message, secrets);
+    /// Hides secrets in the text for people. A JSON-RPC error's `data` is for programs.
+    pub(crate) fn hide(&mut self, secrets: &Secrets) {
+        self.0.message = secrets.hide(&self.0.message);
         if let Some(rpc) = &mut self.0.rpc {
-            scrub(&mut rpc.message, secrets);
-            if let Some(data) = rpc.data.as_mut().filter(|_| !secrets.is_empty()) {
-                let mut text = format!("{data}");
-                scrub(&mut text, secrets);
-                *data = Json(text.into());
-            }
+            rpc.message = secrets.hide(&rpc.message);
         }
     }
 
@@ -183,7 +191,7 @@ impl Error {
 }
 
 /// The `error` member of a JSON-RPC response.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{} (JSON-RPC error {code})", excerpt(.message.as_bytes()))]
 pub struct RpcError {
     code: i64,
@@ -216,34 +224,55 @@ impl RpcError {
         self.code
     }
 
-    /// The message, as the server wrote it.
+    /// The message, as the server wrote it but for any secret in it.
     pub fn message(&self) -> &str {
         &self.message
     }
 
-    /// The `data` member.
+    /// The `data` member, as it came. Before showing it, pass it through [`Secrets::hide_json`].
     pub fn data(&self) -> Option<&Json> {
         self.data.as_ref()
     }
 }
 
+/// Leaves out the data, which can hold secrets.
+impl fmt::Debug for RpcError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = f.debug_struct("RpcError");
+        shown.field("code", &self.code).field("message", &self.message).finish_non_exhaustive()
+    }
+}
+
 /// Something that was skipped or repaired, and cost no call. One line, for a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Diagnostic(String);
+pub struct Diagnostic {
+    message: String,
+    is_omission: bool,
+}
 
 impl Diagnostic {
     /// A diagnostic, for layers built on the core.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
+        Self { message: message.into(), is_omission: false }
     }
 
-    pub(crate) fn scrub(&mut self, secrets: &[String]) {
-        scrub(&mut self.0, secrets);
+    /// Whether a result lacks something because of it, such as an item that was unusable. Whoever is
+    /// shown that result should be told.
+    pub fn is_omission(&self) -> bool {
+        self.is_omission
+    }
+
+    pub(crate) fn omission(message: String) -> Self {
+        Self { message, is_omission: true }
+    }
+
+    pub(crate) fn hide(&mut self, secrets: &Secrets) {
+        self.message = secrets.hide(&self.message);
     }
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.message)
     }
 }

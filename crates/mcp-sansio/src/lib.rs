@@ -78,6 +78,7 @@ pub mod model;
 #[cfg(feature = "record")]
 mod record;
 mod request;
+mod secrets;
 mod session;
 mod table;
 mod text;
@@ -95,6 +96,7 @@ pub use json::Json;
 #[cfg(feature = "record")]
 pub use record::{Replay, Step};
 pub use request::{Interest, Request};
+pub use secrets::{HiddenStream, Secrets};
 pub use session::Session;
 pub use time::Instant;
 pub use version::Version;

@@ -40,7 +40,8 @@ pub(crate) enum Mode {
     /// At its final result, after any input rounds and task polls.
     #[default]
     Result,
-    /// After the last page. The result is the first page with the items of all, and no cursor.
+    /// After the last page. The result is the first page with the items of all, and no cursor
+    /// unless the last one led nowhere.
     AllPages,
     /// At its result, or once it is a task. The result is then `{"task": {"taskId": …}}`.
     Detach,

@@ -1,4 +1,7 @@
 //! Quoting a peer's bytes in a message for people.
+//!
+//! A quote never cuts a word. So a secret in it is there whole, where it can be found and hidden,
+//! or not at all.
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -6,57 +9,68 @@ use alloc::vec::Vec;
 /// The most bytes of a peer's text that one message quotes.
 pub(crate) const EXCERPT: usize = 1024;
 
-/// Shorter text is too common to be taken for a secret.
-pub(crate) const SHORTEST_SECRET: usize = 6;
-
 /// The start of `bytes` on one line, with nothing that a terminal or a log would act on.
 pub(crate) fn excerpt(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(EXCERPT)]);
-    let words: Vec<&str> = text
-        .split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let mut line = words.join(" ");
-    if bytes.len() > EXCERPT {
-        line.push('…');
-    }
-    line
-}
-
-/// Hides each of the `secrets` in turn, both whole and where an excerpt ends inside it.
-pub(crate) fn scrub(text: &mut String, secrets: &[String]) {
-    for secret in secrets {
-        if text.contains(secret.as_str()) {
-            *text = text.replace(secret.as_str(), "[secret]");
-        }
-        if text.contains('…') {
-            let pieces = text.split_inclusive('…').flat_map(|piece| {
-                before_cut_secret(piece, secret).map_or([piece, ""], |kept| [kept, "[secret]…"])
-            });
-            *text = pieces.collect();
-        }
+    match bytes.get(..=EXCERPT) {
+        Some(start) => excerpt_of_start(start),
+        None => one_line(bytes),
     }
 }
 
-/// What comes before `secret`, if `excerpt` was cut short inside it.
-fn before_cut_secret<'a>(excerpt: &'a str, secret: &str) -> Option<&'a str> {
-    let quoted = excerpt.strip_suffix('…')?.trim_end_matches(char::REPLACEMENT_CHARACTER);
-    let mut lengths = (SHORTEST_SECRET..=quoted.len().min(secret.len())).rev();
-    lengths.find_map(|length| quoted.strip_suffix(secret.get(..length)?))
+/// The same for the start of a longer text, whose last word may be unfinished.
+pub(crate) fn excerpt_of_start(start: &[u8]) -> String {
+    one_line(&start[..last_word(start)]) + "…"
+}
+
+fn one_line(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes);
+    let words = text.split(|c: char| c.is_whitespace() || is_control(c));
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a terminal acts on a character, or reorders the text around it (Unicode Standard Annex 9).
+fn is_control(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Whether a word ends before this byte. Of UTF-8's leading bytes, these are the ones of
+/// punctuation and of the scripts that are written without spaces.
+pub(crate) fn ends_word(byte: u8) -> bool {
+    byte <= b' ' || matches!(byte, b'"' | b',' | b'<' | b'>' | b'[' | b']' | b'{' | b'}' | 0xE0..)
+}
+
+/// Where the last word starts, which more text could continue.
+pub(crate) fn last_word(text: &[u8]) -> usize {
+    let separator = text.iter().rposition(|&byte| ends_word(byte));
+    separator.map_or(0, |at| at + usize::from(text[at].is_ascii()))
 }
 
 /// The last [`EXCERPT`] bytes of a stream of any length.
 #[derive(Debug, Default)]
-pub(crate) struct Tail(Vec<u8>);
+pub(crate) struct Tail {
+    bytes: Vec<u8>,
+    is_cut: bool,
+}
 
 impl Tail {
     pub(crate) fn push(&mut self, bytes: &[u8]) {
+        self.is_cut |= self.bytes.len() + bytes.len() > EXCERPT;
         let bytes = &bytes[bytes.len().saturating_sub(EXCERPT)..];
-        self.0.drain(..(self.0.len() + bytes.len()).saturating_sub(EXCERPT));
-        self.0.extend_from_slice(bytes);
+        self.bytes.drain(..(self.bytes.len() + bytes.len()).saturating_sub(EXCERPT));
+        self.bytes.extend_from_slice(bytes);
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &self.bytes
+    }
+
+    /// The bytes as a quote.
+    pub(crate) fn excerpt(&self) -> String {
+        if !self.is_cut {
+            return one_line(&self.bytes);
+        }
+        let cut_word = self.bytes.iter().take_while(|&&byte| !ends_word(byte)).count();
+        String::from("…") + &one_line(&self.bytes[cut_word..])
     }
 }

@@ -71,6 +71,28 @@ fn the_host_s_secrets_are_passed_on_only_when_asked() {
 }
 
 #[test]
+fn keys_that_a_child_repeats_reach_neither_its_stderr_handler_nor_an_error() {
+    let script =
+        r#"printf 'no sk-4T' >&2; sleep 0.1; printf 'z9qL, %s or %s at %s' "$2" "$3" "$LEVEL" >&2"#;
+    let server = Server::command("/bin/sh").args([
+        "-c",
+        script,
+        "sh",
+        "--token",
+        "tiger",
+        "--db=pg://a:lion@db",
+    ]);
+    let server = server.env("API_KEY", "sk-4Tz9qL").env("LEVEL", "warning");
+    let shown = "no [secret], [secret] or --db=pg://a:[secret]@db at warning";
+    each_adapter(|adapter| {
+        let (server, stderr) = capture(server.clone());
+        let error = adapter.client(server).ping().unwrap_err();
+        assert!(error.to_string().contains(shown), "{error}");
+        eventually("the handler has it all", || stderr().starts_with(shown));
+    });
+}
+
+#[test]
 fn a_failed_launch_names_what_is_missing() {
     let directory = tempfile::tempdir().unwrap();
     let [script, text, absent] = ["script", "text", "absent"].map(|it| directory.path().join(it));

@@ -2,4 +2,5 @@
 
 mod allocations;
 mod faulty_server;
+mod growth;
 mod soak;

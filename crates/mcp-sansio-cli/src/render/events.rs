@@ -4,7 +4,7 @@ use mcp_sansio_blocking::model::Progress;
 use mcp_sansio_blocking::{Event, State};
 
 use super::Members;
-use crate::escape;
+use crate::{escape, output};
 
 const BAR_WIDTH: usize = 24;
 
@@ -34,7 +34,7 @@ pub(crate) fn event(event: &Event) -> Option<String> {
         },
         other => format!("client: {}", remark(other)?),
     };
-    Some(escape::line(&line))
+    Some(escape::line(&output::secrets().hide(&line)))
 }
 
 pub(crate) fn event_json(event: &Event) -> Option<Members> {

@@ -14,6 +14,8 @@ crate::trials![
     a_timeout_is_5,
     a_missing_key_is_6,
     header_values_are_never_shown,
+    an_echoed_key_is_in_no_log_or_error,
+    a_listing_that_is_not_whole_says_so,
 ];
 
 fn a_tools_own_error_is_1() {
@@ -98,4 +100,25 @@ fn header_values_are_never_shown() {
             ran.says("error");
         }
     }
+}
+
+fn an_echoed_key_is_in_no_log_or_error() {
+    let sandbox = Sandbox::new();
+    let log =
+        r#"{"method":"notifications/message","params":{"level":"info","data":"using k3y\/one"}}"#;
+    let error = r#"{"id":$ID,"error":{"code":1,"message":"k3y%2Fone","data":{"key":"k3y\/one","plan":"free"}}}"#;
+    sandbox.write("canned/tools/call", format!("{log}\n{error}"));
+    let words =
+        ["call", "fail", "-v", "--json", "--record", "file", "-e", "API_KEY=k3y/one", "SERVER"];
+    let ran = sandbox.run(&words).exits(4).says("using [secret]");
+    assert_eq!(ran.json()["error"]["data"], serde_json::json!({"key": "[secret]", "plan": "free"}));
+    let recording = std::fs::read_to_string(sandbox.path("file")).unwrap();
+    assert!(!format!("{ran:?}{recording}").contains("k3y"), "{ran:?}{recording}");
+}
+
+fn a_listing_that_is_not_whole_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.can("tools/list", r#"{"tools":[{"name":"first"}],"nextCursor":"stuck"}"#);
+    let ran = sandbox.run(&["tools", "SERVER"]).prints("first").says("there may be more tools");
+    assert_eq!(ran.stderr.lines().count(), 1, "{ran:?}");
 }

@@ -1,8 +1,11 @@
 //! The settings of a server that is a child process.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use mcp_sansio::Secrets;
 
 use super::{Route, Server, invalid};
 
@@ -17,6 +20,34 @@ pub(crate) struct Launch {
 }
 
 pub(crate) type StderrHandler = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
+impl Launch {
+    /// The keys among the variables and the options that the server is given.
+    pub(crate) fn secrets(&self) -> Secrets {
+        let inherited = self.inherit_env.then(env::vars_os).into_iter().flatten();
+        let mut secrets = Secrets::new();
+        for (name, value) in inherited.chain(self.env.iter().cloned()) {
+            secrets = secrets.variable(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        let mut option = String::new();
+        for arg in self.args.iter().map(|arg| arg.to_string_lossy()) {
+            let named = arg.split_once('=').filter(|(name, _)| !name.contains('/'));
+            let (name, value) = named.unwrap_or((&option, &arg));
+            // A word that is neither an option's value nor a URL is a package, a script or a folder.
+            if !value.starts_with('-')
+                && (name.starts_with("--") || named.is_some() || value.contains("://"))
+            {
+                secrets = secrets.variable(name, value);
+            }
+            option = if arg.starts_with("--") && !arg.contains('=') {
+                arg.into()
+            } else {
+                String::new()
+            };
+        }
+        secrets
+    }
+}
 
 impl Server {
     /// A program to launch and speak to over its stdin and stdout. No shell is involved.
@@ -42,7 +73,7 @@ impl Server {
         self.launch("an argument", |launch| launch.args.extend(args))
     }
 
-    /// Sets a variable in the command's environment.
+    /// Sets a variable in the command's environment. If it looks like a key, it is treated as a secret.
     pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         let (name, value) = (name.as_ref(), value.as_ref());
         if name.is_empty() || name.as_encoded_bytes().contains(&b'=') {
@@ -62,7 +93,8 @@ impl Server {
         self.launch("a working directory", |launch| launch.directory = Some(directory.into()))
     }
 
-    /// Passes the command's stderr to `handler`, in chunks that are cut anywhere.
+    /// Passes the command's stderr to `handler`, in chunks that are cut anywhere. Keys from its
+    /// variables and options show as `[secret]`.
     ///
     /// The handler runs on a thread of its own and never holds up the server. If it falls 4 MiB
     /// behind, it gets a line that counts the bytes it missed. A server that is not a command has

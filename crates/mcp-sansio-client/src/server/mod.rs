@@ -43,7 +43,7 @@ impl Server {
     /// The session's starting configuration, or the first mistake.
     pub(crate) fn config(&self) -> Result<Config, Error> {
         match self.route.as_ref().map_err(Error::clone)? {
-            Route::Process(_) => Ok(Config::stdio()),
+            Route::Process(launch) => Ok(Config::stdio().secrets(&launch.secrets())),
             Route::Streams(_) => Ok(Config::streams()),
             #[cfg(feature = "http")]
             Route::Http(endpoint) => endpoint.config(),

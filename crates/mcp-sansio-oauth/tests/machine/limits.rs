@@ -127,7 +127,10 @@ fn an_error_that_echoes_the_request_is_cleaned_and_cut() {
     world
         .once(TOKEN, Reply::new(400, json!({"error": "invalid_grant", "error_description": echo})));
     let message = world.refuse().unwrap_err().to_string();
-    assert!(message.contains("invalid_grant (…, …, … xxx") && message.len() < 500, "{message}");
+    assert!(
+        message.contains("invalid_grant ([secret], [secret], [secret]") && message.len() < 500,
+        "{message}"
+    );
 }
 
 #[test]

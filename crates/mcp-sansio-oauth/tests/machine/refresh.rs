@@ -40,7 +40,7 @@ fn a_server_that_takes_no_token_costs_one_refresh_and_one_login() {
     let mut world = World::new().logged_in();
     assert_eq!([world.refuse(), world.refuse()], [fresh(2), fresh(3)]);
     let challenge = r#"Bearer error_description="SECRET-access-3 has the wrong audience""#;
-    let words = "just issued for it (… has the wrong audience)";
+    let words = "just issued for it ([secret] has the wrong audience)";
     assert_fails(world.challenge(401, challenge), Unauthorized, words);
     assert_eq!(world.grants(), ["refresh_token", "authorization_code"]);
     assert_eq!(world.refuse(), fresh(4));
@@ -114,7 +114,7 @@ fn a_refusal_of_the_grant_drops_the_tokens_and_keeps_the_client() {
         world.once(TOKEN, Reply::new(status, body));
         world.wait(HOUR);
         assert_eq!(world.ask(), Ok(Credential::default()));
-        assert!(world.diagnostics[0].ends_with("invalid_grant (… is void)"));
+        assert!(world.diagnostics[0].ends_with("invalid_grant ([secret] is void)"));
         assert!(!world.stored.as_ref().unwrap().has_tokens());
 
         assert_eq!(world.refuse(), fresh(2));

@@ -123,6 +123,11 @@ impl Headers {
         Err(Error::new(ErrorKind::InvalidInput, flaw))
     }
 
+    #[cfg(feature = "record")]
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -26,9 +26,6 @@ struct Parts {
 }
 
 impl Url {
-    /// A path segment this long may be a key.
-    pub(crate) const KEY_LENGTH: usize = 16;
-
     /// The whole URL.
     pub fn as_str(&self) -> &str {
         self.0.uri.as_str()
@@ -78,11 +75,6 @@ impl Url {
     /// The part that is safe to show.
     pub(crate) fn origin(&self) -> String {
         format!("{}://{}", self.0.uri.scheme(), self.authority())
-    }
-
-    /// The segments of the path that are long enough to be keys.
-    pub(crate) fn likely_keys(&self) -> impl Iterator<Item = &str> {
-        self.0.uri.path().as_str().split('/').filter(|segment| segment.len() >= Self::KEY_LENGTH)
     }
 
     fn from_uri(uri: Uri<String>) -> Result<Self, Error> {

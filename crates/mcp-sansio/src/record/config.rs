@@ -47,7 +47,7 @@ pub(super) fn write(config: &Config) -> Value {
         Target::Process => (Some("stdio"), None),
         Target::Streams => (Some("streams"), None),
         Target::Http(url, transport, _) => {
-            (name_of(*transport, &TRANSPORTS), Some(mask_url(url.as_str())))
+            (name_of(*transport, &TRANSPORTS), Some(mask_url(url.as_str(), &config.all_secrets())))
         }
     };
     let offers: Vec<_> = OFFERS
@@ -73,6 +73,9 @@ pub(super) fn write(config: &Config) -> Value {
         "login_timeout": nanos(config.login_timeout),
         "shutdown_grace": nanos(config.shutdown_grace),
     });
+    if !config.result_types.is_empty() {
+        written["result_types"] = config.result_types.clone().into();
+    }
     for (name, limit) in limits(&mut config.limits.clone()) {
         written[name] = (*limit).into();
     }
@@ -97,6 +100,7 @@ pub(super) fn read(written: &Value) -> Read<Config> {
         .fold(config, |config, (_, offer)| config.offer(*offer));
     config.headers = get_headers(written, "headers")?;
     config.authorization = get(written, "authorization")?;
+    config.result_types = get::<Option<_>>(written, "result_types")?.unwrap_or_default();
     config.client_info = get(written, "client_info")?;
     config.offers.extensions = get(written, "extensions")?;
     for (name, limit) in limits(&mut config.limits) {

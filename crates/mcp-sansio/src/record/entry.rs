@@ -1,6 +1,7 @@
 //! A command as one line of a recording has it.
 
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 
 use serde_json::{Value, json};
 
@@ -8,13 +9,14 @@ use super::fields::{
     Read, damaged, get, get_bytes, get_headers, get_named, get_span, name_of, nanos, write_bytes,
     write_headers,
 };
-use super::mask::{Echoes, mask, mask_header, mask_secrets};
+use super::mask::{mask, mask_header, mask_in};
 use crate::command::Command;
 use crate::io::Signal;
 use crate::request::Mode;
 use crate::wire::Params;
 use crate::{
     CallId, Credential, Error, ErrorKind, Input, Interest, Json, QuestionId, Request, RpcError,
+    Secrets,
 };
 
 const MODES: [(&str, Mode); 5] = [
@@ -41,8 +43,8 @@ const KINDS: [(&str, ErrorKind); 13] = [
     ("handler", ErrorKind::Handler),
 ];
 
-pub(super) fn write(command: &Command, secrets: &[String], echoes: &mut Echoes) -> Value {
-    let hide = |bytes: &[u8]| write_bytes(&mask_secrets(bytes, secrets));
+pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
+    let hide = |bytes: &[u8]| write_bytes(&secrets.mask(bytes));
     let error = |error: &Error| json!({"kind": name_of(error.kind(), &KINDS), "message": hide(error.to_string().as_bytes())});
     match command {
         Command::Connect => json!({"do": "connect"}),
@@ -51,6 +53,7 @@ pub(super) fn write(command: &Command, secrets: &[String], echoes: &mut Echoes) 
         Command::Timeout => json!({"do": "timeout"}),
         Command::Cancel(call) => json!({"do": "cancel", "call": call.0}),
         Command::Subscribe(Interest { tools, prompts, resources, uris }) => {
+            let uris: Vec<_> = uris.iter().map(|uri| mask_in(uri, secrets)).collect();
             json!({"do": "subscribe", "tools": tools, "prompts": prompts, "resources": resources, "uris": uris})
         }
         Command::Request(Request { method, params, options, .. }) => {
@@ -91,17 +94,11 @@ pub(super) fn write(command: &Command, secrets: &[String], echoes: &mut Echoes) 
                 Signal::Opened => json!({"do": "opened"}),
                 Signal::Written => json!({"do": "written"}),
                 Signal::Head(status, headers) => {
-                    let value = |name: &str, value: &str| {
-                        String::from_utf8_lossy(&mask_secrets(
-                            mask_header(name, value).as_bytes(),
-                            secrets,
-                        ))
-                        .into()
-                    };
+                    let value = |name: &str, value: &str| mask_header(name, value, secrets);
                     json!({"do": "head", "status": status, "headers": write_headers(headers, value)})
                 }
                 Signal::Data(bytes) => {
-                    json!({"do": "data", "text": write_bytes(&echoes.mask(*channel, bytes, secrets))})
+                    json!({"do": "data", "text": hide(bytes)})
                 }
                 Signal::Ended => json!({"do": "ended"}),
                 Signal::Stderr(bytes) => json!({"do": "stderr", "text": hide(bytes)}),

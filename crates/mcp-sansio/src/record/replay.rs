@@ -15,11 +15,17 @@ use super::{FORMAT_KEY, FORMAT_VERSION, config, entry};
 use crate::command::Command;
 use crate::{Action, Error, ErrorKind, Event, Instant, Session};
 
+/// A session multiplies what it is fed: the config by its requests, each message by the calls under
+/// way. So a replay may cost this many times the recording's size, on top of the next figure.
+const MAX_GROWTH: usize = 64;
+const FREE_BYTES: usize = 128 << 20;
+
 /// A recording, played through a new [`Session`] with no server and no clock.
 ///
 /// It yields each thing that the session was fed, and each action and event that came of it. Those
 /// are the same as when it was recorded, masked values apart. A damaged line is an error that ends
-/// it. A last line that was cut short is not: it ends with a step that says so.
+/// it. A last line that was cut short is not: it ends with a step that says so. One that
+/// would cost over 64 times its size, and over 128 MiB, ends with [`ErrorKind::Limit`].
 #[derive(Debug)]
 pub struct Replay<'a> {
     rest: &'a [u8],
@@ -29,6 +35,10 @@ pub struct Replay<'a> {
     narrator: Narrator,
     steps: VecDeque<Result<Step, Error>>,
     over: bool,
+    /// The size of the first line, which every request may repeat.
+    config_bytes: usize,
+    /// The work that the rest may cause, in bytes.
+    allowance: usize,
 }
 
 /// One thing that happened in a [`Replay`]. It displays as one line of a timeline, without its time.
@@ -98,14 +108,32 @@ impl<'a> Replay<'a> {
             narrator: Narrator::default(),
             steps: VecDeque::new(),
             over: false,
+            config_bytes: recording.len() - rest.len(),
+            allowance: recording.len().saturating_mul(MAX_GROWTH).saturating_add(FREE_BYTES),
         })
     }
 
     fn advance(&mut self) {
-        let entry = next_line(&mut self.rest, &mut self.line)
-            .map(|line| (read_entry(line), line.ends_with(b"\n")));
+        let line = next_line(&mut self.rest, &mut self.line);
+        let entry = line.map(|line| (read_entry(line), line.ends_with(b"\n")));
         if let Some((Ok(Entry(at, command, polled)), _)) = entry {
+            let requests = match &command {
+                Command::Request(_) => 1,
+                Command::Subscribe(interest) => 1 + interest.uris.len(),
+                _ => 0,
+            };
+            let searches =
+                line.map_or(0, <[u8]>::len).saturating_mul(self.narrator.calls_under_way() / 512);
+            self.charge(self.config_bytes.saturating_mul(requests).saturating_add(searches));
             self.poll(polled);
+            if self.allowance == 0 {
+                let message = format!(
+                    "by line {}, the replay has cost over {MAX_GROWTH} times the recording's size",
+                    self.line
+                );
+                self.over = true;
+                return self.steps.push_back(Err(Error::new(ErrorKind::Limit, message)));
+            }
             self.at = self.at.max(at);
             let (text, label) = self.narrator.command(&command);
             let call = self.session.apply(Instant::ZERO + at, command);
@@ -126,8 +154,17 @@ impl<'a> Replay<'a> {
     }
 
     fn poll(&mut self, [actions, events]: [u64; 2]) {
-        let actions: Vec<_> = (0..actions).map_while(|_| self.session.poll_action()).collect();
-        for action in actions {
+        for _ in 0..actions {
+            let Some(action) = self.session.poll_action().filter(|_| self.allowance > 0) else {
+                break;
+            };
+            self.charge(match &action {
+                Action::Write(_, bytes) => bytes.len(),
+                Action::Http(_, request) => {
+                    request.body.len() + request.headers.len() + request.url.as_str().len()
+                }
+                _ => 0,
+            });
             self.push(Narrator::action(&action), Some(action), None);
         }
         let events: Vec<_> = (0..events).map_while(|_| self.session.poll_event()).collect();
@@ -137,7 +174,12 @@ impl<'a> Replay<'a> {
         }
     }
 
+    fn charge(&mut self, bytes: usize) {
+        self.allowance = self.allowance.saturating_sub(bytes);
+    }
+
     fn push(&mut self, text: String, action: Option<Action>, event: Option<Event>) {
+        self.charge(text.len());
         self.steps.push_back(Ok(Step { at: self.at, text, action, event }));
     }
 }

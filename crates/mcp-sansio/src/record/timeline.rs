@@ -23,6 +23,10 @@ pub(super) struct Narrator {
 }
 
 impl Narrator {
+    pub(super) fn calls_under_way(&self) -> usize {
+        self.calls.len()
+    }
+
     /// The line for a command, and what to call the call if it starts one.
     pub(super) fn command(&self, command: &Command) -> (String, Option<String>) {
         let starts = |label: &str, detail: String| (detail, Some(brief(label.as_bytes())));

@@ -116,8 +116,6 @@ impl Session {
 
     /// Takes the outcome of one of the handshake's messages.
     pub(super) fn hear_of(&mut self, ticket: Ticket, outcome: Answer<Json>) {
-        // Now, since the handshake may keep the error until the secret in it has been replaced.
-        let outcome = outcome.map_err(|(cause, error)| (cause, self.scrubbed(error)));
         let Some(attempt) = self.connection.attempt() else { return };
         let is = |slot: &mut Option<Ticket>| slot.take_if(|sent| *sent == ticket).is_some();
         let heard = if is(&mut attempt.probe) {

@@ -172,6 +172,10 @@ impl Calls {
         self.last_ticket
     }
 
+    pub(super) fn last_ticket(&self) -> Ticket {
+        self.last_ticket
+    }
+
     pub(super) fn was_issued(&self, ticket: Ticket) -> bool {
         (1..=self.last_ticket).contains(&ticket)
     }

@@ -3,23 +3,19 @@
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use bytes::Bytes;
 use memchr::memmem;
-use serde_json::Value;
 
 use super::Session;
 use super::calls::{Owner, Phase};
-use super::dispatch::header_value;
+use super::mirrors::{ANNOTATION, Mirrors};
 use crate::io::Headers;
 use crate::request::Mode;
-use crate::text::excerpt;
 use crate::wire::{Params, scan};
 use crate::{CallId, Error, Json, Request};
-
-const ANNOTATION: &str = "x-mcp-header";
 
 #[derive(Default)]
 pub(super) struct Catalog {
@@ -30,17 +26,10 @@ pub(super) struct Catalog {
     waiting: Vec<CallId>,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 struct Needs {
-    mirrors: Vec<Mirror>,
+    mirrors: Mirrors,
     task: Option<TaskSupport>,
-}
-
-#[derive(PartialEq)]
-struct Mirror {
-    header: String,
-    /// The chain of property names that leads to the argument.
-    path: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,19 +64,9 @@ impl Catalog {
             Some(b"\"required\"") => Some(TaskSupport::Required),
             _ => None,
         };
-        let mut needs = Needs { mirrors: Vec::new(), task };
-        if mirrors && memmem::find(tool, ANNOTATION.as_bytes()).is_some() {
-            let schema = serde_json::from_slice(scan::get(tool, &["inputSchema"]).unwrap_or(b"{}"));
-            let schema: Value = schema.map_err(|_| "its input schema is not valid JSON")?;
-            find_mirrors(&schema, Some(&[]), &mut needs.mirrors)?;
-            let mut names = BTreeSet::new();
-            if let Some(twice) =
-                needs.mirrors.iter().find(|it| !names.insert(it.header.to_ascii_lowercase()))
-            {
-                return Err(format!("two of its arguments go into the header {}", twice.header));
-            }
-        }
-        if needs != Needs::default() {
+        let schema = scan::get(tool, &["inputSchema"]).filter(|_| mirrors);
+        let needs = Needs { mirrors: Mirrors::read(schema.unwrap_or_default())?, task };
+        if !needs.mirrors.is_empty() || task.is_some() {
             self.tools.insert(name.into_owned(), needs);
         }
         Ok(())
@@ -119,76 +98,11 @@ impl Catalog {
     }
 
     pub(super) fn mirror_arguments(&self, headers: &mut Headers, call: &Params) {
-        for Mirror { header, path } in self.needs(call).map_or(&[][..], |needs| &needs.mirrors) {
-            let path: Vec<&str> =
-                ["arguments"].into_iter().chain(path.iter().map(String::as_str)).collect();
-            let text = match scan::get(call.as_object(), &path) {
-                None | Some([b'{' | b'[', ..]) => continue,
-                Some(value @ [b'"', ..]) => scan::string(value).unwrap_or_default(),
-                Some(value) => scan::integer(value)
-                    .map_or_else(|| String::from_utf8_lossy(value), |it| it.to_string().into()),
-            };
-            headers.push(header, &header_value(&text));
+        if let Some(needs) = self.needs(call).filter(|needs| !needs.mirrors.is_empty()) {
+            let arguments = scan::get(call.as_object(), &["arguments"]);
+            needs.mirrors.write(headers, arguments.unwrap_or_default());
         }
     }
-}
-
-/// Collects a schema's annotations. `path` is `None` below anything but `properties`.
-fn find_mirrors(
-    schema: &Value,
-    path: Option<&[&str]>,
-    found: &mut Vec<Mirror>,
-) -> Result<(), String> {
-    let object = match schema {
-        Value::Object(object) => object,
-        Value::Array(schemas) => {
-            return schemas.iter().try_for_each(|schema| find_mirrors(schema, None, found));
-        }
-        _ => return Ok(()),
-    };
-    for (keyword, value) in object {
-        match (keyword.as_str(), value) {
-            (ANNOTATION, name) => found.push(read_mirror(name, &schema["type"], path)?),
-            ("const" | "default" | "enum" | "examples", _) => {}
-            ("properties", Value::Object(properties)) => {
-                for (name, schema) in properties {
-                    let path = path.map(|path| [path, &[name]].concat());
-                    find_mirrors(schema, path.as_deref(), found)?;
-                }
-            }
-            (
-                "$defs" | "definitions" | "dependentSchemas" | "patternProperties",
-                Value::Object(named),
-            ) => {
-                named.values().try_for_each(|schema| find_mirrors(schema, None, found))?;
-            }
-            _ => find_mirrors(value, None, found)?,
-        }
-    }
-    Ok(())
-}
-
-fn read_mirror(name: &Value, kind: &Value, path: Option<&[&str]>) -> Result<Mirror, String> {
-    let is_primitive =
-        |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
-    let fits = match kind {
-        Value::Null => true,
-        Value::Array(kinds) => {
-            kinds.iter().any(is_primitive)
-                && kinds.iter().all(|it| is_primitive(it) || it == "null")
-        }
-        kind => is_primitive(kind),
-    };
-    let flaw = match (name.as_str().filter(|name| Headers::is_name(name)), path) {
-        (None, _) => "is not a header name",
-        (_, None | Some([])) => "is not on a property reached by `properties` alone",
-        _ if !fits => "is not on a string, an integer or a boolean",
-        (Some(name), Some(path)) => {
-            let path = path.iter().map(|&key| key.into()).collect();
-            return Ok(Mirror { header: format!("Mcp-Param-{name}"), path });
-        }
-    };
-    Err(format!("its {ANNOTATION} {} {flaw}", excerpt(name.to_string().as_bytes())))
 }
 
 impl Session {

@@ -69,9 +69,8 @@ impl Clock {
         self.holds > 0
     }
 
-    /// Sets the alarm for when a third of the idle limit has passed, if there is a limit.
-    pub(super) fn set_early_warning(&mut self, now: Instant) {
-        self.alarm = self.idle_limit.map(|limit| now + (limit / 3).max(Duration::from_millis(1)));
+    pub(super) fn idle_limit(&self) -> Option<Duration> {
+        self.idle_limit
     }
 
     pub(super) fn set_alarm(&mut self, at: Instant) {

@@ -22,7 +22,7 @@ use super::greeting::Hello;
 use super::health::Health;
 use crate::budget::{Budget, GOOD_UPTIME};
 use crate::transport::{Link, Parting};
-use crate::{CallId, Delivery, Error, ErrorKind, Event, Instant, Json, State};
+use crate::{CallId, Delivery, Error, ErrorKind, Event, Instant, Json, RpcError, State};
 
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(3);
 
@@ -43,6 +43,8 @@ pub(super) struct Connection {
     pub(super) unproven: bool,
     /// The last health check met a gateway's 5xx.
     pub(super) gateway_failed: bool,
+    /// The error with which the server last refused a request with a 4xx.
+    pub(super) refusal: Option<RpcError>,
     /// The last attempt was given up because its callers had timed out.
     gave_up: bool,
     /// The server kept state for the last link.
@@ -71,6 +73,7 @@ impl Connection {
             has_notified: false,
             unproven: false,
             gateway_failed: false,
+            refusal: None,
             gave_up: false,
             had_state: false,
             setbacks: None,
@@ -180,7 +183,7 @@ impl Session {
 
     pub(super) fn fail_waiting_calls(&mut self, error: &Error) {
         for call in self.calls.select(|call| call.phase() == CallPhase::Waiting) {
-            self.end_call(call, Err(error.clone().with_delivery(Delivery::NotRun)));
+            self.fail_request(call, error.clone().with_delivery(Delivery::NotRun));
         }
     }
 
@@ -214,8 +217,7 @@ impl Session {
         for check in self.calls.select(|call| call.owner == Owner::HealthCheck) {
             self.end_call(check, Err(Error::new(ErrorKind::Closed, "its link is gone")));
         }
-        self.events
-            .set_state(State::Disconnected(self.scrubbed(error.with_delivery(Delivery::NotRun))));
+        self.events.set_state(State::Disconnected(error.with_delivery(Delivery::NotRun)));
         self.transport.leave(parting);
         self.withdraw_questions_of_link(self.transport.link());
     }
@@ -239,6 +241,7 @@ impl Session {
         self.withdraw_login(closed());
         self.transport.leave(parting);
         self.transport.hurry();
+        self.replies = Default::default();
         self.connection =
             Connection { phase: Phase::Closing(waiting), closed: true, ..Connection::new() };
         id

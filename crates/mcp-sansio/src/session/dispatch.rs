@@ -89,7 +89,7 @@ impl Session {
         let sent = Sent { ticket, link, modern: version.is_modern(), heard: self.connection.heard };
         self.calls.set_phase(id, Phase::Sent(sent));
         if is_task {
-            self.watch_task_result(id);
+            self.watch_poll(id);
         }
     }
 
@@ -199,7 +199,7 @@ impl Session {
         });
     }
 
-    /// Sends a response or a notification whose delivery nobody waits for.
+    /// Sends a notification whose delivery nobody waits for.
     pub(super) fn send_errand(&mut self, link: Link, message: Object) {
         let (ticket, headers) = (self.calls.new_ticket(), Headers::default());
         self.transport.send(Outgoing {

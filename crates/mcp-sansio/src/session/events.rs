@@ -6,7 +6,7 @@ use core::mem;
 
 use super::Session;
 use crate::table::Table;
-use crate::{CallId, Change, Diagnostic, Error, Event, State};
+use crate::{CallId, Change, Diagnostic, Event, Secrets, State};
 
 pub(super) struct Events {
     queue: VecDeque<Event>,
@@ -15,6 +15,8 @@ pub(super) struct Events {
     /// How many in the queue are of the kinds that may be dropped.
     droppable: usize,
     dropped: usize,
+    /// From where on in the queue secrets have not been hidden yet.
+    unhidden: Option<usize>,
     /// Subscriptions that have lost a change.
     missed: Table<()>,
 }
@@ -27,6 +29,7 @@ impl Events {
             limit,
             droppable: 0,
             dropped: 0,
+            unhidden: None,
             missed: Table::default(),
         }
     }
@@ -43,6 +46,9 @@ impl Events {
     }
 
     pub(super) fn push(&mut self, event: Event) {
+        if !matches!(event, Event::Completed(_, Ok(_)) | Event::Notification(_)) {
+            self.unhidden.get_or_insert(self.queue.len());
+        }
         if !is_droppable(&event) {
             self.queue.push_back(event);
         } else if self.droppable < self.limit {
@@ -52,6 +58,28 @@ impl Events {
             self.missed.insert(subscription.0, ());
         } else {
             self.dropped += 1;
+        }
+    }
+
+    /// Whether text for people has been added since the last [`hide`](Self::hide).
+    pub(super) fn has_new_text(&self) -> bool {
+        self.unhidden.is_some()
+    }
+
+    /// Hides secrets in that text. This is the one way out of the session for it.
+    pub(super) fn hide(&mut self, secrets: &Secrets) {
+        let Some(first) = self.unhidden.take() else { return };
+        for event in self.queue.range_mut(first..) {
+            match event {
+                Event::Completed(_, Err(error))
+                | Event::Changed(_, Change::Interrupted(error))
+                | Event::State(State::Disconnected(error)) => error.hide(secrets),
+                Event::Diagnostic(diagnostic) => diagnostic.hide(secrets),
+                _ => {}
+            }
+            if let Event::State(state) = event {
+                self.state = state.clone();
+            }
         }
     }
 
@@ -85,17 +113,6 @@ fn is_droppable(event: &Event) -> bool {
 
 impl Session {
     pub(super) fn note(&mut self, message: impl Into<String>) {
-        self.diagnose(Diagnostic::new(message));
-    }
-
-    pub(super) fn diagnose(&mut self, mut diagnostic: Diagnostic) {
-        diagnostic.scrub(&self.transport.secrets());
-        self.events.push(Event::Diagnostic(diagnostic));
-    }
-
-    /// An error as the host may see it.
-    pub(super) fn scrubbed(&self, mut error: Error) -> Error {
-        error.scrub(&self.transport.secrets());
-        error
+        self.events.push(Event::Diagnostic(Diagnostic::new(message)));
     }
 }

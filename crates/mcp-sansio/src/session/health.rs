@@ -6,11 +6,11 @@ use core::mem;
 use core::time::Duration;
 
 use super::Session;
-use super::calls::Owner;
+use super::calls::{Flow, Owner};
 use super::connection::Phase;
 use super::versions::is_modern;
 use crate::transport::{Link, Parting};
-use crate::{Delivery, Error, ErrorKind, Json, Request, RpcError};
+use crate::{Delivery, Error, ErrorKind, Json, Request};
 
 /// A server that has just refused something can answer a ping at once.
 const REFUSAL_PATIENCE: Duration = Duration::from_secs(4);
@@ -62,6 +62,8 @@ impl Session {
         };
         let Err(error) = outcome else { return self.set_health(Health::Good) };
         let is_working = self.calls.any(|call| call.owner == Owner::Host && call.sent().is_some());
+        let has_task = self.calls.any(|call| matches!(call.flow, Flow::Task(_)));
+        let refusal = self.connection.refusal.take();
         let alive = match (error.kind(), error.status()) {
             (ErrorKind::Closed, _) => return,
             // The ping never left, so nothing is known, and the calls would fare no better.
@@ -75,10 +77,18 @@ impl Session {
             }
             _ if !self.transport.is_http() => is_working || error.delivery() == Delivery::Answered,
             (_, Some(408 | 429)) => true,
+            // A task would die with its session, so trouble on the way is not enough to go by.
+            (ErrorKind::Timeout | ErrorKind::ConnectionClosed, _) | (_, Some(500..))
+                if has_task =>
+            {
+                true
+            }
             // Once, that may be the gateway's own trouble. Twice, the session's node is gone.
             (_, Some(502..=504)) => !mem::replace(&mut self.connection.gateway_failed, true),
             _ if hello.version.is_modern() || is_modern(&error) => false,
-            (_, Some(404)) => error.code() == Some(RpcError::METHOD_NOT_FOUND),
+            (_, Some(404)) => false,
+            // The very error that a call got is about neither, though it echoes their ids.
+            (_, Some(400..500)) if error.rpc() == refusal.as_ref() => false,
             _ => error.delivery() == Delivery::Answered,
         };
         if alive {

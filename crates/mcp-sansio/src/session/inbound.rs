@@ -40,6 +40,7 @@ impl Session {
             Report::Doubtful(link, message) => self.take_doubtful(link, message),
             Report::Delivered(ticket) => match self.calls.by_ticket(ticket) {
                 Some(call) => self.end_call(call, Ok(Json::EMPTY_OBJECT)),
+                None if self.replies.remove(ticket).is_some() => {}
                 None => self.hear_of(ticket, Ok(Json::EMPTY_OBJECT)),
             },
             Report::Failed(ticket, Fault { link, cause, error }) => {
@@ -50,22 +51,23 @@ impl Session {
                         self.note(format!(
                             "a message that no call waits for was not delivered: {error}"
                         ));
+                        self.lose_reply(ticket, &error);
                         self.judge_link(link, cause, &error);
                     }
                 }
             }
             Report::Listening(news) => self.take_listening_news(news),
             Report::AuthNeeded(challenge) => self.start_login(challenge),
-            Report::Diagnostic(diagnostic) => self.diagnose(diagnostic),
+            Report::Diagnostic(diagnostic) => self.events.push(Event::Diagnostic(diagnostic)),
         }
     }
 
-    fn is_being_opened(&mut self, link: Link) -> bool {
+    pub(super) fn is_being_opened(&mut self, link: Link) -> bool {
         link == self.transport.link()
             && self.connection.attempt().is_some_and(|attempt| attempt.has_begun())
     }
 
-    fn is_in_use(&mut self, link: Link) -> bool {
+    pub(super) fn is_in_use(&mut self, link: Link) -> bool {
         self.is_current(link)
             || self.is_being_opened(link)
             || self.calls.any(|call| call.sent().is_some_and(|sent| sent.link == link))

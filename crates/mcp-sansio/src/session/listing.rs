@@ -10,11 +10,12 @@ use bytes::Bytes;
 
 use super::Session;
 use super::calls::Flow;
+use super::results::error_in;
 use crate::request::Mode;
 use crate::text::excerpt;
 use crate::wire::scan::{self, Scanner};
 use crate::wire::{Flaw, Object, Params, one_line};
-use crate::{CallId, Error, Json};
+use crate::{CallId, Delivery, Diagnostic, Error, ErrorKind, Event, Json};
 
 /// For each method that lists: the key of its items, and the key that tells one item from another.
 const LISTS: [(&str, &str, &str); 5] = [
@@ -24,6 +25,11 @@ const LISTS: [(&str, &str, &str); 5] = [
     ("resources/templates/list", "resourceTemplates", "uriTemplate"),
     ("tasks/list", "tasks", "taskId"),
 ];
+
+const REPEATED: &str = "it came before";
+
+/// What a page can have beside its items.
+const PAGE_KEYS: [&str; 5] = ["_meta", "cacheScope", "nextCursor", "resultType", "ttlMs"];
 
 #[derive(Default)]
 pub(super) struct Listing {
@@ -38,6 +44,8 @@ pub(super) struct Listing {
     /// Every cursor so far, as JSON, and the one to send next.
     cursors: BTreeSet<Vec<u8>>,
     cursor: Option<Vec<u8>>,
+    /// The cursor that was sent last had been sent before.
+    is_repeating: bool,
     /// Something was left out or repaired, so the one page can't be passed on as it is.
     edited: bool,
 }
@@ -74,11 +82,13 @@ impl Listing {
         };
     }
 
-    /// `None` if it is no page at all. Then the typed decoder says what is wrong with it.
+    /// `None` if it is no page at all.
     fn read<'a>(&self, text: &'a [u8]) -> Option<Page<'a>> {
-        let mut page = Page::default();
+        let (mut page, mut has_items, mut has_others) = (Page::default(), false, false);
         Scanner::new(text).object(|scanner, key| {
             let holds_items = key == self.items_key.as_bytes();
+            has_items |= holds_items;
+            has_others |= !PAGE_KEYS.iter().any(|known| key == known.as_bytes());
             if holds_items && scanner.peek()? == b'[' {
                 return scanner
                     .array(|scanner| self.read_item(scanner).map(|item| page.items.push(item)));
@@ -98,7 +108,12 @@ impl Listing {
             }
             Some(())
         })?;
-        Some(page)
+        // Some encoders leave an empty list out, but a cursor has promised more than that.
+        let is_empty =
+            !has_items && !has_others && (self.pages.is_empty() || page.cursor.is_some());
+        let is_list =
+            has_items && (!page.repaired || page.items.iter().any(|(_, id)| id.is_some()));
+        (is_empty || is_list).then_some(page)
     }
 
     fn read_item<'a>(&self, scanner: &mut Scanner<'a>) -> Option<Item<'a>> {
@@ -115,7 +130,8 @@ impl Listing {
         Some((scanner.text(&(start..scanner.position())), id))
     }
 
-    /// The first page with the items of all, and the most cautious of their cache hints.
+    /// The first page with the items of all, and the most cautious of their cache hints. It keeps a
+    /// cursor that led nowhere, since the server has not said that the list is whole.
     fn merged(&self) -> Json {
         let values =
             |key| self.pages.iter().filter_map(move |page| scan::get(page.as_bytes(), &[key]));
@@ -132,6 +148,9 @@ impl Listing {
         }
         if let Some(scope) = values("cacheScope").min_by_key(|scope| *scope == b"\"public\"") {
             merged.raw("cacheScope", scope);
+        }
+        if let Some(cursor) = &self.cursor {
+            merged.raw("nextCursor", cursor);
         }
         let replaced = [self.items_key, "ttlMs", "cacheScope", "nextCursor"];
         let replaced = &replaced[..if self.whole { 4 } else { 3 }];
@@ -150,16 +169,18 @@ impl Session {
             return;
         };
         let Some(page) = listing.read(json.as_bytes()) else {
-            if listing.pages.is_empty() {
-                return self.end_call(id, Ok(json));
-            }
-            self.note("a listing ends early, at a page that is not a list");
-            return self.end_call(id, Ok(listing.merged()));
+            let (number, key, text) =
+                (listing.pages.len() + 1, listing.items_key, excerpt(json.as_bytes()));
+            let message = format!("page {number} of the listing is not a list of {key}: {text}");
+            let invalid =
+                Error::new(ErrorKind::InvalidReply, message).with_delivery(Delivery::Answered);
+            return self.end_call(id, Err(error_in(&json).unwrap_or(invalid)));
         };
         if page.repaired {
             listing.edited = true;
             self.note(format!("the {} of a page were not in an array", listing.items_key));
         }
+        let known = listing.ids.len();
         let is_tools = listing.items_key == "tools";
         let mirrors = modern && self.transport.is_http();
         let teaches = is_tools && self.catalog.can_learn_from(json.as_bytes());
@@ -168,18 +189,21 @@ impl Session {
                 _ if flawed && Flaw::of(item).is_some() => Err("it is not valid JSON text".into()),
                 None => Err(format!("it has no {}", listing.id_key)),
                 Some(item_id) if !listing.ids.insert(json.0.slice_ref(item_id)) => {
-                    Err("it came before".into())
+                    Err(REPEATED.into())
                 }
                 Some(name) if teaches => self.catalog.learn(name, item, mirrors),
                 Some(_) => Ok(()),
             };
             if let Err(why) = verdict {
                 listing.edited = true;
-                self.note(format!(
-                    "left {} out of the {}: {why}",
-                    excerpt(item_id.unwrap_or(item)),
-                    listing.items_key
-                ));
+                let (item, items) = (excerpt(item_id.unwrap_or(item)), listing.items_key);
+                let message = format!("left {item} out of the {items}: {why}");
+                let diagnostic = if why == REPEATED {
+                    Diagnostic::new(message)
+                } else {
+                    Diagnostic::omission(message)
+                };
+                self.events.push(Event::Diagnostic(diagnostic));
             } else {
                 listing.items.push(json.0.slice_ref(item));
             }
@@ -188,17 +212,20 @@ impl Session {
         listing.pages.push(json.clone());
         listing.cursor =
             page.cursor.filter(|_| listing.whole).map(|cursor| one_line(cursor.into()));
-        if listing.cursor.take_if(|cursor| !listing.cursors.insert(cursor.clone())).is_some() {
-            self.note(format!(
-                "the listing of {} ends at a cursor that came before",
-                listing.items_key
-            ));
+        // Some servers keep the place themselves, and give one cursor for every page.
+        let was_repeating = listing.is_repeating;
+        listing.is_repeating = listing.cursor.clone().is_some_and(|it| !listing.cursors.insert(it));
+        let is_stuck = was_repeating && listing.is_repeating && listing.ids.len() == known;
+        if is_stuck && listing.cursor.take_if(|cursor| scan::is_nothing(cursor)).is_none() {
+            let items = listing.items_key;
+            let message = format!("there may be more {items}, but their cursor brings nothing new");
+            self.events.push(Event::Diagnostic(Diagnostic::omission(message)));
         }
 
         let limits = self.config.limits;
         let outcome = if listing.bytes > limits.queued_bytes {
             Err(Error::limit("max_queued_bytes", limits.queued_bytes, "the listing is too large"))
-        } else if listing.cursor.is_none() {
+        } else if listing.cursor.is_none() || is_stuck {
             if is_tools && listing.whole {
                 self.catalog.complete(&listing.ids);
             }

@@ -17,9 +17,12 @@ mod health;
 mod inbound;
 mod listing;
 mod login;
+mod mirrors;
 mod offers;
 mod outcome;
 mod questions;
+mod replies;
+mod results;
 mod rounds;
 mod subscriptions;
 mod tasks;
@@ -34,6 +37,7 @@ use events::Events;
 use greeting::Greeting;
 use login::Login;
 use questions::Questions;
+use replies::Replies;
 use subscriptions::Subscriptions;
 
 use crate::command::Command;
@@ -43,7 +47,7 @@ use crate::time::earliest;
 use crate::transport::Transport;
 use crate::{
     Action, CallId, Channel, Config, Credential, Error, Event, Input, Instant, Interest, Json,
-    QuestionId, Request, RpcError, State,
+    QuestionId, Request, RpcError, Secrets, State,
 };
 
 /// An MCP client as a pure state machine.
@@ -63,9 +67,12 @@ pub struct Session {
     calls: Calls,
     catalog: Catalog,
     questions: Questions,
+    replies: Replies,
     subscriptions: Subscriptions,
     login: Option<Login>,
     events: Events,
+    /// Worked out when first needed, and again after the transport has been given another.
+    secrets: Option<Secrets>,
     #[cfg(feature = "record")]
     recorder: Option<Recorder>,
 }
@@ -81,8 +88,10 @@ impl Session {
             calls: Calls::new(),
             catalog: Catalog::default(),
             questions: Questions::default(),
+            replies: Replies::default(),
             subscriptions: Subscriptions::new(),
             login: None,
+            secrets: None,
             events: Events::new(config.limits.notifications),
             #[cfg(feature = "record")]
             recorder: config.record.then(|| Recorder::new(&config)),
@@ -206,6 +215,16 @@ impl Session {
         self.events.state()
     }
 
+    /// What the session hides in its errors, diagnostics and recording: those of the config, and the
+    /// credentials, cookies and session ids that it has been given. For hiding them in other text.
+    pub fn secrets(&mut self) -> Secrets {
+        if self.transport.take_secrets_changed() {
+            self.secrets = None;
+        }
+        let all = || self.transport.add_secrets(self.config.all_secrets());
+        self.secrets.get_or_insert_with(all).clone()
+    }
+
     /// The next line of the recording, without its newline, if the config asks to [`record`](Config::record).
     #[cfg(feature = "record")]
     pub fn poll_record(&mut self) -> Option<alloc::string::String> {
@@ -217,9 +236,7 @@ impl Session {
         self.now = self.now.max(now);
         self.transport.advance(self.now);
         #[cfg(feature = "record")]
-        if let Some(recorder) = &mut self.recorder {
-            recorder.write(self.now, &command, &self.transport.secrets());
-        }
+        let recorded = self.recorder.is_some().then(|| command.clone());
         let mut call = CallId(0);
         match command {
             Command::Connect => {
@@ -237,6 +254,16 @@ impl Session {
             Command::Timeout => {}
         }
         self.settle();
+        if self.events.has_new_text() {
+            let secrets = self.secrets();
+            self.events.hide(&secrets);
+        }
+        // Only now, since the command itself may have brought a secret.
+        #[cfg(feature = "record")]
+        if let Some(command) = recorded {
+            let secrets = self.secrets();
+            self.recorder.iter_mut().for_each(|it| it.write(self.now, &command, &secrets));
+        }
         call
     }
 

@@ -55,14 +55,12 @@ pub(super) fn with_defaults(question: &Json, answer: Json) -> Json {
     else {
         return answer;
     };
-    let name =
-        |key: &[u8]| scan::string(&[b"\"", key, b"\""].concat()).map(|name| name.into_owned());
     let mut fields = BTreeMap::new();
     scan::members(properties, |key, schema| {
-        fields.extend(scan::get(schema, &["default"]).map(|it| (name(key), (key, it))))
+        fields.extend(scan::get(schema, &["default"]).map(|it| (scan::key(key), (key, it))))
     });
     scan::members(scan::get(answer.as_bytes(), &["content"]).unwrap_or_default(), |key, value| {
-        fields.extend((value != b"null").then(|| (name(key), (key, value))));
+        fields.extend((value != b"null").then(|| (scan::key(key), (key, value))));
     });
     let mut filled = Object::new();
     filled.merge_except(answer.as_bytes(), &["content"]).nested("content", |content| {

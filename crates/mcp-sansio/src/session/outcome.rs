@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::format;
+use alloc::string::String;
 use core::time::Duration;
 
 use super::Session;
@@ -9,6 +10,7 @@ use super::calls::{Call, Flow, Owner, Phase, Retry, Sent};
 use super::clock::Expiry;
 use super::dispatch::only_reads;
 use super::health::Doubt;
+use super::results::{unknown_result_type, wrapped_error};
 use crate::request::Mode;
 use crate::text::excerpt;
 use crate::transport::{Cause, Link, Parting};
@@ -23,13 +25,9 @@ impl Session {
     pub(super) fn end_call(&mut self, id: CallId, outcome: Result<Json, Error>) {
         let Some(mut call) = self.calls.remove(id) else { return };
         let outcome = outcome.map_err(|error| {
-            self.recall(&mut call, &error);
+            let error = self.recall(&mut call, error);
             let understated = call.may_have_run && error.delivery() == Delivery::NotRun;
-            self.scrubbed(if understated {
-                error.with_delivery(Delivery::MayHaveRun)
-            } else {
-                error
-            })
+            if understated { error.with_delivery(Delivery::MayHaveRun) } else { error }
         });
         self.release_questions_of_call(id, outcome.is_ok(), matches!(call.flow, Flow::Task(_)));
         match call.owner {
@@ -64,7 +62,7 @@ impl Session {
     }
 
     /// Stops whatever the server may still be doing for a call that has failed.
-    fn recall(&mut self, call: &mut Call, why: &Error) {
+    fn recall(&mut self, call: &mut Call, why: Error) -> Error {
         if let Some(sent) = call.sent()
             && !self.transport.withdraw(sent.ticket)
         {
@@ -84,7 +82,7 @@ impl Session {
                 self.connection.has_notified = true;
             }
         }
-        self.cancel_task(call, why);
+        self.leave_task(call, why)
     }
 
     /// Ends the call's current request, and says how it had been sent.
@@ -129,27 +127,29 @@ impl Session {
         if call.owner == Owner::Host {
             self.connection.forgive();
         }
-        let kind = reply.kind().filter(|_| sent.modern);
+        let kind = scan::get(
+            if reply.is_unusual && sent.modern { reply.json.as_bytes() } else { b"" },
+            &["resultType"],
+        );
+        let kind =
+            kind.map(|kind| scan::string(kind).unwrap_or_else(|| String::from_utf8_lossy(kind)));
         match (&call.flow, kind.as_deref().unwrap_or("complete")) {
             (Flow::Task(_), _) => self.take_task_news(id, sent.modern, &reply.json),
+            (Flow::Listing(_), "complete") => self.take_page(id, sent.modern, reply.json, false),
+            (Flow::Listing(_), kind) => self.end_call(id, Err(unknown_result_type(kind))),
             (_, "input_required") => self.start_round(id, &reply.json),
             (_, "task") if !call.method.starts_with("tasks/") => self.start_task(id, &reply.json),
             (Flow::TaskWanted, _) if scan::get(reply.json.as_bytes(), &["task"]).is_some() => {
                 self.start_task(id, &reply.json)
             }
-            (Flow::Listing(_), "complete") => self.take_page(id, sent.modern, reply.json, false),
-            (_, "complete" | "task") => self.end_call(id, Ok(reply.json)),
-            // An extension that the host declared may have its own kinds of result.
-            _ if !self.config.offers.extensions.is_empty() => self.end_call(id, Ok(reply.json)),
-            (_, kind) => {
-                let message =
-                    format!("the result has an unknown resultType, {}", excerpt(kind.as_bytes()));
-                self.end_call(
-                    id,
-                    Err(Error::new(ErrorKind::InvalidReply, message)
-                        .with_delivery(Delivery::Answered)),
-                );
+            (_, "complete" | "task") => {
+                let error = reply.is_unusual.then(|| wrapped_error(&call.method, &reply.json));
+                self.end_call(id, error.flatten().map_or(Ok(reply.json), Err));
             }
+            (_, kind) if self.config.result_types.iter().any(|known| known == kind) => {
+                self.end_call(id, Ok(reply.json))
+            }
+            (_, kind) => self.end_call(id, Err(unknown_result_type(kind))),
         }
     }
 
@@ -252,7 +252,10 @@ impl Session {
             ));
         }
 
-        let (on_a_task, owner) = (matches!(call.flow, Flow::Task(_)), call.owner);
+        let owner = call.owner;
+        if owner != Owner::HealthCheck && matches!(error.status(), Some(400..500)) {
+            self.connection.refusal = error.rpc().cloned();
+        }
         match refusal {
             _ if outdated => self.judge_link(sent.link, Cause::SessionGone, &error),
             _ if self.connection.unproven
@@ -268,8 +271,15 @@ impl Session {
             Some(Retry::Catalog) => self.await_catalog(id),
             Some(_) if owner == Owner::HealthCheck => self.dispatch(id),
             Some(_) => self.calls.set_phase(id, Phase::Waiting),
-            None if on_a_task => self.take_task_failure(id, error),
-            None => self.end_call(id, Err(error)),
+            None => self.fail_request(id, error),
+        }
+    }
+
+    /// A call's request has failed for good. That ends the call, unless it was only a task's poll.
+    pub(super) fn fail_request(&mut self, id: CallId, error: Error) {
+        match self.calls.get(id).map(|call| &call.flow) {
+            Some(Flow::Task(_)) => self.take_task_failure(id, error),
+            _ => self.end_call(id, Err(error)),
         }
     }
 

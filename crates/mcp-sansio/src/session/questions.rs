@@ -9,14 +9,12 @@ use bytes::Bytes;
 use super::Session;
 use super::calls::{Call, Flow, Owner};
 use super::offers::{classify, with_defaults};
+use super::replies::Waiters;
 use crate::table::Table;
 use crate::text::excerpt;
 use crate::transport::Link;
-use crate::wire::{Flaw, Object, one_line, scan};
+use crate::wire::{Flaw, one_line, scan};
 use crate::{CallId, Error, ErrorKind, Event, Json, Question, QuestionId, QuestionKind, RpcError};
-
-/// A server that sends requests and reads no replies must not fill memory with them.
-const MAX_UNSENT_REPLIES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Questions {
@@ -34,7 +32,7 @@ struct Open {
 
 enum Origin {
     /// A request with this id.
-    Request(Link, Bytes),
+    Request(Link, Bytes, Waiters),
     /// An entry of `inputRequests` with this key.
     Input(CallId, Vec<u8>),
 }
@@ -49,11 +47,20 @@ impl Questions {
         self.open.iter().filter(|(_, open)| wanted(open)).map(|(id, _)| QuestionId(id)).collect()
     }
 
-    fn by_request(&self, link: Link, id: &[u8]) -> Option<QuestionId> {
-        let unquoted = |id: &[u8]| {
-            id.strip_prefix(b"\"").and_then(|id| id.strip_suffix(b"\"")).unwrap_or(id).to_vec()
-        };
-        self.select(|open| matches!(&open.origin, Origin::Request(on, own) if *on == link && unquoted(own) == unquoted(id))).pop()
+    /// The open questions that came as a request under this id.
+    fn by_request<'a>(
+        &'a self,
+        link: Link,
+        id: &'a [u8],
+    ) -> impl Iterator<Item = (QuestionId, &'a Open)> {
+        fn unquoted(id: &[u8]) -> &[u8] {
+            id.strip_prefix(b"\"").and_then(|id| id.strip_suffix(b"\"")).unwrap_or(id)
+        }
+        let has_id = move |open: &Open| matches!(&open.origin, Origin::Request(on, own, _) if *on == link && unquoted(own) == unquoted(id));
+        self.open
+            .iter()
+            .filter(move |(_, open)| has_id(open))
+            .map(|(id, open)| (QuestionId(id), open))
     }
 }
 
@@ -67,13 +74,29 @@ impl Session {
         method: &str,
         params: Result<Json, Flaw>,
     ) {
-        if self.transport.errands() >= MAX_UNSENT_REPLIES {
-            return self.note("ignored a request from a server that takes no replies");
+        if self.refuse_flood(link) {
+            return;
         }
+        let is_hosts = |call: &Call| call.owner == Owner::Host;
+        let of_host = |call: &CallId| self.calls.get(*call).is_some_and(is_hosts);
         if method == "ping" {
-            return self.reply(link, &id, Ok(Json::EMPTY_OBJECT));
+            let waiters = via.filter(of_host).map_or(Waiters::None, Waiters::Call);
+            return self.reply(link, &id, Ok(Json::EMPTY_OBJECT), waiters);
         }
-        if self.questions.by_request(link, &id).is_some() {
+        let task = params.as_ref().ok().and_then(|params| {
+            scan::get_string(
+                params.as_bytes(),
+                &["_meta", "io.modelcontextprotocol/related-task", "taskId"],
+            )
+        });
+        let call = task.and_then(|task| self.call_of_task(&task)).or(via).filter(of_host);
+        let waiters = call.map_or(Waiters::UpTo(self.calls.last_ticket()), Waiters::Call);
+        // A resumed stream may bring a question again. Another call may only be using the same id.
+        let is_same = |open: &Open| {
+            Ok(&open.params) == params.as_ref()
+                && call.is_none_or(|call| open.holds.contains(&call))
+        };
+        if self.questions.by_request(link, &id).any(|(_, open)| is_same(open)) {
             return self.note("ignored a question that is open already");
         }
         let params =
@@ -84,16 +107,14 @@ impl Session {
             Ok(question) => question,
             Err((code, error)) => {
                 self.note(format!("refused a request: {error}"));
-                return self.reply(link, &id, Err(RpcError::new(code, format!("{error}"))));
+                return self.reply(
+                    link,
+                    &id,
+                    Err(RpcError::new(code, format!("{error}"))),
+                    waiters,
+                );
             }
         };
-        let task = scan::get_string(
-            params.as_bytes(),
-            &["_meta", "io.modelcontextprotocol/related-task", "taskId"],
-        );
-        let is_hosts = |call: &Call| call.owner == Owner::Host;
-        let call = task.and_then(|task| self.call_of_task(&task)).or(via);
-        let call = call.filter(|&call| self.calls.get(call).is_some_and(is_hosts));
         let in_flight =
             |call: &Call| is_hosts(call) && call.sent().is_some_and(|sent| sent.link == link);
         let holds = call.map_or_else(|| self.calls.select(in_flight), |call| vec![call]);
@@ -104,9 +125,10 @@ impl Session {
                 link,
                 &id,
                 Err(RpcError::new(RpcError::INTERNAL, "too many questions in one call")),
+                Waiters::None,
             );
         }
-        self.ask(call, Open { origin: Origin::Request(link, id), kind, params, holds });
+        self.ask(call, Open { origin: Origin::Request(link, id, waiters), kind, params, holds });
     }
 
     /// Asks the questions of a round or a task. Says whether the call goes on.
@@ -204,7 +226,7 @@ impl Session {
         });
         let answer = answer.map(|answer| Json(one_line(answer.0.into()).into()));
         match (open.origin, answer) {
-            (Origin::Request(link, id), answer) => self.reply(link, &id, answer),
+            (Origin::Request(link, id, waiters), answer) => self.reply(link, &id, answer, waiters),
             (Origin::Input(call, key), Ok(answer)) => self.take_input(call, key, answer),
             (Origin::Input(call, _), Err(refusal)) => {
                 let message = format!(
@@ -214,21 +236,6 @@ impl Session {
                 self.end_call(call, Err(Error::new(ErrorKind::Handler, message)));
             }
         }
-    }
-
-    fn reply(&mut self, link: Link, id: &[u8], answer: Result<Json, RpcError>) {
-        let mut message = Object::envelope(0);
-        message.raw("id", one_line(id.into()));
-        match answer {
-            Ok(result) => message.raw("result", result.as_bytes()),
-            Err(error) => message.nested("error", |object| {
-                object.raw("code", format!("{}", error.code())).string("message", error.message());
-                if let Some(data) = error.data() {
-                    object.raw("data", one_line(data.as_bytes().into()));
-                }
-            }),
-        };
-        self.send_errand(link, message);
     }
 
     fn withdraw(&mut self, id: QuestionId) -> Option<Open> {
@@ -243,7 +250,8 @@ impl Session {
 
     /// Says whether the server had a question open under this id.
     pub(super) fn withdraw_request(&mut self, link: Link, id: &[u8]) -> bool {
-        self.questions.by_request(link, id).and_then(|id| self.withdraw(id)).is_some()
+        let question = self.questions.by_request(link, id).last().map(|(id, _)| id);
+        question.and_then(|id| self.withdraw(id)).is_some()
     }
 
     /// Withdraws a task's questions that it no longer lists.
@@ -257,7 +265,10 @@ impl Session {
     /// A call that runs on in an old HTTP session can still be given its answer.
     pub(super) fn withdraw_questions_of_link(&mut self, link: Link) {
         let runs_on = self.transport.is_http();
-        self.withdraw_where(|open| matches!(open.origin, Origin::Request(on, _) if on == link && (!runs_on || open.holds.is_empty())));
+        if !runs_on {
+            self.replies = Default::default();
+        }
+        self.withdraw_where(|open| matches!(open.origin, Origin::Request(on, ..) if on == link && (!runs_on || open.holds.is_empty())));
     }
 
     pub(super) fn withdraw_all_questions(&mut self) {
@@ -276,17 +287,22 @@ impl Session {
             open.holds.retain(|&held| held != call);
             let outlives = went_well || open.kind == QuestionKind::Roots;
             let stays = match open.origin {
-                Origin::Request(link, _) => {
+                Origin::Request(link, ..) => {
                     !open.holds.is_empty() || outlives && self.is_current(link)
                 }
                 Origin::Input(..) => false,
             };
             // `tasks/cancel` has told a task already, and a reply after it brings some servers down.
             if !stays
-                && let Some(Open { origin: Origin::Request(link, id), .. }) = self.withdraw(id)
+                && let Some(Open { origin: Origin::Request(link, id, _), .. }) = self.withdraw(id)
                 && !was_task
             {
-                self.reply(link, &id, Err(RpcError::new(RpcError::INTERNAL, "the call has ended")));
+                self.reply(
+                    link,
+                    &id,
+                    Err(RpcError::new(RpcError::INTERNAL, "the call has ended")),
+                    Waiters::None,
+                );
             }
         }
     }

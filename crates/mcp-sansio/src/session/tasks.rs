@@ -16,18 +16,21 @@ use core::time::Duration;
 
 use super::Session;
 use super::calls::{Call, Flow, Phase};
+use super::results::wrapped_error;
 use super::rounds::{Answers, input_requests};
 use crate::budget::Budget;
 use crate::request::Mode;
 use crate::text::excerpt;
 use crate::transport::Ticket;
 use crate::wire::{Object, Params, scan};
-use crate::{CallId, Delivery, Error, ErrorKind, Json, RpcError};
+use crate::{CallId, Delivery, Error, ErrorKind, Instant, Json, RpcError};
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(1);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(20);
-/// The polls in a row that may fail on the way. Their back-offs add up to about three seconds.
-const MAX_FAILED_POLLS: usize = 7;
+/// How long a poll's first try may go unanswered, unless the idle limit calls for less.
+const POLL_TIMEOUT: Duration = Duration::from_secs(20);
+/// A poll that is this late when the call's time is up counts as having failed.
+const LATE_POLL: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Task {
@@ -38,6 +41,11 @@ pub(super) struct Task {
     /// Answers that the server has not acknowledged yet.
     pub(super) answers: Answers,
     failures: Budget,
+    /// Why the last poll failed, and how many in a row got no answer at all.
+    trouble: Option<Error>,
+    unanswered: u32,
+    /// When the next news of it was to be asked for.
+    due: Option<Instant>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -51,6 +59,8 @@ enum Step {
     Recheck,
     /// `tasks/result` was empty.
     Postmortem,
+    /// It can't be polled, but may be running.
+    Unreachable,
     Over,
 }
 
@@ -68,7 +78,9 @@ impl Task {
             self.answers.write(&mut params);
         }
         let method = match self.step {
-            Step::Get | Step::Recheck | Step::Postmortem | Step::Over => "tasks/get",
+            Step::Get | Step::Recheck | Step::Postmortem | Step::Unreachable | Step::Over => {
+                "tasks/get"
+            }
             Step::Update(_) => "tasks/update",
             Step::Result => "tasks/result",
         };
@@ -109,9 +121,14 @@ impl Session {
     /// Takes the result of one of a task's requests.
     pub(super) fn take_task_news(&mut self, id: CallId, modern: bool, news: &Json) {
         let Some(task) = self.task(id) else { return };
-        task.failures.refill();
         let text = news.as_bytes();
         let status = scan::get_string(text, &["status"]).unwrap_or_default();
+        if status.is_empty() && matches!(task.step, Step::Get | Step::Recheck) {
+            let error = Error::new(ErrorKind::InvalidReply, "the task has no status");
+            return self.take_task_failure(id, error);
+        }
+        task.failures.refill();
+        (task.trouble, task.unanswered, task.due) = (None, 0, None);
         let ended = |kind, how: &str| {
             let why = scan::get_string(text, &["statusMessage"]).map(|why| excerpt(why.as_bytes()));
             let message =
@@ -153,10 +170,6 @@ impl Session {
                 }
                 None => ended(ErrorKind::Rpc, "failed"),
             }),
-            (_, "") => {
-                Err(ended(ErrorKind::InvalidReply, "has no status")
-                    .with_delivery(Delivery::MayHaveRun))
-            }
             _ => {
                 task.step = Step::Get;
                 let listed = input_requests(news);
@@ -174,55 +187,76 @@ impl Session {
             }
         };
         task.step = Step::Over;
+        let outcome =
+            outcome.and_then(|result| wrapped_error("tools/call", &result).map_or(Ok(result), Err));
         self.end_call(id, outcome);
     }
 
-    /// `tasks/result` is answered only when the task is over, so its silence says nothing by itself.
-    pub(super) fn watch_task_result(&mut self, id: CallId) {
+    /// Sets the time by which a task's request has to be answered.
+    pub(super) fn watch_poll(&mut self, id: CallId) {
         let now = self.now;
-        if self.task(id).is_some_and(|task| task.step == Step::Result) {
-            self.calls.adjust_clock(id, |clock| clock.set_early_warning(now));
-        }
+        let Some(task) = self.task(id) else { return };
+        let (step, unanswered) = (task.step, task.unanswered);
+        task.due = (step != Step::Result).then(|| task.due.unwrap_or(now));
+        self.calls.adjust_clock(id, |clock| {
+            let third = clock.idle_limit().map(|limit| (limit / 3).max(Duration::from_millis(1)));
+            // `tasks/result` is answered only when the task is over, so its silence says little.
+            // Other polls get twice as long each time, in case the server is just slow.
+            let wait = match step {
+                Step::Result => third,
+                _ => Some(
+                    third.unwrap_or(POLL_TIMEOUT).min(POLL_TIMEOUT) * (1 << unanswered.min(16)),
+                ),
+            };
+            wait.into_iter().for_each(|wait| clock.set_alarm(now + wait));
+        });
     }
 
-    /// Goes back to polling, unless a person is being asked.
+    /// A task's request got no answer in time, so this polls again, unless a person is being asked.
     pub(super) fn recheck_task(&mut self, id: CallId, ticket: Ticket) {
-        if self.calls.get(id).is_some_and(Call::is_held) {
-            return self.watch_task_result(id);
+        let is_held = self.calls.get(id).is_some_and(Call::is_held);
+        let Some(task) = self.task(id) else { return };
+        match task.step {
+            _ if is_held => return self.watch_poll(id),
+            Step::Result => task.step = Step::Recheck,
+            _ => task.unanswered += 1,
         }
         self.transport.withdraw(ticket);
         self.calls.expect_stray(ticket);
-        self.task(id).into_iter().for_each(|task| task.step = Step::Recheck);
         self.calls.set_phase(id, Phase::Waiting);
     }
 
-    /// The task lives on the server, so a poll that was lost on the way is worth repeating.
+    /// The task lives on the server, so it outlives trouble with its polls, until the call's deadline.
     pub(super) fn take_task_failure(&mut self, id: CallId, error: Error) {
         let Some(Flow::Task(task)) = self.calls.get_mut(id).map(|call| &mut call.flow) else {
             return;
         };
-        let is_passing =
-            matches!(error.kind(), ErrorKind::ConnectionClosed | ErrorKind::Unreachable)
-                || matches!(error.status(), Some(408 | 429 | 502..=504));
-        // A process takes its tasks with it.
-        if is_passing
-            && self.transport.is_http()
-            && let Some(delay) = task.failures.spend(MAX_FAILED_POLLS, self.transport.jitter())
-        {
-            let at = self.now + delay.max(error.retry_after().unwrap_or_default());
-            return self.calls.adjust_clock(id, |clock| clock.set_alarm(at));
-        }
+        let is_answer = error.delivery() == Delivery::Answered
+            && !matches!(error.status(), Some(408 | 429 | 502..=504));
         // Only `tasks/result` answers for the call itself.
-        let is_final = task.step == Step::Result && error.delivery() == Delivery::Answered;
-        let error = if is_final {
-            task.step = Step::Over;
-            error
-        } else {
-            error
-                .context(format_args!("task {}", excerpt(task.id.as_bytes())))
-                .with_delivery(Delivery::MayHaveRun)
+        if is_answer && task.step == Step::Result {
+            task.step = if error.status().is_some() { Step::Unreachable } else { Step::Over };
+            return self.end_call(id, Err(error));
+        }
+        let is_lasting = match error.kind() {
+            // The server doesn't know the task, or tasks at all.
+            _ if is_answer && error.code() == Some(RpcError::INVALID_PARAMS) => true,
+            ErrorKind::Unsupported | ErrorKind::Limit => true,
+            // Each further poll would open a login page.
+            ErrorKind::Unauthorized | ErrorKind::Handler => true,
+            // A process takes its tasks with it.
+            ErrorKind::ConnectionClosed | ErrorKind::Unreachable => !self.transport.is_http(),
+            _ => false,
         };
-        self.end_call(id, Err(error));
+        if is_lasting {
+            task.step = Step::Unreachable;
+            return self.end_call(id, Err(error.with_delivery(Delivery::MayHaveRun)));
+        }
+        let delay = task.failures.spend(usize::MAX, self.transport.jitter());
+        let at = self.now + delay.max(error.retry_after()).unwrap_or_default();
+        task.trouble = Some(error);
+        self.calls.set_phase(id, Phase::Paused);
+        self.calls.adjust_clock(id, |clock| clock.set_alarm(at));
     }
 
     /// Finds the call of a task that the server has news of, and polls early if it has moved on.
@@ -236,14 +270,28 @@ impl Session {
         Some(id)
     }
 
-    /// Cancels the task of a call that has failed. One that the host knows by its id runs on, to be
-    /// taken up again, unless the host cancelled.
-    pub(super) fn cancel_task(&mut self, call: &Call, why: &Error) {
-        if let Flow::Task(task) = &call.flow
-            && task.step != Step::Over
-            && (call.options.mode != Mode::AwaitTask || why.kind() == ErrorKind::Cancelled)
-        {
-            self.send_aside("tasks/cancel", task.params());
+    /// Cancels the task of a call that has failed. It runs on, to be taken up again by its id, if only
+    /// polling failed, or if the host knew the id already and did not cancel.
+    pub(super) fn leave_task(&mut self, call: &Call, why: Error) -> Error {
+        let Flow::Task(task) = &call.flow else { return why };
+        let timed_out = why.kind() == ErrorKind::Timeout;
+        let is_late = task.due.is_some_and(|due| self.now - due >= LATE_POLL);
+        match (task.step, &task.trouble) {
+            (Step::Over, _) => why,
+            (Step::Unreachable, _) => why.with_task_id(&task.id),
+            (_, Some(trouble)) if timed_out => {
+                why.remark(format_args!("its last poll failed: {trouble}")).with_task_id(&task.id)
+            }
+            _ if timed_out && (is_late || task.unanswered > 0) => {
+                why.remark("its last poll got no answer").with_task_id(&task.id)
+            }
+            _ if call.options.mode == Mode::AwaitTask && why.kind() != ErrorKind::Cancelled => {
+                why.with_task_id(&task.id)
+            }
+            _ => {
+                self.send_aside("tasks/cancel", task.params());
+                why
+            }
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use alloc::boxed::Box;
 use alloc::string::String;
-use alloc::vec::Vec;
 use core::fmt;
 use core::panic::{RefUnwindSafe, UnwindSafe};
 
@@ -11,7 +10,7 @@ use super::http::Http;
 use super::pipe::Pipe;
 use super::{Link, Listening, Outgoing, Parting, Report, Ticket};
 use crate::config::Target;
-use crate::{Action, Channel, Config, Credential, Error, Input, Instant, Url, Version};
+use crate::{Action, Channel, Config, Credential, Error, Input, Instant, Secrets, Url, Version};
 
 /// What [`Transport`](super::Transport) asks of a pipe or of HTTP. Its methods of the same names say
 /// what each means. The defaults are right for a pipe.
@@ -37,8 +36,6 @@ pub(super) trait Carrier: fmt::Debug + Send + Sync + UnwindSafe + RefUnwindSafe 
     fn peek_write(&self) -> Option<(Channel, &[u8])>;
 
     fn is_quiet(&self) -> bool;
-
-    fn errands(&self) -> usize;
 
     fn stderr(&self) -> Option<String>;
 
@@ -66,8 +63,8 @@ pub(super) trait Carrier: fmt::Debug + Send + Sync + UnwindSafe + RefUnwindSafe 
         true
     }
 
-    fn secrets(&self) -> Vec<String> {
-        Vec::new()
+    fn add_secrets(&self, secrets: Secrets) -> Secrets {
+        secrets
     }
 }
 

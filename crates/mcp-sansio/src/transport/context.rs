@@ -26,6 +26,7 @@ pub(super) struct Context {
     pub(super) jitter: Jitter,
     pub(super) actions: VecDeque<Action>,
     pub(super) reports: VecDeque<Report>,
+    pub(super) secrets_changed: bool,
     channels: u64,
 }
 
@@ -39,6 +40,7 @@ impl Context {
             jitter: Jitter(config.seed),
             actions: VecDeque::new(),
             reports: VecDeque::new(),
+            secrets_changed: false,
             channels: 0,
         }
     }

@@ -21,7 +21,7 @@ pub(crate) use report::{Cause, Fault, Listening, Report};
 use crate::budget::Jitter;
 use crate::config::Target;
 use crate::io::Headers;
-use crate::{Action, Channel, Config, Credential, Error, Input, Instant, Version};
+use crate::{Action, Channel, Config, Credential, Error, Input, Instant, Secrets, Version};
 
 /// Names one outgoing message. For a request it is the wire id too. Never reused.
 pub(crate) type Ticket = u64;
@@ -50,6 +50,8 @@ pub(crate) enum Kind {
     Check,
     /// A notification that someone waits to see delivered.
     Notice,
+    /// A response to the server, which waits for it. Passing trouble is tried again.
+    Reply,
     /// A message that nobody waits for. The transport gives up on it by itself.
     Errand,
 }
@@ -184,11 +186,6 @@ impl Transport {
         self.carrier.is_quiet()
     }
 
-    /// How many errands are not done yet.
-    pub(crate) fn errands(&self) -> usize {
-        self.carrier.errands()
-    }
-
     pub(crate) fn is_http(&self) -> bool {
         self.is_http
     }
@@ -203,8 +200,13 @@ impl Transport {
         self.carrier.is_stateful(self.cx.link)
     }
 
-    /// What a server may echo that must not be quoted.
-    pub(crate) fn secrets(&self) -> Vec<String> {
-        self.carrier.secrets()
+    /// Whether there is a new credential, cookie or session id since this was last asked.
+    pub(crate) fn take_secrets_changed(&mut self) -> bool {
+        core::mem::take(&mut self.cx.secrets_changed)
+    }
+
+    /// Adds the credentials, cookies and session ids that a server may echo.
+    pub(crate) fn add_secrets(&self, secrets: Secrets) -> Secrets {
+        self.carrier.add_secrets(secrets)
     }
 }

@@ -18,7 +18,7 @@ pub(crate) enum Report {
     },
     /// A message came in a form that may be only a log of it.
     Doubtful(Link, Message),
-    /// A notice was written or acknowledged.
+    /// A notice or a reply was written or acknowledged.
     Delivered(Ticket),
     /// The transport has given up on a message.
     Failed(Ticket, Fault),

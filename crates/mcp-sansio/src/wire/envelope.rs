@@ -1,6 +1,5 @@
 //! Reading JSON-RPC envelopes, in every spelling that can mean only one thing.
 
-use alloc::borrow::Cow;
 use alloc::string::String;
 use core::ops::Range;
 
@@ -42,18 +41,12 @@ pub(crate) enum Outcome {
     Flawed(Flaw, Option<Json>),
 }
 
-/// A result, with the one member that was noted on the way past so that none is scanned twice.
+/// A result, with what was noted on the way past so that none is scanned twice.
 #[derive(Debug)]
 pub(crate) struct Reply {
     pub(crate) json: Json,
-    /// Where `resultType` is in `json`, unless that is the default, `complete`.
-    pub(super) kind: Option<Range<usize>>,
-}
-
-impl Reply {
-    pub(crate) fn kind(&self) -> Option<Cow<'_, str>> {
-        scan::string(&self.json.0[self.kind.clone()?])
-    }
+    /// It has an `error`, or a `resultType` other than the default, `complete`.
+    pub(crate) is_unusual: bool,
 }
 
 /// Emits the messages in one frame: one, a batch, or several in a row. Returns the rest of the
@@ -136,23 +129,20 @@ fn repaired(mut message: Message, how: &'static str) -> Message {
     message
 }
 
-/// Passes a result. Says where it is, and where its `resultType` is in it unless that is `complete`.
+/// Passes a result. Says where it is, and whether it is [unusual](Reply::is_unusual).
 #[inline]
-pub(super) fn scan_result(
-    scanner: &mut Scanner<'_>,
-) -> Option<(Range<usize>, Option<Range<usize>>)> {
+pub(super) fn scan_result(scanner: &mut Scanner<'_>) -> Option<(Range<usize>, bool)> {
     if scanner.peek()? != b'{' {
-        return Some((scanner.value()?, None));
+        return Some((scanner.value()?, false));
     }
-    let (start, mut kind) = (scanner.position(), None);
+    let (start, mut is_unusual) = (scanner.position(), false);
     scanner.object(|scanner, key| {
         let value = scanner.value()?;
-        if key == b"resultType" && scanner.text(&value) != b"\"complete\"" {
-            kind = Some(value.start - start..value.end - start);
-        }
+        is_unusual |=
+            key == b"error" || key == b"resultType" && scanner.text(&value) != b"\"complete\"";
         Some(())
     })?;
-    Some((start..scanner.position(), kind))
+    Some((start..scanner.position(), is_unusual))
 }
 
 /// Where an envelope's members are. A member that is `null` counts as absent.
@@ -162,7 +152,7 @@ struct Fields {
     method: Option<Range<usize>>,
     params: Option<Range<usize>>,
     result: Option<Range<usize>>,
-    result_kind: Option<Range<usize>>,
+    is_unusual: bool,
     error: Option<Range<usize>>,
     /// A `result` or `error` key was met, whatever followed it.
     answers: bool,
@@ -198,7 +188,7 @@ impl Fields {
             self.answers |= matches!(key, b"result" | b"error");
             let value;
             if key == b"result" {
-                (value, self.result_kind) = scan_result(scanner)?;
+                (value, self.is_unusual) = scan_result(scanner)?;
             } else {
                 value = scanner.value()?;
             }
@@ -257,8 +247,7 @@ impl Fields {
                 Outcome::Error(RpcError::new(0, "the server sent an empty error"))
             }
             (None, None) => {
-                let kind = self.result_kind.filter(|_| result.is_some());
-                Outcome::Result(Reply { json: json(&self.result), kind })
+                Outcome::Result(Reply { json: json(&self.result), is_unusual: self.is_unusual })
             }
         };
         let id = written_id.and_then(scan::integer).and_then(|id| id.try_into().ok());

@@ -11,7 +11,7 @@ use crate::Json;
 pub(super) fn read(text: &Bytes, max_depth: usize) -> Option<Response> {
     let (id, result) = id_first(text).or_else(|| id_last(text))?;
     let mut scanner = Scanner::checking(result);
-    let (whole, kind) = scan_result(&mut scanner)?;
+    let (whole, is_unusual) = scan_result(&mut scanner)?;
     let is_plain = matches!(id, [b'1'..=b'9', ..])
         && whole == (0..result.len())
         && result.starts_with(b"{\"")
@@ -19,7 +19,7 @@ pub(super) fn read(text: &Bytes, max_depth: usize) -> Option<Response> {
         && !scanner.misspelt
         && Flaw::in_strings(result).is_none();
     let id = scan::integer(id).filter(|_| is_plain)?.try_into().ok();
-    let outcome = Outcome::Result(Reply { json: Json(text.slice_ref(result)), kind });
+    let outcome = Outcome::Result(Reply { json: Json(text.slice_ref(result)), is_unusual });
     Some(Response { id, outcome, repair: None })
 }
 

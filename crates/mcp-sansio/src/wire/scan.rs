@@ -231,6 +231,15 @@ pub(crate) fn key_is(key: &[u8], wanted: &str) -> bool {
             && string(&[b"\"", key, b"\""].concat()).as_deref() == Some(wanted))
 }
 
+/// The name that a key, as written, spells.
+pub(crate) fn key(key: &[u8]) -> Cow<'_, str> {
+    let unescaped = || string(&[b"\"", key, b"\""].concat()).map(Cow::into_owned);
+    key.contains(&b'\\')
+        .then(unescaped)
+        .flatten()
+        .map_or_else(|| String::from_utf8_lossy(key), Cow::Owned)
+}
+
 /// The content of a JSON string.
 pub(crate) fn string(value: &[u8]) -> Option<Cow<'_, str>> {
     let inside = value.strip_prefix(b"\"")?.strip_suffix(b"\"")?;

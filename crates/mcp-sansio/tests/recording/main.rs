@@ -149,6 +149,49 @@ fn no_credential_is_written_down_even_if_the_server_echoes_it() {
 }
 
 #[test]
+fn a_secret_is_masked_however_it_is_cut_or_spelled() {
+    let echo = r"the key \u006b3y\/hunter2 or k3y%2Fhunter2";
+    for cut in 0..echo.len() {
+        let secrets = Secrets::new().variable("API_KEY", "k3y/hunter2");
+        let mut world = World::legacy(Config::stdio().record(true).secrets(&secrets));
+        let (_, sent) = world.call_out();
+        let line = format!(r#"{}"}}}}"#, &echo[cut..]);
+        world.write(&sent, format!(r#"{{"id":{},"result":{{"a":"{}"#, sent.id(), &echo[..cut]));
+        world.input(Input::stderr(sent.channel, &echo[..cut]));
+        world.write(&sent, line + "\n");
+        world.exit(&echo[cut..]);
+
+        let recording = recording(&mut world);
+        assert!(!["k3", "3y", "hun", "er2"].iter().any(|it| recording.contains(it)), "{recording}");
+        let lines = timeline(&recording).unwrap();
+        assert!(lines.iter().any(|line| line.contains("(tools/call) succeeded")), "{lines:#?}");
+    }
+}
+
+#[test]
+fn a_header_that_holds_a_word_of_the_protocol_spoils_no_replay() {
+    for value in
+        ["2025-11-25", "result", "application/json", "tools/call", "server.test", "12345678"]
+    {
+        let mut world = World::legacy(http().record(true).header("X-Setting", value).unwrap());
+        let (_, post) = world.call_out();
+        world.respond(&post, 307, &[("Location", URL)], "");
+        world.serve("tools/call", json!({"content": [], "sum": 12345678}));
+        let lines = timeline(&recording(&mut world)).unwrap();
+        assert!(lines.iter().any(|line| line.contains("(tools/call) succeeded")), "{lines:#?}");
+    }
+}
+
+#[test]
+fn a_recording_that_would_multiply_itself_is_refused() {
+    let config = Config::stdio().record(true).extension("a/b", "x".repeat(1 << 20).into());
+    let mut world = World::new(config);
+    (0..1000).for_each(|_| _ = world.call());
+    let error = timeline(&recording(&mut world)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
+}
+
+#[test]
 fn format_version_1_still_opens() {
     let outcomes = |recording: &str| {
         let steps = Replay::new(recording.as_bytes()).unwrap().map(Result::unwrap);

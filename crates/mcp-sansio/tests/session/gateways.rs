@@ -1,4 +1,4 @@
-//! What stands between the client and the server: redirects, cookies, encodings, and secrets.
+//! What stands between the client and the server: redirects, cookies and encodings.
 
 use crate::world::*;
 
@@ -46,78 +46,6 @@ fn a_header_that_would_not_stay_text_is_refused() {
             error.kind() == ErrorKind::InvalidInput && !format!("{error:?}").contains("secret"),
             "{error}"
         );
-    }
-}
-
-#[test]
-fn secrets_reach_no_error_and_no_debug_output_even_if_the_server_echoes_them() {
-    let url = "http://server.test/mcp?key=hunter2-query".parse().unwrap();
-    let config = Config::http(url, HttpTransport::Auto)
-        .header("Authorization", "Bearer hunter2-token")
-        .unwrap();
-    let shown = format!("{config:?}");
-    let mut world = World::legacy(config);
-    let (call, post) = world.call_out();
-    let echo = error(Value::Null, 1, "hunter2-token, hunter2-query and hunter2-cookie are wrong");
-    world.respond(&post, 401, &[("Set-Cookie", "a=hunter2-cookie")], echo);
-    world.failed(
-        call,
-        ErrorKind::Unauthorized,
-        NotRun,
-        "[secret], [secret] and [secret] are wrong",
-    );
-    let shown = format!("{shown} {:?} {:?} {:?}", world.session, world.events, post.http);
-    assert!(!shown.contains("hunter2"), "{shown}");
-}
-
-/// The error of a call whose reply is a page of text.
-fn refused_with(config: Config, page: &str) -> String {
-    let mut world = World::modern(config);
-    let (call, post) = world.call_out();
-    world.respond(&post, 403, &[("Content-Type", "text/plain")], page);
-    world.failed(call, ErrorKind::Unauthorized, MayHaveRun, "403").to_string()
-}
-
-#[test]
-fn a_secret_is_hidden_where_a_quote_ends_inside_it() {
-    let long = format!("hunter2-{}", "jwt.".repeat(400));
-    for (token, starts) in [(long.as_str(), 0..3), ("hunter2-token-of-usual-length", 990..1030)] {
-        for start in starts {
-            let config = http().header("Authorization", &format!("Bearer {token}")).unwrap();
-            let shown = refused_with(config, &format!("{}{token} is wrong", "x".repeat(start)));
-            assert!(!shown.contains("hunter") && !shown.contains("jwt."), "{start}: {shown}");
-            assert!(shown.contains(&"x".repeat(start.min(1024))), "{start}: {shown}");
-        }
-    }
-}
-
-#[test]
-fn a_secret_that_holds_another_is_hidden_whole() {
-    let config = http().header("X-Account", "acme-42").unwrap();
-    let config = config.header("X-Api-Key", "acme-42.hunter2").unwrap();
-    let shown = refused_with(config, "acme-42.hunter2 is wrong, and so is acme-4");
-    assert!(shown.contains("[secret] is wrong, and so is acme-4"), "{shown}");
-}
-
-#[test]
-fn a_cookie_stays_secret_after_it_is_replaced_expires_or_is_crowded_out() {
-    let numbered = |name: fn(usize) -> String| (0..50).map(name).collect::<Vec<_>>();
-    for later_cookies in [
-        numbered(|n| format!("lb=node-{n}")),
-        [vec!["lb=other".into(); 200], vec!["lb=; Max-Age=0".into(); 200]].concat(),
-        vec!["lb=hunter2; Max-Age=0".into(), "another=1".into()],
-        numbered(|n| format!("crowd{n}=1")),
-    ] {
-        let mut world = World::modern(http());
-        let set = |world: &mut World, cookie: &str| {
-            let (_, post) = world.call_out();
-            world.respond(&post, 200, &[("Set-Cookie", cookie)], result(post.id(), done()));
-        };
-        set(&mut world, "lb=hunter2");
-        let (call, slow) = world.call_out();
-        later_cookies.iter().for_each(|cookie| set(&mut world, cookie));
-        world.respond(&slow, 500, &[], "no node hunter2");
-        world.failed(call, ErrorKind::Http, MayHaveRun, "no node [secret]");
     }
 }
 

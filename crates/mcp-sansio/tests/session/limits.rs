@@ -112,17 +112,6 @@ fn notifications_that_are_not_polled_are_dropped_and_counted_but_responses_never
 }
 
 #[test]
-fn pings_from_a_server_that_reads_nothing_do_not_pile_up() {
-    let mut world = World::legacy(Config::stdio());
-    world.responsive = false;
-    let (_, sent) = world.call_out();
-    (0..1000).for_each(|id| world.say(&sent, request(id, "ping", json!({}))));
-    world.responsive = true;
-    world.input(Input::written(sent.channel));
-    assert_eq!(world.sent.len(), 256);
-}
-
-#[test]
 fn a_large_request_from_the_server_is_not_taken_for_the_call_with_its_id() {
     let mut world = World::legacy(Config::stdio().max_message_bytes(2000));
     let (call, sent) = world.call_out();

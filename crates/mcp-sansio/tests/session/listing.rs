@@ -23,14 +23,50 @@ fn pages_are_joined_in_order_and_any_cursor_is_echoed() {
 }
 
 #[test]
-fn a_listing_ends_when_a_cursor_repeats_and_has_no_item_twice() {
+fn a_repeated_cursor_is_followed_for_as_long_as_it_brings_something_new() {
     let mut world = World::legacy(Config::stdio());
     let call = world.start(Request::list_tools());
-    for (name, cursor) in [("a", "b"), ("b", "a"), ("a", "b")] {
-        world.serve("tools/list", page(&[name], cursor.into()));
+    for name in ["a", "b", "c"] {
+        world.serve("tools/list", page(&[name], "next".into()));
     }
-    assert_eq!(world.ok(call), json!({"tools": [{"name": "a"}, {"name": "b"}]}));
-    assert!(world.noted("cursor that came before") && world.noted("left \"a\" out"));
+    world.serve("tools/list", page(&["d"], Value::Null));
+    assert_eq!(world.ok(call)["tools"].as_array().map(Vec::len), Some(4));
+}
+
+#[test]
+fn a_cursor_that_leads_nowhere_stays_in_the_result_unless_it_is_empty() {
+    for (cursor, kept) in [("more", json!("more")), ("", Value::Null)] {
+        let mut world = World::legacy(Config::stdio());
+        let call = world.start(Request::list_tools());
+        (0..3).for_each(|_| _ = world.serve("tools/list", page(&["a"], cursor.into())));
+        let listed = world.ok(call);
+        assert_eq!((&listed["tools"], &listed["nextCursor"]), (&json!([{"name": "a"}]), &kept));
+        let omissions = world
+            .take(|event| matches!(event, Event::Diagnostic(it) if it.is_omission()).then_some(()));
+        assert_eq!(omissions.len(), usize::from(!kept.is_null()));
+    }
+}
+
+#[test]
+fn a_page_that_is_no_list_fails_the_listing() {
+    for (second, kind, says) in [
+        (json!({"tools": "backend timed out"}), ErrorKind::InvalidReply, "page 2 of the listing"),
+        (json!({"tools": {"detail": "down"}}), ErrorKind::InvalidReply, "down"),
+        (json!({"message": "down"}), ErrorKind::InvalidReply, "down"),
+        (Value::Null, ErrorKind::InvalidReply, "not a list of tools"),
+        (json!({"error": {"code": 7, "message": "down"}}), ErrorKind::Rpc, "down"),
+        (
+            json!({"resultType": "input_required", "requestState": "x"}),
+            ErrorKind::InvalidReply,
+            "input_required",
+        ),
+    ] {
+        let mut world = World::modern(Config::stdio());
+        let call = world.start(Request::list_tools());
+        world.serve("tools/list", page(&["a"], "2".into()));
+        world.serve("tools/list", second);
+        world.failed(call, kind, Answered, says);
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The session against scripted servers, on virtual time. One file for each kind of trouble.
 
+mod answers;
 mod authorization;
 mod deadlines;
 mod era;
@@ -15,6 +16,8 @@ mod questions;
 mod recovery;
 mod replies;
 mod resumption;
+mod runs_once;
+mod secrets;
 mod sse_decoder;
 mod sse_transport;
 mod subscriptions;

@@ -8,7 +8,7 @@ fn an_expired_session_costs_one_handshake_and_no_call() {
     let calls: Vec<_> = (0..3).map(|_| world.call_out()).collect();
     let (running, its_post) = world.call_out();
     for (_, post) in &calls {
-        world.respond(post, 404, &[JSON], error(post.id(), -32001, "Session not found"));
+        world.respond(post, 404, &[JSON], error(Value::Null, -32001, "Session not found"));
     }
     assert_eq!(world.sent[0].header("Mcp-Session-Id"), None);
     world.initialize("s2");
@@ -39,15 +39,6 @@ fn the_replay_happens_once_and_can_be_turned_off() {
         world.wait(secs(60));
         world.expect_nothing();
     }
-}
-
-#[test]
-fn a_404_that_is_about_the_call_is_not_replayed() {
-    let mut world = World::legacy(http());
-    let (call, post) = world.call_out();
-    world.respond(&post, 404, &[JSON], error(post.id(), -32002, "No such file"));
-    world.failed(call, ErrorKind::Rpc, Answered, "No such file");
-    world.expect_nothing();
 }
 
 #[test]

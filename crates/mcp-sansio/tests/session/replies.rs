@@ -223,7 +223,7 @@ fn a_failure_whose_body_never_ends_is_not_waited_for() {
         world.head(&post, status, &[]);
         world.write(&post, "<p>Something went");
         assert!(world.await_end(call) <= secs(1));
-        world.failed(call, kind, MayHaveRun, "Something went");
+        world.failed(call, kind, MayHaveRun, "<p>Something…");
     }
 }
 
@@ -377,4 +377,40 @@ fn a_refusals_code_is_no_refusal_without_its_400() {
         world.failed(call, kind, Answered, "downstream");
         world.expect_nothing();
     }
+}
+
+#[test]
+fn an_error_wrapped_in_a_result_is_an_error() {
+    let fell = json!({"code": -32603, "message": "The shelf fell"});
+    for (method, value, is_error) in [
+        ("tools/call", error(1, -32603, "The shelf fell"), true),
+        ("tools/call", json!({"error": "The shelf fell", "content": []}), true),
+        ("resources/read", json!({"error": fell}), true),
+        ("vendor/status", error(1, -32603, "The shelf fell"), true),
+        ("vendor/status", json!({"error": fell}), false),
+        ("tools/call", json!({"error": fell, "content": done()["content"]}), false),
+        ("tools/call", json!({"error": null, "content": []}), false),
+    ] {
+        let mut world = World::legacy(Config::stdio());
+        let call = world.start(Request::new(method, ()));
+        world.serve(method, value.clone());
+        match is_error {
+            true => _ = world.failed(call, ErrorKind::Rpc, Answered, "The shelf fell"),
+            false => assert_eq!(world.ok(call), value),
+        }
+    }
+}
+
+#[test]
+fn a_kind_of_result_counts_only_if_the_host_has_named_it() {
+    let config = Config::stdio().extension("com.example/riddles", json!({})).result_type("riddle");
+    let mut world = World::modern(config);
+    for kind in [json!("pending"), json!(7)] {
+        let call = world.call();
+        world.serve("tools/call", json!({"resultType": kind, "content": []}));
+        world.failed(call, ErrorKind::InvalidReply, Answered, "unknown resultType");
+    }
+    let call = world.call();
+    world.serve("tools/call", json!({"resultType": "riddle"}));
+    assert_eq!(world.ok(call), json!({"resultType": "riddle"}));
 }

@@ -84,17 +84,89 @@ fn a_task_that_never_ends_meets_the_total_limit_and_is_cancelled() {
     world.expect_nothing();
 }
 
-#[test]
-fn polls_that_are_lost_on_the_way_are_repeated_a_few_times() {
-    let (mut world, call) = modern_task(http());
-    let mut polls = 0;
-    while world.is_pending(call) {
-        let (get, _) = world.await_sent("tasks/get");
-        world.respond(&get, 503, &[], "");
-        polls += 1;
+const TROUBLES: [fn(&mut World, &Sent); 7] = [
+    |world, sent| world.respond(sent, 500, &[], ""),
+    |world, sent| world.respond(sent, 503, &[], ""),
+    |world, sent| world.respond(sent, 200, &[], "<html>"),
+    |world, sent| world.reply(sent, error(sent.id(), -32603, "the database is busy")),
+    |world, sent| {
+        world.answer(sent, json!({"resultType": "complete", "supportedVersions": ["2026-07-28"]}))
+    },
+    |world, sent| world.input(Input::not_sent(sent.channel, "refused")),
+    |_, _| {},
+];
+
+/// Meets every request with the trouble, for this long or until the call ends.
+fn outage(world: &mut World, call: CallId, span: Duration, trouble: fn(&mut World, &Sent)) {
+    let end = world.now + span;
+    while world.is_pending(call) && world.now < end {
+        world
+            .wait_until(end - world.now, |world| !world.sent.is_empty() || !world.is_pending(call));
+        if let Some(sent) = world.sent.pop_front() {
+            assert!(!["tasks/cancel", "DELETE"].contains(&sent.what()), "{}", sent.what());
+            trouble(world, &sent);
+        }
     }
-    assert_eq!(polls, 8);
-    world.failed(call, ErrorKind::Http, MayHaveRun, "task t1");
+}
+
+/// Serves whatever the session asks for, with the task completed.
+fn recover(world: &mut World, call: CallId) {
+    while world.is_pending(call) {
+        world.wait_until(secs(60), |world| !world.sent.is_empty());
+        let sent = world.sent.pop_front().unwrap();
+        match sent.what() {
+            "tasks/get" => world.answer(&sent, with(task("completed"), "result", done())),
+            "tasks/result" => world.answer(&sent, done()),
+            "server/discover" => world.answer(&sent, discovered()),
+            "ping" => world.answer(&sent, json!({})),
+            other => panic!("{other} was sent"),
+        }
+    }
+}
+
+#[test]
+fn a_task_outlives_trouble_with_its_polls() {
+    for trouble in TROUBLES {
+        let (mut world, call) = modern_task(http());
+        outage(&mut world, call, secs(90 + 15), trouble);
+        recover(&mut world, call);
+        assert_eq!(world.ok(call), done());
+    }
+}
+
+#[test]
+fn a_legacy_task_keeps_its_session_through_an_outage() {
+    for trouble in [TROUBLES[0], TROUBLES[1], TROUBLES[5], TROUBLES[6]] {
+        let mut world = World::legacy(http());
+        let call = world.start(Request::await_task("t1"));
+        outage(&mut world, call, secs(15), trouble);
+        recover(&mut world, call);
+        assert_eq!(world.ok(call), done());
+    }
+}
+
+#[test]
+fn if_only_polling_fails_the_task_runs_on_and_the_error_has_its_id() {
+    for trouble in TROUBLES {
+        for config in [http(), http().idle_timeout(None).total_timeout(secs(100))] {
+            let (mut world, call) = modern_task(config);
+            outage(&mut world, call, secs(1000), trouble);
+            let error = world.failed(call, ErrorKind::Timeout, MayHaveRun, "its last poll");
+            assert!(error.task_id() == Some("t1") && error.to_string().contains("task t1"));
+            assert!(world.sent.iter().all(|sent| sent.what() != "tasks/cancel"));
+        }
+    }
+}
+
+#[test]
+fn polling_stops_when_the_task_is_unknown_or_the_credential_is_refused() {
+    for (status, code, kind) in [(200, -32602, ErrorKind::Rpc), (403, 1, ErrorKind::Unauthorized)] {
+        let (mut world, call) = modern_task(http());
+        let (get, _) = world.await_sent("tasks/get");
+        world.respond(&get, status, &[JSON], error(get.id(), code, "not yours"));
+        assert_eq!(world.failed(call, kind, MayHaveRun, "not yours").task_id(), Some("t1"));
+        world.expect_nothing();
+    }
 }
 
 #[test]

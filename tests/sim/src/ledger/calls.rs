@@ -33,7 +33,7 @@ pub(crate) struct Call {
     /// How often the latest request, and how many requests with no news between, have gone out.
     pub(super) repeats: usize,
     pub(super) tries: usize,
-    started: Instant,
+    pub(super) started: Instant,
     /// The time without progress: all that can count as such, and all that must.
     most_quiet: Duration,
     least_quiet: Duration,
@@ -110,6 +110,9 @@ impl Ledger<'_> {
     pub(crate) fn advance(&mut self, now: Instant) {
         let passed = now - self.now;
         self.now = self.now.max(now);
+        if self.login.is_some() || !self.questions.is_empty() {
+            self.excuse_replies();
+        }
         let may_be_for_any = self.questions.values().any(Option::is_none);
         for (tag, call) in self.calls.iter_mut().enumerate().filter(|(_, it)| it.is_pending()) {
             if self.login.is_none() && !self.questions.values().any(|&of| of == Some(tag)) {
@@ -121,6 +124,7 @@ impl Ledger<'_> {
 
     /// What takes several timed steps can't take them while the machine or the driver sleeps.
     pub(crate) fn overslept(&mut self) {
+        self.excuse_replies();
         for call in &mut self.calls {
             call.due = call.due.map(|_| self.now + PROMPTLY);
             if call.has_result_at_hand {
@@ -161,6 +165,7 @@ impl Ledger<'_> {
                 self.pending()
             );
         }
+        self.check_replies();
         let is_counted = |call: &&Call| call.is_pending() && call.plan.what != What::Close;
         let count = self.calls.iter().filter(is_counted).count();
         require!(self, BoundedMemory, count <= self.setup.room(), "{count} calls are under way");
@@ -173,7 +178,7 @@ impl Ledger<'_> {
     /// A request of the call was handed to the network.
     pub(crate) fn sent(&mut self, tag: Tag, wire_id: Option<u64>, carriers: Vec<WireId>) {
         self.sent_for(tag);
-        self.count_try(tag, wire_id);
+        self.count_try(tag, wire_id, carriers.is_empty());
         let call = &mut self.calls[tag];
         (call.wire_id, call.carriers, call.has_result_at_hand) = (wire_id, carriers, false);
         call.exposure += 1;

@@ -4,6 +4,7 @@
 //! network, what the server ran, and what was delivered back.
 
 mod calls;
+mod replies;
 mod retries;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use std::fmt;
 
 pub(crate) use calls::{Call, Tag};
 use mcp_sansio::{CallId, Instant, QuestionId};
+use replies::Owed;
 use retries::Retries;
 
 use crate::scenario::Setup;
@@ -34,6 +36,8 @@ pub enum Promise {
     RunsOnce,
     /// Nothing is sent for a call that has ended.
     SilentAfterEnd,
+    /// A server's request in a call gets its reply, or else that call ends.
+    RepliesArrive,
     /// One call's failure costs neither another call nor the session.
     SparesOthers,
     /// Every loop of retries, resumptions or relaunches backs off and ends.
@@ -99,6 +103,8 @@ pub(crate) struct Ledger<'a> {
     /// Among those may have been an error code that vouches that a call did not run.
     pub(crate) perjured: bool,
     retries: Retries,
+    /// The replies that the client owes, by the request's id.
+    owed: BTreeMap<String, Owed>,
 }
 
 impl<'a> Ledger<'a> {
@@ -115,6 +121,7 @@ impl<'a> Ledger<'a> {
             forged: false,
             perjured: false,
             retries: Retries::default(),
+            owed: BTreeMap::new(),
         }
     }
 

@@ -10,8 +10,10 @@ use crate::scenario::{Setup, What};
 
 /// One request is sent anew for each challenge, and follows its redirects each time.
 const MAX_REPEATS: usize = 5 * (Setup::REDIRECTS + 1);
-/// A few reasons to retry hold once each, and a task's poll may fail a few times in a row.
+/// A few reasons to retry hold once each.
 const MAX_TRIES: usize = 12;
+/// A task's poll is tried until the call's deadline, but no more often than this in the long run.
+const POLL_BACK_OFF: Duration = Duration::from_secs(1);
 /// No more launches than this may crowd into `CROWD`.
 const MAX_CROWDED_LAUNCHES: usize = 5;
 const CROWD: Duration = Duration::from_millis(200);
@@ -27,13 +29,23 @@ pub(super) struct Retries {
 }
 
 impl Ledger<'_> {
-    pub(super) fn count_try(&mut self, tag: Tag, wire_id: Option<u64>) {
+    pub(super) fn count_try(&mut self, tag: Tag, wire_id: Option<u64>, is_poll: bool) {
         let call = &mut self.calls[tag];
+        let waits = if is_poll {
+            (self.now - call.started).div_duration_f64(POLL_BACK_OFF) as usize
+        } else {
+            0
+        };
         call.repeats = if call.wire_id == wire_id { call.repeats + 1 } else { 1 };
         call.tries += usize::from(call.wire_id != wire_id && !self.forged);
         let (repeats, tries) = (call.repeats, call.tries);
         require!(self, BoundedRetries, repeats <= MAX_REPEATS, "call {tag} repeats one request");
-        require!(self, BoundedRetries, tries <= MAX_TRIES, "call {tag} is tried {tries} times");
+        require!(
+            self,
+            BoundedRetries,
+            tries <= MAX_TRIES + waits,
+            "call {tag} is tried {tries} times"
+        );
     }
 
     pub(crate) fn resumed(&mut self, stream: usize) {

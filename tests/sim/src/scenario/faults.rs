@@ -246,6 +246,9 @@ impl Fault {
             Self::Cut(_, Ending::Stall) => "stall at a byte",
             Self::Cut(..) => "cut at a byte",
             Self::Crash(_) => "crash",
+            Self::Status(Status { code: 401 | 404, after_running: true, .. }) => {
+                "401 or 404 after running"
+            }
             Self::Status(Status { code: ..300, .. }) => "2xx with no message",
             Self::Status(Status { code: ..400, .. }) => "3xx",
             Self::Status(Status { code: ..500, .. }) => "4xx",
@@ -308,12 +311,22 @@ impl Status {
 
     /// Whether a server that sends this vouches that the request did not run.
     pub(crate) fn is_refusal(self) -> bool {
+        // A tool may pass any status on, and then answers under the call's id. A body that can't be
+        // read leaves that open, except for a redirect that says where to.
+        let (name, value) = self.header;
+        let is_answer = self.body == Body::Error(Id::Own);
         match self.code {
-            307 | 308 | 401 => true,
-            403 => self.header.1.contains("insufficient_scope"),
-            // It means a dead session, unless a body that can be read says that it is about the call.
-            404 => self.body != Body::Error(Id::Own) || self.header.0 == "Content-Encoding",
+            401 | 403 if name == "WWW-Authenticate" => {
+                self.code == 401 || value.contains("insufficient_scope")
+            }
+            307 | 308 => !is_answer,
+            401 | 404 => !is_answer && name != "Content-Encoding" && !self.looks_unfinished(),
             _ => false,
         }
+    }
+
+    /// Whether more of its body could still bring a message.
+    fn looks_unfinished(self) -> bool {
+        self.body == Body::Stalled && self.header.1 == "text/event-stream"
     }
 }

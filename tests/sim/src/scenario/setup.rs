@@ -84,6 +84,7 @@ pub(crate) enum Rebuff {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum DeadSession {
     NotFound,
+    NotFoundUnderOwnId,
     BadRequest,
     ErrorUnderUnknownId,
     Unauthorized,
@@ -103,7 +104,9 @@ impl Setup {
     }
 
     pub(super) fn draw(choices: &mut Choices) -> Self {
-        use DeadSession::{BadRequest, ErrorUnderUnknownId, NotFound, Unauthorized};
+        use DeadSession::{
+            BadRequest, ErrorUnderUnknownId, NotFound, NotFoundUnderOwnId, Unauthorized,
+        };
         use Grant::{ClientCredentials, Enterprise, Login, LoginAtOnce, Preregistered};
         use Rebuff::{Collapse, NullId, Silence, UnknownMethod};
         use Transport::{Sse, Stdio, Streamable, Streams};
@@ -121,8 +124,14 @@ impl Setup {
             _ => (http, oauth),
         };
         let era = choices.pick(&[Era::Legacy, Era::Legacy, Era::Legacy, Era::Modern, Era::Both]);
-        let sessions =
-            choices.pick(&[NotFound, NotFound, BadRequest, ErrorUnderUnknownId, Unauthorized]);
+        let sessions = choices.pick(&[
+            NotFound,
+            NotFound,
+            NotFoundUnderOwnId,
+            BadRequest,
+            ErrorUnderUnknownId,
+            Unauthorized,
+        ]);
         let seconds = |limit: Option<u64>| limit.map(Duration::from_secs);
         let (idle, total) = choices.pick(&[
             (Some(60), Some(1800)),

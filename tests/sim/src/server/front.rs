@@ -49,7 +49,8 @@ impl World<'_> {
         if let Some(Fault::Status(status)) = fault {
             self.server.disowned_get |= status.code == 405 && visit.request.method() == "GET";
             self.send_status(visit, status);
-            let names_no_call = status.code == 404 && !visit.message.is_request();
+            let names_no_call =
+                matches!(status.code, 307 | 308 | 401 | 404) && !visit.message.is_request();
             if !status.after_running || names_no_call || visit.request.method() != "POST" {
                 return;
             }
@@ -110,6 +111,9 @@ impl World<'_> {
             Some(_) if visit.session.is_some_and(|it| self.server.is_alive(it)) => visit.session,
             Some(DeadSession::NotFound) => {
                 return Err(Status::plain(404, Body::Error(Id::Unknown)));
+            }
+            Some(DeadSession::NotFoundUnderOwnId) => {
+                return Err(Status::plain(404, Body::Error(Id::Own)));
             }
             Some(DeadSession::BadRequest) => return Err(Status::plain(400, Body::Error(Id::Null))),
             Some(DeadSession::Unauthorized) => return Err(Status::plain(401, Body::Empty)),

@@ -45,6 +45,11 @@ impl Message {
         self.id.as_u64()
     }
 
+    /// The id of the server's request, if this is a reply.
+    pub(crate) fn replies_to(&self) -> Option<&str> {
+        self.id.as_str()
+    }
+
     pub(crate) fn is_request(&self) -> bool {
         !self.id.is_null() && !self.method.is_empty()
     }

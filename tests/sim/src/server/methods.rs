@@ -194,7 +194,9 @@ impl World<'_> {
             (asker.asking, asker.work.questions, asker.work.beats) = (true, questions - 1, 0);
             let question = message::question(usize::from(questions) - 1, job.tag);
             let request = format!(r#"{{"jsonrpc":"2.0","id":"{index}.{questions}",{question}}}"#);
-            self.send(job.stream, request, Some(Meaning::News));
+            let meaning =
+                job.tag.map_or(Meaning::News, |tag| Meaning::Request(tag, index, questions));
+            self.send(job.stream, request, Some(meaning));
         } else {
             self.finish_with(&job, &job.result());
         }

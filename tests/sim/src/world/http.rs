@@ -106,14 +106,21 @@ impl World<'_> {
     pub(crate) fn send_status(&mut self, visit: &Visit, status: Status) {
         let Status { code, body, header, .. } = status;
         let tag = visit.message.tag();
-        let is_challenge = code == 401 || code == 403 && status.is_refusal();
+        visit
+            .message
+            .replies_to()
+            .filter(|_| code < 300)
+            .into_iter()
+            .for_each(|id| self.ledger.replied(id));
+        let is_refusal = status.is_refusal();
+        // Only a challenge says all in its head.
+        let is_sure = header.0 == "WWW-Authenticate"
+            && (code == 401 || code == 403 && self.setup.auth != Auth::None);
         let meaning = match code {
             ..=299 if self.setup.transport == Transport::Sse => Some(Meaning::Accepted),
             ..=299 => None,
-            301..=303 | 307 | 308 => Some(Meaning::Deflection(code >= 307)),
-            _ if is_challenge => {
-                Some(Meaning::Deflection(code == 401 || self.setup.auth != Auth::None))
-            }
+            301..=303 | 307 | 308 | 401 => Some(Meaning::Deflection(is_refusal && is_sure)),
+            403 if is_refusal => Some(Meaning::Deflection(is_sure)),
             404 => Some(Meaning::Refusal(tag, false)),
             _ => Some(Meaning::Loss),
         };
@@ -128,7 +135,7 @@ impl World<'_> {
             }
             Body::Error(id) => {
                 tag.into_iter().filter(|_| id == Id::Own).for_each(|tag| self.ledger.served(tag));
-                visit.message.error(-32010, id)
+                visit.message.error(-32000, id)
             }
         };
         self.transmit(visit.wire, text.into(), None);

@@ -64,6 +64,8 @@ pub(crate) enum Meaning {
     /// The same, in a form that may be unfinished or only a log, so the client may wait for more.
     Logged(Tag, Duration),
     Progress(Tag),
+    /// The end of a request of a job's, by that job and the number of its question.
+    Request(Tag, usize, u8),
     /// Any other real message.
     News,
     /// The request did nothing. With whether that is beyond doubt at once.
@@ -169,6 +171,8 @@ impl World<'_> {
         cut.into_iter().for_each(|(left, _)| bytes.truncate(left));
         // A client may act on a message before its last byte, but it needn't.
         let partial = meaning.filter(|meaning| !matches!(meaning, Meaning::Response(..)));
+        let partial =
+            partial.map(|it| if matches!(it, Meaning::Request(..)) { Meaning::News } else { it });
         while bytes.len() > 1 && self.net.roll(4) == 3 {
             let rest = bytes.split_off(1 + self.net.roll(bytes.len() - 1));
             let chunk = std::mem::replace(&mut bytes, rest);
@@ -257,10 +261,15 @@ impl World<'_> {
                     .for_each(|it| self.ledger.calls[it].carriers.retain(|&it| it != wire));
             }
             Meaning::Loss => self.ledger.lost(wire),
+            Meaning::Request(tag, job, number) => {
+                self.ledger.requested(format!("{job}.{number}"), tag)
+            }
             Meaning::News => {}
         }
-        if let (Some(stream), Meaning::Continuation(..) | Meaning::Progress(_) | Meaning::News) =
-            (stream, meaning)
+        if let (
+            Some(stream),
+            Meaning::Continuation(..) | Meaning::Progress(_) | Meaning::Request(..) | Meaning::News,
+        ) = (stream, meaning)
         {
             self.ledger.heard(stream);
         }

@@ -51,6 +51,7 @@ impl World<'_> {
         let mut batch = Vec::new();
         for text in bytes.split_inclusive(|&byte| byte == b'\n') {
             let Some(message) = self.hand_out(text, vec![wire]) else { return };
+            message.replies_to().into_iter().for_each(|id| self.ledger.replied(id));
             batch.push((self.spring(message.aim(), message.tag()), message));
         }
         let has = |wanted: Fault| batch.iter().any(|(fault, _)| fault.as_ref() == Some(&wanted));

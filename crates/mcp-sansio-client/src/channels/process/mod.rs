@@ -49,7 +49,8 @@ impl Process {
         ready: &ReadyQueue,
     ) -> Result<Self, String> {
         let explain = |error| command::explain(launch, &error);
-        let relay = launch.on_stderr.clone().map(Relay::start).transpose().map_err(explain)?;
+        let relay = launch.on_stderr.clone().map(|handler| Relay::start(handler, launch.secrets()));
+        let relay = relay.transpose().map_err(explain)?;
         let (group, stdin, stdout, stderr) =
             Group::spawn(command::build(launch)).map_err(explain)?;
         let inlet = io.allows_direct_writes().then(|| Inlet::new(channel, &group, &stdin));
@@ -87,10 +88,11 @@ impl Process {
         }
         self.pipes.poll(inputs);
         let stderr = self.stderr.poll(|bytes| {
-            self.relay.iter().for_each(|relay| relay.pass(&bytes));
+            self.relay.iter_mut().for_each(|relay| relay.pass(&bytes));
             inputs.push(Input::stderr(channel, bytes));
         });
         if stderr.is_ready() {
+            self.relay.iter_mut().for_each(Relay::finish);
             inputs.push(Input::stderr_ended(channel));
         }
         inputs.extend(exit.map(|status| Input::exited(channel, status)));

@@ -5,6 +5,8 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{io, mem, thread};
 
+use mcp_sansio::{HiddenStream, Secrets};
+
 use crate::channels::lock;
 use crate::server::StderrHandler;
 
@@ -12,7 +14,11 @@ const MAX_BACKLOG: usize = 4 << 20;
 /// How long a release holds up the driver for the handler to take a server's last words.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-pub(super) struct Relay(Arc<Shared>);
+pub(super) struct Relay {
+    shared: Arc<Shared>,
+    secrets: Secrets,
+    stream: HiddenStream,
+}
 
 #[derive(Default)]
 struct Shared {
@@ -31,9 +37,9 @@ struct Backlog {
 }
 
 impl Relay {
-    pub(super) fn start(handler: StderrHandler) -> io::Result<Self> {
+    pub(super) fn start(handler: StderrHandler, secrets: Secrets) -> io::Result<Self> {
         let shared = Arc::<Shared>::default();
-        let relay = Self(shared.clone());
+        let relay = Self { shared: shared.clone(), secrets, stream: HiddenStream::default() };
         thread::Builder::new().name("mcp-sansio-stderr".into()).spawn(move || {
             while let Some(bytes) = shared.take() {
                 let _ = catch_unwind(AssertUnwindSafe(|| handler(&bytes)));
@@ -45,14 +51,24 @@ impl Relay {
         Ok(relay)
     }
 
-    pub(super) fn pass(&self, bytes: &[u8]) {
-        let mut backlog = lock(&self.0.backlog);
+    pub(super) fn pass(&mut self, chunk: &[u8]) {
+        let bytes = self.stream.push(&self.secrets, chunk);
+        self.queue(&bytes);
+    }
+
+    pub(super) fn finish(&mut self) {
+        let bytes = self.stream.finish(&self.secrets);
+        self.queue(&bytes);
+    }
+
+    fn queue(&self, bytes: &[u8]) {
+        let mut backlog = lock(&self.shared.backlog);
         if backlog.bytes.len() < MAX_BACKLOG {
             backlog.bytes.extend_from_slice(bytes);
         } else {
             backlog.missed = backlog.missed.saturating_add(bytes.len());
         }
-        self.0.changed.notify_all();
+        self.shared.changed.notify_all();
     }
 }
 
@@ -72,9 +88,12 @@ impl Shared {
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        let mut backlog = lock(&self.0.backlog);
+        self.finish();
+        let mut backlog = lock(&self.shared.backlog);
         backlog.ended = true;
-        self.0.changed.notify_all();
-        drop(self.0.changed.wait_timeout_while(backlog, PATIENCE, |backlog| !backlog.finished));
+        self.shared.changed.notify_all();
+        drop(
+            self.shared.changed.wait_timeout_while(backlog, PATIENCE, |backlog| !backlog.finished),
+        );
     }
 }

@@ -182,7 +182,7 @@ fn read_list<'a>(
                 outcome => return outcome,
             }
         };
-        reader.report(flaw, format_args!("left out item {count} of {list}"));
+        reader.left_out(flaw, format_args!("item {count} of {list}"));
         reader.skip().map(drop)
     };
     if reader.peek() == Some(b'[') {

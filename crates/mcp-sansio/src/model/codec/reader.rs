@@ -41,6 +41,7 @@ pub(crate) struct Reader<'a> {
     pub(super) place: Place,
     depth: usize,
     reports: usize,
+    has_left_out: bool,
     report: &'a mut dyn FnMut(Diagnostic),
 }
 
@@ -53,7 +54,7 @@ impl<'a> Reader<'a> {
         let place = (name, "");
         let text = simdutf8::basic::from_utf8(&source.0)
             .or(Err(Flaw { place, problem: "is not UTF-8" }))?;
-        Ok(Self { source, text, at: 0, place, depth: 0, reports: 0, report })
+        Ok(Self { source, text, at: 0, place, depth: 0, reports: 0, has_left_out: false, report })
     }
 
     pub(crate) fn flaw(&self, problem: &'static str) -> Flaw {
@@ -69,6 +70,17 @@ impl<'a> Reader<'a> {
         } else if self.reports == MAX_REPORTS + 1 {
             let message = "more was skipped or repaired in the same message than is reported";
             (self.report)(Diagnostic::new(message));
+        }
+    }
+
+    /// Reports that a flaw has cost an item. The first is reported however much came before it.
+    #[cold]
+    pub(crate) fn left_out(&mut self, flaw: Flaw, item: fmt::Arguments<'_>) {
+        if !core::mem::replace(&mut self.has_left_out, true) || self.reports < MAX_REPORTS {
+            self.reports += usize::from(self.reports < MAX_REPORTS);
+            (self.report)(Diagnostic::omission(format!("{flaw}: left out {item}")));
+        } else {
+            self.report(flaw, item);
         }
     }
 

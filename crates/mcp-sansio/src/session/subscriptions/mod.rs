@@ -15,6 +15,7 @@ mod changes;
 mod listen;
 mod shared;
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::mem;
 
@@ -39,7 +40,7 @@ struct Subscription {
     interest: Interest,
     stage: Stage,
     /// The session's own calls that are under way for it.
-    calls: Vec<CallId>,
+    calls: BTreeSet<CallId>,
     /// It has worked once, so the call that began it has ended.
     begun: bool,
     budget: Budget,
@@ -92,7 +93,7 @@ impl Session {
         let (stage, budget, timer) = (Stage::Resting, Budget::default(), Timer::default());
         self.subscriptions.all.insert(
             id.0,
-            Subscription { interest, stage, calls: Vec::new(), begun: false, budget, timer },
+            Subscription { interest, stage, calls: BTreeSet::new(), begun: false, budget, timer },
         );
         self.reopen_shared_stream();
         self.connect_subscription(id);
@@ -126,7 +127,7 @@ impl Session {
         else {
             return;
         };
-        subscription.calls.retain(|&other| other != call);
+        subscription.calls.remove(&call);
         let modern = self.connection.hello().is_some_and(|hello| hello.version.is_modern());
         match (outcome, subscription.stage) {
             (Err(error), _) => self.lose_subscription(id, error),
@@ -217,11 +218,11 @@ impl Session {
             } else {
                 error.remark(format_args!("gave up: the limit max_reconnects is {limit}"))
             };
-            self.events.push(Event::Changed(id, Change::Interrupted(self.scrubbed(error))));
+            self.events.push(Event::Changed(id, Change::Interrupted(error)));
         }
     }
 
-    fn cancel_own_calls(&mut self, calls: Vec<CallId>) {
+    fn cancel_own_calls(&mut self, calls: BTreeSet<CallId>) {
         let kind = if self.connection.closed { ErrorKind::Closed } else { ErrorKind::Cancelled };
         calls.into_iter().for_each(|call| {
             self.end_call(call, Err(Error::new(kind, "the subscription has ended")))
@@ -236,11 +237,7 @@ impl Session {
         if !ended.begun {
             let error = why();
             let unsure = ended.stage == Stage::Requesting && error.delivery() == Delivery::NotRun;
-            let error = self.scrubbed(if unsure {
-                error.with_delivery(Delivery::MayHaveRun)
-            } else {
-                error
-            });
+            let error = if unsure { error.with_delivery(Delivery::MayHaveRun) } else { error };
             self.events.push(Event::Completed(id, Err(error)));
         }
         let legacy = self.connection.hello().is_some_and(|hello| !hello.version.is_modern());
@@ -248,13 +245,14 @@ impl Session {
             && !self.connection.closed
             && matches!(ended.stage, Stage::Requesting | Stage::Live(_))
         {
-            for uri in ended.interest.uris {
-                if self.subscriptions.select(|other| other.interest.uris.contains(&uri)).is_empty()
-                {
-                    let mut params = Object::new();
-                    params.string("uri", &uri);
-                    self.send_aside("resources/unsubscribe", params);
-                }
+            let mut unwanted: BTreeSet<_> = ended.interest.uris.iter().collect();
+            for uri in self.subscriptions.all.iter().flat_map(|(_, other)| &other.interest.uris) {
+                unwanted.remove(uri);
+            }
+            for uri in unwanted {
+                let mut params = Object::new();
+                params.string("uri", uri);
+                self.send_aside("resources/unsubscribe", params);
             }
         }
     }

@@ -71,7 +71,6 @@ impl Session {
                     .for_each(|id| self.lose_subscription(id, error.clone()));
             }
             (Listening::Down { error, refused }, _) => {
-                let error = self.scrubbed(error);
                 (SharedStream::Down(error.clone(), refused), Some(Change::Interrupted(error)))
             }
         };

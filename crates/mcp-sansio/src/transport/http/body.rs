@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use bytes::{Buf, Bytes};
 
-use crate::text::{EXCERPT, excerpt};
+use crate::text::{EXCERPT, excerpt, excerpt_of_start};
 use crate::wire::{Frame, SseDecoder, SseItem, Unfinished, Values};
 
 #[derive(Debug)]
@@ -18,6 +18,7 @@ pub(super) struct Body {
     opening: Option<Vec<u8>>,
     /// The bytes since the last line or message ended. `None` if a message ended in this chunk.
     run: Option<usize>,
+    has_ended: bool,
 }
 
 #[derive(Debug)]
@@ -51,6 +52,7 @@ impl Body {
             limit,
             opening: Some(Vec::new()),
             run: Some(0),
+            has_ended: false,
         }
     }
 
@@ -69,6 +71,11 @@ impl Body {
     /// Whether the body is of a kind that holds no messages.
     pub(super) fn is_text(&self) -> bool {
         matches!(self.format, Format::Text)
+    }
+
+    /// Whether no message can be in what is still unread.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.has_ended || self.is_text()
     }
 
     pub(super) fn decoder(&self) -> Option<&SseDecoder> {
@@ -103,7 +110,10 @@ impl Body {
 
     /// The start of the body on one line, or the title if it is a web page.
     pub(super) fn gist(&self) -> String {
-        let opening = excerpt(self.opening.as_deref().unwrap_or_default());
+        let opening = match self.opening.as_deref().unwrap_or_default() {
+            whole if self.has_ended || whole.is_empty() => excerpt(whole),
+            start => excerpt_of_start(start),
+        };
         let title = opening.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
         title.map_or(&opening[..], |(title, _)| title.trim()).into()
     }
@@ -132,6 +142,7 @@ impl Body {
 
     /// The JSON that the body's end cut short. An event that was cut may yet be sent again whole.
     pub(super) fn finish(&mut self) -> Option<Frame> {
+        self.has_ended = true;
         match &mut self.format {
             Format::Json(values) => Some(values.finish()),
             _ => None,

@@ -28,7 +28,9 @@ struct Cookie {
 }
 
 impl Jar {
-    pub(super) fn store(&mut self, now: Instant, headers: &Headers) {
+    /// Says whether there was a cookie to store.
+    pub(super) fn store(&mut self, now: Instant, headers: &Headers) -> bool {
+        let (mut stored, mut today) = (false, None);
         for line in headers.all("set-cookie").filter(|line| line.len() <= MAX_COOKIE_BYTES) {
             let mut parts = line.split(';').map(|part| part.split_once('='));
             let Some(Some((name, value))) = parts.next() else { continue };
@@ -41,10 +43,10 @@ impl Jar {
                 }
             }
             // With no `Date`, only a date from long ago, the usual way to delete, can be judged.
-            let today = || {
+            let today = *today.get_or_insert_with(|| {
                 headers.get("date").or(Some("Sat, 01 Jan 2000 00:00:00")).and_then(date::seconds)
-            };
-            let lifetime = max_age.or_else(|| Some(expires?.saturating_sub(today()?)));
+            });
+            let lifetime = max_age.or_else(|| Some(expires?.saturating_sub(today?)));
             let expires = lifetime.map(|seconds| now + Duration::from_secs(seconds));
 
             self.make_room(now, name.trim());
@@ -53,7 +55,9 @@ impl Jar {
                 value: value.trim().into(),
                 expires,
             });
+            stored = true;
         }
+        stored
     }
 
     /// Retires the cookie of this name, those that have expired and, if the jar is full, the oldest.

@@ -76,6 +76,10 @@ pub(super) struct Reading {
     pub(super) body: Body,
     /// A JSON-RPC error in it that ends the exchange, and whether it had the request's id.
     pub(super) refusal: Option<(RpcError, bool)>,
+    /// It holds a message under the request's id that can't be decoded.
+    pub(super) damaged_answer: bool,
+    /// Its head, if that calls for sending a call again. The body may yet show that the call has run.
+    pub(super) deferred_head: Option<Headers>,
     /// It brought a real message, which a keep-alive is not.
     pub(super) fruitful: bool,
     /// It is known to be a failure, and is read a little longer only to learn more.
@@ -90,6 +94,8 @@ pub(super) enum Ending {
     Read,
     NotSent(String),
     Broken(String),
+    /// No response began in time.
+    Overdue,
     /// The core stopped it, for this reason.
     Rejected(Error),
     /// It was never sent, for want of a credential.
@@ -155,6 +161,17 @@ impl Reading {
         self.succeeded() && self.body.is_stream()
     }
 
+    /// Whether it holds a response under the request's id, which shows that a tool has seen the
+    /// request, and may only be passing on the status of an API behind it.
+    pub(super) fn is_answer(&self) -> bool {
+        self.damaged_answer || matches!(self.refusal, Some((_, true)))
+    }
+
+    /// Whether enough has been read to know that it is no such answer.
+    pub(super) fn is_no_answer(&self) -> bool {
+        !self.is_answer() && (self.refusal.is_some() || self.body.is_exhausted())
+    }
+
     /// Whether the status says "not now" rather than "no".
     pub(super) fn is_transient(&self) -> bool {
         matches!(self.status, 408 | 409 | 425 | 429 | 500..)
@@ -199,6 +216,9 @@ impl Ending {
                 format!("could not reach {}: {cause}", url.origin()),
             ),
             (Self::Broken(cause), _) => closed(format!("the connection closed early: {cause}")),
+            (Self::Overdue, _) => {
+                closed("the server did not acknowledge the request in time".into())
+            }
             (Self::Read, Some(reading)) if !reading.is_stream() => {
                 let (status, gist) = (reading.status, reading.body.gist());
                 let body = if gist.is_empty() { "" } else { ": " };

@@ -93,7 +93,7 @@ impl Gate {
     fn replace(&mut self, now: Instant, Credential { header, lifetime }: Credential) {
         // A credential that is only confirmed must not push its forerunners out of the list.
         if header != self.header {
-            self.retired.truncate(MAX_CHALLENGES);
+            self.retired.truncate(4 * MAX_CHALLENGES);
             self.retired.push_front(mem::replace(&mut self.header, header));
         }
         self.stale_at = lifetime.map(|lifetime| now + lifetime);

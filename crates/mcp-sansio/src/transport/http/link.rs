@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::Http;
-use super::exchange::{Exchange, Key};
+use super::exchange::{Exchange, Key, Stage};
 use crate::time::earliest;
 use crate::transport::context::Context;
 use crate::transport::{Kind, Link, Parting, Report};
@@ -55,10 +55,16 @@ impl Http {
 
     /// A last cancellation gets its chance before the DELETE. Nothing else is waited for.
     pub(super) fn hurry_messages(&mut self, cx: &mut Context) {
-        let messages = self.exchanges.range(Key::Message(0)..);
+        let messages = self.exchanges.range_mut(Key::Message(0)..);
         let messages: Vec<_> = messages
-            .map(|(&key, it)| (key, it.kind == Some(Kind::Errand) && !it.done, it.timer.at()))
+            .map(|(&key, it)| {
+                it.kind = it.kind.map(|kind| if kind == Kind::Reply { Kind::Errand } else { kind });
+                let is_resting =
+                    matches!(it.stage, Stage::Resting) || self.replies.1.contains(&key);
+                (key, it.kind == Some(Kind::Errand) && !it.done && !is_resting, it.timer.at())
+            })
             .collect();
+        self.replies = Default::default();
         for (key, is_errand, deadline) in messages {
             if is_errand {
                 self.set_timer(key, earliest(deadline, Some(cx.now + cx.grace)));
@@ -98,6 +104,7 @@ impl Http {
         let flaw = match base.join(&String::from_utf8_lossy(written)) {
             Ok(endpoint) if endpoint.same_origin(base) => {
                 (route.endpoint, route.style) = (endpoint, Style::Sse);
+                cx.secrets_changed = true;
                 return cx.report(Report::Opened(link));
             }
             Ok(endpoint) => {

@@ -17,6 +17,9 @@ const MAX_LINGERING: usize = 256;
 /// How long after a stream broke the server may be unreachable before it counts as dead.
 const OUTAGE: Duration = Duration::from_secs(4);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+/// With these, a reply is delivered or given up within a few seconds.
+const MAX_REPLY_RETRIES: usize = 4;
+const LONGEST_REPLY_DELAY: Duration = Duration::from_secs(5);
 const LAST_CONNECT: Duration = Duration::from_millis(750);
 
 impl Http {
@@ -69,11 +72,13 @@ impl Http {
         {
             route.session =
                 headers.get("mcp-session-id").filter(|id| !id.is_empty()).map(Into::into);
+            route.session.iter().for_each(|id| self.identity.remember_session(id));
+            cx.secrets_changed = true;
         }
         if exchange.awaits_response() {
             return self.timers.set(key, &mut exchange.timer, None);
         }
-        if exchange.kind == Some(Kind::Notice) {
+        if matches!(exchange.kind, Some(Kind::Notice | Kind::Reply)) {
             cx.report(Report::Delivered(ticket));
         }
         self.finish_message(cx, ticket);
@@ -113,7 +118,7 @@ impl Http {
         let Some(route) = self.routes.get_mut(exchange.link) else { return };
         let error = ending.explain(reading, &self.url);
         let (status, refused) = (error.status(), error.rpc().is_some());
-        let accepted = exchange.post.is_none();
+        let (accepted, is_overdue) = (exchange.post.is_none(), matches!(ending, Ending::Overdue));
         // 2026-07-28, which has no `initialize` and so no agreed version, has no resumption either.
         let resumable = (route.version.is_some() || exchange.kind == Some(Kind::Initialize))
             && exchange.stream.last_event_id.is_some();
@@ -132,10 +137,25 @@ impl Http {
             {
                 return self.resume(cx, ticket, reading, error);
             }
+            _ if exchange.kind == Some(Kind::Reply)
+                && !is_overdue
+                && matches!(status, None | Some(408 | 429 | 500 | 502..=504))
+                && exchange.stream.budget.has_left(MAX_REPLY_RETRIES)
+                && error.retry_after() <= Some(LONGEST_REPLY_DELAY) =>
+            {
+                // A server ignores a response that it has had already, so this repeats nothing.
+                let delay = exchange.stream.budget.spend(MAX_REPLY_RETRIES, &mut cx.jitter);
+                return self.set_timer(
+                    key,
+                    Some(cx.now + delay.max(error.retry_after()).unwrap_or_default()),
+                );
+            }
+            // The session has ended (2025-11-25, Transports, "Session Management").
             _ if status == Some(404)
                 && !accepted
                 && route.is_stateful()
-                && !is_about_the_call(reading) =>
+                && (exchange.kind != Some(Kind::Request)
+                    || reading.is_some_and(Reading::is_no_answer)) =>
             {
                 exchange.may_have_run = false;
                 Cause::SessionGone
@@ -206,18 +226,5 @@ impl Http {
         let answered = error.delivery() == Delivery::Answered && exchange.may_have_run;
         let error = if answered { error } else { error.with_delivery(exchange.delivery()) };
         cx.report(Report::Failed(ticket, Fault { link: exchange.link, cause, error }));
-    }
-}
-
-/// Some servers use 404 for a method or resource that they lack, and such a call may have run. One
-/// that is taken for that wrongly costs only its replay, since the next call checks the session.
-fn is_about_the_call(reading: Option<&Reading>) -> bool {
-    let Some((rpc, true)) = reading.and_then(|reading| reading.refusal.as_ref()) else {
-        return false;
-    };
-    match rpc.code() {
-        -32600 | -32001 | -32000 => false,
-        -32603..=-32601 | -32002 => true,
-        _ => !rpc.message().to_ascii_lowercase().contains("session"),
     }
 }

@@ -34,6 +34,9 @@ use crate::timers::Timers;
 use crate::wire::Flaw;
 use crate::{Action, Config, Credential, Error, Instant, Url};
 
+/// Each reply takes a connection, so a server that asks much at once gets its replies in turn.
+const MAX_REPLIES_OUT: usize = 64;
+
 pub(super) struct Http {
     url: Url,
     identity: Identity,
@@ -45,7 +48,8 @@ pub(super) struct Http {
     queued: BTreeSet<Key>,
     channels: Table<Key>,
     timers: Timers<Key>,
-    errands: usize,
+    /// How many replies have their turn, and the ones that wait for theirs.
+    replies: (usize, BTreeSet<Key>),
     lingering: usize,
 }
 
@@ -61,7 +65,7 @@ impl Http {
             queued: BTreeSet::new(),
             channels: Table::default(),
             timers: Timers::new(),
-            errands: 0,
+            replies: (0, BTreeSet::new()),
             lingering: 0,
         }
     }
@@ -80,13 +84,14 @@ impl Http {
                 }
                 (Stage::Reading(..), _) => self.conclude(cx, key, Ending::Read),
                 (_, Key::Listen(_)) => self.assume_listening(cx, key),
-                _ => self.conclude(cx, key, Ending::Broken("no reply came in time".into())),
+                _ => self.conclude(cx, key, Ending::Overdue),
             }
         }
     }
 
     fn take_credential(&mut self, cx: &mut Context, answer: Result<Credential, Error>) {
         let refusal = answer.as_ref().err().cloned();
+        cx.secrets_changed = true;
         let is_outdated = self.gate.open(cx.now, answer.ok());
         if let Some(error) = refusal {
             for key in self.queued.clone().into_iter().filter(|key| !matches!(key, Key::Delete(_)))
@@ -108,9 +113,23 @@ impl Http {
     fn begin(&mut self, cx: &mut Context, key: Key, exchange: Exchange) {
         let Some(route) = self.routes.get_mut(exchange.link) else { return };
         route.users += usize::from(!matches!(key, Key::Events(_)));
-        self.errands += usize::from(exchange.kind == Some(Kind::Errand));
+        let is_reply = exchange.kind == Some(Kind::Reply);
         self.exchanges.insert(key, Box::new(exchange));
-        self.enqueue(cx, key);
+        if is_reply {
+            self.replies.1.insert(key);
+            self.start_replies(cx);
+        } else {
+            self.enqueue(cx, key);
+        }
+    }
+
+    fn start_replies(&mut self, cx: &mut Context) {
+        while self.replies.0 < MAX_REPLIES_OUT
+            && let Some(key) = self.replies.1.pop_first()
+        {
+            self.replies.0 += 1;
+            self.enqueue(cx, key);
+        }
     }
 
     fn enqueue(&mut self, cx: &mut Context, key: Key) {
@@ -148,7 +167,10 @@ impl Http {
         self.hang_up(cx, key);
         let mut exchange = self.exchanges.remove(&key)?;
         self.timers.set(key, &mut exchange.timer, None);
-        self.errands -= usize::from(exchange.kind == Some(Kind::Errand));
+        if exchange.kind == Some(Kind::Reply) && !self.replies.1.remove(&key) {
+            self.replies.0 -= 1;
+            self.start_replies(cx);
+        }
         self.lingering -= usize::from(exchange.done);
         if let Some(route) = self.routes.get_mut(exchange.link) {
             route.users -= usize::from(!matches!(key, Key::Events(_)));
@@ -158,6 +180,16 @@ impl Http {
 
     /// Ends the exchange's current request, and lets its kind decide what follows.
     fn conclude(&mut self, cx: &mut Context, key: Key, ending: Ending) {
+        // A redirect that says where to is taken at its word, even if its body can't be read.
+        if let Some(reading) = self.reading(key)
+            && let Some(headers) = reading.deferred_head.take()
+            && let status = reading.status
+            && (reading.is_no_answer()
+                || status != 401 && !reading.is_answer() && headers.get("location").is_some())
+            && self.follow_head(cx, key, status, &headers)
+        {
+            return;
+        }
         let reading = self.hang_up(cx, key);
         let Some(exchange) = self.exchanges.get_mut(&key) else { return };
         if exchange.done {

@@ -1,8 +1,8 @@
 //! Building the next HTTP request, at the moment it is handed out.
 
+use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::cmp::Reverse;
 
 use bytes::Bytes;
 
@@ -11,10 +11,10 @@ use super::cookies::Jar;
 use super::exchange::{Key, Stage};
 use super::link::Style;
 use crate::io::Headers;
-use crate::text::SHORTEST_SECRET;
+use crate::secrets::Source;
 use crate::transport::context::Context;
 use crate::transport::{Kind, Link};
-use crate::{Action, HttpRequest};
+use crate::{Action, HttpRequest, Secrets};
 
 const USER_AGENT: &str = concat!("mcp-sansio/", env!("CARGO_PKG_VERSION"));
 
@@ -25,22 +25,20 @@ pub(super) struct Identity {
     authorization: Headers,
     cookie: String,
     pub(super) jar: Jar,
-    secrets: Vec<String>,
+    /// The last few session ids, which an error that was kept may still quote.
+    sessions: VecDeque<String>,
 }
 
 impl Identity {
     pub(super) fn new(own: &Headers) -> Self {
         let (mut fixed, mut authorization) = (Headers::default(), Headers::default());
-        let mut secrets = Vec::new();
         for (name, value) in own.iter() {
             match name.to_ascii_lowercase().as_str() {
                 // Each request says for itself what it sends and takes.
-                "accept" | "content-type" => continue,
+                "accept" | "content-type" | "cookie" => {}
                 "authorization" => authorization.push(name, value),
-                "cookie" => {}
                 _ => fixed.push(name, value),
             }
-            secrets.push(value.into());
         }
         for (name, value) in [("User-Agent", USER_AGENT), ("Accept-Encoding", "identity")] {
             if own.get(name).is_none() {
@@ -48,7 +46,12 @@ impl Identity {
             }
         }
         let cookie = own.all("cookie").collect::<Vec<_>>().join("; ");
-        Self { fixed, authorization, cookie, jar: Jar::default(), secrets }
+        Self { fixed, authorization, cookie, jar: Jar::default(), sessions: VecDeque::new() }
+    }
+
+    pub(super) fn remember_session(&mut self, id: &str) {
+        self.sessions.truncate(3);
+        self.sessions.push_front(id.into());
     }
 }
 
@@ -115,6 +118,9 @@ impl Http {
             (Stage::Sent(channel), true, self.gate.epoch);
         match key {
             Key::Listen(_) => self.await_listen_head(cx, key),
+            Key::Message(_) if exchange.kind == Some(Kind::Reply) => {
+                self.set_timer(key, Some(cx.now + self.errand_timeout));
+            }
             Key::Message(_) if exchange.post.is_none() && exchange.kind != Some(Kind::Errand) => {
                 self.await_resumption(cx, key);
             }
@@ -123,25 +129,16 @@ impl Http {
         Some(Action::Http(channel, HttpRequest { method, url, headers, body }))
     }
 
-    /// Header values, cookies, session ids and the query, whole and in the parts a server may quote.
-    /// The longest come first, since hiding one that lies inside another would leave the rest showing.
-    pub(super) fn quotable_secrets(&self) -> Vec<String> {
-        let own = self.identity.secrets.iter().map(String::as_str);
-        let sessions = self.routes.iter().filter_map(|(_, route)| route.session.as_deref());
-        let query = self.url.target().split_once('?').map(|(_, query)| query);
-        let values = own.chain(self.gate.secrets());
-        let values = values
-            .chain(self.identity.jar.values())
-            .chain(sessions)
-            .chain(query)
-            .chain(self.url.likely_keys());
-        let parts = values.flat_map(|value| {
-            let pairs = value.split(['&', ';']).filter_map(|pair| Some(pair.split_once('=')?.1));
-            [value].into_iter().chain(value.rsplit(' ').next()).chain(pairs)
-        });
-        let mut secrets: Vec<String> =
-            parts.filter(|part| part.len() >= SHORTEST_SECRET).map(String::from).collect();
-        secrets.sort_unstable_by_key(|secret| Reverse(secret.len()));
-        secrets
+    pub(super) fn add_given_secrets(&self, mut secrets: Secrets) -> Secrets {
+        let routes = || self.routes.iter().map(|(_, route)| route);
+        for route in routes().filter(|route| route.endpoint != self.url) {
+            secrets = secrets.with_target(route.endpoint.target());
+        }
+        let sessions =
+            routes().filter_map(|route| route.session.as_ref()).chain(&self.identity.sessions);
+        let issued = sessions.map(String::as_str).chain(self.identity.jar.values());
+        let secrets =
+            issued.fold(secrets, |all, value| all.with(Source::Issued, value.trim_matches('"')));
+        self.gate.secrets().fold(secrets, Secrets::value)
     }
 }

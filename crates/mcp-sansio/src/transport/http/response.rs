@@ -52,7 +52,7 @@ impl Http {
         }
     }
 
-    fn reading(&mut self, key: Key) -> Option<&mut Reading> {
+    pub(super) fn reading(&mut self, key: Key) -> Option<&mut Reading> {
         match &mut self.exchanges.get_mut(&key)?.stage {
             Stage::Reading(_, reading) => Some(reading),
             _ => None,
@@ -75,40 +75,17 @@ impl Http {
         {
             self.identity.jar.expire(cx.now);
         }
-        self.identity.jar.store(cx.now, headers);
-        let curable = self.gate.can_cure(status, headers);
-        if curable || matches!(status, 307 | 308 | 401) {
-            exchange.may_have_run = exchange.post.is_none();
+        cx.secrets_changed |= self.identity.jar.store(cx.now, headers);
+        // A challenge is a definite refusal (RFC 9110, section 15.5.2). Anything less may be a
+        // status that a tool has passed on, which only the body can tell.
+        let is_challenge = headers.all("www-authenticate").any(|value| !value.is_empty());
+        let is_call =
+            exchange.kind == Some(Kind::Request) && exchange.post.is_some() && !exchange.done;
+        let defers = is_call && (matches!(status, 307 | 308) || status == 401 && !is_challenge);
+        if !defers && self.follow_head(cx, key, status, headers) {
+            return;
         }
-        // A stream that has never worked is no reason to bother a person.
-        let may_ask = match key {
-            Key::Listen(_) => exchange.stream.down_since.is_some(),
-            Key::Delete(_) => false,
-            _ if exchange.kind == Some(Kind::Check) && self.gate.uncured => false,
-            Key::Events(_) | Key::Message(_) => {
-                !exchange.done && exchange.kind != Some(Kind::Errand)
-            }
-        };
-        let outdated = exchange.epoch != self.gate.epoch && !exchange.done;
-        self.gate.uncured |= status == 401 && exchange.challenges > 0 && !outdated;
-        if curable && (may_ask || outdated) && exchange.challenges < MAX_CHALLENGES {
-            exchange.challenges += 1;
-            if !outdated {
-                self.gate.ask(cx, Some(Challenge::new(status, headers.iter())));
-            }
-            return self.send_again(cx, key);
-        }
-        if let (301..=303 | 307 | 308, Some(location), false) =
-            (status, headers.get("location"), exchange.done)
-        {
-            return match self.redirect(cx, key, status, location) {
-                Ok(()) => self.send_again(cx, key),
-                Err(error) => {
-                    self.conclude(cx, key, Ending::Rejected(error.with_status(status, None)))
-                }
-            };
-        }
-
+        let Some(exchange) = self.exchanges.get_mut(&key) else { return };
         let body = Body::new(headers.get("content-type"), cx.limits.message_bytes);
         let retry_after = if status < 300 { None } else { date::retry_after(headers) };
         let reading = Reading {
@@ -116,6 +93,8 @@ impl Http {
             retry_after,
             body,
             refusal: None,
+            damaged_answer: false,
+            deferred_head: defers.then(|| headers.clone()),
             fruitful: false,
             doomed: false,
             skipping: false,
@@ -141,9 +120,57 @@ impl Http {
         }
     }
 
+    /// Acts on a refusal or a redirect. Says whether that has dealt with the request.
+    pub(super) fn follow_head(
+        &mut self,
+        cx: &mut Context,
+        key: Key,
+        status: u16,
+        headers: &Headers,
+    ) -> bool {
+        let Some(exchange) = self.exchanges.get_mut(&key) else { return true };
+        let curable = self.gate.can_cure(status, headers);
+        if curable || matches!(status, 307 | 308 | 401) {
+            exchange.may_have_run = exchange.post.is_none();
+        }
+        // A stream that has never worked is no reason to bother a person.
+        let may_ask = match key {
+            Key::Listen(_) => exchange.stream.down_since.is_some(),
+            Key::Delete(_) => false,
+            _ if exchange.kind == Some(Kind::Check) && self.gate.uncured => false,
+            Key::Events(_) | Key::Message(_) => {
+                !exchange.done && exchange.kind != Some(Kind::Errand)
+            }
+        };
+        let outdated = exchange.epoch != self.gate.epoch && !exchange.done;
+        self.gate.uncured |= status == 401 && exchange.challenges > 0 && !outdated;
+        if curable && (may_ask || outdated) && exchange.challenges < MAX_CHALLENGES {
+            exchange.challenges += 1;
+            if !outdated {
+                self.gate.ask(cx, Some(Challenge::new(status, headers.iter())));
+            }
+            self.send_again(cx, key);
+        } else if let (301..=303 | 307 | 308, Some(location), false) =
+            (status, headers.get("location"), exchange.done)
+        {
+            match self.redirect(cx, key, status, location) {
+                Ok(()) => self.send_again(cx, key),
+                Err(error) => {
+                    self.hang_up(cx, key);
+                    self.conclude(cx, key, Ending::Rejected(error.with_status(status, None)));
+                }
+            }
+        } else {
+            return false;
+        }
+        true
+    }
+
     fn send_again(&mut self, cx: &mut Context, key: Key) {
         self.hang_up(cx, key);
-        if self.exchanges.get(&key).is_some_and(|exchange| exchange.awaits_response()) {
+        if self.exchanges.get(&key).is_some_and(|exchange| {
+            exchange.awaits_response() || exchange.kind == Some(Kind::Reply)
+        }) {
             self.set_timer(key, None);
         }
         self.enqueue(cx, key);
@@ -214,11 +241,15 @@ impl Http {
                         if answered || !awaited && reading.succeeded() {
                             cx.note(format!("ignored an error that no call waits for: {rpc}"));
                         }
+                        reading.refusal.take_if(|(_, was_own)| own_id && !*was_own);
                         reading.refusal.get_or_insert((rpc.clone(), own_id));
                         return;
                     }
                     // The status says more than a damaged body does.
-                    Outcome::Flawed(..) if !reading.succeeded() => return,
+                    Outcome::Flawed(..) if !reading.succeeded() => {
+                        reading.damaged_answer |= own_id;
+                        return;
+                    }
                     Outcome::Result(_) | Outcome::Flawed(..)
                         if awaited && response.id.is_none() && !reading.body.is_stream() =>
                     {

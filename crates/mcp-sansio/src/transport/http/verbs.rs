@@ -1,14 +1,13 @@
 //! Where each of the transport's verbs goes.
 
 use alloc::string::String;
-use alloc::vec::Vec;
 
 use super::Http;
 use super::link::{Route, Style};
 use crate::transport::carrier::Carrier;
 use crate::transport::context::Context;
 use crate::transport::{Link, Outgoing, Parting, Ticket};
-use crate::{Action, Channel, Credential, Error, Input, Instant, Version};
+use crate::{Action, Channel, Credential, Error, Input, Instant, Secrets, Version};
 
 impl Carrier for Http {
     fn open(&mut self, cx: &mut Context, over_sse: bool) {
@@ -56,10 +55,6 @@ impl Carrier for Http {
         self.routes.is_empty()
     }
 
-    fn errands(&self) -> usize {
-        self.errands
-    }
-
     fn stderr(&self) -> Option<String> {
         None
     }
@@ -99,7 +94,7 @@ impl Carrier for Http {
         self.routes.get(link).is_some_and(Route::is_stateful)
     }
 
-    fn secrets(&self) -> Vec<String> {
-        self.quotable_secrets()
+    fn add_secrets(&self, secrets: Secrets) -> Secrets {
+        self.add_given_secrets(secrets)
     }
 }

@@ -24,7 +24,7 @@ use super::carrier::Carrier;
 use super::context::Context;
 use super::{Link, Outgoing, Parting, Report, Ticket};
 use crate::io::Signal;
-use crate::text::{Tail, excerpt};
+use crate::text::Tail;
 use crate::time::earliest;
 use crate::wire::Flaw;
 use crate::{Action, Channel, Error, ErrorKind, Input, Instant};
@@ -111,10 +111,6 @@ impl Carrier for Pipe {
 
     fn withdraw(&mut self, _: &mut Context, ticket: Ticket) -> bool {
         self.queue.withdraw(ticket)
-    }
-
-    fn errands(&self) -> usize {
-        self.queue.errands()
     }
 
     fn stderr(&self) -> Option<String> {
@@ -264,7 +260,7 @@ impl Peer {
     }
 
     fn stderr(&self) -> Option<String> {
-        Some(excerpt(self.stderr.as_bytes())).filter(|tail| !tail.is_empty())
+        Some(self.stderr.excerpt()).filter(|tail| !tail.is_empty())
     }
 
     fn obituary(&self) -> Error {

@@ -16,23 +16,17 @@ pub(super) struct Queue {
     /// Tickets only grow, so this is in order of arrival.
     waiting: Table<(Kind, Vec<u8>)>,
     writing: Vec<(Ticket, Kind)>,
-    errands: usize,
 }
 
 impl Queue {
     pub(super) fn push(&mut self, mut message: Outgoing) {
         message.body.push(b'\n');
-        self.errands += usize::from(message.kind == Kind::Errand);
         self.waiting.insert(message.ticket, (message.kind, message.body));
     }
 
     /// Says whether the message was still here.
     pub(super) fn withdraw(&mut self, ticket: Ticket) -> bool {
         self.waiting.remove(ticket).is_some()
-    }
-
-    pub(super) fn errands(&self) -> usize {
-        self.errands
     }
 
     pub(super) fn is_writing(&self) -> bool {
@@ -68,10 +62,11 @@ impl Queue {
         Some(batch.into())
     }
 
-    /// Ends the write, and yields the notices that were in it.
+    /// Ends the write, and yields the notices and replies that were in it.
     pub(super) fn end_write(&mut self) -> impl Iterator<Item = Ticket> {
-        self.errands -= self.writing.iter().filter(|(_, kind)| *kind == Kind::Errand).count();
-        self.writing.drain(..).filter(|(_, kind)| *kind == Kind::Notice).map(|(ticket, _)| ticket)
+        let awaited =
+            self.writing.drain(..).filter(|(_, kind)| matches!(kind, Kind::Notice | Kind::Reply));
+        awaited.map(|(ticket, _)| ticket)
     }
 
     /// Takes back a write of which no byte went. The pipe is broken, so only the tickets matter.

@@ -1,0 +1,52 @@
+//! The replies that a server's requests are owed.
+
+use std::time::Duration;
+
+use mcp_sansio::Instant;
+
+use super::{Ledger, Tag, require};
+
+/// Enough for a few tries, and for one that is never acknowledged.
+const RETRIES: Duration = Duration::from_secs(25);
+
+pub(super) struct Owed {
+    call: Tag,
+    /// The call's request in which the server asked.
+    wire_id: Option<u64>,
+    since: Instant,
+}
+
+impl Ledger<'_> {
+    /// The client has been given a request on behalf of a call.
+    pub(crate) fn requested(&mut self, id: String, call: Tag) {
+        let owed = Owed { call, wire_id: self.calls[call].wire_id, since: self.now };
+        self.owed.insert(id, owed);
+    }
+
+    /// The reply has been written, or acknowledged.
+    pub(crate) fn replied(&mut self, id: &str) {
+        self.owed.remove(id);
+    }
+
+    /// The client can't reply while it waits for the host, or is kept from its I/O.
+    pub(super) fn excuse_replies(&mut self) {
+        self.owed.values_mut().for_each(|owed| owed.since = self.now);
+    }
+
+    pub(super) fn check_replies(&mut self) {
+        let (calls, limit) = (&self.calls, self.setup.connect + RETRIES);
+        self.owed
+            .retain(|_, it| calls[it.call].is_pending() && calls[it.call].wire_id == it.wire_id);
+        let late = self
+            .owed
+            .iter()
+            .find(|(_, owed)| self.now - owed.since > limit)
+            .map(|(id, _)| id.clone());
+        require!(
+            self,
+            RepliesArrive,
+            late.is_none() || self.forged,
+            "request {late:?} gets no reply"
+        );
+    }
+}

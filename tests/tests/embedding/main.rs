@@ -1,0 +1,71 @@
+//! Runs the loop of `docs/embedding.md`.
+
+use mcp_sansio::{Config, Error, Json, Offer, Request, Version};
+use serde_json::{Value, json};
+
+include!("turn.rs");
+
+/// A host whose server asks a question in each call, and gives the answer back as the result.
+#[derive(Default)]
+struct Asked {
+    inputs: Vec<Input>,
+    call: Value,
+    outcome: Option<Result<Json, Error>>,
+}
+
+impl Host for Asked {
+    fn now(&self) -> Instant {
+        Instant::ZERO
+    }
+
+    fn perform(&mut self, action: Action) {
+        let (pipe, line) = match action {
+            Action::Open(pipe) => return self.inputs.push(Input::opened(pipe)),
+            Action::Write(pipe, line) => (pipe, line),
+            other => panic!("{other:?}"),
+        };
+        self.inputs.push(Input::written(pipe));
+        let message: Value = serde_json::from_slice(&line).unwrap();
+        let reply = match message["method"].as_str() {
+            Some("initialize") => json!({"id": message["id"], "result": {"capabilities": {}}}),
+            Some("tools/call") => {
+                self.call = message["id"].clone();
+                json!({"id": "question", "method": "roots/list"})
+            }
+            Some(_) => return,
+            None => json!({"id": self.call, "result": message["result"]}),
+        };
+        self.inputs.push(Input::data(pipe, format!("{reply}\n")));
+    }
+
+    fn take(&mut self, event: Event, session: &mut Session) {
+        match event {
+            Event::Question(question) => {
+                let answer = Json::encode(&json!({"roots": []})).unwrap();
+                session.answer(self.now(), question.id(), Ok(answer));
+            }
+            Event::Completed(_, outcome) => self.outcome = Some(outcome),
+            _ => {}
+        }
+    }
+
+    fn wait(&mut self, _: Option<Instant>) -> Vec<Input> {
+        assert!(self.outcome.is_some() || !self.inputs.is_empty(), "the loop stalls");
+        std::mem::take(&mut self.inputs)
+    }
+}
+
+#[test]
+fn the_page_s_loop_sends_an_answer_that_is_given_while_it_takes_events() {
+    let page = include_str!("../../../docs/embedding.md");
+    assert!(page.contains(include_str!("turn.rs")), "the page has another loop than turn.rs");
+
+    let legacy = Version::V2025_11_25;
+    let mut session = Session::new(Config::streams().versions(legacy..=legacy).offer(Offer::Roots));
+    let mut host = Asked::default();
+    session.request(Instant::ZERO, Request::call_tool("ask", ()));
+    while host.outcome.is_none() {
+        turn(&mut session, &mut host);
+    }
+    assert_eq!(host.outcome.unwrap().unwrap().to_string(), r#"{"roots":[]}"#);
+}

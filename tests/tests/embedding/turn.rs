@@ -1,0 +1,27 @@
+use mcp_sansio::{Action, Event, Input, Instant, Session};
+
+trait Host {
+    fn now(&self) -> Instant;
+    fn perform(&mut self, action: Action);
+    /// May use the session, to answer a question or to make a call.
+    fn take(&mut self, event: Event, session: &mut Session);
+    /// Blocks until there is input, or until the deadline.
+    fn wait(&mut self, deadline: Option<Instant>) -> Vec<Input>;
+}
+
+fn turn(session: &mut Session, host: &mut impl Host) {
+    // Taking an event can lead to an action, so wait only when there is neither.
+    loop {
+        session.handle_timeout(host.now());
+        if let Some(action) = session.poll_action() {
+            host.perform(action);
+        } else if let Some(event) = session.poll_event() {
+            host.take(event, session);
+        } else {
+            break;
+        }
+    }
+    for input in host.wait(session.poll_timeout()) {
+        session.handle_input(host.now(), input);
+    }
+}
