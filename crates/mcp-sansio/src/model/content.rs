@@ -96,11 +96,11 @@ record! {
         /// The [`id`](ToolUseContent::id) of the wish.
         tool_use_id: String = required("toolUseId"),
         /// The result, for the model.
-        content: Vec<Content> = payload("content", "[]"),
+        content: Vec<Content> = payload("content", "[]").whole(),
         /// The result, for programs.
         structured_content: Option<Json> = optional("structuredContent"),
         /// Whether the tool failed.
-        is_error: bool = optional("isError"),
+        is_error: bool = optional("isError").whole(),
         /// The `_meta` member.
         meta: Members = optional("_meta"),
     }
@@ -183,9 +183,6 @@ fn read_boxed<T: Record>(reader: &mut Reader<'_>) -> Result<Box<T>, Flaw> {
 }
 
 impl Field for Content {
-    /// A result with a block missing would pass for a whole one.
-    const DISPENSABLE: bool = false;
-
     fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
         // Most blocks are plain text, and most servers write those alike.
         if let Some(text) = reader.string_after(r#"{"type":"text","text":"#) {
@@ -254,9 +251,15 @@ impl MediaContent {
     }
 }
 
-/// Some encoders break lines, and some leave out the padding.
+/// Some encoders break lines, some leave out the padding, and some use the URL-safe alphabet.
 pub(super) fn from_base64(text: &str) -> Result<Vec<u8>, Error> {
-    let digits: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let digits = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    let standard = |byte| match byte {
+        b'-' => b'+',
+        b'_' => b'/',
+        byte => byte,
+    };
+    let digits: Vec<u8> = digits.map(standard).collect();
     let padding = digits.iter().rev().take_while(|&&byte| byte == b'=').count();
     STANDARD_NO_PAD.decode(&digits[..digits.len() - padding]).map_err(|cause| {
         codec::invalid_reply(format_args!("the server's data is not base64: {cause}"))

@@ -40,6 +40,14 @@
 //! | a content block that makes no sense | [`Content::Other`] |
 //! | any other item of a list that makes no sense | left out |
 //!
+//! # What is refused
+//!
+//! A reply that would only look whole is [`InvalidReply`](crate::ErrorKind::InvalidReply):
+//!
+//! - a tool's result with no `content`, `structuredContent` or `isError`, or whose `isError` makes no sense
+//! - a prompt with no `messages`, or a resource with no `contents`, or with one that makes no sense
+//! - a listing with unknown members in place of its items
+//!
 //! # Serde
 //!
 //! `Deserialize` makes the same repairs and reports none. Like [`Json`](crate::Json), the types work

@@ -60,7 +60,7 @@ record! {
         /// What the prompt is for.
         description: Option<String> = optional("description"),
         /// The messages, filled in.
-        messages: Vec<PromptMessage> = payload("messages", "[]"),
+        messages: Vec<PromptMessage> = outcome("messages", &[]),
         /// The kind of result.
         result_type: Option<ResultType> = optional("resultType"),
         /// The `_meta` member.

@@ -16,7 +16,7 @@ record! {
     /// A request for the next message of a conversation.
     CreateMessageRequest {
         /// The conversation so far.
-        messages: Vec<SamplingMessage> = required("messages"),
+        messages: Vec<SamplingMessage> = required("messages").whole(),
         /// The most tokens to sample. The specification requires it, but not every server sends it.
         max_tokens: Option<u64> = optional("maxTokens"),
         /// The system prompt that the server would like.
@@ -46,7 +46,7 @@ record! {
         /// Who says it.
         role: Role = defaulted("role", r#""user""#),
         /// What is said.
-        content: MessageContent = required("content"),
+        content: MessageContent = required("content").whole(),
         /// The `_meta` member.
         meta: Members = optional("_meta"),
     }
@@ -58,7 +58,7 @@ record! {
         /// Who says it.
         role: Role = defaulted("role", r#""assistant""#),
         /// What is said.
-        content: MessageContent = required("content"),
+        content: MessageContent = required("content").whole(),
         /// The name of the model that was sampled.
         model: String = defaulted("model", r#""""#),
         /// Why sampling stopped.

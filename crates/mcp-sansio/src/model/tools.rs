@@ -4,6 +4,7 @@ use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,7 +13,7 @@ use super::codec::{self, open_enum, record};
 use super::{Content, Icon, Members, ResultType, content};
 use crate::request::{Mode, unencodable};
 use crate::wire::{Object, Params, one_line, scan};
-use crate::{Error, ErrorKind, Json, Request};
+use crate::{Config, Error, ErrorKind, Json, Request};
 
 record! {
     /// Something that a server can do for a model.
@@ -79,11 +80,11 @@ record! {
     /// What a tool gave.
     CallToolResult {
         /// The result, for a model or a person.
-        content: Vec<Content> = payload("content", "[]"),
+        content: Vec<Content> = outcome("content", &["structuredContent", "isError"]),
         /// The result, for programs.
         structured_content: Option<Json> = optional("structuredContent"),
         /// Whether the tool failed. The content then says why.
-        is_error: bool = optional("isError"),
+        is_error: bool = optional("isError").whole(),
         /// The kind of result.
         result_type: Option<ResultType> = optional("resultType"),
         /// The `_meta` member.
@@ -133,6 +134,12 @@ impl<T> Request<T> {
     /// The method, such as `tools/call`.
     pub fn method(&self) -> &str {
         &self.method
+    }
+
+    /// The idle and the total timeout that the call has in a session with this `config`.
+    pub fn timeouts(&self, config: &Config) -> (Option<Duration>, Option<Duration>) {
+        let idle = self.options.idle_timeout.unwrap_or(config.idle_timeout);
+        (idle, self.options.total_timeout.unwrap_or(config.total_timeout))
     }
 
     /// The name of the tool, if the request calls one.

@@ -220,6 +220,35 @@ fn what_can_mean_nothing_is_refused() {
 }
 
 #[test]
+fn what_lacks_its_substance_is_no_empty_success() {
+    for text in ["{}", "[]", r#"{"toolResult":7}"#, r#"{"resultType":"complete","_meta":{}}"#] {
+        refused::<CallToolResult>(text, "CallToolResult.content is missing");
+        refused::<GetPromptResult>(text, "GetPromptResult.messages is missing");
+        refused::<ReadResourceResult>(text, "ReadResourceResult.contents is missing");
+    }
+    refused::<ListToolsResult>(r#"{"items":[{"name":"t"}]}"#, "ListToolsResult.tools is missing");
+    refused::<CompleteResult>(r#"{"values":["a"]}"#, "CompleteResult.completion is missing");
+    refused::<CallToolResult>(r#"{"content":[],"isError":"yes"}"#, "isError is not a boolean");
+
+    for text in [r#"{"content":null}"#, r#"{"isError":false}"#, r#"{"content":[],"isError":""}"#] {
+        let (result, reports) = decode::<CallToolResult>(text);
+        assert_eq!((result.content.len(), result.is_error, reports.len()), (0, false, 1), "{text}");
+    }
+    assert_eq!(decode::<ListToolsResult>("{}").0.tools, []);
+}
+
+#[test]
+fn a_conversation_or_a_resource_never_loses_a_part() {
+    let messages = r#"{"messages":[{"role":"user","content":"a"},{"role":"user"}]}"#;
+    refused::<GetPromptResult>(messages, "PromptMessage.content is missing");
+    refused::<CreateMessageRequest>(messages, "SamplingMessage.content is missing");
+    refused::<ReadResourceResult>(r#"{"contents":["text"]}"#, "contents is not an object");
+
+    let link = r#"{"content":[{"type":"resource_link","uri":"x:a","name":"a","icons":[7]}]}"#;
+    assert!(matches!(decode::<CallToolResult>(link).0.content[..], [Content::ResourceLink(_)]));
+}
+
+#[test]
 fn anything_acknowledges() {
     assert_eq!(decode::<()>("{}").1.len(), 0);
     assert_eq!(decode::<()>(r#""pong""#).1.len(), 1);
@@ -256,6 +285,7 @@ fn base64_as_encoders_write_it() {
         assert_eq!(bytes(members).unwrap(), b"hi");
     }
     assert_eq!(bytes(r#""text":"hi","blob":"""#).unwrap(), b"hi");
+    assert_eq!(bytes(r#""blob":"-_8""#).unwrap(), [0xfb, 0xff]);
     assert_eq!(bytes(r#""blob":"*""#), Err(ErrorKind::InvalidReply));
     assert_eq!(bytes(r#""blob":null"#), Err(ErrorKind::InvalidReply));
 }

@@ -13,9 +13,6 @@ use crate::Json;
 
 /// The type of a field of a record.
 pub(crate) trait Field: Default + PartialEq + Serialize {
-    /// Whether a list is still worth having without an item of this type that can't be read.
-    const DISPENSABLE: bool = true;
-
     fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw>;
 
     fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -160,7 +157,7 @@ impl<T: Field> Field for BTreeMap<String, T> {
 impl<T: Field> Field for Vec<T> {
     fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
         let mut list = Self::new();
-        read_list(reader, T::DISPENSABLE, &mut |reader| T::read(reader).map(|it| list.push(it)))?;
+        read_list(reader, &mut |reader| T::read(reader).map(|it| list.push(it)))?;
         Ok(list)
     }
 }
@@ -168,9 +165,9 @@ impl<T: Field> Field for Vec<T> {
 /// Not generic, so that there is one copy of it in a binary.
 fn read_list<'a>(
     reader: &mut Reader<'a>,
-    dispensable: bool,
     push: &mut dyn FnMut(&mut Reader<'a>) -> Result<(), Flaw>,
 ) -> Result<(), Flaw> {
+    let dispensable = !reader.needs_every_item;
     let (list, mut count) = (reader.place.1, 0_usize);
     let mut item = |reader: &mut Reader<'a>| {
         count += 1;

@@ -39,6 +39,8 @@ pub(crate) struct Reader<'a> {
     text: &'a str,
     at: usize,
     pub(super) place: Place,
+    /// Whether the member that is about to be read, if it is a list, is useless with an item left out.
+    pub(super) needs_every_item: bool,
     depth: usize,
     reports: usize,
     has_left_out: bool,
@@ -54,7 +56,17 @@ impl<'a> Reader<'a> {
         let place = (name, "");
         let text = simdutf8::basic::from_utf8(&source.0)
             .or(Err(Flaw { place, problem: "is not UTF-8" }))?;
-        Ok(Self { source, text, at: 0, place, depth: 0, reports: 0, has_left_out: false, report })
+        Ok(Self {
+            source,
+            text,
+            at: 0,
+            place,
+            needs_every_item: false,
+            depth: 0,
+            reports: 0,
+            has_left_out: false,
+            report,
+        })
     }
 
     pub(crate) fn flaw(&self, problem: &'static str) -> Flaw {

@@ -9,6 +9,7 @@ use serde::{Serialize, Serializer};
 use super::{Field, Flaw, Reader};
 use crate::Json;
 use crate::model::Members;
+use crate::wire::scan;
 
 /// A struct that [`record!`](super::record!) wrote. A `kind` is the `type` of a content block.
 pub(crate) trait Record: Sized {
@@ -23,11 +24,13 @@ pub(crate) struct Member {
     key: &'static str,
     need: Need,
     is_object: bool,
+    is_whole: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Need {
     Required,
+    Outcome(&'static [&'static str]),
     Payload(&'static str),
     Defaulted(&'static str),
     Optional,
@@ -36,10 +39,17 @@ enum Need {
 impl Member {
     /// The object means nothing without it.
     pub(crate) const fn required(key: &'static str) -> Self {
-        Self { key, need: Need::Required, is_object: false }
+        Self { key, need: Need::Required, is_object: false, is_whole: false }
     }
 
-    /// What the message is for. If it is absent it is the JSON `empty`, but it must make sense.
+    /// The list that makes a reply a result. It may be `null`, which is how Go writes an empty one,
+    /// but can be left out only if one of the members in `unless` is there.
+    pub(crate) const fn outcome(key: &'static str, unless: &'static [&'static str]) -> Self {
+        Self { need: Need::Outcome(unless), ..Self::required(key) }.whole()
+    }
+
+    /// What the message is for, which must make sense. If it is absent it is the JSON `empty`,
+    /// unless unknown members stand in its place.
     pub(crate) const fn payload(key: &'static str, empty: &'static str) -> Self {
         Self { need: Need::Payload(empty), ..Self::required(key) }
     }
@@ -59,6 +69,11 @@ impl Member {
         Self { is_object: true, ..self }
     }
 
+    /// For a value that can't be set aside, in whole or in part, without changing the message.
+    pub(crate) const fn whole(self) -> Self {
+        Self { is_whole: true, ..self }
+    }
+
     /// Says whether there was a value for the field.
     #[inline]
     fn read(
@@ -76,11 +91,16 @@ impl Member {
                 reader.object(|_, _| Ok(()))?;
                 return fill_from(slot, "{}");
             }
+            reader.needs_every_item = self.is_whole;
             slot.fill(reader)
         });
         match (outcome, self.need) {
             (Err(flaw), Need::Defaulted(_) | Need::Optional) => {
-                extra.insert(self.key.into(), reader.raw()?);
+                let value = reader.raw()?;
+                if self.is_whole && !scan::is_nothing(value.as_bytes()) {
+                    return Err(flaw);
+                }
+                extra.insert(self.key.into(), value);
                 reader.report(flaw, format_args!("kept {} among the unknown members", self.key));
                 Ok(false)
             }
@@ -88,15 +108,23 @@ impl Member {
         }
     }
 
-    fn read_absent(&self, reader: &mut Reader<'_>, slot: &mut dyn Slot) -> Result<(), Flaw> {
-        match self.need {
-            Need::Required => Err(reader.flaw("is missing")),
-            Need::Payload(default) | Need::Defaulted(default) => {
-                reader.repaired("is missing", default);
-                fill_from(slot, default)
-            }
-            Need::Optional => Ok(()),
-        }
+    /// `has` says whether the object had a key, if only with `null`.
+    fn read_absent(
+        &self,
+        reader: &mut Reader<'_>,
+        slot: &mut dyn Slot,
+        has: &dyn Fn(&str) -> bool,
+        extra: &Members,
+    ) -> Result<(), Flaw> {
+        let default = match self.need {
+            Need::Optional => return Ok(()),
+            Need::Defaulted(default) => default,
+            Need::Payload(empty) if has(self.key) || extra.is_empty() => empty,
+            Need::Outcome(unless) if has(self.key) || unless.iter().any(|key| has(key)) => "[]",
+            _ => return Err(reader.flaw("is missing")),
+        };
+        reader.repaired("is missing", default);
+        fill_from(slot, default)
     }
 }
 
@@ -141,10 +169,11 @@ pub(crate) fn read_members(
     slots: &mut [&mut dyn Slot],
     extra: &mut Members,
 ) -> Result<Spelled, Flaw> {
-    let (outside, mut spelled) = (reader.place, Spelled::default());
+    let (outside, mut spelled, mut keys) = (reader.place, Spelled::default(), Spelled::default());
     reader.object(|reader, key| {
         if let Some(index) = members.iter().position(|member| member.key == key) {
             reader.place = (name, members[index].key);
+            keys.0 |= 1 << index;
             spelled.0 |= u32::from(members[index].read(reader, slots[index], extra)?) << index;
             reader.place = outside;
         } else if has_kind && key == "type" {
@@ -154,10 +183,12 @@ pub(crate) fn read_members(
         }
         Ok(())
     })?;
+    let has =
+        |key: &str| members.iter().position(|it| it.key == key).is_some_and(|at| keys.has(at));
     for (index, member) in members.iter().enumerate() {
         if member.need != Need::Optional && !spelled.has(index) {
             reader.place = (name, member.key);
-            member.read_absent(reader, slots[index])?;
+            member.read_absent(reader, slots[index], &has, extra)?;
         }
     }
     reader.place = outside;

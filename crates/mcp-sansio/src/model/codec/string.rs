@@ -19,8 +19,10 @@ pub(super) fn plain(inside: &str) -> Option<&str> {
     (inside.as_bytes()[end] == b'"').then(|| &inside[..end])
 }
 
-/// Past this size a text is given room for the rest of the message, so that it never moves again.
+/// Past this size a text grows in strides, so that it seldom moves again. Room for the whole rest of
+/// the message would make many long texts cost their number times its size.
 const LONG: usize = 16 << 10;
+const STRIDE: usize = 32;
 
 /// From the start of a string's content: the text that it stands for, how many bytes it takes up
 /// with its closing quote, and whether half of a pair was replaced in it.
@@ -28,8 +30,9 @@ pub(super) fn unescape(inside: &str) -> Option<(String, usize, bool)> {
     let (mut text, mut rest, mut cut) = (String::with_capacity(64), inside, false);
     loop {
         let (plain, special) = rest.split_at(find_special(rest.as_bytes())?);
-        if text.len() + plain.len() > LONG {
-            text.reserve_exact(rest.len());
+        let needed = text.len() + plain.len();
+        if needed > LONG && needed + char::MAX.len_utf8() > text.capacity() {
+            text.reserve_exact(rest.len().min(needed.saturating_mul(STRIDE)));
         }
         text.push_str(plain);
         if special.starts_with('"') {
