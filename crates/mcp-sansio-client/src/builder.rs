@@ -106,7 +106,8 @@ impl<M> Builder<M> {
 
     /// Checks each tool call's structured result against the tool's `outputSchema`. One that breaks
     /// it fails the call as [`InvalidReply`](mcp_sansio::ErrorKind::InvalidReply), naming the path.
-    /// So does a schema that refers to another document, since no `$ref` is ever fetched.
+    /// So does a schema that refers to another document, since no `$ref` is ever fetched. A check
+    /// that would cost too much fails it as [`Limit`](mcp_sansio::ErrorKind::Limit).
     ///
     /// The client lists the tools when it needs their schemas, and keeps them until the list changes
     /// or its `ttlMs` passes, or for a minute if it has none. It doesn't check a tool's own errors,
@@ -151,18 +152,15 @@ impl<M> Builder<M> {
     }
 
     fn build_at(self, place: Place) -> Result<Client<M>, Error> {
+        let config = self.parts.config?;
         let shared = Shared {
-            hub: Mutex::new(Hub::new(
-                Session::new(self.parts.config?),
-                self.parts.max_backlog,
-                place,
-            )),
+            #[cfg(feature = "validate")]
+            schemas: self.parts.validates.then(|| crate::validate::Schemas::new(config.clone())),
+            hub: Mutex::new(Hub::new(Session::new(config), self.parts.max_backlog, place)),
             io: self.parts.io,
             server: self.parts.server,
             questions: self.parts.questions,
             credentials: self.parts.credentials,
-            #[cfg(feature = "validate")]
-            schemas: self.parts.validates.then(Default::default),
             origin: std::time::Instant::now(),
             built_hosted: place != Place::Nowhere,
         };

@@ -11,7 +11,7 @@
 //! | `notify` | `method`, `params`, `times` | Notifies as part of the call. Progress counts from 1. |
 //! | `broadcast` | `method`, `params`, `times` | Notifies the client's listening streams. |
 //! | `ask` | `method`, `params` | Asks a question and returns the answer, as JSON in text. |
-//! | `reply` | `result` | Returns that as its whole result. |
+//! | `reply` | `result`, `stop_listing` | Returns that as its whole result, and may leave `tools/list` unanswered from then on. |
 //! | `set_schema` | `schema` | Makes that the output schema of `reply`, and says the tools changed. |
 
 mod http;
@@ -95,12 +95,20 @@ struct Server {
     /// For each question asked as a request, the call that waits for the answer.
     asked: HashMap<String, (Value, Sink)>,
     output_schema: Option<Value>,
+    stopped_listing: bool,
 }
 
 impl Server {
     fn new(era: Era) -> Self {
         let (journal, listeners) = (Vec::new(), Vec::new());
-        Self { era, journal, listeners, asked: HashMap::new(), output_schema: None }
+        Self {
+            era,
+            journal,
+            listeners,
+            asked: HashMap::new(),
+            output_schema: None,
+            stopped_listing: false,
+        }
     }
 
     fn receive(&mut self, message: &Value, sink: &Sink) {
@@ -151,6 +159,7 @@ impl Server {
                 self.listeners.push((listen, Arc::clone(sink)));
                 return None;
             }
+            (_, "tools/list") if self.stopped_listing => return None,
             (_, "tools/list") => self.list_tools(),
             (_, "tools/call") => return self.call_tool(id, params, sink),
             _ => return Some(Err((-32601, format!("Method not found: {method}")))),

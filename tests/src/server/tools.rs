@@ -82,7 +82,10 @@ impl Server {
                     "inputRequests": {"question": {"method": method, "params": params}},
                 }),
             },
-            "reply" => arguments["result"].clone(),
+            "reply" => {
+                self.stopped_listing |= arguments["stop_listing"] == true;
+                arguments["result"].clone()
+            }
             "set_schema" => {
                 self.output_schema = arguments.get("schema").cloned();
                 self.broadcast("notifications/tools/list_changed", &params);

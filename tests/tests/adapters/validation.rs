@@ -1,10 +1,11 @@
 //! Structured results against their tool's output schema.
 
 use std::net::TcpListener;
+use std::time::Duration;
 
 use mcp_sansio_blocking::Client;
 use mcp_sansio_client::model::CallToolResult;
-use mcp_sansio_client::{Delivery, Error, ErrorKind, Value, json};
+use mcp_sansio_client::{Delivery, Error, ErrorKind, Request, Value, json};
 use mcp_sansio_tests::{each_adapter, each_setup, eventually};
 
 use crate::{received, stdio_server, text};
@@ -102,4 +103,74 @@ fn a_reference_is_followed_within_the_schema_and_never_fetched() {
     let error = reply(&client, json!({})).unwrap_err();
     assert!(error.to_string().contains("outputSchema is unusable"), "{error}");
     assert!(listener.accept().is_err());
+}
+
+#[test]
+fn the_wrong_leaf_of_a_recursive_union_is_named() {
+    let branch = |kind| {
+        let properties =
+            json!({"kind": {"const": kind}, "inner": {"$ref": "#"}, "n": {"minimum": 0}});
+        json!({"properties": properties})
+    };
+    let tree = |n| (0..40).fold(json!({"n": n}), |inner, _| json!({"kind": "c", "inner": inner}));
+    let client = validating_client();
+    set_schema(&client, json!({"anyOf": [branch("a"), branch("b"), branch("c")]}));
+    reply(&client, tree(1)).unwrap();
+    let message = reply(&client, tree(-1)).unwrap_err().to_string();
+    assert!(message.contains(&format!("structuredContent{}/n:", "/inner".repeat(40))), "{message}");
+}
+
+#[test]
+fn a_check_past_its_limit_fails_that_call_alone() {
+    let client = validating_client();
+    set_schema(&client, json!({"items": {"allOf": vec![json!({}); 2000]}}));
+    let error = reply(&client, json!(vec![1; 2000])).unwrap_err();
+    assert_eq!((error.kind(), error.delivery()), (ErrorKind::Limit, Delivery::Answered));
+    assert!(error.to_string().contains("steps"), "{error}");
+    reply(&client, json!([1])).unwrap();
+}
+
+fn reply_within(limit: Duration, stops_listing: bool) -> Request<CallToolResult> {
+    let result = json!({"content": [], "structuredContent": {}});
+    let arguments = json!({"result": result, "stop_listing": stops_listing});
+    Request::call_tool("reply", arguments).total_timeout(limit)
+}
+
+#[test]
+fn the_call_s_deadline_holds_for_the_listing() {
+    let client = validating_client();
+    client.connect().unwrap();
+    let error = client.send(reply_within(Duration::from_secs(1), true)).unwrap_err();
+    assert_eq!((error.kind(), error.delivery()), (ErrorKind::Timeout, Delivery::Answered));
+    assert!(error.to_string().contains("total_timeout"), "{error}");
+}
+
+#[test]
+fn a_result_that_came_in_time_waits_for_a_late_caller() {
+    let (client, limit) = (validating_client(), Duration::from_secs(1));
+    client.connect().unwrap();
+    let call = client.start(reply_within(limit, false));
+    std::thread::sleep(limit);
+    call.wait().unwrap();
+}
+
+#[test]
+fn null_is_checked_as_null() {
+    let client = validating_client();
+    set_schema(&client, json!({"type": ["object", "null"]}));
+    reply(&client, Value::Null).unwrap();
+    set_schema(&client, json!({"type": "object"}));
+    let message = reply(&client, Value::Null).unwrap_err().to_string();
+    assert!(message.contains(r#"is not of type "object""#), "{message}");
+}
+
+#[test]
+fn no_odd_spelling_gets_round_the_check() {
+    let client = validating_client();
+    set_schema(&client, json!({"type": "object"}));
+    let result = json!({"content": [], "structuredContent": 1, "task": {"taskId": "t"}});
+    let error = client.call_tool("reply", json!({"result": result})).unwrap_err();
+    assert!(error.to_string().contains("breaks its outputSchema"), "{error}");
+    set_schema(&client, json!(false));
+    assert_eq!(reply(&client, json!({})).unwrap_err().kind(), ErrorKind::InvalidReply);
 }

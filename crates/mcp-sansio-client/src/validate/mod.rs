@@ -1,0 +1,211 @@
+//! Which schema a tool's structured result is checked against, and when.
+
+mod schema;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use mcp_sansio::model::{FromResult, ListToolsResult, Members, TaskOutcome};
+use mcp_sansio::{
+    Change, Config, Delivery, Error, ErrorKind, Event, Instant, Json, Request, State,
+};
+
+use crate::io::BoxFuture;
+use crate::shared::{Hold, Shared, lock};
+use crate::{Async, Client};
+use schema::{Failure, Schema};
+
+/// How long a listing is trusted when the server doesn't say.
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(60);
+
+/// Counts the signs that the list of tools may have changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Edition(u64);
+
+impl Edition {
+    pub(crate) fn observe(&mut self, event: &Event) {
+        self.0 += u64::from(match event {
+            Event::Notification(note) => note.change() == Some(Change::Tools),
+            Event::Changed(_, Change::Missed) | Event::State(State::Connected) => true,
+            _ => false,
+        });
+    }
+}
+
+/// The latest listing's output schemas.
+pub(crate) struct Schemas {
+    config: Config,
+    listing: Mutex<Option<Arc<Listing>>>,
+}
+
+impl Schemas {
+    pub(crate) fn new(config: Config) -> Self {
+        Self { config, listing: Mutex::default() }
+    }
+}
+
+struct Listing {
+    edition: Edition,
+    expires: Instant,
+    tools: HashMap<String, Option<Listed>>,
+}
+
+struct Listed {
+    text: Json,
+    compiled: OnceLock<Schema>,
+}
+
+/// A call of a tool, whose timeouts hold for its check too.
+#[derive(Default)]
+pub(crate) struct ToolCall {
+    tool: String,
+    idle_timeout: Option<Duration>,
+    total_timeout: Option<Duration>,
+    deadline: Option<Instant>,
+    is_awaited: bool,
+}
+
+/// How far one call's check has got.
+pub(crate) enum Check {
+    None,
+    Due(ToolCall),
+    Running(BoxFuture<'static, Result<Json, Error>>),
+}
+
+impl Check {
+    pub(crate) fn of<T>(request: &Request<T>, hold: &Hold) -> Self {
+        let Some(schemas) = &hold.shared.schemas else { return Self::None };
+        if request.method() == Request::list_tools().method() {
+            // The host is about to see newer schemas, and will expect those.
+            lock(&schemas.listing).take();
+        }
+        let Some(tool) = request.tool_name() else { return Self::None };
+        let (idle_timeout, total_timeout) = request.timeouts(&schemas.config);
+        let deadline = total_timeout.map(|total| hold.shared.now() + total);
+        Self::Due(ToolCall { tool, idle_timeout, total_timeout, deadline, is_awaited: false })
+    }
+
+    /// Gives the call's result, which `poll_result` yields, once it has passed the check.
+    pub(crate) fn poll(
+        &mut self,
+        hold: &Arc<Hold>,
+        cx: &mut Context<'_>,
+        poll_result: impl FnOnce(&Context<'_>) -> Poll<Result<Json, Error>>,
+    ) -> Poll<Result<Json, Error>> {
+        let mut running = match self {
+            Self::None => return poll_result(cx),
+            Self::Running(running) => return running.as_mut().poll(cx),
+            Self::Due(call) => {
+                let is_first_poll = !std::mem::replace(&mut call.is_awaited, true);
+                let result = ready!(poll_result(cx))?;
+                if is_first_poll {
+                    // The check can't start without its caller, and a late one doesn't lose the result.
+                    call.deadline = call.total_timeout.map(|total| hold.shared.now() + total);
+                }
+                Box::pin(check(Client::new(Arc::clone(hold)), std::mem::take(call), result))
+            }
+        };
+        let outcome = running.as_mut().poll(cx);
+        *self = Self::Running(running);
+        outcome
+    }
+}
+
+async fn check(client: Client<Async>, call: ToolCall, result: Json) -> Result<Json, Error> {
+    let (shared, tool) = (client.shared(), &call.tool);
+    let Some(schemas) = &shared.schemas else { return Ok(result) };
+    let output = match TaskOutcome::from_result(&result, &mut drop)? {
+        TaskOutcome::Done(done) if done.is_error => return Ok(result),
+        TaskOutcome::Done(done) if done.structured_content.is_some() => done.structured_content,
+        // The model reads `null` as absent, and a result can have a member named `task`.
+        outcome => match result.decode::<Members>().unwrap_or_default().remove("structuredContent")
+        {
+            None if matches!(outcome, TaskOutcome::Task(_)) => return Ok(result),
+            output => output,
+        },
+    };
+
+    // Only a pass is taken from a kept listing. A failure may mean that the schema has changed.
+    let edition = shared.lock().tools_edition;
+    let kept = lock(&schemas.listing).clone();
+    if kept.is_some_and(|kept| {
+        (kept.edition == edition && shared.now() < kept.expires && kept.tools.contains_key(tool))
+            && kept.judge(&call, output.as_ref(), shared).is_ok()
+    }) {
+        return Ok(result);
+    }
+
+    let left = call.deadline.map(|deadline| deadline - shared.now());
+    let request = Request::list_tools().idle_timeout(call.idle_timeout).total_timeout(left);
+    let listed = client.send(request).await.map_err(|cause| {
+        answered(cause.kind(), format!("{tool:?} ran, but its output schema can't be had: {cause}"))
+    })?;
+    let listing = Arc::new(Listing::new(listed, edition, shared.now()));
+    *lock(&schemas.listing) = Some(Arc::clone(&listing));
+    listing.judge(&call, output.as_ref(), shared).map(|()| result)
+}
+
+impl Listing {
+    fn new(listed: ListToolsResult, edition: Edition, now: Instant) -> Self {
+        let tools = listed.tools.into_iter().map(|mut tool| {
+            // One that isn't an object is among the unknown members.
+            let text = tool.output_schema.or(tool.extra.remove("outputSchema"));
+            (tool.name, text.map(|text| Listed { text, compiled: OnceLock::new() }))
+        });
+        let lifetime = listed.ttl_ms.map_or(DEFAULT_LIFETIME, Duration::from_millis);
+        Self { edition, expires: now + lifetime, tools: tools.collect() }
+    }
+
+    /// An error says what is wrong, and shows none of the output's values.
+    fn judge(&self, call: &ToolCall, output: Option<&Json>, shared: &Shared) -> Result<(), Error> {
+        let Some(Some(listed)) = self.tools.get(&call.tool) else { return Ok(()) };
+        let idle_deadline = call.idle_timeout.map(|limit| shared.now() + limit);
+        let deadline = call.deadline.into_iter().chain(idle_deadline).min();
+        let is_late = || deadline.is_some_and(|deadline| deadline <= shared.now());
+        let (kind, flaw) = match output.map(|output| listed.check(output, &is_late)) {
+            Some(Ok(())) => return Ok(()),
+            None => (
+                ErrorKind::InvalidReply,
+                "has no structured content, though it has an outputSchema".into(),
+            ),
+            Some(Err(Failure::Invalid { path, flaw })) => (
+                ErrorKind::InvalidReply,
+                format!("breaks its outputSchema at structuredContent{path}: {flaw}"),
+            ),
+            Some(Err(Failure::Unusable(cause))) => (
+                ErrorKind::InvalidReply,
+                format!("can't be checked, as its outputSchema is unusable: {cause}"),
+            ),
+            Some(Err(Failure::Undecodable(cause))) => {
+                (ErrorKind::InvalidReply, format!("can't be checked: {cause}"))
+            }
+            Some(Err(Failure::Limit(cause))) => {
+                (ErrorKind::Limit, format!("can't be checked against its outputSchema: {cause}"))
+            }
+            Some(Err(Failure::Late)) => {
+                (ErrorKind::Timeout, "could not be checked before the call's deadline".into())
+            }
+        };
+        Err(answered(kind, format!("the result of {:?} {flaw}", call.tool)))
+    }
+}
+
+impl Listed {
+    fn check(&self, output: &Json, is_late: &dyn Fn() -> bool) -> Result<(), Failure> {
+        // No caller waits for another's compiling, which has another deadline.
+        let schema = match self.compiled.get() {
+            Some(schema) => schema,
+            None => {
+                let schema = Schema::compile(self.text.as_bytes(), is_late)?;
+                self.compiled.get_or_init(|| schema)
+            }
+        };
+        schema.check(output.as_bytes(), is_late).map(drop)
+    }
+}
+
+fn answered(kind: ErrorKind, message: String) -> Error {
+    Error::new(kind, message).with_delivery(Delivery::Answered)
+}
