@@ -49,10 +49,9 @@ impl Arguments {
     /// Gives each word its type. JSON goes as it is, and a word replaces its member of that name.
     pub(crate) fn typed(self, owner: &str, signature: &Signature<'_>) -> Outcome<Object> {
         let (mut object, parameters) = (self.json, &signature.parameters);
+        let shapes: BTreeMap<_, _> = parameters.iter().map(|it| (it.name, &it.shape)).collect();
         for (name, word) in self.words {
-            let listed = parameters.iter().find(|parameter| parameter.name == name);
-            let Some(shape) = listed.map(|listed| &listed.shape).or(signature.others.as_ref())
-            else {
+            let Some(shape) = shapes.get(&*name).copied().or(signature.others.as_ref()) else {
                 let known = parameters.iter().map(|parameter| parameter.name);
                 return Err(suggest::unknown(owner, "argument", &name, known));
             };

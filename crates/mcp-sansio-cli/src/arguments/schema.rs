@@ -2,8 +2,8 @@
 //!
 //! Ranges, patterns and the insides of arrays and objects are for the server to check.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::slice;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::{ptr, slice};
 
 use mcp_sansio::Json;
 use mcp_sansio::model::Prompt;
@@ -12,9 +12,10 @@ use serde_json::value::RawValue;
 
 use super::shape::{Kind, Shape};
 
-/// How many subschemas and choices one look-up visits, since references can form cycles. Past
-/// that, only `type` counts.
-const MAX_VISITS: usize = 512;
+/// How far references and branches are followed. Past that, only `type` counts.
+const MAX_DEPTH: usize = 64;
+/// How many choices the unions of one schema may gather. Past that, only their types count.
+const MAX_GATHERED: usize = 100_000;
 
 /// One named value that a tool, a prompt or a form takes.
 #[derive(Debug)]
@@ -54,7 +55,7 @@ impl Schema {
 
     pub(crate) fn signature(&self) -> Signature<'_> {
         let mut signature = Signature::of(&self.root);
-        signature.parameters.sort_by_key(|parameter| self.places.get(parameter.name));
+        signature.parameters.sort_by_cached_key(|parameter| self.places.get(parameter.name));
         signature
     }
 }
@@ -77,7 +78,7 @@ impl<'a> Signature<'a> {
     pub(crate) fn of_prompt(prompt: &'a Prompt) -> Self {
         let parameters = prompt.arguments.iter().map(|argument| Parameter {
             name: &argument.name,
-            shape: Shape::string(),
+            shape: Shape::of_kinds([Kind::String]),
             required: argument.required,
             description: argument.description.as_deref(),
             default: None,
@@ -87,14 +88,15 @@ impl<'a> Signature<'a> {
     }
 
     pub(super) fn of(root: &'a Value) -> Self {
-        let binding = parts(root, root, &["allOf"]);
+        let mut shapes = Shapes::new(root);
+        let binding = parts(root, &["allOf"]);
         let required: BTreeSet<&str> = binding
             .iter()
             .flat_map(|part| items(&part["required"]))
             .filter_map(Value::as_str)
             .collect();
 
-        let all = parts(root, root, &["allOf", "anyOf", "oneOf"]);
+        let all = parts(root, &["allOf", "anyOf", "oneOf"]);
         let mut schemas: BTreeMap<&str, Vec<&Value>> = BTreeMap::new();
         for (name, schema) in all.iter().filter_map(|part| part["properties"].as_object()).flatten()
         {
@@ -110,7 +112,7 @@ impl<'a> Signature<'a> {
                     .filter(|title| !title.replace(' ', "_").eq_ignore_ascii_case(name));
                 Parameter {
                     name,
-                    shape: shape(root, &schemas),
+                    shape: shapes.of_any(schemas.iter().copied(), 0),
                     required: required.contains(name) && default.is_none(),
                     description: schemas[0]["description"].as_str().or(title),
                     default: default.filter(|default| !default.is_null()),
@@ -126,7 +128,7 @@ impl<'a> Signature<'a> {
                 Some(Shape::default())
             }
             Some(Value::Bool(false)) => None,
-            Some(schema) => Some(shape(root, &[schema])),
+            Some(schema) => Some(shapes.of(schema, 0)),
             None => parameters.is_empty().then(Shape::default),
         };
         Self { parameters, others }
@@ -135,66 +137,66 @@ impl<'a> Signature<'a> {
 
 impl<'a> Shape<'a> {
     pub(crate) fn of(schema: &'a Value) -> Self {
-        shape(schema, &[schema])
+        Shapes::new(schema).of(schema, 0)
     }
 }
 
-/// `schema` and the subschemas that it reaches by local references and by these `keywords`.
-fn parts<'a>(root: &'a Value, schema: &'a Value, keywords: &[&str]) -> Vec<&'a Value> {
-    let (mut parts, mut next) = (vec![schema], 0);
+/// `root` and the subschemas that it reaches by local references and by these `keywords`, once each.
+fn parts<'a>(root: &'a Value, keywords: &[&str]) -> Vec<&'a Value> {
+    let (mut parts, mut next, mut seen) = (vec![root], 0, HashSet::from([ptr::from_ref(root)]));
     while let Some(&part) = parts.get(next) {
         let listed = keywords.iter().flat_map(|&keyword| items(&part[keyword]));
-        let room = MAX_VISITS - parts.len();
-        parts.extend(referent(root, part).into_iter().chain(listed).take(room));
+        parts.extend(referent(root, part).into_iter().chain(listed).filter(|&it| seen.insert(it)));
         next += 1;
     }
     parts
 }
 
-/// What a value can be that fits any of `schemas`.
-fn shape<'a>(root: &'a Value, schemas: &[&'a Value]) -> Shape<'a> {
-    let (mut shape, mut visits) = (Shape::default(), MAX_VISITS);
-    for schema in schemas {
-        shape.extend(kinds(root, schema, &mut visits));
-    }
-    shape
+/// The shapes of one schema's subschemas, each worked out once.
+struct Shapes<'a> {
+    root: &'a Value,
+    known: HashMap<*const Value, Shape<'a>>,
+    allowance: usize,
 }
 
-/// The most telling keyword decides.
-fn kinds<'a>(root: &'a Value, schema: &'a Value, visits: &mut usize) -> Vec<Kind<'a>> {
-    let mut afford = |count| visits.checked_sub(count).map(|left| *visits = left).is_some();
-    let choices = schema.get("const").map_or(items(&schema["enum"]), slice::from_ref);
-    let [any_of, one_of, all_of] =
-        ["anyOf", "oneOf", "allOf"].map(|keyword| items(&schema[keyword]));
-    if !afford(1 + any_of.len() + one_of.len() + all_of.len()) {
-        return vec![schema["type"].as_str().and_then(Kind::named).unwrap_or(Kind::Any)];
+impl<'a> Shapes<'a> {
+    fn new(root: &'a Value) -> Self {
+        Self { root, known: HashMap::new(), allowance: MAX_GATHERED }
     }
 
-    let mut found: Vec<_> = if !choices.is_empty() && afford(choices.len()) {
-        choices.iter().map(Kind::Exactly).collect()
-    } else {
-        any_of.iter().chain(one_of).flat_map(|branch| kinds(root, branch, visits)).collect()
-    };
-    if is_vague(&found) {
-        let names = [&schema["type"]].into_iter().chain(items(&schema["type"]));
-        let named: Vec<_> = names.filter_map(|name| Kind::named(name.as_str()?)).collect();
-        let inherited = referent(root, schema).into_iter().chain(all_of);
-        let inherited = inherited.map(|part| kinds(root, part, visits));
-        if let Some(telling) = [named].into_iter().chain(inherited).find(|kinds| !is_vague(kinds)) {
-            found = telling;
+    fn of(&mut self, schema: &'a Value, depth: usize) -> Shape<'a> {
+        if let Some(known) = self.known.get(&ptr::from_ref(schema)) {
+            return known.clone();
         }
+        let names = [&schema["type"]].into_iter().chain(items(&schema["type"]));
+        let named = Shape::of_kinds(names.filter_map(|name| Kind::named(name.as_str()?)));
+        let or_any = |shape: Shape<'a>| if shape.is_empty() { shape.or(Kind::Any) } else { shape };
+        // This is what a reference back to it finds.
+        self.known.insert(schema, or_any(named.clone()));
+        let shape =
+            or_any(if depth < MAX_DEPTH { self.told(schema, named, depth + 1) } else { named });
+        let shape = if schema["nullable"] == true { shape.or(Kind::Null) } else { shape };
+        self.known.insert(schema, shape.clone());
+        shape
     }
-    if found.is_empty() {
-        found.push(Kind::Any);
-    }
-    if schema["nullable"] == true {
-        found.push(Kind::Null);
-    }
-    found
-}
 
-fn is_vague(kinds: &[Kind<'_>]) -> bool {
-    kinds.is_empty() || kinds.contains(&Kind::Any)
+    /// What a value can be that fits any of `schemas`.
+    fn of_any(&mut self, schemas: impl Iterator<Item = &'a Value>, depth: usize) -> Shape<'a> {
+        let shapes: Vec<_> = schemas.map(|schema| self.of(schema, depth)).collect();
+        Shape::union(&shapes, &mut self.allowance)
+    }
+
+    /// The most telling keyword decides. `named` is what `type` says.
+    fn told(&mut self, schema: &'a Value, named: Shape<'a>, depth: usize) -> Shape<'a> {
+        let found = match schema.get("const").map_or(items(&schema["enum"]), slice::from_ref) {
+            [] => self.of_any(items(&schema["anyOf"]).iter().chain(items(&schema["oneOf"])), depth),
+            choices => Shape::of_choices(choices),
+        };
+        let inherited = referent(self.root, schema).into_iter().chain(items(&schema["allOf"]));
+        let inherited = inherited.map(|part| self.of(part, depth));
+        let mut all = [found.clone(), named].into_iter().chain(inherited);
+        all.find(|shape| !shape.is_vague()).unwrap_or(found)
+    }
 }
 
 /// No reference is ever fetched.

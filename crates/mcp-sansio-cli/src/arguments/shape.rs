@@ -1,37 +1,102 @@
 //! Turns a typed word into the JSON value that is wanted.
 
 use std::fmt;
+use std::rc::Rc;
 
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::suggest;
+use crate::escape;
 
-/// One thing that a value may be.
+/// With more choices than this, only their types count.
+const MAX_CHOICES: usize = 512;
+const MAX_SHOWN_CHOICES: usize = 12;
+const MAX_SHOWN_CHARS: usize = 100;
+
+/// A type that a value may have.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind<'a> {
-    Exactly(&'a Value),
-    Null,
-    Boolean,
+pub(super) enum Kind {
+    String,
     Integer,
     Number,
+    Boolean,
     Array,
     Object,
-    String,
     Any,
+    Null,
 }
 
-/// The kinds that a value may be. With none, it may be anything.
+const KINDS: [(Kind, &str); 8] = [
+    (Kind::String, "string"),
+    (Kind::Integer, "integer"),
+    (Kind::Number, "number"),
+    (Kind::Boolean, "boolean"),
+    (Kind::Array, "array"),
+    (Kind::Object, "object"),
+    (Kind::Any, "any"),
+    (Kind::Null, "null"),
+];
+
+/// What a value may be: of one of some kinds, or one of some choices. With neither, anything.
+/// It is cheap to clone, since any number of properties can share one.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Shape<'a>(Vec<Kind<'a>>);
+pub(crate) struct Shape<'a> {
+    /// A bit for each [`Kind`].
+    kinds: u8,
+    choices: Rc<[&'a Value]>,
+    kinds_of_choices: u8,
+}
 
 impl<'a> Shape<'a> {
-    pub(super) fn string() -> Self {
-        Self(vec![Kind::String])
+    pub(super) fn of_kinds(kinds: impl IntoIterator<Item = Kind>) -> Self {
+        Self { kinds: kinds.into_iter().fold(0, |all, kind| all | kind.bit()), ..Self::default() }
     }
 
-    pub(super) fn extend(&mut self, kinds: Vec<Kind<'a>>) {
-        self.0.extend(kinds);
+    pub(super) fn of_choices(choices: &'a [Value]) -> Self {
+        let loose = Self::of_kinds(choices.iter().map(Kind::of));
+        match choices.len() {
+            ..=MAX_CHOICES => {
+                Self { kinds: 0, choices: choices.iter().collect(), kinds_of_choices: loose.kinds }
+            }
+            _ => loose,
+        }
+    }
+
+    /// What fits any of `shapes`. The choices that it copies are taken from `allowance`.
+    pub(super) fn union(shapes: &[Self], allowance: &mut usize) -> Self {
+        let kinds = shapes.iter().fold(0, |all, shape| all | shape.kinds);
+        let kinds_of_choices = shapes.iter().fold(0, |all, shape| all | shape.kinds_of_choices);
+        let count: usize = shapes.iter().map(|shape| shape.choices.len()).sum();
+        let choices = match shapes.iter().find(|shape| shape.choices.len() == count) {
+            Some(only) => Rc::clone(&only.choices),
+            None if count <= MAX_CHOICES.min(*allowance) => {
+                *allowance -= count;
+                shapes.iter().flat_map(|shape| shape.choices.iter().copied()).collect()
+            }
+            None => return Self { kinds: kinds | kinds_of_choices, ..Self::default() },
+        };
+        Self { kinds, choices, kinds_of_choices }
+    }
+
+    pub(super) fn or(self, kind: Kind) -> Self {
+        Self { kinds: self.kinds | kind.bit(), ..self }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.kinds == 0 && self.choices.is_empty()
+    }
+
+    pub(super) fn is_vague(&self) -> bool {
+        self.is_empty() || self.has(Kind::Any)
+    }
+
+    /// Whether values are written as JSON, which takes quoting in a shell.
+    pub(super) fn is_compound(&self) -> bool {
+        self.has(Kind::Array) || self.has(Kind::Object)
+    }
+
+    fn has(&self, kind: Kind) -> bool {
+        self.kinds & kind.bit() != 0
     }
 
     /// The value as JSON text, so that a number keeps every digit.
@@ -39,49 +104,55 @@ impl<'a> Shape<'a> {
     /// A word that is spelled exactly as JSON of a wanted kind is that; failing that it is a string
     /// if one will do; and only then are looser spellings tried. So `007` is 7 only where it must be.
     pub(crate) fn read(&self, word: &str) -> Option<Box<RawValue>> {
-        let kinds = if self.0.is_empty() { &[Kind::Any] } else { self.0.as_slice() };
         let as_json = |text: &str| {
             let json: Box<RawValue> = serde_json::from_str(text).ok()?;
-            kinds.iter().any(|kind| kind.admits(json.get())).then_some(json)
+            self.admits(json.get()).then_some(json)
         };
         let as_string = || {
-            let fits = kinds.iter().any(|kind| match kind {
-                Kind::Exactly(choice) => *choice == word,
-                kind => matches!(kind, Kind::String | Kind::Any),
-            });
+            let is_choice = || self.choices.iter().any(|choice| *choice == word);
+            let fits = self.is_vague() || self.has(Kind::String) || is_choice();
             to_raw_value(word).ok().filter(|_| fits)
         };
         as_json(word).or_else(as_string).or_else(|| as_json(&respell(word)?))
     }
 
-    /// Whether values are written as JSON, which takes quoting in a shell.
-    pub(super) fn is_compound(&self) -> bool {
-        self.0.iter().any(|kind| matches!(kind, Kind::Array | Kind::Object))
+    /// Whether this valid JSON fits. Quotes that reach the command are part of a string.
+    fn admits(&self, json: &str) -> bool {
+        let is_choice = |value: Value| {
+            (self.choices.iter())
+                .any(|&it| value == *it || (it.is_f64() && value.as_f64() == it.as_f64()))
+        };
+        !json.starts_with('"')
+            && (self.is_vague()
+                || KINDS.iter().any(|&(kind, _)| self.has(kind) && kind.admits(json))
+                || serde_json::from_str(json).is_ok_and(is_choice))
     }
 }
 
-impl Kind<'_> {
+impl Kind {
     pub(super) fn named(name: &str) -> Option<Self> {
-        let types = [
-            Self::Null,
-            Self::Boolean,
-            Self::Integer,
-            Self::Number,
-            Self::Array,
-            Self::Object,
-            Self::String,
-        ];
-        types.into_iter().find(|kind| kind.to_string().eq_ignore_ascii_case(name))
+        KINDS.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|&(kind, _)| kind)
     }
 
-    /// Whether this valid JSON is of this kind. Quotes that reach the command are part of a string.
+    fn of(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(_) => Self::Boolean,
+            Value::Number(number) if number.is_f64() => Self::Number,
+            Value::Number(_) => Self::Integer,
+            Value::String(_) => Self::String,
+            Value::Array(_) => Self::Array,
+            Value::Object(_) => Self::Object,
+        }
+    }
+
+    fn bit(self) -> u8 {
+        1 << self as u8
+    }
+
     fn admits(self, json: &str) -> bool {
         let is_integer = || is_digits(json.trim_start_matches('-'));
         match self {
-            _ if json.starts_with('"') => false,
-            Self::Exactly(choice) => serde_json::from_str(json).is_ok_and(|value: Value| {
-                value == *choice || (choice.is_f64() && value.as_f64() == choice.as_f64())
-            }),
             Self::Null => json == "null",
             Self::Boolean => matches!(json, "true" | "false"),
             Self::Integer => is_integer(),
@@ -120,32 +191,45 @@ fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-impl fmt::Display for Kind<'_> {
+/// As in `integer or null`, or `one of "fast", "slow"`. However large the choices, it is short.
+impl fmt::Display for Shape<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Exactly(choice) => return choice.fmt(f),
-            Self::Null => "null",
-            Self::Boolean => "boolean",
-            Self::Integer => "integer",
-            Self::Number => "number",
-            Self::Array => "array",
-            Self::Object => "object",
-            Self::String => "string",
-            Self::Any => "any",
-        })
+        let shown = &self.choices[..self.choices.len().min(MAX_SHOWN_CHOICES)];
+        let kinds = KINDS.iter().filter(|&&(kind, _)| self.has(kind)).map(|&(_, name)| name.into());
+        let mut names: Vec<String> = shown.iter().map(|it| brief(it)).chain(kinds).collect();
+        names.dedup();
+        match (names.len(), self.choices.len() - shown.len()) {
+            (0, _) => f.write_str("any"),
+            (1 | 2, 0) => f.write_str(&names.join(" or ")),
+            (_, 0) => write!(f, "one of {}", escape::line(&names.join(", "))),
+            (_, more) => write!(f, "one of {} and {more} more", escape::line(&names.join(", "))),
+        }
     }
 }
 
-/// As in `integer or null`, or `one of "fast", "slow"`.
-impl fmt::Display for Shape<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut names: Vec<String> = self.0.iter().map(Kind::to_string).collect();
-        names.dedup();
-        let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        match names.len() {
-            0 => Kind::Any.fmt(f),
-            1 | 2 => f.write_str(&names.join(" or ")),
-            _ => write!(f, "one of {}", suggest::list(&names)),
+fn brief(choice: &Value) -> String {
+    match choice {
+        _ if is_short(choice, &mut { MAX_SHOWN_CHARS }) => choice.to_string(),
+        Value::String(text) => {
+            let mut chars = text.chars();
+            let start: String = chars.by_ref().take(MAX_SHOWN_CHARS).collect();
+            Value::from(start + chars.next().map_or("", |_| "…")).to_string()
         }
+        Value::Array(_) => "[…]".into(),
+        _ => "{…}".into(),
+    }
+}
+
+/// Looks at no more of `value` than there is `room` for.
+fn is_short(value: &Value, room: &mut usize) -> bool {
+    let take = |room: &mut usize, size| room.checked_sub(size).map(|left| *room = left).is_some();
+    match value {
+        Value::String(text) => take(room, 1 + text.len()),
+        Value::Array(items) => take(room, 1) && items.iter().all(|item| is_short(item, room)),
+        Value::Object(members) => {
+            take(room, 1)
+                && members.iter().all(|(key, it)| take(room, key.len()) && is_short(it, room))
+        }
+        _ => take(room, 1),
     }
 }

@@ -1,4 +1,4 @@
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Arguments, Signature};
 
@@ -76,7 +76,7 @@ fn choices_past_the_limit_are_left_to_the_server() {
     let branches: Vec<Value> = numbers.iter().map(|number| json!({"const": number})).collect();
     check(json!({"type": "string", "enum": numbers}), &[("1999", r#""1999""#)]);
     check(json!({"type": "string", "oneOf": branches[..200]}), &[("199", r#""199""#)]);
-    check(json!({"type": "string", "oneOf": branches}), &[("1999", r#""1999""#)]);
+    check(json!({"oneOf": branches}), &[("1999", r#""1999""#), ("2000", r#""2000""#)]);
 }
 
 #[test]
@@ -126,4 +126,54 @@ fn other_names_pass_where_the_schema_invites_them() {
     assert_eq!(sent(&strings, &[("b", "1")]).unwrap(), r#"{"b":"1"}"#);
     assert_eq!(sent(&json!({"type": "object"}), &[("b", "1")]).unwrap(), r#"{"b":1}"#);
     assert!(sent(&json!({"additionalProperties": false}), &[("b", "1")]).is_err());
+}
+
+#[test]
+fn fractions_keep_every_digit() {
+    let words = ["0.1000000000000000000000000001", "1.50", "1e2", "[12345678901234567890123.0]"];
+    check(json!({"type": ["number", "array"]}), &words.map(|word| (word, word)));
+    check(json!({}), &words.map(|word| (word, word)));
+}
+
+/// `size` properties refer to the first of `definitions`.
+fn sharing(size: usize, definitions: impl IntoIterator<Item = Value>) -> Value {
+    let property = |n| (format!("p{n}"), json!({"anyOf": [to(0), {"const": true}]}));
+    let properties: Map<_, _> = (0..size).map(property).collect();
+    json!({"properties": properties, "$defs": Value::from_iter(definitions), "allOf": [{"$ref": "#"}]})
+}
+
+fn to(index: usize) -> Value {
+    json!({"$ref": format!("#/$defs/{index}")})
+}
+
+#[test]
+fn ten_times_the_schema_and_words_take_about_ten_times_the_memory() {
+    let kinds: [fn(usize) -> Value; 6] = [
+        |n| sharing(n, [json!({"$ref": "#/$defs/0", "type": vec!["x"; n]})]),
+        |n| sharing(n, (1..n).map(|next| json!({"anyOf": [to(next), to(next)]}))),
+        |n| sharing(n, (1..n).map(|next| json!({"allOf": [to(next), to(next)]}))),
+        |n| sharing(n, [json!({"oneOf": Value::from_iter((0..n).map(|n| json!({"const": n})))})]),
+        |n| sharing(n, [json!({"enum": Value::from_iter(0..n)})]),
+        |n| sharing(n, [json!({"enum": [1, "long".repeat(n), vec![0; n]]})]),
+    ];
+    for (kind, schema) in kinds.into_iter().enumerate() {
+        let [small, large] = [300, 3000].map(|size| {
+            let (schema, mut arguments) = (schema(size), Arguments::default());
+            (0..size).for_each(|n| arguments.add_word(&format!("p{n}"), "1").unwrap());
+            let cost = allocation_counter::measure(|| {
+                let signature = Signature::of(&schema);
+                assert!(signature.parameters.iter().all(|it| it.usage().len() < 200));
+                assert_eq!(arguments.typed("the tool", &signature).unwrap().len(), size);
+            });
+            cost.bytes_total
+        });
+        assert!(large < 15 * small, "kind {kind}: {small} and {large} bytes");
+    }
+}
+
+#[test]
+fn a_shared_list_of_choices_holds_for_every_property() {
+    let schema = sharing(100, [json!({"enum": Value::from_iter(0..500)})]);
+    assert_eq!(sent(&schema, &[("p99", "499")]).unwrap(), r#"{"p99":499}"#);
+    assert!(sent(&schema, &[("p99", "500")]).unwrap_err().contains("10, 11 and 489 more"));
 }
