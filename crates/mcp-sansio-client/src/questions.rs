@@ -190,7 +190,8 @@ impl Questions {
     }
 
     fn withdraw_where(&self, chosen: impl Fn(QuestionId) -> bool) {
-        let running = lock(&self.running).clone();
-        running.iter().filter(|(id, _)| chosen(*id)).for_each(|(_, flag)| flag.raise());
+        let running: Vec<_> =
+            lock(&self.running).iter().filter(|it| chosen(it.0)).cloned().collect();
+        running.iter().for_each(|(_, flag)| flag.raise());
     }
 }
