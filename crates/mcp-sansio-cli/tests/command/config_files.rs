@@ -2,7 +2,8 @@
 
 use std::{env, fs};
 
-use serde_json::{Value, json};
+use mcp_sansio_blocking::config_file;
+use serde_json::{Map, Value, json};
 
 use crate::run::{Ran, SERVE, Sandbox};
 use crate::web::{self, KEY};
@@ -14,6 +15,9 @@ crate::trials![
     remote_servers_have_types_and_headers,
     a_bad_entry_costs_only_itself,
     a_bad_file_is_named_with_its_flaw,
+    each_limit_is_named,
+    an_error_quotes_no_secret,
+    entries_that_are_not_used_cost_only_their_text,
 ];
 
 fn program() -> Value {
@@ -155,4 +159,53 @@ fn a_bad_file_is_named_with_its_flaw() {
         sandbox.write("mcp.json", content);
         tools().says(flaw);
     }
+}
+
+/// Runs `tools` with a file whose only entry is `entry`, and with `KEY` in the variable `TOKEN`.
+fn refusal(sandbox: &Sandbox, entry: Value) -> Ran {
+    sandbox.write("mcp.json", json!({"servers": {"s": entry}}).to_string());
+    let mut command = sandbox.command(&["tools", "--config", "mcp.json"]);
+    Ran::after(command.env("TOKEN", KEY).spawn().unwrap()).exits(2)
+}
+
+fn each_limit_is_named() {
+    let sandbox = Sandbox::new();
+    let args = vec!["${TOKEN}".repeat(1000); 2000 / KEY.len()];
+    refusal(&sandbox, json!({"command": "x", "args": args})).says("values past the limit of 1 MiB");
+    sandbox.write("big.env", "A=1\n".repeat(300_000));
+    refusal(&sandbox, json!({"command": "x", "envFile": "big.env"})).says("limit of 1 MiB");
+    for (text, limit) in [("[".repeat(100_000), "of 128"), ("[],".repeat(700_000), "JSON tokens")] {
+        sandbox.write("mcp.json", format!("[{text}"));
+        sandbox.run(&["tools", "--config", "mcp.json"]).exits(2).says(limit);
+    }
+    if cfg!(unix) {
+        refusal(&sandbox, json!({"command": "x", "envFile": "/dev/zero"})).says("limit of 1 MiB");
+        sandbox.run(&["tools", "--config", "/dev/zero"]).exits(2).says("limit of 64 MiB");
+    }
+}
+
+fn an_error_quotes_no_secret() {
+    for entry in [
+        json!({"type": "${TOKEN}"}),
+        json!({"command": "x", "envFile": "${TOKEN}"}),
+        json!({"command": "x", "env": {format!("A={KEY}"): []}}),
+        json!({"url": "http://[${TOKEN}"}),
+    ] {
+        let said = refusal(&Sandbox::new(), entry).stderr;
+        assert!(!said.to_lowercase().contains(&KEY.to_lowercase()), "{said}");
+    }
+}
+
+fn entries_that_are_not_used_cost_only_their_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mcp.json");
+    let [small, large] = [100, 1000].map(|size| {
+        let entry = |n| (format!("s{n}"), json!({"command": "x", "envFile": "shared.env"}));
+        let servers: Map<_, _> = (0..size).map(entry).collect();
+        fs::write(&path, json!({"servers": servers}).to_string()).unwrap();
+        fs::write(folder.path().join("shared.env"), "A=1\n".repeat(size)).unwrap();
+        let read = || drop(config_file::read(&path).unwrap()[0].server().unwrap());
+        allocation_counter::measure(read).bytes_total
+    });
+    assert!(large < 15 * small, "{small} and {large} bytes");
 }

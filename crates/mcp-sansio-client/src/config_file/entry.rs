@@ -1,13 +1,16 @@
 //! One server's settings, as each application spells them.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use jsonc_parser::ast::{Object, Value};
 use mcp_sansio::HttpTransport;
 
-use super::variables::Variables;
-use super::{env_file, member, read_text};
+use super::variables::{MAX_EXPANDED_BYTES, Variables};
+use super::{env_file, member, text};
 use crate::Server;
+
+const MAX_ENV_FILE_MIB: u64 = 1;
 
 pub(super) fn is_disabled(settings: &Value<'_>) -> bool {
     let flag = |key| scalar(member(settings.as_object()?, key)?);
@@ -17,14 +20,15 @@ pub(super) fn is_disabled(settings: &Value<'_>) -> bool {
 /// An error names the key at fault but not its value, which can be a secret.
 pub(super) fn server(settings: &Value<'_>, variables: &Variables) -> Result<Server, String> {
     let object = settings.as_object().ok_or("its settings must be an object")?;
-    let settings = Settings { object, variables };
+    let settings = Settings { object, variables, room: MAX_EXPANDED_BYTES.into() };
     let kind = settings.text("type")?.map(|kind| kind.to_lowercase().replace(['-', '_'], ""));
     let server = match kind.as_deref() {
         Some("stdio") => settings.process(),
         Some("http") => settings.remote(HttpTransport::Auto),
         Some("streamablehttp") => settings.remote(HttpTransport::Streamable),
         Some("sse") => settings.remote(HttpTransport::Sse),
-        Some(other) => {
+        Some(_) => {
+            let other = settings.written("type");
             Err(format!("the type {other:?} is not stdio, http, streamable-http or sse"))
         }
         None => match (member(object, "command"), settings.url_key()) {
@@ -43,6 +47,8 @@ pub(super) fn server(settings: &Value<'_>, variables: &Variables) -> Result<Serv
 struct Settings<'a> {
     object: &'a Object<'a>,
     variables: &'a Variables,
+    /// How many more bytes its values may come to.
+    room: Cell<usize>,
 }
 
 impl Settings<'_> {
@@ -62,7 +68,7 @@ impl Settings<'_> {
         let program = self.path("command")?.ok_or(r#"it has no "command""#)?;
         let args = self.args()?;
         // Cursor takes a whole line, as in "npx -y server". A path with spaces is not one.
-        let written = member(self.object, "command").and_then(scalar).unwrap_or_default();
+        let written = self.written("command");
         match written.trim().split_once(' ') {
             Some((first, rest)) if args.is_empty() && !first.contains(['/', '\\', '$']) => {
                 if written.contains(['"', '\'']) {
@@ -102,9 +108,13 @@ impl Settings<'_> {
     fn env_file(&self) -> Result<Vec<(String, String)>, String> {
         let Some(path) = self.path("envFile")? else { return Ok(Vec::new()) };
         let path = self.variables.workspace().join(path);
-        read_text(&path)
+        let shown = match self.written("envFile") {
+            written if written.contains("${") => written.into(),
+            _ => path.display().to_string(),
+        };
+        text::read(&path, MAX_ENV_FILE_MIB)
             .and_then(|text| env_file::parse(&text))
-            .map_err(|cause| format!("its envFile {}: {cause}", path.display()))
+            .map_err(|cause| format!("its envFile {shown}: {cause}"))
     }
 
     fn pairs(&self, key: &str) -> Result<Vec<(String, String)>, String> {
@@ -113,7 +123,9 @@ impl Settings<'_> {
         let set = pairs.properties.iter().filter(|pair| pair.value.as_null_keyword().is_none());
         set.map(|pair| {
             let name = pair.name.as_str();
-            Ok((name.into(), self.value(&format!("{key}.{name}"), &pair.value)?))
+            // A value may have been pasted with its name.
+            let shown = name.split([':', '=', ' ']).next().unwrap_or_default();
+            Ok((name.into(), self.value(&format!("{key}.{shown}"), &pair.value)?))
         })
         .collect()
     }
@@ -124,6 +136,11 @@ impl Settings<'_> {
             return Err(format!(r"{key:?} has a control character; in JSON, write \ as \\"));
         }
         Ok(Some(self.variables.resolve_tilde(&text)))
+    }
+
+    /// A setting with its variables left in, and so with no secret from the environment.
+    fn written(&self, key: &str) -> &str {
+        member(self.object, key).and_then(scalar).unwrap_or_default()
     }
 
     /// A setting without the spaces around it, unless nothing else is left.
@@ -137,7 +154,10 @@ impl Settings<'_> {
     }
 
     fn expand(&self, place: &str, text: &str) -> Result<String, String> {
-        self.variables.expand(text).map_err(|cause| format!("{place:?} {cause}"))
+        let value = self.variables.expand(text, self.room.get());
+        let value = value.map_err(|cause| format!("{place:?} {cause}"))?;
+        self.room.set(self.room.get() - value.len());
+        Ok(value)
     }
 }
 

@@ -13,15 +13,17 @@
 
 mod entry;
 mod env_file;
+mod text;
 mod variables;
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jsonc_parser::ast::{Object, ObjectProp, Value};
-use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonc_parser::common::Ranged;
 use mcp_sansio::{Error, ErrorKind};
 
 use crate::Server;
@@ -40,11 +42,19 @@ const LISTS: [&[&str]; 6] = [
 ];
 
 /// One named server of a config file.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Entry {
     name: String,
     disabled: bool,
-    server: Result<Server, Error>,
+    file: Arc<File>,
+    /// Where its settings stand in the file's text.
+    settings: Range<usize>,
+}
+
+struct File {
+    path: PathBuf,
+    text: String,
+    variables: Variables,
 }
 
 impl Entry {
@@ -60,57 +70,56 @@ impl Entry {
 
     /// How to reach it.
     ///
+    /// Its `envFile` is read now, and variables such as `${HOME}`, `${PORT:-80}`, `${env:KEY}` and
+    /// `${workspaceFolder}` are replaced, from this process's environment and the file's place.
+    ///
     /// # Errors
-    /// [`ErrorKind::InvalidInput`] if the entry is disabled or wrong, or uses a variable that has
-    /// no value. The message names the file, the server and the cause.
+    /// [`ErrorKind::InvalidInput`] if the entry is disabled or wrong, uses a variable that has no
+    /// value, or its values or its `envFile` are over 1 MiB. The message names the file, the server
+    /// and the cause.
     pub fn server(&self) -> Result<Server, Error> {
-        self.server.clone()
+        let Self { name, file, .. } = self;
+        let server = match self.disabled {
+            true => Err("it is disabled".into()),
+            false => text::parse(&file.text[self.settings.clone()])
+                .and_then(|settings| entry::server(&settings, &file.variables)),
+        };
+        server.map_err(|cause| invalid(&file.path, &format!("server {name:?}: {cause}")))
+    }
+}
+
+/// Leaves out the settings, which can hold secrets.
+impl fmt::Debug for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, disabled, .. } = self;
+        f.debug_struct("Entry")
+            .field("name", name)
+            .field("disabled", disabled)
+            .finish_non_exhaustive()
     }
 }
 
 /// Reads the servers of a JSON file, in its order. Comments and trailing commas are allowed.
 ///
-/// Variables such as `${HOME}`, `${PORT:-80}`, `${env:KEY}` and `${workspaceFolder}` are replaced
-/// now, from this process's environment and the file's place. Nothing is launched. A config file
-/// names programs to run, so read only one that the user trusts.
+/// Nothing is launched. A config file names programs to run, so read only one that the user trusts.
 ///
 /// # Errors
-/// [`ErrorKind::InvalidInput`] if the file can't be read, is over 64 MiB, isn't JSON or has no list
-/// of servers. A bad entry costs only itself: see [`Entry::server`].
+/// [`ErrorKind::InvalidInput`] if the file can't be read, isn't JSON or has no list of servers, or
+/// is over 64 MiB, 2 million tokens or 128 levels. A bad entry costs only itself: see
+/// [`Entry::server`].
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<Entry>, Error> {
     let path = path.as_ref();
-    let text = read_text(path).map_err(|cause| invalid(path, &cause))?;
-    parse(&text, path, &Variables::for_file(path)).map_err(|cause| invalid(path, &cause))
+    let entries = text::read(path, MAX_FILE_MIB).and_then(|text| entries(text, path));
+    entries.map_err(|cause| invalid(path, &cause))
 }
 
 fn invalid(path: &Path, cause: &str) -> Error {
     Error::new(ErrorKind::InvalidInput, format!("{}: {cause}", path.display()))
 }
 
-fn read_text(path: &Path) -> Result<String, String> {
-    let (limit, mut bytes) = (MAX_FILE_MIB << 20, Vec::new());
-    let length = File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|cause| cause.to_string())?;
-    if length as u64 > limit {
-        return Err(format!("it is larger than the limit of {MAX_FILE_MIB} MiB"));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err("it is not UTF-8 text; save it as UTF-8".into()),
-    }
-}
-
-fn parse(text: &str, path: &Path, variables: &Variables) -> Result<Vec<Entry>, String> {
-    // JSON5's escapes would read "C:\Users" as "C:Users", and say nothing.
-    let options = ParseOptions {
-        allow_extended_string_escapes: false,
-        allow_missing_commas: false,
-        ..ParseOptions::default()
-    };
-    let document = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options)
-        .map_err(|cause| format!("it is not valid JSON: {cause}"))?;
-    let root = document.value.ok_or("it is empty")?;
+fn entries(text: String, path: &Path) -> Result<Vec<Entry>, String> {
+    let file = Arc::new(File { path: path.into(), text, variables: Variables::for_file(path) });
+    let root = text::parse(&file.text)?;
 
     let mut lists = Vec::new();
     for keys in LISTS {
@@ -128,18 +137,16 @@ fn parse(text: &str, path: &Path, variables: &Variables) -> Result<Vec<Entry>, S
     let mut seen = HashSet::new();
     let listed = lists.iter().flat_map(|list| &list.properties);
     let latest: Vec<_> = listed.rev().filter(|server| seen.insert(server.name.as_str())).collect();
-    Ok(latest.into_iter().rev().map(|server| to_entry(server, path, variables)).collect())
+    Ok(latest.into_iter().rev().map(|server| to_entry(server, &file)).collect())
 }
 
-fn to_entry(listed: &ObjectProp<'_>, path: &Path, variables: &Variables) -> Entry {
-    let name = listed.name.as_str();
-    let disabled = entry::is_disabled(&listed.value);
-    let server = match disabled {
-        true => Err("it is disabled".into()),
-        false => entry::server(&listed.value, variables),
-    };
-    let server = server.map_err(|cause| invalid(path, &format!("server {name:?}: {cause}")));
-    Entry { name: name.into(), disabled, server }
+fn to_entry(listed: &ObjectProp<'_>, file: &Arc<File>) -> Entry {
+    Entry {
+        name: listed.name.as_str().into(),
+        disabled: entry::is_disabled(&listed.value),
+        file: Arc::clone(file),
+        settings: listed.value.start()..listed.value.end(),
+    }
 }
 
 /// The last member with this key, unless it is `null`.
@@ -160,14 +167,13 @@ mod tests {
             "a": {"command": "~/my tools/a"},
             "b": {"command": "late", "args": ["s3cr3t"], "env": {"KEY": "s3cr3t"}},
         }}"#;
-        let path = Path::new("mcp.json");
-        let entries = parse(text, path, &Variables::for_file(path)).unwrap();
+        let entries = entries(text.into(), Path::new("mcp.json")).unwrap();
 
         let listed: Vec<_> = entries.iter().map(|it| (it.name(), it.is_disabled())).collect();
         assert_eq!(listed, [("off", true), ("a", false), ("b", false)]);
         let refusal = entries[0].server().unwrap_err();
         assert_eq!(refusal.to_string(), r#"mcp.json: server "off": it is disabled"#);
-        let shown = format!("{entries:?}");
+        let shown = format!("{entries:?} {:?}", Vec::from_iter(entries.iter().map(Entry::server)));
         assert!(shown.contains("my tools") && !shown.contains('~'), "{shown}");
         assert!(shown.contains("late") && !shown.contains("s3cr3t"), "{shown}");
     }

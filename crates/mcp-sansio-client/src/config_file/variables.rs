@@ -6,6 +6,9 @@ use std::path::{self, Path, PathBuf};
 /// How deep defaults may nest, as in `${A:-${B:-c}}`.
 const MAX_DEPTH: usize = 8;
 
+/// How much the values of one entry may come to. Systems take little more for a whole process.
+pub(super) const MAX_EXPANDED_BYTES: usize = 1 << 20;
+
 /// What variables stand for. Errors continue a sentence that begins with the setting's name.
 pub(super) struct Variables {
     workspace: PathBuf,
@@ -48,27 +51,32 @@ impl Variables {
         }
     }
 
-    /// Replaces each variable once: a `${` in a variable's value stays text.
-    pub(super) fn expand(&self, text: &str) -> Result<String, String> {
-        self.expand_within(text, 0)
+    /// Replaces each variable once: a `${` in a variable's value stays text. The outcome has to fit
+    /// in the `room` that the entry has left.
+    pub(super) fn expand(&self, text: &str, room: usize) -> Result<String, String> {
+        self.expand_within(text, room, 0)
     }
 
-    fn expand_within(&self, mut text: &str, depth: usize) -> Result<String, String> {
+    fn expand_within(&self, mut text: &str, room: usize, depth: usize) -> Result<String, String> {
         if depth > MAX_DEPTH {
             return Err(format!("nests defaults more than {MAX_DEPTH} deep"));
         }
         let mut expanded = String::new();
         while let Some((before, rest)) = text.split_once("${") {
-            let Some(end) = closing_brace(rest) else { break };
+            let Some(end) = closing_brace(rest).filter(|_| expanded.len() <= room) else { break };
             expanded.push_str(before);
-            expanded.push_str(&self.reference(&rest[..end], depth)?);
+            expanded.push_str(&self.reference(&rest[..end], room, depth)?);
             text = &rest[end + 1..];
+        }
+        if expanded.len() + text.len() > room {
+            let limit = MAX_EXPANDED_BYTES >> 20;
+            return Err(format!("takes the entry's values past the limit of {limit} MiB"));
         }
         Ok(expanded + text)
     }
 
     /// The value of what stands between the braces.
-    fn reference(&self, reference: &str, depth: usize) -> Result<String, String> {
+    fn reference(&self, reference: &str, room: usize, depth: usize) -> Result<String, String> {
         let (name, default) = match reference.split_once(":-") {
             Some((name, default)) => (name, Some(default)),
             None => (reference, None),
@@ -88,7 +96,7 @@ impl Variables {
         match (value, default) {
             (Some(value), None) => Ok(value),
             (Some(value), Some(_)) if !value.is_empty() => Ok(value),
-            (_, Some(default)) => self.expand_within(default, depth + 1),
+            (_, Some(default)) => self.expand_within(default, room, depth + 1),
             (None, None) => {
                 let name = name.trim_start_matches("env:");
                 Err(format!("uses the environment variable {name}, which is not set"))
@@ -133,7 +141,7 @@ mod tests {
             _ => None,
         };
         let (workspace, home) = ("/src/app".into(), Some("/home/me".into()));
-        Variables { workspace, of_editor: false, home, environment }.expand(text)
+        Variables { workspace, of_editor: false, home, environment }.expand(text, 100)
     }
 
     #[test]
@@ -163,6 +171,13 @@ mod tests {
                 .unwrap_err()
                 .starts_with("uses ${input:api-key}, which only")
         );
+    }
+
+    #[test]
+    fn expanding_stops_where_the_room_ends() {
+        assert_eq!(expand(&"${KEY}".repeat(100)).unwrap().len(), 100);
+        let error = expand(&("${KEY}".repeat(101) + "${UNSET}")).unwrap_err();
+        assert!(error.contains("limit of 1 MiB"), "{error}");
     }
 
     #[test]
