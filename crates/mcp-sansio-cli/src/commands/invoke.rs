@@ -4,7 +4,6 @@ use std::mem;
 
 use mcp_sansio_blocking::model::ResourceContents;
 use mcp_sansio_blocking::{Json, Request};
-use serde::de::IgnoredAny;
 
 use super::checked;
 use crate::arguments::{Schema, Signature};
@@ -51,18 +50,14 @@ pub(super) fn read(uri: &str, save: &Save, connection: &Connection, style: Style
     let contents = &reply.typed.contents;
     if style.json || save.folder.is_some() || output::is_terminal() {
         page.contents(contents);
-        show(page, &reply.raw, style)?;
+        if !style.json && contents.iter().any(|part| part.text.is_none() && part.blob.is_none()) {
+            let flaw = Failure::new(Exit::Connection, "part of the resource can't be read");
+            page.flaws.push(flaw.hint(AS_IT_CAME));
+        }
+        show(page, &reply.raw, style)
     } else {
-        write_bytes(contents)?;
+        write_bytes(contents)
     }
-    let sent = render::member(&reply.raw, "contents")
-        .and_then(|it| it.decode::<Vec<Option<IgnoredAny>>>().ok());
-    if !style.json && sent.iter().flatten().flatten().count() > contents.len() {
-        return Err(
-            Failure::new(Exit::Connection, "part of the resource can't be read").hint(AS_IT_CAME)
-        );
-    }
-    Ok(())
 }
 
 /// Writes the bytes of each part, and nothing before, between or after them.

@@ -55,7 +55,7 @@ fn parts_are_joined_and_a_bad_one_is_named() {
     };
     read(r#"{"uri":"b","text":""}"#).exits(0).says("part 3 of 3 (c): 1 bytes").says("--save");
     read(r#"{"uri":"b","blob":"?"}"#).exits(3).says("part 2 of 3 (b) is left out");
-    read("7").exits(3).says("left out item 2");
+    read("7").exits(3).says("part 2 of 3");
 }
 
 fn results_keep_their_digits() {

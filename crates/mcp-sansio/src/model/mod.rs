@@ -38,6 +38,7 @@
 //! | nothing for a member with an obvious default | the default |
 //! | an optional member that makes no sense | absent, and kept in `extra` |
 //! | a content block that makes no sense | [`Content::Other`] |
+//! | a part of a resource that makes no sense | a blank part, whose [`bytes`](ResourceContents::bytes) fail |
 //! | any other item of a list that makes no sense | left out |
 //!
 //! # What is refused
@@ -45,7 +46,8 @@
 //! A reply that would only look whole is [`InvalidReply`](crate::ErrorKind::InvalidReply):
 //!
 //! - a tool's result with no `content`, `structuredContent` or `isError`, or whose `isError` makes no sense
-//! - a prompt with no `messages`, or a resource with no `contents`, or with one that makes no sense
+//! - a prompt with no `messages`, or with one that makes no sense
+//! - a resource with no `contents`
 //! - a listing with unknown members in place of its items
 //!
 //! # Serde

@@ -78,7 +78,7 @@ record! {
     /// The result of [`Request::read_resource`].
     ReadResourceResult {
         /// The resource, or its parts.
-        contents: Vec<ResourceContents> = outcome("contents", &[]),
+        contents: Vec<ResourceContents> = outcome("contents", &[]).with_blanks(),
         /// For how many milliseconds the result may be cached.
         ttl_ms: Option<u64> = optional("ttlMs"),
         /// Who may be served it from a cache.

@@ -238,11 +238,12 @@ fn what_lacks_its_substance_is_no_empty_success() {
 }
 
 #[test]
-fn a_conversation_or_a_resource_never_loses_a_part() {
+fn a_conversation_or_a_resource_loses_no_part_unseen() {
     let messages = r#"{"messages":[{"role":"user","content":"a"},{"role":"user"}]}"#;
     refused::<GetPromptResult>(messages, "PromptMessage.content is missing");
     refused::<CreateMessageRequest>(messages, "SamplingMessage.content is missing");
-    refused::<ReadResourceResult>(r#"{"contents":["text"]}"#, "contents is not an object");
+    let (read, _) = decode::<ReadResourceResult>(r#"{"contents":[7,{"uri":"x:a","text":"a"}]}"#);
+    assert_eq!(Vec::from_iter(read.contents.iter().map(|it| it.bytes().is_ok())), [false, true]);
 
     let link = r#"{"content":[{"type":"resource_link","uri":"x:a","name":"a","icons":[7]}]}"#;
     assert!(matches!(decode::<CallToolResult>(link).0.content[..], [Content::ResourceLink(_)]));

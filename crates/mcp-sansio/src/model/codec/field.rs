@@ -157,25 +157,40 @@ impl<T: Field> Field for BTreeMap<String, T> {
 impl<T: Field> Field for Vec<T> {
     fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
         let mut list = Self::new();
-        read_list(reader, &mut |reader| T::read(reader).map(|it| list.push(it)))?;
+        read_list(reader, &mut |reader| {
+            list.push(reader.map_or(Ok(T::default()), T::read)?);
+            Ok(())
+        })?;
         Ok(list)
     }
 }
 
+/// What becomes of an item of a list that can't be read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BadItem {
+    LeftOut,
+    Blank,
+    Fatal,
+}
+
+/// Reads an item into a list, or with no reader adds a blank one.
+type Push<'p, 'a> = &'p mut dyn FnMut(Option<&mut Reader<'a>>) -> Result<(), Flaw>;
+
 /// Not generic, so that there is one copy of it in a binary.
-fn read_list<'a>(
-    reader: &mut Reader<'a>,
-    push: &mut dyn FnMut(&mut Reader<'a>) -> Result<(), Flaw>,
-) -> Result<(), Flaw> {
-    let dispensable = !reader.needs_every_item;
+fn read_list<'a>(reader: &mut Reader<'a>, push: Push<'_, 'a>) -> Result<(), Flaw> {
+    let bad_item = reader.bad_item;
     let (list, mut count) = (reader.place.1, 0_usize);
     let mut item = |reader: &mut Reader<'a>| {
         count += 1;
         let flaw = if reader.at_null() {
             reader.flaw("has a null item")
         } else {
-            match reader.attempt(&mut *push) {
-                Err(flaw) if dispensable => flaw,
+            match reader.attempt(|reader| push(Some(reader))) {
+                Err(flaw) if bad_item == BadItem::LeftOut => flaw,
+                Err(flaw) if bad_item == BadItem::Blank => {
+                    reader.left_out(flaw, format_args!("what item {count} of {list} holds"));
+                    return reader.skip().and_then(|_| push(None));
+                }
                 outcome => return outcome,
             }
         };
@@ -191,7 +206,7 @@ fn read_list<'a>(
         reader.object(|reader, _| item(reader))?;
         reader.repaired("is an object", "a list of its values");
     } else {
-        push(reader)?;
+        push(Some(reader))?;
         reader.repaired("is not a list", "a list of one");
     }
     Ok(())

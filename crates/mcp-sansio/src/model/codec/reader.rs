@@ -5,6 +5,7 @@ use alloc::format;
 use alloc::string::String;
 use core::fmt;
 
+use super::field::BadItem;
 use super::string;
 use crate::wire::scan::Scanner;
 use crate::{Diagnostic, Json};
@@ -39,8 +40,8 @@ pub(crate) struct Reader<'a> {
     text: &'a str,
     at: usize,
     pub(super) place: Place,
-    /// Whether the member that is about to be read, if it is a list, is useless with an item left out.
-    pub(super) needs_every_item: bool,
+    /// For the member that is about to be read, if it is a list.
+    pub(super) bad_item: BadItem,
     depth: usize,
     reports: usize,
     has_left_out: bool,
@@ -61,7 +62,7 @@ impl<'a> Reader<'a> {
             text,
             at: 0,
             place,
-            needs_every_item: false,
+            bad_item: BadItem::LeftOut,
             depth: 0,
             reports: 0,
             has_left_out: false,

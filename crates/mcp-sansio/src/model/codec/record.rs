@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
+use super::field::BadItem;
 use super::{Field, Flaw, Reader};
 use crate::Json;
 use crate::model::Members;
@@ -24,7 +25,7 @@ pub(crate) struct Member {
     key: &'static str,
     need: Need,
     is_object: bool,
-    is_whole: bool,
+    bad_item: BadItem,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +40,7 @@ enum Need {
 impl Member {
     /// The object means nothing without it.
     pub(crate) const fn required(key: &'static str) -> Self {
-        Self { key, need: Need::Required, is_object: false, is_whole: false }
+        Self { key, need: Need::Required, is_object: false, bad_item: BadItem::LeftOut }
     }
 
     /// The list that makes a reply a result. It may be `null`, which is how Go writes an empty one,
@@ -71,7 +72,12 @@ impl Member {
 
     /// For a value that can't be set aside, in whole or in part, without changing the message.
     pub(crate) const fn whole(self) -> Self {
-        Self { is_whole: true, ..self }
+        Self { bad_item: BadItem::Fatal, ..self }
+    }
+
+    /// For a list in which a blank item shows that one couldn't be read.
+    pub(crate) const fn with_blanks(self) -> Self {
+        Self { bad_item: BadItem::Blank, ..self }
     }
 
     /// Says whether there was a value for the field.
@@ -91,13 +97,13 @@ impl Member {
                 reader.object(|_, _| Ok(()))?;
                 return fill_from(slot, "{}");
             }
-            reader.needs_every_item = self.is_whole;
+            reader.bad_item = self.bad_item;
             slot.fill(reader)
         });
         match (outcome, self.need) {
             (Err(flaw), Need::Defaulted(_) | Need::Optional) => {
                 let value = reader.raw()?;
-                if self.is_whole && !scan::is_nothing(value.as_bytes()) {
+                if self.bad_item == BadItem::Fatal && !scan::is_nothing(value.as_bytes()) {
                     return Err(flaw);
                 }
                 extra.insert(self.key.into(), value);
