@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::answers::Answers;
 use crate::arguments::{Object, Parameter, Schema, Shape};
-use crate::{escape, output};
+use crate::{digits, escape, output};
 
 const DECLINE: &str = "/decline";
 
@@ -101,7 +101,7 @@ impl Dialog<'_> {
             None => field.shape.to_string(),
         };
         let need = match field.default {
-            Some(default) => format!("; default {default}"),
+            Some(default) => format!("; default {}", digits::spell(default)),
             None if field.required => String::new(),
             None => "; optional".into(),
         };
@@ -175,10 +175,13 @@ fn out_of_bounds(value: &RawValue, schema: &Value) -> Option<String> {
         Value::Array(items) => (items.len() as f64, ["minItems", "maxItems"], " items"),
         _ => return None,
     };
-    match (schema[least].as_f64(), schema[most].as_f64()) {
-        (Some(least), _) if size < least => Some(format!("must be at least {least}{unit}")),
-        (_, Some(most)) if size > most => Some(format!("must be at most {most}{unit}")),
-        _ => None,
+    let (least, most) = (&schema[least], &schema[most]);
+    if digits::approximate(least).is_some_and(|least| size < least) {
+        Some(format!("must be at least {}{unit}", digits::spell(least)))
+    } else if digits::approximate(most).is_some_and(|most| size > most) {
+        Some(format!("must be at most {}{unit}", digits::spell(most)))
+    } else {
+        None
     }
 }
 
@@ -198,6 +201,13 @@ mod tests {
         ] {
             assert_eq!(legend(&field), ["- r: Red"]);
         }
+    }
+
+    #[test]
+    fn a_bound_is_quoted_with_every_digit() {
+        let schema = digits::decode(r#"{"minimum":123456789012345678901}"#).unwrap();
+        let flaw = out_of_bounds(&to_raw_value(&1).unwrap(), &schema);
+        assert_eq!(flaw.unwrap(), "must be at least 123456789012345678901");
     }
 
     #[test]

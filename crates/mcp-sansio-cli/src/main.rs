@@ -4,6 +4,7 @@ mod answers;
 mod arguments;
 mod cli;
 mod commands;
+mod digits;
 mod elicit;
 mod escape;
 mod failure;

@@ -11,6 +11,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::shape::{Kind, Shape};
+use crate::digits;
 
 /// How far references and branches are followed. Past that, only `type` counts.
 const MAX_DEPTH: usize = 64;
@@ -50,7 +51,10 @@ impl Schema {
             .and_then(|mut root| members(root.remove("properties")?.get().as_bytes()));
         let places =
             properties.into_iter().flatten().map(|(name, text)| (name, text.get().as_ptr().addr()));
-        Self { root: json.decode().unwrap_or_default(), places: places.collect() }
+        Self {
+            root: digits::decode(&json.to_string()).unwrap_or_default(),
+            places: places.collect(),
+        }
     }
 
     pub(crate) fn signature(&self) -> Signature<'_> {

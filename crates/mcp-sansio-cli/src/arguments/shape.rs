@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::escape;
+use crate::{digits, escape};
 
 /// With more choices than this, only their types count.
 const MAX_CHOICES: usize = 512;
@@ -119,13 +119,15 @@ impl<'a> Shape<'a> {
     /// Whether this valid JSON fits. Quotes that reach the command are part of a string.
     fn admits(&self, json: &str) -> bool {
         let is_choice = |value: Value| {
-            (self.choices.iter())
-                .any(|&it| value == *it || (it.is_f64() && value.as_f64() == it.as_f64()))
+            let float = digits::approximate(&value);
+            (self.choices.iter()).any(|&it| {
+                value == *it || (digits::is_float(it) && float == digits::approximate(it))
+            })
         };
         !json.starts_with('"')
             && (self.is_vague()
                 || KINDS.iter().any(|&(kind, _)| self.has(kind) && kind.admits(json))
-                || serde_json::from_str(json).is_ok_and(is_choice))
+                || digits::decode(json).is_some_and(is_choice))
     }
 }
 
@@ -138,7 +140,8 @@ impl Kind {
         match value {
             Value::Null => Self::Null,
             Value::Bool(_) => Self::Boolean,
-            Value::Number(number) if number.is_f64() => Self::Number,
+            _ if digits::is_float(value) => Self::Number,
+            _ if digits::held(value).is_some() => Self::Integer,
             Value::Number(_) => Self::Integer,
             Value::String(_) => Self::String,
             Value::Array(_) => Self::Array,
@@ -209,12 +212,13 @@ impl fmt::Display for Shape<'_> {
 
 fn brief(choice: &Value) -> String {
     match choice {
-        _ if is_short(choice, &mut { MAX_SHOWN_CHARS }) => choice.to_string(),
+        _ if is_short(choice, &mut { MAX_SHOWN_CHARS }) => digits::spell(choice),
         Value::String(text) => {
             let mut chars = text.chars();
             let start: String = chars.by_ref().take(MAX_SHOWN_CHARS).collect();
             Value::from(start + chars.next().map_or("", |_| "…")).to_string()
         }
+        _ if digits::held(choice).is_some() => "…".into(),
         Value::Array(_) => "[…]".into(),
         _ => "{…}".into(),
     }

@@ -3,7 +3,7 @@
 use mcp_sansio_blocking::model::{Prompt, Resource, ResourceTemplate, ServerInfo, Tool};
 
 use crate::arguments::{Parameter, Schema, Signature};
-use crate::escape;
+use crate::{digits, escape};
 
 /// Arguments longer than this don't push the others' descriptions to the right.
 const MAX_ALIGNED: usize = 32;
@@ -88,7 +88,10 @@ fn entry(
     let lengths = usages.iter().map(|usage| usage.chars().count());
     let column = lengths.filter(|&length| length <= MAX_ALIGNED).max().unwrap_or(0);
     for (parameter, usage) in parameters.iter().zip(&usages) {
-        let default = parameter.default.map(|it| format!(" (default: {it})")).unwrap_or_default();
+        let default = parameter
+            .default
+            .map(|it| format!(" (default: {})", digits::spell(it)))
+            .unwrap_or_default();
         let about = format!("{}{default}", parameter.description.unwrap_or_default());
         text += &wrap(&format!("    {usage:column$} "), &about, width);
     }

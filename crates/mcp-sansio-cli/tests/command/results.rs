@@ -10,6 +10,7 @@ crate::trials![
     a_file_gets_the_text_of_calls_and_prompts,
     parts_are_joined_and_a_bad_one_is_named,
     results_keep_their_digits,
+    schemas_keep_their_digits,
     errors_and_notifications_keep_their_digits,
     a_bad_block_costs_no_other,
     a_result_that_cant_be_decoded_is_given_as_it_came,
@@ -78,6 +79,23 @@ fn results_keep_their_digits() {
     {
         let words: Vec<_> = line.split(' ').chain(["SERVER"]).collect();
         NUMBERS.iter().fold(sandbox.run(&words), |ran, number| ran.prints(number));
+    }
+}
+
+fn schemas_keep_their_digits() {
+    let sandbox = Sandbox::new();
+    for number in NUMBERS {
+        let schema =
+            format!(r#"{{"properties":{{"a":{{"enum":[{number}],"default":{number}}}}}}}"#);
+        sandbox.can(
+            "tools/list",
+            &format!(r#"{{"tools":[{{"name":"verbatim","inputSchema":{schema}}}]}}"#),
+        );
+        sandbox.run(&["tools", "SERVER"]).prints(&format!("[a=<{number}>]  (default: {number})"));
+        let sent = format!(r#"{{"a":{number}}}"#);
+        for words in [format!("a={number}"), format!("--args={sent}")] {
+            sandbox.run(&["call", "verbatim", &words, "SERVER"]).prints(&sent);
+        }
     }
 }
 

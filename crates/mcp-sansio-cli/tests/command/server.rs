@@ -32,11 +32,16 @@ pub(crate) fn on_stdio(manners: &[String]) {
 
 /// What a test has laid out for this request's method, with `$ID` standing for the request's id.
 fn canned(line: &str) -> Option<String> {
-    let message: Value = serde_json::from_str(line).unwrap();
+    let message = parse(line);
     let method = message["method"].as_str()?;
     let lines = fs::read_to_string(format!("canned/{method}")).ok()?;
     journal(method);
     Some(lines.replace("$ID", &message["id"].to_string()))
+}
+
+/// A `Value` has no room for the largest of the tests' numbers.
+fn parse(line: &str) -> Value {
+    serde_json::from_str(&line.replace("1e999", "0")).unwrap()
 }
 
 fn journal(line: &str) {
@@ -47,7 +52,7 @@ fn journal(line: &str) {
 }
 
 pub(crate) fn reply(line: &str) -> Vec<Value> {
-    let message: Value = serde_json::from_str(line).unwrap();
+    let message = parse(line);
     let (id, params) = (&message["id"], &message["params"]);
     let Some(method) = message["method"].as_str() else {
         // An elicitation has the id of its call, in an array's spelling.
