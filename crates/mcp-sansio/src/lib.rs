@@ -67,37 +67,26 @@
 
 extern crate alloc;
 
-mod budget;
-mod command;
-mod config;
-mod error;
-mod event;
-mod io;
-mod json;
-pub mod model;
-#[cfg(feature = "record")]
-mod record;
-mod request;
-mod secrets;
-mod session;
-mod table;
-mod text;
-mod time;
-mod timers;
-mod transport;
-mod version;
+// Each module imports only from those above it.
+mod base;
+
 mod wire;
 
-pub use config::{Config, HttpTransport, Offer};
-pub use error::{Delivery, Diagnostic, Error, ErrorKind, RpcError};
-pub use event::{CallId, Change, Event, Notification, Question, QuestionId, QuestionKind, State};
-pub use io::{Action, Challenge, Channel, Credential, HttpRequest, Input, Url};
-pub use json::Json;
+mod protocol;
+
+mod secrets;
+
+pub mod model;
+
+mod client;
+
+pub use base::{Delivery, Diagnostic, Error, ErrorKind, Instant, Json, RpcError};
+pub use client::{
+    Action, CallId, Challenge, Change, Channel, Config, Credential, Event, HttpTransport, Input,
+    Interest, Notification, Offer, Question, QuestionId, QuestionKind, Request, Session, State,
+};
 #[cfg(feature = "record")]
-pub use record::{Replay, Step};
-pub use request::{Interest, Request};
+pub use client::{Replay, Step};
+pub use protocol::Version;
 pub use secrets::{HiddenStream, Secrets};
-pub use session::Session;
-pub use time::Instant;
-pub use version::Version;
-pub use wire::{SseDecoder, SseEvent};
+pub use wire::{HttpRequest, SseDecoder, SseEvent, Url};

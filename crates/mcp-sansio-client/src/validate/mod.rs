@@ -82,7 +82,7 @@ impl Check {
             lock(&schemas.listing).take();
         }
         let Some(tool) = request.tool_name() else { return Self::None };
-        let (idle_timeout, total_timeout) = request.timeouts(&schemas.config);
+        let (idle_timeout, total_timeout) = schemas.config.timeouts_of(&request);
         let deadline = total_timeout.map(|total| hold.shared.now() + total);
         Self::Due(ToolCall { tool, idle_timeout, total_timeout, deadline, is_awaited: false })
     }

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::codec::{open_enum, record};
-use crate::Json;
+use crate::base::Json;
 
 /// The members of a JSON object, with their values left raw.
 pub type Members = BTreeMap<String, Json>;

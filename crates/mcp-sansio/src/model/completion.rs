@@ -6,8 +6,6 @@ use alloc::vec::Vec;
 
 use super::codec::{open_enum, record};
 use super::{Members, ResultType};
-use crate::Request;
-use crate::request::Mode;
 
 record! {
     /// What to suggest values for.
@@ -67,7 +65,7 @@ record! {
 }
 
 record! {
-    /// The result of [`Request::complete`].
+    /// The result of [`Request::complete`](crate::Request::complete).
     CompleteResult {
         /// The suggestions.
         completion: Completion = payload("completion", "{}"),
@@ -121,12 +119,5 @@ impl CompleteRequest {
     fn new(reference: Reference, name: String, value: String) -> Self {
         let argument = CompleteArgument { name, value, ..CompleteArgument::default() };
         Self { reference, argument, ..Self::default() }
-    }
-}
-
-impl Request {
-    /// Asks for suggestions for an argument.
-    pub fn complete(request: CompleteRequest) -> Request<CompleteResult> {
-        Request::new("completion/complete", request).typed(Mode::Result)
     }
 }

@@ -13,8 +13,7 @@ use serde_json::Value;
 
 use super::codec::{self, Field, Flaw, Reader, Record, record};
 use super::{Annotations, Members, Resource, ResourceContents};
-use crate::wire::scan;
-use crate::{Error, Json};
+use crate::base::{Error, Json, scan};
 
 /// One block of content.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Members;
 use super::codec::{self, open_enum, record};
-use crate::Json;
+use crate::base::Json;
 
 record! {
     /// A request that the user fill in a form or visit a URL.

@@ -2,13 +2,9 @@
 
 use alloc::string::String;
 
-use serde_json::json;
-
+use super::Members;
 use super::codec::{open_enum, record};
-use super::{FromResult, Members, Task};
-use crate::request::Mode;
-use crate::wire::scan;
-use crate::{Change, Json, Notification, Request};
+use crate::base::Json;
 
 record! {
     /// The parameters of `notifications/progress`.
@@ -61,48 +57,5 @@ open_enum! {
         Alert = "alert",
         /// The server can't be used.
         Emergency = "emergency",
-    }
-}
-
-/// Each of these gives `None` for another method, or for parameters that make no sense. To hear of
-/// that, and of repairs, decode [`params`](Self::params) with [`FromResult`].
-impl Notification {
-    /// A call's progress.
-    pub fn progress(&self) -> Option<Progress> {
-        self.decode_if(&["notifications/progress"])
-    }
-
-    /// A log message.
-    pub fn log_message(&self) -> Option<LogMessage> {
-        self.decode_if(&["notifications/message"])
-    }
-
-    /// A task whose status has changed.
-    pub fn task(&self) -> Option<Task> {
-        self.decode_if(&["notifications/tasks", "notifications/tasks/status"])
-    }
-
-    /// A change to a list or a resource.
-    pub fn change(&self) -> Option<Change> {
-        match self.method() {
-            "notifications/tools/list_changed" => Some(Change::Tools),
-            "notifications/prompts/list_changed" => Some(Change::Prompts),
-            "notifications/resources/list_changed" => Some(Change::Resources),
-            "notifications/resources/updated" => {
-                Some(Change::Resource(scan::get_string(self.params.as_bytes(), &["uri"])?.into()))
-            }
-            _ => None,
-        }
-    }
-
-    fn decode_if<T: FromResult>(&self, methods: &[&str]) -> Option<T> {
-        methods.contains(&self.method()).then(|| T::from_result(&self.params, &mut drop).ok())?
-    }
-}
-
-impl Request {
-    /// Asks for log messages of this level and above, from now on and after any reconnect.
-    pub fn set_log_level(level: LogLevel) -> Request<()> {
-        Request::new("logging/setLevel", json!({"level": level.as_str()})).typed(Mode::Result)
     }
 }

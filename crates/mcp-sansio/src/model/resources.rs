@@ -5,12 +5,9 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use serde_json::json;
-
 use super::codec::{self, record};
 use super::{Annotations, CacheScope, Icon, Members, ResultType, content};
-use crate::request::Mode;
-use crate::{Error, Request};
+use crate::base::Error;
 
 record! {
     /// Data that a server can be asked for.
@@ -75,7 +72,7 @@ record! {
 }
 
 record! {
-    /// The result of [`Request::read_resource`].
+    /// The result of [`Request::read_resource`](crate::Request::read_resource).
     ReadResourceResult {
         /// The resource, or its parts.
         contents: Vec<ResourceContents> = outcome("contents", &[]).with_blanks(),
@@ -103,12 +100,5 @@ impl ResourceContents {
             (Some(text), _) => Ok(Cow::Borrowed(text.as_bytes())),
             (None, None) => Err(codec::invalid_reply("the resource has neither text nor a blob")),
         }
-    }
-}
-
-impl Request {
-    /// Reads a resource.
-    pub fn read_resource(uri: impl AsRef<str>) -> Request<ReadResourceResult> {
-        Request::new("resources/read", json!({"uri": uri.as_ref()})).typed(Mode::Result)
     }
 }

@@ -5,7 +5,6 @@ use alloc::vec::Vec;
 
 use super::Members;
 use super::codec::record;
-use crate::Request;
 
 record! {
     /// A directory or file that a server may work in.
@@ -46,12 +45,5 @@ impl ListRootsResult {
     /// An answer with these roots.
     pub fn new(roots: impl IntoIterator<Item = Root>) -> Self {
         Self { roots: roots.into_iter().collect(), ..Self::default() }
-    }
-}
-
-impl Request {
-    /// Tells the server that the roots have changed, so that it asks for them again.
-    pub fn roots_changed() -> Request<()> {
-        Request::notification("notifications/roots/list_changed", ())
     }
 }

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 
 use super::codec::{Field, Flaw, Reader, open_enum, record};
 use super::{Content, Members, Role, Tool, content};
-use crate::Json;
+use crate::base::Json;
 
 record! {
     /// A request for the next message of a conversation.

@@ -3,12 +3,9 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use serde_json::json;
-
 use super::codec::record;
 use super::{CacheScope, Icon, Members, ResultType};
-use crate::request::Mode;
-use crate::{Config, Json, Request};
+use crate::base::Json;
 
 record! {
     /// The result of [`Session::connect`](crate::Session::connect), the same in every revision.
@@ -93,7 +90,7 @@ record! {
 }
 
 record! {
-    /// What a client says it can do. The session writes these from [`Config::offer`]; a server that
+    /// What a client says it can do. The session writes these from [`Config::offer`](crate::Config::offer); a server that
     /// misses one names it in the [`data`](crate::RpcError::data) of the error -32021.
     ClientCapabilities {
         /// Questions for the user, by `form` or `url`.
@@ -113,22 +110,5 @@ impl Implementation {
     /// One with a name and a version.
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
         Self { name: name.into(), version: version.into(), ..Self::default() }
-    }
-}
-
-impl Config {
-    /// Says who the client is. The default is this crate's name and version.
-    pub fn client_info(mut self, info: Implementation) -> Self {
-        // Only a flawed raw value in `extra` can fail.
-        self.client_info = serde_json::to_value(&info)
-            .unwrap_or_else(|_| json!({"name": info.name, "version": info.version}));
-        self
-    }
-}
-
-impl Request {
-    /// Checks that the server answers.
-    pub fn ping() -> Request<()> {
-        Request::new("ping", ()).typed(Mode::Result)
     }
 }

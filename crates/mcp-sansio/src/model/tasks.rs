@@ -3,13 +3,9 @@
 use alloc::string::String;
 use core::time::Duration;
 
-use serde_json::json;
-
 use super::codec::{self, open_enum, record};
 use super::{CallToolResult, FromResult, Members, ResultType};
-use crate::request::Mode;
-use crate::wire::scan;
-use crate::{Diagnostic, Error, Json, Request};
+use crate::base::{Diagnostic, Error, Json, scan};
 
 record! {
     /// A call that runs in the background, in the form of 2025-11-25 or of the later extension.
@@ -27,7 +23,7 @@ record! {
         created_at: Option<String> = optional("createdAt"),
         /// When it last changed, in ISO 8601.
         last_updated_at: Option<String> = optional("lastUpdatedAt"),
-        /// The result of a completed task. Not in 2025-11-25; [`Request::await_task`] suits both.
+        /// The result of a completed task. Not in 2025-11-25; [`Request::await_task`](crate::Request::await_task) suits both.
         result: Option<Json> = optional("result"),
         /// The JSON-RPC error of a failed task. Not in 2025-11-25.
         error: Option<Json> = optional("error"),
@@ -94,32 +90,4 @@ impl FromResult for TaskOutcome {
             None => CallToolResult::from_result(result, report).map(Self::Done),
         }
     }
-}
-
-impl Request<CallToolResult> {
-    /// Ends the call as soon as the server makes it a task, rather than polling the task to its end.
-    pub fn detach(self) -> Request<TaskOutcome> {
-        self.typed(Mode::Detach)
-    }
-}
-
-impl Request {
-    /// Waits for a task's result, and asks its questions. Cancelling the call cancels the task.
-    pub fn await_task(task_id: impl AsRef<str>) -> Request<CallToolResult> {
-        about_task("tasks/get", task_id.as_ref()).typed(Mode::AwaitTask)
-    }
-
-    /// Asks how far a task has got.
-    pub fn get_task(task_id: impl AsRef<str>) -> Request<Task> {
-        about_task("tasks/get", task_id.as_ref()).typed(Mode::Result)
-    }
-
-    /// Asks the server to cancel a task, which may still finish.
-    pub fn cancel_task(task_id: impl AsRef<str>) -> Request<()> {
-        about_task("tasks/cancel", task_id.as_ref()).typed(Mode::Result)
-    }
-}
-
-fn about_task(method: &'static str, task_id: &str) -> Request {
-    Request::new(method, json!({"taskId": task_id}))
 }

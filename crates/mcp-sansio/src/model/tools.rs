@@ -1,19 +1,15 @@
 //! Tools, and calling them.
 
 use alloc::borrow::Cow;
-use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::codec::{self, open_enum, record};
 use super::{Content, Icon, Members, ResultType, content};
-use crate::request::{Mode, unencodable};
-use crate::wire::{Object, Params, one_line, scan};
-use crate::{Config, Error, ErrorKind, Json, Request};
+use crate::base::{Error, Json};
 
 record! {
     /// Something that a server can do for a model.
@@ -113,7 +109,7 @@ impl CallToolResult {
     /// Decodes the structured result. An absent one is `null`, which suits an `Option`.
     ///
     /// # Errors
-    /// [`ErrorKind::InvalidReply`] if it is not a `T`.
+    /// [`ErrorKind::InvalidReply`](crate::ErrorKind::InvalidReply) if it is not a `T`.
     pub fn structured<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
         match &self.structured_content {
             Some(json) => json.decode(),
@@ -121,58 +117,4 @@ impl CallToolResult {
                 .map_err(|_| codec::invalid_reply("the tool's result has no structured content")),
         }
     }
-}
-
-impl Request {
-    /// Calls a tool. `arguments` serializes to an object, or to `null` for none, as `()` does.
-    pub fn call_tool(name: impl AsRef<str>, arguments: impl Serialize) -> Request<CallToolResult> {
-        with_arguments("tools/call", name.as_ref(), arguments).typed(Mode::Result)
-    }
-}
-
-impl<T> Request<T> {
-    /// The method, such as `tools/call`.
-    pub fn method(&self) -> &str {
-        &self.method
-    }
-
-    /// The idle and the total timeout that the call has in a session with this `config`.
-    pub fn timeouts(&self, config: &Config) -> (Option<Duration>, Option<Duration>) {
-        let idle = self.options.idle_timeout.unwrap_or(config.idle_timeout);
-        (idle, self.options.total_timeout.unwrap_or(config.total_timeout))
-    }
-
-    /// The name of the tool, if the request calls one.
-    pub fn tool_name(&self) -> Option<String> {
-        let params = self.params.as_ref().ok().filter(|_| self.method == "tools/call")?;
-        scan::get_string(params.as_object(), &["name"]).map(Cow::into_owned)
-    }
-}
-
-/// A request with the parameters `{"name": name, "arguments": arguments}`.
-pub(super) fn with_arguments(
-    method: &'static str,
-    name: &str,
-    arguments: impl Serialize,
-) -> Request {
-    Request::with_params(method.into(), named(method, name, serde_json::to_vec(&arguments)))
-}
-
-fn named(
-    method: &str,
-    name: &str,
-    arguments: serde_json::Result<Vec<u8>>,
-) -> Result<Params, Error> {
-    let arguments = one_line(arguments.map_err(unencodable)?);
-    let arguments = match &arguments[..] {
-        b"null" => b"{}",
-        object @ [.., b'}'] => object,
-        _ => {
-            let message = format!("the arguments of {method} must be a JSON object");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
-    };
-    let mut params = Object::with_capacity(name.len() + arguments.len() + 32);
-    params.string("name", name).raw("arguments", arguments);
-    Ok(Params::from_object(params))
 }

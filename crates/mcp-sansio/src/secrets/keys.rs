@@ -3,7 +3,7 @@
 //! Keys travel in headers, URLs and variables, and so do dates, versions and plain words. Hiding
 //! those would make errors unreadable, and recordings unplayable.
 
-use crate::text::ends_word;
+use crate::base::ends_word;
 
 /// Anything shorter turns up in ordinary text all the time.
 const SHORTEST_CREDENTIAL: usize = 4;

@@ -14,11 +14,12 @@ use core::fmt;
 use core::ops::Range;
 
 use echoes::Pattern;
+
+use crate::base::scan::Scanner;
+use crate::base::{Json, scan};
+
 pub(crate) use keys::Source;
 pub use stream::HiddenStream;
-
-use crate::Json;
-use crate::wire::scan::{self, Scanner};
 
 const HIDDEN: &str = "[secret]";
 

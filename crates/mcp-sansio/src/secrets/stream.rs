@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::{fmt, mem};
 
 use super::Secrets;
-use crate::text::{ends_word, last_word};
+use crate::base::{ends_word, last_word};
 
 /// Hides [`Secrets`] in bytes that come in chunks, such as a server's stderr.
 ///

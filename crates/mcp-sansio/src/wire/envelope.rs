@@ -5,32 +5,34 @@ use core::ops::Range;
 
 use bytes::Bytes;
 
-use super::scan::{self, Scanner};
-use super::{Flaw, plain};
-use crate::{Json, RpcError};
+use super::flaws::Flaw;
+use super::id::RequestId;
+use super::plain;
+use crate::base::scan::Scanner;
+use crate::base::{Json, RpcError, scan};
 
 #[derive(Debug)]
 pub(crate) enum Message {
-    /// `id` is as it was written, to be echoed.
-    Request {
-        id: Bytes,
-        method: String,
-        params: Result<Json, Flaw>,
-    },
-    Notification {
-        method: String,
-        params: Result<Json, Flaw>,
-    },
+    Request { id: RequestId, method: String, params: Result<Json, Flaw> },
+    Notification { method: String, params: Result<Json, Flaw> },
     Response(Response),
 }
 
 #[derive(Debug)]
 pub(crate) struct Response {
-    /// `None` if it is absent, `null`, or not a whole number.
-    pub(crate) id: Option<u64>,
+    /// `None` if it is absent or `null`.
+    pub(crate) id: Option<RequestId>,
     pub(crate) outcome: Outcome,
     /// What was read leniently, if anything.
     pub(crate) repair: Option<&'static str>,
+}
+
+impl Response {
+    /// Its id, if that is a whole number however it is written.
+    #[inline]
+    pub(crate) fn number(&self) -> Option<u64> {
+        self.id.as_ref()?.number()
+    }
 }
 
 #[derive(Debug)]
@@ -110,7 +112,7 @@ pub(crate) fn parse_fragment(start: &Bytes, end: Option<&[u8]>, flaw: Flaw) -> O
 }
 
 /// The id in an ending such as `},"jsonrpc":"2.0","id":7}`. Some servers write the result first.
-fn trailing_id(text: &[u8]) -> Option<u64> {
+fn trailing_id(text: &[u8]) -> Option<RequestId> {
     let end = text
         .trim_ascii_end()
         .strip_suffix(b"]")
@@ -119,7 +121,8 @@ fn trailing_id(text: &[u8]) -> Option<u64> {
         .strip_suffix(b"}")?;
     let after_result = &end[memchr::memrchr2(b'}', b']', end)? + 1..];
     let members = after_result.trim_ascii_start().strip_prefix(b",")?;
-    scan::integer(scan::get(&[b"{", members, b"}"].concat(), &["id"])?)?.try_into().ok()
+    let members = Bytes::from([b"{", members, b"}"].concat());
+    Some(RequestId::read(&members, scan::get(&members, &["id"])?))
 }
 
 fn repaired(mut message: Message, how: &'static str) -> Message {
@@ -221,7 +224,9 @@ impl Fields {
         if let Some(method) = method.filter(|_| self.result.is_none() && error.is_none()) {
             let (method, params) = (method.into_owned(), flaw.map_or(Ok(json(&self.params)), Err));
             return Some(match self.id {
-                Some(id) => Message::Request { id: text.slice(id), method, params },
+                Some(id) => {
+                    Message::Request { id: RequestId::read(text, &text[id]), method, params }
+                }
                 None => Message::Notification { method, params },
             });
         }
@@ -250,17 +255,16 @@ impl Fields {
                 Outcome::Result(Reply { json: json(&self.result), is_unusual: self.is_unusual })
             }
         };
-        let id = written_id.and_then(scan::integer).and_then(|id| id.try_into().ok());
-        let repair =
-            if id.is_some() && written_id.is_some_and(|id| !id.iter().all(u8::is_ascii_digit)) {
-                Some("had its id in another type")
-            } else if matches!(outcome, Outcome::Result(_))
-                && self.result.is_none_or(|at| result.is_none() && text[at.start] != b'{')
-            {
-                Some("had an empty result that was not an object")
-            } else {
-                (!self.declared).then_some("had no \"jsonrpc\" member")
-            };
+        let id = written_id.map(|id| RequestId::read(text, id));
+        let repair = if matches!(&id, Some(id @ RequestId::Other(_)) if id.number().is_some()) {
+            Some("had its id in another type")
+        } else if matches!(outcome, Outcome::Result(_))
+            && self.result.is_none_or(|at| result.is_none() && text[at.start] != b'{')
+        {
+            Some("had an empty result that was not an object")
+        } else {
+            (!self.declared).then_some("had no \"jsonrpc\" member")
+        };
         Some(Message::Response(Response { id, outcome, repair }))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Results are passed on undecoded, so what no decoder would take has to be caught here.
 
-use super::scan::{Scanner, is_json};
+use crate::base::scan::{Scanner, is_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flaw {

@@ -6,7 +6,7 @@ use core::mem;
 
 use bytes::Bytes;
 
-use crate::text::{EXCERPT, Tail};
+use crate::base::{EXCERPT, Tail};
 
 /// What a framer yields.
 #[derive(Clone, Debug, PartialEq, Eq)]

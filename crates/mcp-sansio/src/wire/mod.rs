@@ -1,4 +1,5 @@
-//! Bytes to messages and back. Nothing here knows which side of the protocol it is on.
+//! Bytes to messages and back: JSON-RPC, its framing as lines or as SSE, and the parts of HTTP.
+//! Nothing here knows which side of the protocol it is on.
 //!
 //! The framers share one shape: `next(&mut input)` takes bytes off the front of a chunk until it has
 //! a frame, and remembers where it was when the chunk runs out.
@@ -6,21 +7,23 @@
 mod envelope;
 mod flaws;
 mod frame;
+mod http;
+mod id;
 mod lines;
-mod object;
 mod params;
 mod plain;
-pub(crate) mod scan;
-pub(crate) mod search;
 mod sse;
 mod values;
+pub(crate) mod write;
 
 pub(crate) use envelope::{Message, Outcome, Reply, Response, parse, parse_fragment};
 pub(crate) use flaws::Flaw;
 pub(crate) use frame::Frame;
+pub(crate) use http::{Headers, Trouble};
+pub use http::{HttpRequest, Url};
+pub(crate) use id::RequestId;
 pub(crate) use lines::Lines;
-pub(crate) use object::Object;
-pub(crate) use params::{Params, one_line};
+pub(crate) use params::Params;
 pub(crate) use sse::SseItem;
 pub use sse::{SseDecoder, SseEvent};
 pub(crate) use values::{Unfinished, Values};

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use serde::Serialize;
 use serde::ser::Error as _;
 
-use super::{Object, scan};
+use crate::base::{Object, one_line, scan};
 
 /// A JSON object on one line, with its `_meta` kept apart so that the session can add to it.
 #[derive(Clone, Debug)]
@@ -76,15 +76,4 @@ impl Params {
         rest.merge_except(&self.object, &["_meta"]);
         self.object = rest.finish();
     }
-}
-
-/// In valid JSON a line break is only ever white space. Raw values keep theirs, and on stdio one
-/// would end the message.
-pub(crate) fn one_line(mut json: Vec<u8>) -> Vec<u8> {
-    let mut from = 0;
-    while let Some(found) = memchr::memchr2(b'\n', b'\r', &json[from..]) {
-        from += found;
-        json[from] = b' ';
-    }
-    json
 }

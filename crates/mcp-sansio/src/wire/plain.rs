@@ -5,20 +5,22 @@ use bytes::Bytes;
 
 use super::envelope::{Outcome, Reply, Response, scan_result};
 use super::flaws::Flaw;
-use super::scan::{self, Scanner};
-use crate::Json;
+use super::id::RequestId;
+use crate::base::scan::Scanner;
+use crate::base::{Json, scan};
 
 pub(super) fn read(text: &Bytes, max_depth: usize) -> Option<Response> {
     let (id, result) = id_first(text).or_else(|| id_last(text))?;
     let mut scanner = Scanner::checking(result);
     let (whole, is_unusual) = scan_result(&mut scanner)?;
     let is_plain = matches!(id, [b'1'..=b'9', ..])
+        && id.len() <= 18
         && whole == (0..result.len())
         && result.starts_with(b"{\"")
         && scanner.deepest < max_depth
         && !scanner.misspelt
         && Flaw::in_strings(result).is_none();
-    let id = scan::integer(id).filter(|_| is_plain)?.try_into().ok();
+    let id = Some(RequestId::Number(scan::integer(id).filter(|_| is_plain)?.try_into().ok()?));
     let outcome = Outcome::Result(Reply { json: Json(text.slice_ref(result)), is_unusual });
     Some(Response { id, outcome, repair: None })
 }
@@ -68,7 +70,7 @@ mod tests {
     #[test]
     fn both_layouts_take_the_short_cut() {
         for text in RESULTS.iter().flat_map(|result| layouts("70", result)) {
-            assert_eq!(read(&text.into(), 128).and_then(|response| response.id), Some(70));
+            assert_eq!(read(&text.into(), 128).and_then(|response| response.number()), Some(70));
         }
     }
 

@@ -3,7 +3,7 @@
 use bytes::{Buf, Bytes};
 
 use super::frame::{Frame, Gather};
-use super::scan::string_end;
+use crate::base::scan::string_end;
 
 /// Follows brackets and strings across chunks.
 #[derive(Debug, Default)]

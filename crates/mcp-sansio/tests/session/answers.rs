@@ -59,7 +59,8 @@ fn a_server_that_asks_and_never_reads_loses_its_connection() {
 
 #[test]
 fn an_answer_that_meets_passing_trouble_is_sent_again() {
-    let troubles: [(fn(&mut World, &Sent), _); 3] = [
+    type Trouble = fn(&mut World, &Sent);
+    let troubles: [(Trouble, _); 3] = [
         (|world, reply| world.respond(reply, 429, &[("Retry-After", "2")], ""), secs(2)),
         (|world, reply| world.respond(reply, 503, &[], ""), ms(100)),
         (|world, reply| world.input(Input::failed(reply.channel, "reset")), ms(100)),

@@ -2,7 +2,10 @@
 
 use crate::world::*;
 
-const PASSED_ON: [(u16, &[(&str, &str)], ErrorKind); 6] = [
+type Headers = &'static [(&'static str, &'static str)];
+type Form = fn(Value) -> String;
+
+const PASSED_ON: [(u16, Headers, ErrorKind); 6] = [
     (404, &[], ErrorKind::Rpc),
     (401, &[], ErrorKind::Unauthorized),
     (401, &[("WWW-Authenticate", "")], ErrorKind::Unauthorized),
@@ -40,7 +43,7 @@ fn an_error_under_the_call_s_own_id_is_its_answer() {
 #[test]
 fn so_is_a_response_in_any_other_form() {
     for (status, headers, _) in PASSED_ON {
-        let forms: [(fn(Value) -> String, _); 5] = [
+        let forms: [(Form, _); 5] = [
             (|id| result(id, done()).to_string(), None),
             (|id| error(id.to_string(), 1, "no").to_string(), Some(Answered)),
             (|id| format!("data: {}\n\n", error(id, 1, "no")), Some(Answered)),

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use serde::{Serialize, Serializer};
 
 use super::{Flaw, Reader};
-use crate::Json;
+use crate::base::Json;
 
 /// The type of a field of a record.
 pub(crate) trait Field: Default + PartialEq + Serialize {

@@ -16,12 +16,12 @@ use core::fmt;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
+use crate::base::{Delivery, Diagnostic, Error, ErrorKind, Json};
+
 pub(super) use field::{Field, read_name};
 pub(super) use macros::{open_enum, record};
 pub(super) use reader::{Flaw, Reader};
 pub(super) use record::{Member, Record, Spelled, Writer, read_members};
-
-use crate::{Delivery, Diagnostic, Error, ErrorKind, Json};
 
 /// A type that a call's result, or the parameters of a question or notification, decode into.
 pub trait FromResult: Sized {

@@ -7,8 +7,8 @@ use core::fmt;
 
 use super::field::BadItem;
 use super::string;
-use crate::wire::scan::Scanner;
-use crate::{Diagnostic, Json};
+use crate::base::scan::Scanner;
+use crate::base::{Diagnostic, Json};
 
 /// A tool result can hold another, so the types alone don't bound the recursion.
 const MAX_DEPTH: usize = 32;

@@ -8,9 +8,8 @@ use serde::{Serialize, Serializer};
 
 use super::field::BadItem;
 use super::{Field, Flaw, Reader};
-use crate::Json;
+use crate::base::{Json, scan};
 use crate::model::Members;
-use crate::wire::scan;
 
 /// A struct that [`record!`](super::record!) wrote. A `kind` is the `type` of a content block.
 pub(crate) trait Record: Sized {

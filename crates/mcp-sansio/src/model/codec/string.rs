@@ -5,7 +5,7 @@
 
 use alloc::string::String;
 
-use crate::wire::search::find_either;
+use crate::base::search::find_either;
 
 #[inline]
 fn find_special(bytes: &[u8]) -> Option<usize> {

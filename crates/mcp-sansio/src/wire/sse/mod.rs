@@ -11,7 +11,7 @@ use core::time::Duration;
 use bytes::{Buf, Bytes};
 
 use super::frame::{Frame, Gather};
-use crate::Error;
+use crate::base::Error;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 

@@ -1,6 +1,6 @@
 //! A short cut for the usual event, which lies whole in one chunk and has one `data` line.
 
-use crate::wire::search::find_either;
+use crate::base::search::find_either;
 
 /// The fields of such an event, and the bytes that it takes up with its blank line.
 pub(super) struct Whole<'a> {

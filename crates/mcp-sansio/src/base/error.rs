@@ -1,0 +1,255 @@
+//! Why a call failed, and whether it can have run.
+
+use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
+use core::fmt;
+use core::time::Duration;
+
+use super::json::Json;
+use super::text::excerpt;
+
+/// A failed call. Its message is one line that names the cause and holds no credential.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    delivery: Delivery,
+    message: String,
+    status: Option<u16>,
+    retry_after: Option<Duration>,
+    rpc: Option<RpcError>,
+    task_id: Option<String>,
+}
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The caller's own input is wrong: a URL, a header, the parameters.
+    InvalidInput,
+    /// The server could not be started or reached.
+    Unreachable,
+    /// The process, connection or stream ended before the response came.
+    ConnectionClosed,
+    /// A deadline passed.
+    Timeout,
+    /// The caller cancelled the call, or the server cancelled its task.
+    Cancelled,
+    /// The caller closed the session.
+    Closed,
+    /// The server wants credentials, or refused the ones it got.
+    Unauthorized,
+    /// An HTTP status came in place of a response. See [`Error::status`].
+    Http,
+    /// The server sent a JSON-RPC error. See [`Error::rpc`].
+    Rpc,
+    /// The server's reply is not what the protocol or the request calls for.
+    InvalidReply,
+    /// One side lacks the method, feature or protocol revision.
+    Unsupported,
+    /// A configured limit was passed. The message names it.
+    Limit,
+    /// The host's own handler failed to answer a question that the call needed.
+    Handler,
+}
+
+/// Whether the server can have run a call that failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Delivery {
+    /// It did not run. Sending it again is safe.
+    NotRun,
+    /// It may have run, in part or whole.
+    MayHaveRun,
+    /// The server sent a JSON-RPC response to it, which says what happened.
+    Answered,
+}
+
+impl Error {
+    /// An error of a call that did [not run](Delivery::NotRun), for layers built on the core.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            delivery: Delivery::NotRun,
+            message: message.into(),
+            status: None,
+            retry_after: None,
+            rpc: None,
+            task_id: None,
+        }))
+    }
+
+    /// The same error with another delivery.
+    #[must_use]
+    pub fn with_delivery(mut self, delivery: Delivery) -> Self {
+        self.0.delivery = delivery;
+        self
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether the server can have run the call.
+    pub fn delivery(&self) -> Delivery {
+        self.0.delivery
+    }
+
+    /// The HTTP status, if one other than 2xx came with the failure.
+    pub fn status(&self) -> Option<u16> {
+        self.0.status
+    }
+
+    /// How long the server's `Retry-After` header asked the client to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
+    /// The JSON-RPC error, if the server sent one.
+    pub fn rpc(&self) -> Option<&RpcError> {
+        self.0.rpc.as_ref()
+    }
+
+    /// The id of the call's task, if that was left running.
+    /// [`Request::await_task`](crate::Request::await_task) takes it up again.
+    pub fn task_id(&self) -> Option<&str> {
+        self.0.task_id.as_deref()
+    }
+
+    pub(crate) fn with_task_id(mut self, id: &str) -> Self {
+        self.0.task_id = Some(id.into());
+        self.remark(format_args!("task {} was not cancelled", excerpt(id.as_bytes())))
+    }
+
+    pub(crate) fn limit(name: &str, limit: usize, what: &str) -> Self {
+        Self::new(ErrorKind::Limit, format!("{what}: the limit {name} is {limit}"))
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::new(ErrorKind::Closed, "the client was closed")
+    }
+
+    pub(crate) fn with_rpc(mut self, rpc: RpcError) -> Self {
+        self.0.rpc = Some(rpc);
+        self
+    }
+
+    pub(crate) fn code(&self) -> Option<i64> {
+        self.rpc().map(RpcError::code)
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn with_status(mut self, status: u16, retry_after: Option<Duration>) -> Self {
+        (self.0.status, self.0.retry_after) = (Some(status), retry_after);
+        self
+    }
+
+    /// Hides secrets in the text for people. A JSON-RPC error's `data` is for programs.
+    pub(crate) fn hide(&mut self, hide: impl Fn(&str) -> String) {
+        self.0.message = hide(&self.0.message);
+        if let Some(rpc) = &mut self.0.rpc {
+            rpc.message = hide(&rpc.message);
+        }
+    }
+
+    /// Puts `context` before the message.
+    pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    /// Puts `remark` after the message.
+    pub(crate) fn remark(mut self, remark: impl fmt::Display) -> Self {
+        self.0.message = format!("{} ({remark})", self.0.message);
+        self
+    }
+}
+
+/// The `error` member of a JSON-RPC response.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{} (JSON-RPC error {code})", excerpt(.message.as_bytes()))]
+pub struct RpcError {
+    code: i64,
+    message: String,
+    data: Option<Json>,
+}
+
+impl RpcError {
+    /// An error with which to refuse a server's question.
+    pub fn new(code: i64, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), data: None }
+    }
+
+    /// The same error with a `data` member.
+    #[must_use]
+    pub fn with_data(mut self, data: Json) -> Self {
+        self.data = Some(data);
+        self
+    }
+
+    /// The code, or 0 if the server gave none.
+    pub fn code(&self) -> i64 {
+        self.code
+    }
+
+    /// The message, as the server wrote it but for any secret in it.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The `data` member, as it came. Before showing it, pass it through [`Secrets::hide_json`](crate::Secrets::hide_json).
+    pub fn data(&self) -> Option<&Json> {
+        self.data.as_ref()
+    }
+}
+
+/// Leaves out the data, which can hold secrets.
+impl fmt::Debug for RpcError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = f.debug_struct("RpcError");
+        shown.field("code", &self.code).field("message", &self.message).finish_non_exhaustive()
+    }
+}
+
+/// Something that was skipped or repaired, and cost no call. One line, for a log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    message: String,
+    is_omission: bool,
+}
+
+impl Diagnostic {
+    /// A diagnostic, for layers built on the core.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), is_omission: false }
+    }
+
+    /// Whether a result lacks something because of it, such as an item that was unusable. Whoever is
+    /// shown that result should be told.
+    pub fn is_omission(&self) -> bool {
+        self.is_omission
+    }
+
+    pub(crate) fn omission(message: String) -> Self {
+        Self { message, is_omission: true }
+    }
+
+    pub(crate) fn hide(&mut self, hide: impl Fn(&str) -> String) {
+        self.message = hide(&self.message);
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}

@@ -1,0 +1,22 @@
+//! Time, tables, budgets, errors and raw JSON. Nothing here knows of MCP.
+
+mod budget;
+mod error;
+mod json;
+mod object;
+pub(crate) mod scan;
+pub(crate) mod search;
+mod table;
+mod text;
+mod time;
+mod timers;
+
+pub(crate) use budget::{Budget, GOOD_UPTIME, Jitter, LISTEN_PAUSE};
+pub use error::{Delivery, Diagnostic, Error, ErrorKind, RpcError};
+pub use json::Json;
+pub(crate) use object::{Object, one_line};
+pub(crate) use table::Table;
+pub(crate) use text::{EXCERPT, Tail, ends_word, excerpt, excerpt_of_start, last_word};
+pub use time::Instant;
+pub(crate) use time::earliest;
+pub(crate) use timers::{Timer, Timers};

@@ -1,0 +1,118 @@
+//! Writing JSON without decoding the parts that are JSON already.
+
+use alloc::vec::Vec;
+
+use super::json::Json;
+use super::scan;
+
+/// Writes a JSON object from parts that are JSON already.
+#[derive(Clone, Debug)]
+pub(crate) struct Object(Vec<u8>);
+
+impl Object {
+    pub(crate) fn new() -> Self {
+        Self::with_capacity(64)
+    }
+
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
+        let mut text = Vec::with_capacity(bytes);
+        text.push(b'{');
+        Self(text)
+    }
+
+    /// Adds a member. `key` is as it is written between the quotes.
+    #[inline(always)]
+    pub(crate) fn raw(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> &mut Self {
+        self.separate();
+        self.0.push(b'"');
+        self.0.extend_from_slice(key.as_ref());
+        self.0.extend_from_slice(b"\":");
+        self.0.extend_from_slice(value.as_ref());
+        self
+    }
+
+    #[inline(always)]
+    pub(crate) fn string(&mut self, key: &str, value: &str) -> &mut Self {
+        self.raw(key, "").quote(value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn number(&mut self, key: &str, value: u64) -> &mut Self {
+        self.raw(key, itoa::Buffer::new().format(value))
+    }
+
+    /// Adds a member that is an object, which `fill` writes.
+    #[inline(always)]
+    pub(crate) fn nested(&mut self, key: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        fill(self.raw(key, "{"));
+        self.0.push(b'}');
+        self
+    }
+
+    pub(crate) fn extend<'a>(&mut self, members: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
+        for (key, value) in members {
+            self.raw(key, value);
+        }
+    }
+
+    /// Adds every member of another object.
+    #[inline]
+    pub(crate) fn merge(&mut self, object: &[u8]) -> &mut Self {
+        if let [b'{', inside @ .., b'}'] = object.trim_ascii()
+            && !inside.trim_ascii_start().is_empty()
+        {
+            self.separate();
+            self.0.extend_from_slice(inside);
+        }
+        self
+    }
+
+    /// Adds the members of another object, less those with these keys.
+    pub(crate) fn merge_except(&mut self, object: &[u8], keys: &[&str]) -> &mut Self {
+        scan::members(object, |key, value| {
+            if !keys.iter().any(|left_out| scan::key_is(key, left_out)) {
+                self.raw(key, value);
+            }
+        });
+        self
+    }
+
+    #[inline]
+    pub(crate) fn finish(mut self) -> Vec<u8> {
+        self.0.push(b'}');
+        self.0
+    }
+
+    pub(crate) fn into_json(self) -> Json {
+        Json(self.finish().into())
+    }
+
+    fn quote(&mut self, text: &str) -> &mut Self {
+        if text.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
+            self.0.append(&mut serde_json::to_vec(text).unwrap_or_default());
+        } else {
+            self.0.push(b'"');
+            self.0.extend_from_slice(text.as_bytes());
+            self.0.push(b'"');
+        }
+        self
+    }
+
+    #[inline]
+    fn separate(&mut self) {
+        if self.0.last() != Some(&b'{') {
+            self.0.push(b',');
+        }
+    }
+}
+
+/// In valid JSON a line break is only ever white space. Raw values keep theirs, and on stdio one
+/// would end the message.
+pub(crate) fn one_line(mut json: Vec<u8>) -> Vec<u8> {
+    let mut from = 0;
+    while let Some(found) = memchr::memchr2(b'\n', b'\r', &json[from..]) {
+        from += found;
+        json[from] = b' ';
+    }
+    json
+}

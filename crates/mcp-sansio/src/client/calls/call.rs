@@ -1,0 +1,138 @@
+//! One call. It is not one request: it spans retries, pages, input rounds and a task's polls.
+
+use alloc::borrow::Cow;
+use alloc::boxed::Box;
+
+use super::flow::Flow;
+use crate::base::{Delivery, Error, excerpt};
+use crate::client::context::Context;
+use crate::client::event::CallId;
+use crate::client::outgoing::{LinkId, MessageId};
+use crate::client::policy;
+use crate::client::policy::{Decision, Facts, LinkFacts, Retry, Role};
+use crate::client::report::Cause;
+use crate::client::request::Options;
+use crate::protocol::{code, method};
+use crate::wire::{Params, Response};
+
+/// Who gets a call's outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Host,
+    HealthCheck,
+    Catalog,
+    Subscription(CallId),
+}
+
+pub(super) struct Call {
+    pub(super) owner: Owner,
+    pub(super) method: Cow<'static, str>,
+    pub(super) params: Params,
+    pub(super) options: Options,
+    pub(super) flow: Flow,
+    /// Some request of this call was not refused, so the call can never be "not run" again.
+    pub(super) may_have_run: bool,
+    /// The reasons to retry that its current request has used up, one bit each.
+    retries: u8,
+    /// An outcome that may not be this call's. It counts if nothing better has come by the alarm.
+    pub(super) provisional: Option<Box<Result<Response, Error>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// To be sent as soon as there is a healthy connection.
+    Waiting,
+    Sent(Sent),
+    /// Waiting for the host's answers, or for its alarm.
+    Paused,
+    AwaitingCatalog,
+}
+
+/// How a call's current request was sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Sent {
+    pub(crate) message: MessageId,
+    pub(crate) link: LinkId,
+    pub(super) is_modern: bool,
+    /// How many messages the session had heard by then.
+    pub(super) heard: u64,
+}
+
+impl Call {
+    pub(super) fn new(
+        owner: Owner,
+        method: Cow<'static, str>,
+        params: Params,
+        options: Options,
+        flow: Flow,
+    ) -> Self {
+        Self {
+            owner,
+            method,
+            params,
+            options,
+            flow,
+            may_have_run: false,
+            retries: 0,
+            provisional: None,
+        }
+    }
+
+    /// Uses a retry up. Says whether it was still there.
+    pub(super) fn take_retry(&mut self, retry: Retry) -> bool {
+        let before = self.retries;
+        self.retries |= 1 << retry as u8;
+        self.retries != before
+    }
+
+    /// A result has come, so any further request starts afresh.
+    pub(super) fn note_result(&mut self) {
+        (self.may_have_run, self.retries) = (true, 0);
+    }
+
+    /// Decides what the failure of its request leads to, and gives the error as a caller would see it.
+    pub(super) fn judge(
+        &mut self,
+        cx: &Context,
+        failure: Failure,
+        link: LinkFacts,
+    ) -> (Decision, Error) {
+        let Failure { sent, cause, mut error } = failure;
+        let mut decision = policy::decide(Facts {
+            cause,
+            kind: error.kind(),
+            status: error.status(),
+            code: error.code(),
+            role: match self.owner {
+                Owner::HealthCheck => Role::HealthCheck,
+                Owner::Subscription(_) => Role::Subscription,
+                _ if self.method == method::CALL_TOOL => Role::ToolCall,
+                _ => Role::Other,
+            },
+            is_modern: sent.is_modern,
+            // A task's polls are repeated by the task, with its own back-off.
+            is_repeatable: self.options.idempotent
+                || method::traits(&self.method).only_reads && self.flow.task().is_none(),
+            replay_on_expiry: cx.settings.replay_on_expiry,
+            link,
+        });
+        decision.retry = decision.retry.filter(|&retry| self.take_retry(retry));
+        if decision.is_refusal {
+            error = error.with_delivery(Delivery::NotRun);
+        }
+        self.may_have_run |= error.delivery() != Delivery::NotRun;
+        if error.code() == Some(code::METHOD_NOT_FOUND) {
+            let method = excerpt(self.method.as_bytes());
+            error = error.context(format_args!("the server does not support this {method}"));
+        }
+        (decision, error)
+    }
+}
+
+/// A request that has failed. The call may yet go on.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) sent: Sent,
+    pub(super) cause: Cause,
+    pub(super) error: Error,
+}

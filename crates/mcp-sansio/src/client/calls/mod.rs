@@ -1,0 +1,637 @@
+//! The calls under way: their table, their clocks and their retries.
+//!
+//! | Phase            | Leaves it                                | For                            |
+//! |------------------|------------------------------------------|--------------------------------|
+//! | Waiting          | there is a healthy connection            | Sent, or AwaitingCatalog       |
+//! | Sent             | a response or a failure                  | its end, Paused, or Waiting    |
+//! | Paused           | its alarm, or the host's last answer     | Waiting                        |
+//! | AwaitingCatalog  | the tools have been listed               | Waiting                        |
+//! | any              | a deadline, a cancellation or `close`    | its end                        |
+//!
+//! A call ends in one place, [`Calls::end`], which queues an [`Ending`] for the session to route.
+
+mod call;
+mod flow;
+mod listing;
+mod next;
+mod round;
+mod step;
+mod table;
+mod task;
+
+use alloc::boxed::Box;
+use alloc::collections::VecDeque;
+use alloc::format;
+use alloc::vec::Vec;
+use core::time::Duration;
+
+use call::{Call, Phase, Sent};
+use flow::Flow;
+use next::Next;
+use table::CallTable;
+
+use super::agreement::{Agreement, TaskNeed, ToolFacts};
+use super::clock::{Clock, Expiry};
+use super::context::Context;
+use super::event::{CallId, Event};
+use super::outgoing::{Draft, Kind, LinkId, MessageId, Waiters};
+use super::policy::{Decision, LinkFacts, Retry, Stakes};
+use super::report::{Cause, Fault};
+use super::request::{Mode, Request};
+use super::settings::Limits;
+use crate::base::{Delivery, Error, ErrorKind, Instant, Json, Table, excerpt, scan};
+use crate::protocol::{Page, code, method};
+use crate::wire::{Outcome, Params, Response};
+
+pub(crate) use call::{Failure, Owner};
+pub(crate) use step::{Effect, Ending, Recall, Step};
+
+/// How long a proper response gets to overtake one that may not be the call's at all.
+const PROVISIONAL_WAIT: Duration = Duration::from_secs(2);
+/// How long a response may take on another stream once the call's own has ended without it.
+const OTHER_STREAM_WAIT: Duration = Duration::from_millis(500);
+/// How many requests that nobody waits for are remembered, so that their results are no surprise.
+const MAX_UNAWAITED: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Calls {
+    table: CallTable,
+    /// A login is under way, for which every idle clock stands still.
+    awaits_login: bool,
+    unawaited: Table<MessageId, ()>,
+    steps: VecDeque<Step>,
+    endings: VecDeque<Ending>,
+}
+
+/// What the session asks.
+impl Calls {
+    #[inline]
+    pub(crate) fn poll_step(&mut self) -> Option<Step> {
+        self.steps.pop_front()
+    }
+
+    #[inline]
+    pub(crate) fn poll_ending(&mut self) -> Option<Ending> {
+        self.endings.pop_front()
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.table.deadline()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    pub(crate) fn host_calls(&self) -> usize {
+        self.table.host_calls()
+    }
+
+    pub(crate) fn next_waiting(&self) -> Option<CallId> {
+        self.table.next_waiting()
+    }
+
+    pub(crate) fn owner(&self, id: CallId) -> Option<Owner> {
+        self.table.get(id).map(|call| call.owner)
+    }
+
+    /// The call, if it is one of the host's.
+    pub(crate) fn of_host(&self, id: Option<CallId>) -> Option<CallId> {
+        id.filter(|&id| self.owner(id) == Some(Owner::Host))
+    }
+
+    pub(crate) fn params(&self, id: CallId) -> Option<&Params> {
+        self.table.get(id).map(|call| &call.params)
+    }
+
+    /// The call whose current request has this id.
+    pub(crate) fn by_message(&self, message: Option<MessageId>) -> Option<CallId> {
+        self.table.by_message(message?)
+    }
+
+    pub(crate) fn by_task(&self, task_id: &str) -> Option<CallId> {
+        self.table.select(|call, _| call.flow.task().is_some_and(|task| task.id() == task_id)).pop()
+    }
+
+    /// The subscription for which this call is a `subscriptions/listen`.
+    pub(crate) fn listener(&self, id: CallId) -> Option<CallId> {
+        let call = self.table.get(id).filter(|call| call.method == method::LISTEN)?;
+        if let Owner::Subscription(subscription) = call.owner { Some(subscription) } else { None }
+    }
+
+    pub(crate) fn uses(&self, link: LinkId) -> bool {
+        self.table.sent_on(link).next().is_some()
+    }
+
+    /// The host's calls among the waiters of a reply on this link, in the order of their ids.
+    pub(crate) fn waiting_on(&self, link: LinkId, waiters: Waiters) -> Vec<CallId> {
+        match waiters {
+            Waiters::None => Vec::new(),
+            Waiters::Call(id) => [id].into(),
+            Waiters::UpTo(last) => {
+                let in_flight = self.table.sent_on(link);
+                in_flight
+                    .filter(|(_, call, sent)| call.owner == Owner::Host && sent.message <= last)
+                    .map(|(id, ..)| id)
+                    .collect()
+            }
+        }
+    }
+
+    /// What replacing the connection would cost.
+    pub(crate) fn stakes(&self) -> Stakes {
+        Stakes {
+            has_request_out: self.table.iter().any(|(_, call, phase)| {
+                call.owner == Owner::Host && matches!(phase, Phase::Sent(_))
+            }),
+            has_task: self.table.iter().any(|(_, call, _)| call.flow.task().is_some()),
+        }
+    }
+
+    /// Why the host can't have one more call of this size, beside its `subscriptions`.
+    #[inline]
+    pub(crate) fn lack_of_room(
+        &self,
+        limits: &Limits,
+        subscriptions: usize,
+        bytes: usize,
+    ) -> Option<Error> {
+        if self.table.host_calls() + subscriptions >= limits.calls {
+            return Some(Error::limit("max_calls", limits.calls, "too many calls are under way"));
+        }
+        let is_too_large = self.table.host_bytes() + bytes > limits.queued_bytes;
+        is_too_large.then(|| {
+            Error::limit(
+                "max_queued_bytes",
+                limits.queued_bytes,
+                "the calls under way hold too many bytes",
+            )
+        })
+    }
+}
+
+/// Starting, sending and ending.
+impl Calls {
+    /// Starts a call. Without a request, it only waits for a connection.
+    #[inline]
+    pub(crate) fn start(
+        &mut self,
+        cx: &mut Context,
+        id: CallId,
+        owner: Owner,
+        request: Option<Request>,
+    ) {
+        let is_request = request.is_some();
+        let connect = || Request::new("connect", ()).idle_timeout(None).total_timeout(None);
+        let Request { method, params, options, .. } = request.unwrap_or_else(connect);
+        let params = match params {
+            Ok(params) => params,
+            Err(error) => return cx.emit(Event::Completed(id, Err(error))),
+        };
+        let (idle, total) = cx.settings.timeouts(&options);
+        let mut clock = Clock::start(cx.now, idle, total);
+        if self.awaits_login {
+            clock.hold(cx.now);
+        }
+        let flow =
+            if is_request { Flow::new(&method, &params, options.mode) } else { Flow::Connect };
+        self.table.insert(id, Call::new(owner, method, params, options, flow), clock);
+    }
+
+    /// Gives a waiting call's next request, which counts as sent from here on. There is none if the
+    /// call needs the catalog first, or ends because this revision needs no request.
+    #[inline]
+    pub(crate) fn next_request(
+        &mut self,
+        cx: &mut Context,
+        id: CallId,
+        server: &Agreement,
+        tool: ToolFacts,
+    ) -> Option<Draft<'_>> {
+        let (call, is_modern) = (self.table.get_mut(id)?, server.version.is_modern());
+        match (&*call.method, &mut call.flow) {
+            (_, Flow::Connect) => {
+                self.end(cx, id, Ok(server.json.clone()));
+                return None;
+            }
+            // 2026-07-28 has the level in each request, and asks for the roots whenever it needs them.
+            (method::SET_LOG_LEVEL | method::ROOTS_CHANGED, _) if is_modern => {
+                self.end(cx, id, Ok(Json::EMPTY_OBJECT));
+                return None;
+            }
+            (method::CALL_TOOL, Flow::Plain) if server.takes_tasks => {
+                if !tool.is_fresh && call.take_retry(Retry::Catalog) {
+                    self.await_catalog(id);
+                    return None;
+                }
+                let is_wanted = tool.task == TaskNeed::Required
+                    || tool.task == TaskNeed::Optional && call.options.mode == Mode::Detach;
+                // A raw request that asks for a task itself gets the server's own answer.
+                if is_wanted && scan::get(call.params.as_object(), &["task"]).is_none() {
+                    call.flow = Flow::WantsTask;
+                }
+            }
+            (_, Flow::Task(task)) => task.begin_request(cx.now),
+            _ => {}
+        }
+        let is_task = call.flow.task().is_some();
+        let sent = Sent { message: cx.new_message(), link: cx.link(), is_modern, heard: cx.heard };
+        self.table.set_phase(id, Phase::Sent(sent));
+        if is_task {
+            self.watch_poll(cx, id);
+        }
+        let call = self.table.get(id)?;
+        let kind = match (call.owner, call.options.mode) {
+            (Owner::HealthCheck, _) => Kind::HealthCheck,
+            (_, Mode::Notify) => Kind::Notification,
+            _ => Kind::Request,
+        };
+        let (method, params) = call.flow.request(&call.method, &call.params, is_modern);
+        Some(Draft { id: sent.message, kind, call: id, method, params, given: &call.params })
+    }
+
+    /// The one way out of the table. Does nothing to a call that has ended.
+    #[inline]
+    pub(crate) fn end(&mut self, cx: &Context, id: CallId, outcome: Result<Json, Error>) {
+        if let Some((call, phase)) = self.table.remove(id) {
+            self.endings.push_back(Ending::new(cx, id, call, phase, outcome));
+        }
+    }
+
+    pub(crate) fn end_all(&mut self, cx: &Context, whose: impl Fn(Owner) -> bool, error: &Error) {
+        for id in self.table.select(|call, _| whose(call.owner)) {
+            self.end(cx, id, Err(error.clone()));
+        }
+    }
+
+    /// A reply that these calls may need will never reach the server.
+    pub(crate) fn fail_waiters(
+        &mut self,
+        cx: &Context,
+        link: LinkId,
+        waiters: Waiters,
+        error: &Error,
+    ) {
+        for id in self.waiting_on(link, waiters) {
+            // Its ending finds out whether it had left.
+            self.end(cx, id, Err(error.clone().with_delivery(Delivery::NotRun)));
+        }
+    }
+
+    fn await_catalog(&mut self, id: CallId) {
+        self.table.set_phase(id, Phase::AwaitingCatalog);
+        self.steps.push_back(Step::NeedsCatalog);
+    }
+
+    /// The catalog has listed the tools, or has failed to.
+    pub(crate) fn resume_after_catalog(&mut self) {
+        for id in self.table.select(|_, phase| phase == Phase::AwaitingCatalog) {
+            self.table.set_phase(id, Phase::Waiting);
+        }
+    }
+
+    /// A request is out whose result no call waits for.
+    pub(crate) fn note_unawaited(&mut self, message: MessageId) {
+        self.unawaited.insert(message, ());
+        if self.unawaited.len() > MAX_UNAWAITED {
+            self.unawaited.pop_first();
+        }
+    }
+
+    /// Says whether a response is to such a request.
+    pub(crate) fn take_unawaited(&mut self, message: Option<MessageId>) -> bool {
+        message.is_some_and(|message| self.unawaited.remove(message).is_some())
+    }
+}
+
+/// Responses and other news.
+impl Calls {
+    #[inline]
+    pub(crate) fn take_response(&mut self, cx: &mut Context, id: CallId, response: Response) {
+        let Some((sent, call)) = self.table.unsend(id).zip(self.table.get_mut(id)) else { return };
+        if let Some(repair) = response.repair {
+            cx.note(format!("the response to request {} {repair}", sent.message.0));
+        }
+        let error = match (response.outcome, &mut call.flow) {
+            (Outcome::Result(reply), _) => {
+                call.note_result();
+                let next = call.flow.take_result(
+                    cx,
+                    &call.method,
+                    call.options.mode,
+                    sent.is_modern,
+                    reply,
+                );
+                return self.follow(cx, id, next);
+            }
+            (Outcome::Flawed(_, Some(page)), Flow::Listing(listing)) => {
+                let next = listing.read_page(&page, sent.is_modern, true);
+                return self.follow(cx, id, next);
+            }
+            (Outcome::Flawed(flaw, _), _) => {
+                cx.settings.limits.breach(flaw).with_delivery(Delivery::MayHaveRun)
+            }
+            (Outcome::Error(rpc), _) => code::to_error(rpc).with_delivery(Delivery::Answered),
+        };
+        // Behind a URL, the server may have been replaced by one of another revision.
+        let is_outdated =
+            error.code() == Some(code::UNSUPPORTED_VERSION) && !cx.transport.owns_server;
+        let cause = if is_outdated { Cause::Refused } else { Cause::Isolated };
+        self.steps.push_back(Step::Failed(id, Failure { sent, cause, error }));
+    }
+
+    /// Takes back a page that the catalog has seen.
+    pub(crate) fn take_page(&mut self, cx: &mut Context, id: CallId, page: Page) {
+        if let Some(Flow::Listing(listing)) = self.table.get_mut(id).map(|call| &mut call.flow) {
+            let next = listing.take_page(cx, page);
+            self.follow(cx, id, next);
+        }
+    }
+
+    /// Gives a call the answer to one of the questions of its round or its task.
+    pub(crate) fn take_answer(&mut self, cx: &Context, id: CallId, key: Vec<u8>, answer: Json) {
+        let is_polling = self.table.sent(id).is_some();
+        let goes_on = match self.table.get_mut(id).map(|call| &mut call.flow) {
+            Some(Flow::Round(round)) => round.take_answer(key, answer),
+            Some(Flow::Task(task)) => {
+                task.take_answer(key, answer);
+                !is_polling
+            }
+            _ => false,
+        };
+        if goes_on {
+            self.follow(cx, id, Next::Again(Duration::ZERO));
+        }
+    }
+
+    #[inline]
+    fn follow(&mut self, cx: &Context, id: CallId, next: Next) {
+        let (pause, is_progress) = match next {
+            Next::Done(outcome) => return self.end(cx, id, outcome),
+            Next::Page { page, is_modern } => {
+                return self.steps.push_back(Step::Page { call: id, page, is_modern });
+            }
+            Next::Again(pause) => (pause, true),
+            Next::Retry(pause) => (pause, false),
+            Next::Ask { new, listed, pause } => {
+                self.steps.push_back(Step::KeepQuestions(id, listed));
+                self.steps.extend(new.map(|requests| Step::Ask(id, requests)));
+                let Some(pause) = pause else { return };
+                (pause, true)
+            }
+        };
+        self.table.set_phase(id, Phase::Paused);
+        self.table.adjust_clock(id, |clock| {
+            if is_progress {
+                clock.progress(cx.now + pause);
+            }
+            clock.set_alarm(cx.now + pause);
+        });
+    }
+
+    /// The server reports progress, which restarts the idle limit (2025-11-25, Lifecycle, "Timeouts").
+    /// On a stream that calls share, it also shows that a provisional outcome was not this call's.
+    pub(crate) fn take_progress(
+        &mut self,
+        cx: &Context,
+        id: CallId,
+        is_one_stream: impl Fn(LinkId) -> bool,
+    ) {
+        let is_shared = self.table.sent(id).is_some_and(|sent| is_one_stream(sent.link));
+        let was_wrong =
+            is_shared && self.table.get_mut(id).and_then(|call| call.provisional.take()).is_some();
+        self.table.adjust_clock(id, |clock| {
+            clock.progress(cx.now);
+            if was_wrong {
+                clock.clear_alarm();
+            }
+        });
+    }
+
+    /// Finds the call of a task that the server has news of, and polls early if it has moved on.
+    pub(crate) fn take_task_news(&mut self, params: &[u8]) -> Option<CallId> {
+        let id = self.by_task(&scan::get_string(params, &["taskId"])?)?;
+        if self.table.phase(id)? == Phase::Paused
+            && scan::get(params, &["status"])? != b"\"working\""
+        {
+            self.table.set_phase(id, Phase::Waiting);
+        }
+        Some(id)
+    }
+
+    /// Takes a response that may be only a log of one.
+    pub(crate) fn take_logged_response(&mut self, cx: &Context, id: CallId, response: Response) {
+        self.keep_provisional(id, Ok(response), cx.now + PROVISIONAL_WAIT);
+    }
+
+    /// Takes an error that names no call, on a stream that calls share. It is taken for the newest
+    /// call's if that is the only one, or if nothing else has come since it left.
+    pub(crate) fn take_unclaimed_error(&mut self, cx: &Context, link: LinkId, error: Error) {
+        let candidates = || {
+            self.table
+                .sent_on(link)
+                .filter(|(_, call, _)| call.provisional.is_none() && call.method != method::LISTEN)
+        };
+        let newest =
+            candidates().map(|(id, _, sent)| (id, sent)).max_by_key(|(_, sent)| sent.message);
+        if let Some((id, _)) =
+            newest.filter(|(_, sent)| candidates().count() == 1 || sent.heard + 1 == cx.heard)
+        {
+            self.keep_provisional(
+                id,
+                Err(error.with_delivery(Delivery::MayHaveRun)),
+                cx.now + PROVISIONAL_WAIT,
+            );
+        }
+    }
+
+    fn keep_provisional(&mut self, id: CallId, outcome: Result<Response, Error>, until: Instant) {
+        if let Some(call) = self.table.get_mut(id).filter(|call| call.provisional.is_none()) {
+            call.provisional = Some(Box::new(outcome));
+            self.table.adjust_clock(id, |clock| clock.set_alarm(until));
+        }
+    }
+}
+
+/// Failures.
+impl Calls {
+    /// The transport has given up on the call's request. If the server has a stream for messages
+    /// outside any request, it may yet send the response there.
+    pub(crate) fn take_fault(
+        &mut self,
+        cx: &Context,
+        id: CallId,
+        fault: Fault,
+        has_other_stream: bool,
+    ) {
+        let Fault { cause, error, .. } = fault;
+        if cause == Cause::Unanswered && has_other_stream {
+            self.keep_provisional(id, Err(error), cx.now + OTHER_STREAM_WAIT);
+        } else if let Some(sent) = self.table.unsend(id) {
+            self.steps.push_back(Step::Failed(id, Failure { sent, cause, error }));
+        }
+    }
+
+    /// Every response that was to come over a link is lost.
+    pub(crate) fn lose_link(&mut self, link: LinkId, error: &Error) {
+        let lost: Vec<_> =
+            self.table.sent_on(link).map(|(id, _, sent)| (id, sent.message)).collect();
+        for (id, message) in lost {
+            self.steps.push_back(
+                match self.table.get_mut(id).and_then(|call| call.provisional.take()).map(|it| *it)
+                {
+                    Some(Ok(response)) => Step::Response(id, response),
+                    _ => Step::Recall(id, message, Recall::LinkLost(error.clone())),
+                },
+            );
+        }
+    }
+
+    /// A request has been taken back from the transport. Gives the failure to judge, if it is one.
+    pub(crate) fn take_recalled(
+        &mut self,
+        id: CallId,
+        recall: Recall,
+        was_unsent: bool,
+    ) -> Option<Failure> {
+        let sent = self.table.unsend(id)?;
+        let (cause, error) = match (recall, was_unsent) {
+            (Recall::LinkLost(error), true) => {
+                (Cause::Unsent, error.with_delivery(Delivery::NotRun))
+            }
+            (Recall::LinkLost(error), false) => {
+                (Cause::Broken, error.with_delivery(Delivery::MayHaveRun))
+            }
+            (Recall::Unanswered(error), false) => (Cause::Unanswered, error),
+            // An error that names no call can't be for one that has not left.
+            (Recall::Unanswered(_), true) => {
+                self.table.set_phase(id, Phase::Waiting);
+                return None;
+            }
+        };
+        Some(Failure { sent, cause, error })
+    }
+
+    /// Applies [`policy::decide`] to a failure. Nothing changes for the call until [`retry_or_end`](Self::retry_or_end).
+    pub(crate) fn judge(
+        &mut self,
+        cx: &Context,
+        id: CallId,
+        failure: Failure,
+        link: LinkFacts,
+    ) -> Option<(Decision, Error)> {
+        Some(self.table.get_mut(id)?.judge(cx, failure, link))
+    }
+
+    /// Sends a failed request again, or ends its call, unless it was only a task's poll.
+    pub(crate) fn retry_or_end(
+        &mut self,
+        cx: &mut Context,
+        id: CallId,
+        retry: Option<Retry>,
+        error: Error,
+    ) {
+        let Some(call) = self.table.get_mut(id) else { return };
+        match (retry, call.flow.task_mut()) {
+            (Some(Retry::Catalog), _) => self.await_catalog(id),
+            (Some(_), _) if call.owner == Owner::HealthCheck => {
+                self.steps.push_back(Step::Resend(id))
+            }
+            (Some(_), _) => self.table.set_phase(id, Phase::Waiting),
+            (None, Some(task)) => {
+                let next = task.take_failure(cx, error);
+                self.follow(cx, id, next);
+            }
+            (None, None) => self.end(cx, id, Err(error)),
+        }
+    }
+
+    /// No connection can be had for the calls that wait for one.
+    pub(crate) fn fail_waiting(&mut self, cx: &mut Context, error: &Error) {
+        for id in self.table.select(|_, phase| phase == Phase::Waiting) {
+            self.retry_or_end(cx, id, None, error.clone().with_delivery(Delivery::NotRun));
+        }
+    }
+}
+
+/// Clocks.
+impl Calls {
+    /// Stops or restarts the idle clocks of calls for which a person is being asked.
+    pub(crate) fn hold(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
+        for &id in ids {
+            self.table.adjust_clock(id, |clock| {
+                if hold { clock.hold(cx.now) } else { clock.release(cx.now) }
+            });
+        }
+    }
+
+    /// The same for all calls, while a credential is awaited.
+    pub(crate) fn hold_for_login(&mut self, cx: &Context, hold: bool) {
+        self.awaits_login = hold;
+        self.hold(cx, &self.table.select(|_, _| true), hold);
+    }
+
+    /// The call is a subscription's stream, which may stay open for ever.
+    pub(crate) fn lift_limits(&mut self, id: CallId) {
+        self.table.adjust_clock(id, Clock::lift_limits);
+    }
+
+    /// Acts on one call's clock. Says whether any was due.
+    #[inline]
+    pub(crate) fn expire(&mut self, cx: &Context) -> bool {
+        self.table
+            .pop_expired(cx.now)
+            .map(|(id, expiry)| self.take_expiry(cx, id, expiry))
+            .is_some()
+    }
+
+    fn take_expiry(&mut self, cx: &Context, id: CallId, expiry: Expiry) {
+        let provisional = self.table.get_mut(id).and_then(|call| call.provisional.take());
+        match (expiry, provisional.map(|it| *it), self.table.sent(id)) {
+            (_, Some(Ok(response)), _) => self.steps.push_back(Step::Response(id, response)),
+            (Expiry::Alarm, Some(Err(error)), Some(sent)) => {
+                self.steps.push_back(Step::Recall(id, sent.message, Recall::Unanswered(error)))
+            }
+            (Expiry::Alarm, _, Some(sent)) => self.repeat_poll(cx, id, sent.message),
+            (Expiry::Alarm, _, None) => self.table.set_phase(id, Phase::Waiting),
+            (Expiry::Idle(limit), ..) => {
+                self.time_out(cx, id, limit, "without progress (idle_timeout)")
+            }
+            (Expiry::Total(limit), ..) => self.time_out(cx, id, limit, "in all (total_timeout)"),
+        }
+    }
+
+    fn time_out(&mut self, cx: &Context, id: CallId, limit: Duration, which: &str) {
+        let Some(call) = self.table.get(id) else { return };
+        let message =
+            format!("{} timed out after {limit:?} {which}", excerpt(call.method.as_bytes()));
+        // The silence of a ping is judged where it ends.
+        let sent = self.table.sent(id).filter(|_| call.owner != Owner::HealthCheck);
+        self.steps.extend(sent.map(|sent| Step::Silence(sent.link)));
+        self.end(cx, id, Err(Error::new(ErrorKind::Timeout, message)));
+    }
+
+    /// Sets the alarm for when a task's request should have been answered.
+    fn watch_poll(&mut self, cx: &Context, id: CallId) {
+        let task = self.table.get(id).and_then(|call| call.flow.task());
+        let timeout = task
+            .zip(self.table.clock(id))
+            .and_then(|(task, clock)| task.request_timeout(clock.idle_limit()));
+        if let Some(timeout) = timeout {
+            self.table.adjust_clock(id, |clock| clock.set_alarm(cx.now + timeout));
+        }
+    }
+
+    /// That alarm has rung. The task is polled again, unless a person is being asked.
+    fn repeat_poll(&mut self, cx: &Context, id: CallId, message: MessageId) {
+        if self.table.clock(id).is_some_and(Clock::is_held) {
+            return self.watch_poll(cx, id);
+        }
+        if let Some(task) = self.table.get_mut(id).and_then(|call| call.flow.task_mut()) {
+            task.take_silence();
+            self.steps.push_back(Step::Withdraw(message));
+            self.note_unawaited(message);
+            self.table.set_phase(id, Phase::Waiting);
+        }
+    }
+}

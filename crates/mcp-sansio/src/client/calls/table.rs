@@ -1,0 +1,167 @@
+//! Every call that has not ended, found by its id, by its request's id, or by its deadline.
+
+use alloc::vec::Vec;
+use core::mem;
+
+use super::call::{Call, Owner, Phase, Sent};
+use crate::base::{Instant, Table, Timer, Timers};
+use crate::client::clock::{Clock, Expiry};
+use crate::client::event::CallId;
+use crate::client::outgoing::{LinkId, MessageId};
+
+/// Phases and clocks change only through the table, which keeps its indexes in step.
+#[derive(Default)]
+pub(super) struct CallTable {
+    entries: Table<CallId, Entry>,
+    waiting: Table<CallId, ()>,
+    by_message: Table<MessageId, CallId>,
+    timers: Timers<CallId>,
+    /// How many of the calls are the host's, and the bytes of their parameters.
+    host_calls: usize,
+    host_bytes: usize,
+}
+
+struct Entry {
+    call: Call,
+    phase: Phase,
+    clock: Clock,
+    timer: Timer,
+}
+
+impl CallTable {
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(super) fn host_calls(&self) -> usize {
+        self.host_calls
+    }
+
+    pub(super) fn host_bytes(&self) -> usize {
+        self.host_bytes
+    }
+
+    /// Adds a call, as waiting.
+    #[inline]
+    pub(super) fn insert(&mut self, id: CallId, call: Call, clock: Clock) {
+        if call.owner == Owner::Host {
+            self.host_calls += 1;
+            self.host_bytes += call.params.len();
+        }
+        let mut timer = Timer::default();
+        self.timers.set(id, &mut timer, clock.due());
+        self.waiting.insert(id, ());
+        self.entries.insert(id, Entry { call, phase: Phase::Waiting, clock, timer });
+    }
+
+    /// Takes a call out. That can be done only once, which is what makes a call end exactly once.
+    #[inline]
+    pub(super) fn remove(&mut self, id: CallId) -> Option<(Call, Phase)> {
+        let Entry { call, phase, mut timer, .. } = self.entries.remove(id)?;
+        self.unindex(id, phase);
+        self.timers.set(id, &mut timer, None);
+        if call.owner == Owner::Host {
+            self.host_calls -= 1;
+            self.host_bytes -= call.params.len();
+        }
+        Some((call, phase))
+    }
+
+    pub(super) fn get(&self, id: CallId) -> Option<&Call> {
+        self.entries.get(id).map(|entry| &entry.call)
+    }
+
+    pub(super) fn get_mut(&mut self, id: CallId) -> Option<&mut Call> {
+        self.entries.get_mut(id).map(|entry| &mut entry.call)
+    }
+
+    pub(super) fn phase(&self, id: CallId) -> Option<Phase> {
+        self.entries.get(id).map(|entry| entry.phase)
+    }
+
+    pub(super) fn sent(&self, id: CallId) -> Option<Sent> {
+        if let Phase::Sent(sent) = self.phase(id)? { Some(sent) } else { None }
+    }
+
+    pub(super) fn clock(&self, id: CallId) -> Option<&Clock> {
+        self.entries.get(id).map(|entry| &entry.clock)
+    }
+
+    pub(super) fn by_message(&self, message: MessageId) -> Option<CallId> {
+        self.by_message.get(message).copied()
+    }
+
+    /// The oldest call that is waiting.
+    pub(super) fn next_waiting(&self) -> Option<CallId> {
+        self.waiting.first().map(|(id, ())| id)
+    }
+
+    /// In the order of their ids.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (CallId, &Call, Phase)> {
+        self.entries.iter().map(|(id, entry)| (id, &entry.call, entry.phase))
+    }
+
+    pub(super) fn select(&self, wanted: impl Fn(&Call, Phase) -> bool) -> Vec<CallId> {
+        self.iter().filter(|&(_, call, phase)| wanted(call, phase)).map(|(id, ..)| id).collect()
+    }
+
+    /// The calls whose requests are out on a link.
+    pub(super) fn sent_on(&self, link: LinkId) -> impl Iterator<Item = (CallId, &Call, Sent)> {
+        self.iter().filter_map(move |(id, call, phase)| match phase {
+            Phase::Sent(sent) if sent.link == link => Some((id, call, sent)),
+            _ => None,
+        })
+    }
+
+    /// Moves a call on. Its alarm and its provisional outcome belonged to the phase that it leaves.
+    pub(super) fn set_phase(&mut self, id: CallId, phase: Phase) {
+        let Some(entry) = self.entries.get_mut(id) else { return };
+        let old = mem::replace(&mut entry.phase, phase);
+        entry.call.provisional = None;
+        if entry.clock.clear_alarm() {
+            self.timers.set(id, &mut entry.timer, entry.clock.due());
+        }
+        self.unindex(id, old);
+        match phase {
+            Phase::Waiting => self.waiting.insert(id, ()),
+            Phase::Sent(sent) => self.by_message.insert(sent.message, id),
+            Phase::Paused | Phase::AwaitingCatalog => {}
+        }
+    }
+
+    /// Ends the call's current request, and says how that had been sent.
+    pub(super) fn unsend(&mut self, id: CallId) -> Option<Sent> {
+        let sent = self.sent(id)?;
+        self.set_phase(id, Phase::Paused);
+        Some(sent)
+    }
+
+    pub(super) fn adjust_clock(&mut self, id: CallId, change: impl FnOnce(&mut Clock)) {
+        if let Some(entry) = self.entries.get_mut(id) {
+            change(&mut entry.clock);
+            self.timers.set(id, &mut entry.timer, entry.clock.due());
+        }
+    }
+
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        self.timers.next()
+    }
+
+    /// A call of which a limit has run out or the alarm rings.
+    #[inline]
+    pub(super) fn pop_expired(&mut self, now: Instant) -> Option<(CallId, Expiry)> {
+        let id = self.timers.first_due(now)?;
+        let mut expiry = None;
+        self.adjust_clock(id, |clock| expiry = clock.expiry(now));
+        Some((id, expiry?))
+    }
+
+    #[inline]
+    fn unindex(&mut self, id: CallId, phase: Phase) {
+        match phase {
+            Phase::Waiting => drop(self.waiting.remove(id)),
+            Phase::Sent(sent) => drop(self.by_message.remove(sent.message)),
+            Phase::Paused | Phase::AwaitingCatalog => {}
+        }
+    }
+}

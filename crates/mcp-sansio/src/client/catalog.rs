@@ -1,0 +1,119 @@
+//! What calling a tool needs from its definition: which arguments go into headers in 2026-07-28, and
+//! whether it runs as a task in 2025-11-25. Every listing of tools teaches the catalog, and it asks
+//! for one of its own when a call can't go without.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::format;
+use alloc::string::String;
+use core::mem;
+
+use bytes::Bytes;
+use memchr::memmem;
+
+use super::agreement::{TaskNeed, ToolFacts};
+use super::context::Context;
+use super::request::{Mode, Request};
+use super::settings::Settings;
+use crate::base::{Error, ErrorKind, Json, scan};
+use crate::protocol::{Mirrors, Page, Rejection, method};
+use crate::wire::Params;
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    /// Only the tools that need anything.
+    tools: BTreeMap<String, Needs>,
+    /// A listing has ended since the tools last may have changed.
+    is_fresh: bool,
+    is_listing: bool,
+}
+
+struct Needs {
+    mirrors: Mirrors,
+    task: TaskNeed,
+}
+
+impl Catalog {
+    /// The tools may have changed.
+    pub(crate) fn invalidate(&mut self) {
+        self.is_fresh = false;
+    }
+
+    /// Whether the tool that these parameters call runs as a task, and which arguments it mirrors.
+    #[inline]
+    pub(crate) fn needs(&self, call: &Params) -> (ToolFacts, Option<&Mirrors>) {
+        let name = (!self.tools.is_empty()).then(|| scan::get_string(call.as_object(), &["name"]));
+        let needs = name.flatten().and_then(|name| self.tools.get(&*name));
+        let task = needs.map_or(TaskNeed::Never, |needs| needs.task);
+        let mirrors = needs.map(|needs| &needs.mirrors).filter(|mirrors| !mirrors.is_empty());
+        (ToolFacts { is_fresh: self.is_fresh, task }, mirrors)
+    }
+
+    /// A call needs the definitions. Gives the request that lists them, unless one is under way.
+    pub(crate) fn refresh(&mut self, settings: &Settings) -> Option<Request> {
+        // Short enough that the calls still have time of their own if no listing comes.
+        let timeout = settings.idle_timeout.map_or(settings.connect_timeout, |idle| idle / 2);
+        let listing =
+            || Request::new(method::LIST_TOOLS, ()).idle_timeout(timeout).typed(Mode::AllPages);
+        (!mem::replace(&mut self.is_listing, true)).then(listing)
+    }
+
+    /// That request has ended. Even if it failed, calls now go ahead.
+    pub(crate) fn end_refresh(&mut self, cx: &mut Context, outcome: Result<Json, Error>) {
+        (self.is_listing, self.is_fresh) = (false, true);
+        if let Some(error) = outcome.err().filter(|error| error.kind() != ErrorKind::Closed) {
+            cx.note(format!(
+                "calling tools without their definitions, which could not be listed: {error}"
+            ));
+        }
+    }
+
+    /// Learns from a page of any listing. Where headers are mirrored, a tool with bad annotations is
+    /// rejected (2026-07-28, Tools, "x-mcp-header").
+    pub(crate) fn learn(&mut self, page: &mut Page, mirrors_headers: bool) {
+        let text = page.json.as_bytes();
+        // Most servers use neither feature, and then no tool needs a closer look.
+        let mentions = |word: &&str| memmem::find(text, word.as_bytes()).is_some();
+        if page.list.items != "tools"
+            || self.tools.is_empty() && ![Mirrors::ANNOTATION, "taskSupport"].iter().any(mentions)
+        {
+            return;
+        }
+        for item in page.items.iter_mut().filter(|item| item.rejection.is_none()) {
+            if let Some(name) = item.id.clone().and_then(|id| scan::string(&text[id])) {
+                let learned =
+                    self.learn_tool(name.into(), &text[item.text.clone()], mirrors_headers);
+                item.rejection = learned.err().map(Rejection::Unusable);
+            }
+        }
+    }
+
+    fn learn_tool(
+        &mut self,
+        name: String,
+        tool: &[u8],
+        mirrors_headers: bool,
+    ) -> Result<(), String> {
+        self.tools.remove(&name);
+        let task = match scan::get(tool, &["execution", "taskSupport"]) {
+            Some(b"\"optional\"") => TaskNeed::Optional,
+            Some(b"\"required\"") => TaskNeed::Required,
+            _ => TaskNeed::Never,
+        };
+        let schema = scan::get(tool, &["inputSchema"]).filter(|_| mirrors_headers);
+        let mirrors = Mirrors::read(schema.unwrap_or_default())?;
+        if !mirrors.is_empty() || task != TaskNeed::Never {
+            self.tools.insert(name, Needs { mirrors, task });
+        }
+        Ok(())
+    }
+
+    /// A whole listing has ended, with these names, as JSON. Any other tool is gone.
+    pub(crate) fn keep_only(&mut self, names: &BTreeSet<Bytes>) {
+        self.is_fresh = true;
+        if !self.tools.is_empty() {
+            let mut known = mem::take(&mut self.tools);
+            let names = names.iter().filter_map(|name| scan::string(name));
+            self.tools.extend(names.filter_map(|name| known.remove_entry(&*name)));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Everything that a session can be fed, as one type, so that it can be written down.
+
+use super::event::{CallId, QuestionId};
+use super::io::{Credential, Input};
+use super::request::{Interest, Request};
+use crate::base::{Error, Json, RpcError};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Command {
+    Connect,
+    Request(Request),
+    Subscribe(Interest),
+    Cancel(CallId),
+    Answer(QuestionId, Result<Json, RpcError>),
+    Authorize(QuestionId, Result<Credential, Error>),
+    ForgetCredential,
+    Close,
+    Input(Input),
+    Timeout,
+}

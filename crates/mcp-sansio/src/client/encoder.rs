@@ -1,0 +1,233 @@
+//! Writing every message that the client sends, in the words of the server's revision.
+//!
+//! Before 2026-07-28 a client says who it is once, in `initialize`. Since then it says so in the
+//! `_meta` of every request (2026-07-28, Overview, "Statelessness").
+
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use serde_json::{Map, Value, json};
+
+use super::context::Context;
+use super::event::CallId;
+use super::outgoing::{Draft, Kind, LinkId, MessageId, Outgoing};
+use super::settings::{Offer, Offers, Settings};
+use crate::base::{Json, Object, RpcError, scan};
+use crate::protocol::{Mirrors, Version, header, meta, method};
+use crate::wire::{Headers, Params, RequestId, write};
+
+/// The keys of `_meta` that only the session may write.
+const OWN_META: [&str; 4] =
+    [meta::PROTOCOL_VERSION, meta::CLIENT_INFO, meta::CLIENT_CAPABILITIES, meta::PROGRESS_TOKEN];
+
+pub(crate) struct Encoder {
+    /// The members of `initialize` beside the version, as an object.
+    legacy_identity: Vec<u8>,
+    /// The members of `_meta` that are the same in every request, as an object.
+    modern_identity: Vec<u8>,
+    /// The level last asked for, as JSON.
+    log_level: Option<Vec<u8>>,
+}
+
+impl Encoder {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        let client = settings.client_info.to_string();
+        let (mut legacy, mut modern) = (Object::new(), Object::new());
+        legacy
+            .raw("capabilities", capabilities(&settings.offers, false))
+            .raw("clientInfo", &client);
+        modern
+            .raw(meta::CLIENT_INFO, &client)
+            .raw(meta::CLIENT_CAPABILITIES, capabilities(&settings.offers, true));
+        Self { legacy_identity: legacy.finish(), modern_identity: modern.finish(), log_level: None }
+    }
+
+    pub(crate) fn set_log_level(&mut self, level: Option<Vec<u8>>) {
+        self.log_level = level;
+    }
+
+    /// One of the three messages of a handshake, by its kind.
+    pub(crate) fn handshake(
+        &self,
+        cx: &Context,
+        id: MessageId,
+        kind: Kind,
+        version: Version,
+    ) -> Outgoing {
+        let (request_id, size) = (RequestId::Number(id.0), self.modern_identity.len());
+        let mut headers = Headers::default();
+        let body = match kind {
+            Kind::Probe => {
+                headers = header::of_request(version, method::DISCOVER, b"{}");
+                write::request(Some(&request_id), method::DISCOVER, size, |params| {
+                    params.nested("_meta", |meta| self.write_identity(meta, version));
+                })
+            }
+            Kind::Initialize => {
+                write::request(Some(&request_id), method::INITIALIZE, size, |params| {
+                    params.string("protocolVersion", version.as_str()).merge(&self.legacy_identity);
+                })
+            }
+            _ => write::request(None, method::INITIALIZED, 0, |_| {}),
+        };
+        Outgoing { id, link: cx.link(), kind, body, headers }
+    }
+
+    /// A call's request. `mirrors` are those of its tool, if it calls one that has any.
+    #[inline]
+    pub(crate) fn request(
+        &self,
+        cx: &Context,
+        draft: &Draft<'_>,
+        version: Version,
+        mirrors: Option<&Mirrors>,
+    ) -> Outgoing {
+        let &Draft { id, kind, call, given, .. } = draft;
+        let (is_modern, is_request) = (version.is_modern(), kind != Kind::Notification);
+        // 2026-07-28 has no `ping`, but any request shows that a server is there.
+        let method =
+            if is_modern && draft.method == method::PING { method::DISCOVER } else { draft.method };
+        // Progress keeps a long call alive, so it is asked for wherever a server may have any.
+        let token = (is_request && method::traits(method).has_progress).then_some(call.0);
+        let size =
+            draft.params.len() + if is_modern { self.modern_identity.len() + 100 } else { 0 };
+        let request_id = is_request.then_some(RequestId::Number(id.0));
+        let body = write::request(request_id.as_ref(), method, size, |params| {
+            self.write_meta(
+                params.merge(&draft.params),
+                given,
+                token,
+                Some(version).filter(|_| is_modern && is_request),
+            );
+        });
+        let mut headers = Headers::default();
+        if is_modern && cx.transport.has_headers {
+            headers = header::of_request(version, method, &draft.params);
+            if let Some(mirrors) = mirrors.filter(|_| method == method::CALL_TOOL) {
+                mirrors.write(
+                    &mut headers,
+                    scan::get(&draft.params, &["arguments"]).unwrap_or_default(),
+                );
+            }
+        }
+        Outgoing { id, link: cx.link(), kind, body, headers }
+    }
+
+    /// A request of the session's own, with one parameter, whose outcome nobody waits for.
+    pub(crate) fn unawaited(
+        &self,
+        cx: &mut Context,
+        version: Version,
+        method: &str,
+        params: Object,
+    ) -> Outgoing {
+        let given = Params::from_object(params);
+        let (id, kind, params) = (cx.new_message(), Kind::BestEffort, given.as_object().into());
+        let draft = Draft { id, kind, call: CallId(0), method, params, given: &given };
+        self.request(cx, &draft, version, None)
+    }
+
+    /// A legacy server keeps the log level in its session, so a new session has to be told again.
+    pub(crate) fn restore_log_level(&self, cx: &mut Context, version: Version) -> Option<Outgoing> {
+        let mut params = Object::new();
+        params.raw("level", self.log_level.as_ref().filter(|_| !version.is_modern())?);
+        Some(self.unawaited(cx, version, method::SET_LOG_LEVEL, params))
+    }
+
+    /// Takes a request back (Cancellation, "Cancellation Flow").
+    pub(crate) fn cancellation(
+        &self,
+        cx: &mut Context,
+        link: LinkId,
+        request: MessageId,
+        reason: &str,
+    ) -> Outgoing {
+        let body = write::request(None, method::CANCELLED, 0, |params| {
+            params.number("requestId", request.0).string("reason", reason);
+        });
+        Outgoing {
+            id: cx.new_message(),
+            link,
+            kind: Kind::BestEffort,
+            body,
+            headers: Headers::default(),
+        }
+    }
+
+    /// The response to a request of the server's.
+    pub(crate) fn reply(
+        &self,
+        cx: &mut Context,
+        link: LinkId,
+        to: &RequestId,
+        answer: &Result<Json, RpcError>,
+    ) -> Outgoing {
+        let body = write::response(to, answer);
+        Outgoing {
+            id: cx.new_message(),
+            link,
+            kind: Kind::Reply,
+            body,
+            headers: Headers::default(),
+        }
+    }
+
+    fn write_meta(
+        &self,
+        params: &mut Object,
+        given: &Params,
+        token: Option<u64>,
+        modern: Option<Version>,
+    ) {
+        let is_free =
+            |(key, _): &(&[u8], &[u8])| !OWN_META.iter().any(|own| scan::key_is(key, own));
+        let from_host = || given.meta().filter(is_free);
+        if token.is_none() && modern.is_none() && from_host().next().is_none() {
+            return;
+        }
+        params.nested("_meta", |members| {
+            if let Some(token) = token {
+                members.number(meta::PROGRESS_TOKEN, token);
+            }
+            if let Some(version) = modern {
+                self.write_identity(members, version);
+                let has_level = || given.meta().any(|(key, _)| scan::key_is(key, meta::LOG_LEVEL));
+                if let Some(level) = self.log_level.as_ref().filter(|_| !has_level()) {
+                    members.raw(meta::LOG_LEVEL, level);
+                }
+            }
+            members.extend(from_host());
+        });
+    }
+
+    fn write_identity(&self, members: &mut Object, version: Version) {
+        members.string(meta::PROTOCOL_VERSION, version.as_str()).merge(&self.modern_identity);
+    }
+}
+
+/// What the host offers, as JSON (2025-11-25, Lifecycle, "Capability Negotiation").
+fn capabilities(offers: &Offers, modern: bool) -> String {
+    let mut all = json!({});
+    if offers.has(Offer::FormElicitation) {
+        all["elicitation"]["form"] = json!({});
+    }
+    if offers.has(Offer::UrlElicitation) {
+        all["elicitation"]["url"] = json!({});
+    }
+    let mut extensions = Map::from_iter(offers.extensions.clone());
+    if modern {
+        extensions.entry("io.modelcontextprotocol/tasks").or_insert(json!({}));
+    }
+    if !extensions.is_empty() {
+        all["extensions"] = Value::Object(extensions);
+    }
+    if offers.has(Offer::Roots) {
+        all["roots"] = if modern { json!({}) } else { json!({"listChanged": true}) };
+    }
+    if offers.has(Offer::SamplingWithTools) {
+        all["sampling"] = json!({"tools": {}});
+    } else if offers.has(Offer::Sampling) {
+        all["sampling"] = json!({});
+    }
+    all.to_string()
+}

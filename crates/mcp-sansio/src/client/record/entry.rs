@@ -1,0 +1,188 @@
+//! A command as one line of a recording has it.
+
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use serde_json::{Value, json};
+
+use super::fields::{
+    Read, damaged, get, get_bytes, get_headers, get_named, get_span, name_of, nanos, write_bytes,
+    write_headers,
+};
+use super::mask::{mask, mask_header, mask_in};
+use crate::base::{Error, ErrorKind, Json, RpcError};
+use crate::client::command::Command;
+use crate::client::event::{CallId, QuestionId};
+use crate::client::io::{Credential, Input, Signal};
+use crate::client::request::{Interest, Mode, Request};
+use crate::secrets::Secrets;
+use crate::wire::Params;
+
+const MODES: [(&str, Mode); 5] = [
+    ("result", Mode::Result),
+    ("all_pages", Mode::AllPages),
+    ("detach", Mode::Detach),
+    ("await_task", Mode::AwaitTask),
+    ("notify", Mode::Notify),
+];
+
+const KINDS: [(&str, ErrorKind); 13] = [
+    ("invalid_input", ErrorKind::InvalidInput),
+    ("unreachable", ErrorKind::Unreachable),
+    ("connection_closed", ErrorKind::ConnectionClosed),
+    ("timeout", ErrorKind::Timeout),
+    ("cancelled", ErrorKind::Cancelled),
+    ("closed", ErrorKind::Closed),
+    ("unauthorized", ErrorKind::Unauthorized),
+    ("http", ErrorKind::Http),
+    ("rpc", ErrorKind::Rpc),
+    ("invalid_reply", ErrorKind::InvalidReply),
+    ("unsupported", ErrorKind::Unsupported),
+    ("limit", ErrorKind::Limit),
+    ("handler", ErrorKind::Handler),
+];
+
+pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
+    let hide = |bytes: &[u8]| write_bytes(&secrets.mask(bytes));
+    let error = |error: &Error| json!({"kind": name_of(error.kind(), &KINDS), "message": hide(error.to_string().as_bytes())});
+    match command {
+        Command::Connect => json!({"do": "connect"}),
+        Command::Close => json!({"do": "close"}),
+        Command::ForgetCredential => json!({"do": "forget_credential"}),
+        Command::Timeout => json!({"do": "timeout"}),
+        Command::Cancel(call) => json!({"do": "cancel", "call": call.0}),
+        Command::Subscribe(Interest { tools, prompts, resources, uris }) => {
+            let uris: Vec<_> = uris.iter().map(|uri| mask_in(uri, secrets)).collect();
+            json!({"do": "subscribe", "tools": tools, "prompts": prompts, "resources": resources, "uris": uris})
+        }
+        Command::Request(Request { method, params, options, .. }) => {
+            let mode = name_of(options.mode, &MODES);
+            let mut entry = json!({"do": "request", "method": method, "mode": mode, "idempotent": options.idempotent});
+            match params {
+                Ok(params) => entry["params"] = hide(&params.to_json()),
+                Err(invalid) => entry["error"] = error(invalid),
+            }
+            for (key, limit) in
+                [("idle_timeout", options.idle_timeout), ("total_timeout", options.total_timeout)]
+            {
+                if let Some(limit) = limit {
+                    entry[key] = limit.map(nanos).into();
+                }
+            }
+            entry
+        }
+        Command::Answer(id, Ok(answer)) => {
+            json!({"do": "answer", "question": id.0, "result": hide(answer.as_bytes())})
+        }
+        Command::Answer(id, Err(refusal)) => {
+            let (message, data) = (
+                hide(refusal.message().as_bytes()),
+                refusal.data().map(|data| hide(data.as_bytes())),
+            );
+            json!({"do": "answer", "question": id.0, "code": refusal.code(), "message": message, "data": data})
+        }
+        Command::Authorize(id, Ok(Credential { header, lifetime })) => {
+            let headers = write_headers(header, |_, value| mask(value));
+            json!({"do": "authorize", "question": id.0, "headers": headers, "lifetime": lifetime.map(nanos)})
+        }
+        Command::Authorize(id, Err(refusal)) => {
+            json!({"do": "authorize", "question": id.0, "error": error(refusal)})
+        }
+        Command::Input(Input { channel, signal }) => {
+            let mut entry = match signal {
+                Signal::Opened => json!({"do": "opened"}),
+                Signal::Written => json!({"do": "written"}),
+                Signal::Head(status, headers) => {
+                    let value = |name: &str, value: &str| mask_header(name, value, secrets);
+                    json!({"do": "head", "status": status, "headers": write_headers(headers, value)})
+                }
+                Signal::Data(bytes) => {
+                    json!({"do": "data", "text": hide(bytes)})
+                }
+                Signal::Ended => json!({"do": "ended"}),
+                Signal::Stderr(bytes) => json!({"do": "stderr", "text": hide(bytes)}),
+                Signal::StderrEnded => json!({"do": "stderr_ended"}),
+                Signal::Exited(status) => json!({"do": "exited", "text": status}),
+                Signal::NotSent(cause) => json!({"do": "not_sent", "text": hide(cause.as_bytes())}),
+                Signal::Failed(cause) => json!({"do": "failed", "text": hide(cause.as_bytes())}),
+            };
+            entry["channel"] = u64::from(*channel).into();
+            entry
+        }
+    }
+}
+
+pub(crate) fn read(entry: &Value) -> Read<Command> {
+    let question = || get(entry, "question").map(QuestionId);
+    let has = |key| !entry[key].is_null();
+    let error = || {
+        Ok::<_, String>(Error::new(
+            get_named(&entry["error"], "kind", &KINDS)?,
+            get::<&str>(&entry["error"], "message")?,
+        ))
+    };
+    let json = |key| get_bytes(entry, key).map(Json);
+    Ok(match get(entry, "do")? {
+        "connect" => Command::Connect,
+        "close" => Command::Close,
+        "forget_credential" => Command::ForgetCredential,
+        "timeout" => Command::Timeout,
+        "cancel" => Command::Cancel(CallId(get(entry, "call")?)),
+        "subscribe" => Command::Subscribe(Interest {
+            tools: get(entry, "tools")?,
+            prompts: get(entry, "prompts")?,
+            resources: get(entry, "resources")?,
+            uris: get(entry, "uris")?,
+        }),
+        "request" => {
+            let mut request = Request::new(get::<String>(entry, "method")?, ())
+                .typed(get_named(entry, "mode", &MODES)?);
+            request.params = if has("error") {
+                Err(error()?)
+            } else {
+                Ok(Params::from_json(get_bytes(entry, "params")?.into())
+                    .ok_or_else(|| damaged("params"))?)
+            };
+            let limit = |key| entry.get(key).map(|_| get_span(entry, key)).transpose();
+            request.options.idempotent = get(entry, "idempotent")?;
+            request.options.idle_timeout = limit("idle_timeout")?;
+            request.options.total_timeout = limit("total_timeout")?;
+            Command::Request(request)
+        }
+        "answer" if has("result") => Command::Answer(question()?, Ok(json("result")?)),
+        "answer" => {
+            let refusal = RpcError::new(get(entry, "code")?, get::<&str>(entry, "message")?);
+            Command::Answer(
+                question()?,
+                Err(if has("data") { refusal.with_data(json("data")?) } else { refusal }),
+            )
+        }
+        "authorize" if has("error") => Command::Authorize(question()?, Err(error()?)),
+        "authorize" => {
+            let credential = Credential {
+                header: get_headers(entry, "headers")?,
+                lifetime: get_span(entry, "lifetime")?,
+            };
+            Command::Authorize(question()?, Ok(credential))
+        }
+        signal => Command::Input(read_input(entry, signal)?),
+    })
+}
+
+fn read_input(entry: &Value, signal: &str) -> Read<Input> {
+    let text = || get::<String>(entry, "text");
+    let signal = match signal {
+        "opened" => Signal::Opened,
+        "written" => Signal::Written,
+        "head" => Signal::Head(get(entry, "status")?, get_headers(entry, "headers")?),
+        "data" => Signal::Data(get_bytes(entry, "text")?),
+        "ended" => Signal::Ended,
+        "stderr" => Signal::Stderr(get_bytes(entry, "text")?),
+        "stderr_ended" => Signal::StderrEnded,
+        "exited" => Signal::Exited(text()?),
+        "not_sent" => Signal::NotSent(text()?),
+        "failed" => Signal::Failed(text()?),
+        _ => return Err(damaged("do")),
+    };
+    Ok(Input { channel: get::<u64>(entry, "channel")?.into(), signal })
+}

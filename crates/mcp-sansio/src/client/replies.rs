@@ -1,0 +1,48 @@
+//! The replies that are on their way to the server, so that none is lost in silence.
+
+use alloc::format;
+
+use super::outgoing::{MessageId, Outgoing, Waiters};
+use super::settings::Limits;
+use crate::base::{Error, ErrorKind, Table};
+
+/// A server that sends requests and takes no replies must not fill memory with them.
+const MAX_UNDELIVERED: usize = 16_384;
+
+#[derive(Default)]
+pub(crate) struct Replies {
+    /// Who may be waiting for each, and its size.
+    undelivered: Table<MessageId, (Waiters, usize)>,
+    bytes: usize,
+}
+
+impl Replies {
+    pub(crate) fn insert(&mut self, reply: &Outgoing, waiters: Waiters) {
+        self.undelivered.insert(reply.id, (waiters, reply.body.len()));
+        self.bytes += reply.body.len();
+    }
+
+    /// A message has been delivered or given up. Says who waits for it, if it is a reply.
+    pub(crate) fn remove(&mut self, message: MessageId) -> Option<Waiters> {
+        let (waiters, bytes) = self.undelivered.remove(message)?;
+        self.bytes -= bytes;
+        Some(waiters)
+    }
+
+    /// The transport has dropped them all, with their link.
+    pub(crate) fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    /// The reason to give up on the server, if there is no room for one more reply.
+    pub(crate) fn overflow(&self, limits: &Limits) -> Option<Error> {
+        if self.undelivered.len() >= MAX_UNDELIVERED {
+            let message =
+                format!("the server sends requests, and has not taken {MAX_UNDELIVERED} replies");
+            return Some(Error::new(ErrorKind::Limit, message));
+        }
+        let what = "the server sends requests, and takes no replies";
+        (self.bytes > limits.queued_bytes)
+            .then(|| Error::limit("max_queued_bytes", limits.queued_bytes, what))
+    }
+}

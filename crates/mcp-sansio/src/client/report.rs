@@ -1,0 +1,89 @@
+//! What a transport tells the session.
+
+use super::io::Challenge;
+use super::outgoing::{LinkId, MessageId};
+use crate::base::{Diagnostic, Error};
+use crate::wire::Message;
+
+/// What differs between transports, as far as any other part cares.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Properties {
+    /// Each message travels in an exchange of its own. So a request can fail alone, can be cancelled
+    /// by closing its exchange, and runs on when its link is left.
+    pub(crate) has_exchanges: bool,
+    pub(crate) has_headers: bool,
+    /// A link is the server's life. So opening one may be slow, the server stays the same while it
+    /// lasts, and all that the server knows goes with it.
+    pub(crate) owns_server: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Report {
+    /// The link can take messages.
+    Opened(LinkId),
+    /// The link is gone, and with it every response that was to come over it.
+    Lost(LinkId, Error),
+    /// A message came, in the exchange of the request `via` if in any.
+    Message {
+        link: LinkId,
+        via: Option<MessageId>,
+        message: Message,
+    },
+    /// A message came behind other text on its line, so it may be only a log of one.
+    MaybeLogged(LinkId, Message),
+    /// A notification or a reply was written or acknowledged.
+    Delivered(MessageId),
+    /// The transport has given up on a message.
+    Failed(MessageId, Fault),
+    Listening(Listening),
+    /// Requests are held until `authorize` is called.
+    AuthNeeded(Option<Challenge>),
+    Diagnostic(Diagnostic),
+}
+
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub(crate) link: LinkId,
+    pub(crate) cause: Cause,
+    pub(crate) error: Error,
+}
+
+/// What a failure says about anything beyond its own message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    /// Nothing.
+    Isolated,
+    /// It never left a link that was lost.
+    Unsent,
+    /// The server has forgotten the session, and refused the message for that.
+    SessionGone,
+    /// A refusal that may be ordinary, or may be how this server shows a dead session.
+    Refused,
+    /// The connection failed or broke. The server may have restarted.
+    Broken,
+    /// The exchange ended well but without the response, which may yet come on another.
+    Unanswered,
+    /// The reply was the opening of an HTTP+SSE stream.
+    WrongTransport,
+    /// No credential could be had.
+    NoCredential,
+}
+
+/// News of the stream that carries messages outside any request.
+#[derive(Debug)]
+pub(crate) enum Listening {
+    Up,
+    /// Up again, after a gap in which messages may have been lost.
+    Back,
+    /// A try has failed, and another will follow.
+    Retrying,
+    /// It broke, or was refused after it had worked. The session may be dead.
+    Disrupted {
+        refused: bool,
+    },
+    /// No more tries: the budget is spent, or the server doesn't offer the stream.
+    Down {
+        error: Error,
+        refused: bool,
+    },
+}

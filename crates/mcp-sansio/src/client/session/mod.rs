@@ -1,0 +1,386 @@
+//! The session: what a host calls, and the loop that runs the parts until none has anything to do.
+//!
+//! Whatever the session is fed goes through `apply`, which does that one thing and then calls
+//! `settle`. So any order of calls is legal, and nothing needs draining in between. The session
+//! decides nothing itself: `reports` passes on what the transport says, and `steps` what the other
+//! parts say.
+
+mod reports;
+mod steps;
+
+use alloc::boxed::Box;
+use core::{fmt, mem};
+
+use super::calls::{Calls, Owner};
+use super::catalog::Catalog;
+use super::command::Command;
+use super::config::Config;
+use super::connection::Connection;
+use super::context::Context;
+use super::encoder::Encoder;
+use super::event::{CallId, Event, QuestionId, State};
+use super::io::{Action, Channel, Credential, Input};
+use super::login::Login;
+use super::questions::Questions;
+#[cfg(feature = "record")]
+use super::record::Recorder;
+use super::replies::Replies;
+use super::request::{Interest, Request};
+use super::subscriptions::Subscriptions;
+use super::transport::Transport;
+use crate::base::{Error, ErrorKind, Instant, Json, RpcError, earliest};
+use crate::secrets::Secrets;
+use crate::wire::Params;
+
+/// An MCP client as a pure state machine.
+///
+/// Feed it calls, [`Input`]s and the time. After each, perform what [`poll_action`](Self::poll_action)
+/// asks for, read [`poll_event`](Self::poll_event), and sleep no longer than
+/// [`poll_timeout`](Self::poll_timeout). The crate's front page has a whole loop.
+///
+/// The same inputs give the same outputs, and no input causes a panic. Time that goes backwards
+/// stands still.
+pub struct Session {
+    cx: Context,
+    transport: Box<dyn Transport>,
+    encoder: Encoder,
+    connection: Connection,
+    calls: Calls,
+    catalog: Catalog,
+    questions: Questions,
+    replies: Replies,
+    subscriptions: Subscriptions,
+    login: Login,
+    /// Worked out when first needed, and again after the transport has been given another.
+    secrets: Option<Secrets>,
+    #[cfg(feature = "record")]
+    recorder: Option<Recorder>,
+}
+
+impl Session {
+    /// A session that does nothing until it is asked to.
+    pub fn new(config: Config) -> Self {
+        let transport = (config.new_transport)(&config.settings);
+        Self {
+            encoder: Encoder::new(&config.settings),
+            connection: Connection::default(),
+            calls: Calls::default(),
+            catalog: Catalog::default(),
+            questions: Questions::default(),
+            replies: Replies::default(),
+            subscriptions: Subscriptions::default(),
+            login: Login::default(),
+            secrets: None,
+            #[cfg(feature = "record")]
+            recorder: config.settings.record.then(|| Recorder::new(&config.settings)),
+            cx: Context::new(config.settings, transport.properties()),
+            transport,
+        }
+    }
+
+    /// Connects, unless connected already. It is needed only after [`close`](Self::close), or to
+    /// learn of the server: the call's result decodes as a [`ServerInfo`](crate::model::ServerInfo).
+    pub fn connect(&mut self, now: Instant) -> CallId {
+        self.apply(now, Command::Connect)
+    }
+
+    /// Starts a call, connecting first if need be. It ends with one [`Event::Completed`].
+    pub fn request<T>(&mut self, now: Instant, request: Request<T>) -> CallId {
+        self.apply(now, Command::Request(request.raw()))
+    }
+
+    /// Subscribes to changes. The call ends once the subscription works. From then on
+    /// [`Event::Changed`] comes under the same id, across reconnections, until that is cancelled.
+    pub fn subscribe(&mut self, now: Instant, interest: Interest) -> CallId {
+        self.apply(now, Command::Subscribe(interest))
+    }
+
+    /// Ends a call as [`Cancelled`](crate::ErrorKind::Cancelled) and tells the server, or ends a subscription.
+    /// Does nothing to a call that has ended.
+    pub fn cancel(&mut self, now: Instant, call: CallId) {
+        self.apply(now, Command::Cancel(call));
+    }
+
+    /// Answers an [`Event::Question`]. Fields that an accepted form leaves out get the defaults of
+    /// its schema. An error is sent to the server, or fails the call where the protocol has no way to.
+    pub fn answer(&mut self, now: Instant, question: QuestionId, answer: Result<Json, RpcError>) {
+        self.apply(now, Command::Answer(question, answer));
+    }
+
+    /// Answers an [`Event::AuthNeeded`]. An error fails the calls that were waiting.
+    pub fn authorize(
+        &mut self,
+        now: Instant,
+        question: QuestionId,
+        answer: Result<Credential, Error>,
+    ) {
+        self.apply(now, Command::Authorize(question, answer));
+    }
+
+    /// Stops sending the credential, as after a log-out. The next request waits for an
+    /// [`Event::AuthNeeded`] to be answered, and one that is already open is asked again.
+    pub fn forget_credential(&mut self, now: Instant) {
+        self.apply(now, Command::ForgetCredential);
+    }
+
+    /// Fails every call, ends every subscription, and shuts the connection down in stages. The call
+    /// ends once every channel is released. Later calls fail until the next [`connect`](Self::connect).
+    pub fn close(&mut self, now: Instant) -> CallId {
+        self.apply(now, Command::Close)
+    }
+
+    /// Feeds in what happened on a channel. Input for a channel that was released is ignored.
+    pub fn handle_input(&mut self, now: Instant, input: Input) {
+        self.apply(now, Command::Input(input));
+    }
+
+    /// Feeds in the time. It is harmless to call this early or often.
+    pub fn handle_timeout(&mut self, now: Instant) {
+        let now = now.max(self.cx.now);
+        // A tick that can change nothing would only lengthen a recording.
+        if self.poll_timeout().is_some_and(|due| due <= now)
+            || now > self.cx.now && self.has_action()
+        {
+            self.apply(now, Command::Timeout);
+        }
+        self.cx.now = now;
+    }
+
+    /// The next I/O to perform.
+    ///
+    /// From the moment that a call's bytes are returned here, it may have run. So if time has passed
+    /// since the session was last fed, call [`handle_timeout`](Self::handle_timeout) first.
+    pub fn poll_action(&mut self) -> Option<Action> {
+        let action = self.cx.poll_action().or_else(|| self.transport.poll_action(&mut self.cx))?;
+        #[cfg(feature = "record")]
+        self.recorder.iter_mut().for_each(|recorder| recorder.count_action(&action));
+        Some(action)
+    }
+
+    /// Whether [`poll_action`](Self::poll_action) has something, so that a driver on another thread
+    /// is worth waking.
+    pub fn has_action(&self) -> bool {
+        self.cx.has_action() || self.transport.has_action()
+    }
+
+    /// Shows the next action if it is the [`Write`](Action::Write) of the only message that waits.
+    ///
+    /// The message still counts as unsent. So a driver can try a write that takes all or nothing, and
+    /// call [`poll_action`](Self::poll_action) only if it went, before feeding the session anything.
+    pub fn peek_write(&self) -> Option<(Channel, &[u8])> {
+        self.transport.peek_write().filter(|_| !self.cx.has_action())
+    }
+
+    /// The next event.
+    #[inline]
+    pub fn poll_event(&mut self) -> Option<Event> {
+        if self.cx.events.is_empty() {
+            return None;
+        }
+        let event = self.cx.events.pop()?;
+        #[cfg(feature = "record")]
+        self.recorder.iter_mut().for_each(Recorder::count_event);
+        Some(event)
+    }
+
+    /// When to call [`handle_timeout`](Self::handle_timeout). Ask again after polling actions.
+    pub fn poll_timeout(&self) -> Option<Instant> {
+        let own = earliest(
+            earliest(self.connection.deadline(), self.subscriptions.deadline()),
+            self.login.deadline(),
+        );
+        earliest(earliest(self.calls.deadline(), self.transport.poll_timeout()), own)
+    }
+
+    /// The state of the connection.
+    pub fn state(&self) -> &State {
+        self.cx.events.state()
+    }
+
+    /// What the session hides in its errors, diagnostics and recording: those of the config, and the
+    /// credentials, cookies and session ids that it has been given. For hiding them in other text.
+    pub fn secrets(&mut self) -> Secrets {
+        if mem::take(&mut self.cx.secrets_changed) {
+            self.secrets = None;
+        }
+        let all = || self.transport.add_secrets(self.cx.settings.all_secrets());
+        self.secrets.get_or_insert_with(all).clone()
+    }
+
+    /// The next line of the recording, without its newline, if the config asks to [`record`](Config::record).
+    #[cfg(feature = "record")]
+    pub fn poll_record(&mut self) -> Option<alloc::string::String> {
+        self.recorder.as_mut()?.pop()
+    }
+
+    /// Returns the call that the command starts, if it starts one.
+    pub(crate) fn apply(&mut self, now: Instant, command: Command) -> CallId {
+        self.cx.now = self.cx.now.max(now);
+        #[cfg(feature = "record")]
+        let recorded = self.recorder.is_some().then(|| command.clone());
+        let call = self.obey(command);
+        self.settle();
+        if self.cx.events.has_new_text() {
+            let secrets = self.secrets();
+            self.cx.events.hide(&secrets);
+        }
+        // Only now, since the command itself may have brought a secret.
+        #[cfg(feature = "record")]
+        if let Some(command) = recorded {
+            let secrets = self.secrets();
+            self.recorder.iter_mut().for_each(|it| it.write(self.cx.now, &command, &secrets));
+        }
+        call
+    }
+
+    #[inline]
+    fn obey(&mut self, command: Command) -> CallId {
+        match command {
+            Command::Connect => {
+                self.connection.reopen();
+                return self.start_call(None);
+            }
+            Command::Request(request) => return self.start_call(Some(request)),
+            Command::Subscribe(interest) => return self.start_subscription(interest),
+            Command::Close => return self.start_closing(),
+            Command::Cancel(call) => self.cancel_call(call),
+            Command::Answer(question, answer) => self.questions.take_answer(question, answer),
+            Command::Authorize(question, answer) => {
+                if let Some(prompt) = self.login.answer(question) {
+                    self.end_login(prompt, answer);
+                }
+            }
+            Command::ForgetCredential => self.transport.forget_credential(&mut self.cx),
+            Command::Input(input) => self.transport.handle_input(&mut self.cx, input),
+            Command::Timeout => {}
+        }
+        CallId(0)
+    }
+
+    #[inline]
+    fn start_call(&mut self, request: Option<Request>) -> CallId {
+        let params = request.as_ref().map(|request| request.params.as_ref());
+        let size = params.map_or(Ok(0), |params| params.map(Params::len));
+        let call = self.cx.new_call();
+        match size.ok().and_then(|size| self.refusal(size)) {
+            Some(error) => self.cx.emit(Event::Completed(call, Err(error))),
+            None => self.calls.start(&mut self.cx, call, Owner::Host, request),
+        }
+        call
+    }
+
+    fn start_subscription(&mut self, interest: Interest) -> CallId {
+        let call = self.cx.new_call();
+        match self.refusal(0) {
+            Some(error) => self.cx.emit(Event::Completed(call, Err(error))),
+            None => self.subscriptions.start(&mut self.cx, call, interest),
+        }
+        call
+    }
+
+    /// Why the host can't have one more call with parameters of this size.
+    #[inline]
+    fn refusal(&self, bytes: usize) -> Option<Error> {
+        let lack_of_room =
+            || self.calls.lack_of_room(&self.cx.settings.limits, self.subscriptions.len(), bytes);
+        self.connection.refusal(&self.cx).or_else(lack_of_room)
+    }
+
+    fn cancel_call(&mut self, call: CallId) {
+        let error = Error::new(ErrorKind::Cancelled, "the call was cancelled");
+        match self.calls.of_host(Some(call)) {
+            Some(call) => self.calls.end(&self.cx, call, Err(error)),
+            None => self.subscriptions.end(&mut self.cx, call, error),
+        }
+        self.follow_steps();
+        if self.calls.next_waiting().is_none() {
+            self.connection.give_up(&mut self.cx);
+        }
+    }
+
+    fn start_closing(&mut self) -> CallId {
+        let (call, error) = (self.cx.new_call(), Error::closed());
+        self.subscriptions.end_all(&mut self.cx, &error);
+        self.follow_steps();
+        self.calls.end_all(&self.cx, |_| true, &error);
+        self.follow_steps();
+        self.questions.withdraw_all(&mut self.cx);
+        self.connection.close(call);
+        call
+    }
+
+    /// What has arrived comes before deadlines, and deadlines come before sending. So a response
+    /// that is at hand is never lost to a timeout, and a call that is overdue is never sent.
+    fn settle(&mut self) {
+        loop {
+            self.follow_steps();
+            if let Some(report) = self.cx.poll_report() {
+                self.route_report(report);
+            } else if !self.expire_one() {
+                self.transport.handle_timeout(&mut self.cx);
+                if !self.cx.has_report() && !self.serve_demand() {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Acts on one deadline that has come. Says whether there was one.
+    #[inline]
+    fn expire_one(&mut self) -> bool {
+        if self.calls.expire(&self.cx) {
+            return true;
+        }
+        if let Some(error) = self.login.overdue(&self.cx) {
+            self.withdraw_login(error);
+        } else if self.connection.deadline().is_some_and(|deadline| deadline <= self.cx.now) {
+            self.connection.expire(&mut self.cx, self.transport.stderr());
+        } else {
+            return self.subscriptions.expire(&mut self.cx);
+        }
+        true
+    }
+
+    /// Does the one thing that the waiting calls need, or that follows from there being none. Says
+    /// whether there was such a thing.
+    #[inline]
+    fn serve_demand(&mut self) -> bool {
+        let has_waiting = self.calls.next_waiting().is_some();
+        if self.is_login_needless() {
+            let error = Error::new(ErrorKind::Cancelled, "the login was given up");
+            self.connection.abort_attempt(&mut self.cx, error.clone());
+            self.follow_steps();
+            self.withdraw_login(error);
+        } else if has_waiting && self.connection.is_healthy() {
+            while let Some(call) =
+                self.calls.next_waiting().filter(|_| self.connection.is_healthy())
+            {
+                self.send(call);
+                self.follow_steps();
+            }
+        } else if self.connection.is_closing() && self.transport.is_quiet() {
+            self.connection.finish_closing(&mut self.cx);
+        } else {
+            return self.connection.take_demand(&mut self.cx, has_waiting);
+        }
+        true
+    }
+
+    /// Nobody needs the credential any more, and waiting would bother a person or delay `close`.
+    #[inline]
+    fn is_login_needless(&self) -> bool {
+        self.login.is_waiting()
+            && (self.login.needs_person() || self.connection.is_closed())
+            && self.calls.host_calls() + self.subscriptions.len() == 0
+    }
+}
+
+/// Shows no message, header or parameter.
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session")
+            .field("state", self.state())
+            .field("calls", &self.calls.len())
+            .finish_non_exhaustive()
+    }
+}

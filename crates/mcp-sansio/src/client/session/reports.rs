@@ -1,0 +1,269 @@
+//! Routing what the transport reports to the part that it concerns.
+
+use alloc::format;
+use alloc::string::String;
+
+use super::Session;
+use crate::base::{Error, Json, excerpt, scan};
+use crate::client::event::{CallId, Change, Event, Notification};
+use crate::client::outgoing::{Leave, LinkId, MessageId, Waiters};
+use crate::client::policy;
+use crate::client::questions::Asker;
+use crate::client::report::{Cause, Fault, Report};
+use crate::client::subscriptions::Addressee;
+use crate::protocol::{code, meta, method};
+use crate::wire::{Flaw, Message, Outcome, RequestId, Response};
+
+impl Session {
+    pub(super) fn route_report(&mut self, report: Report) {
+        let cx = &mut self.cx;
+        match report {
+            Report::Message { link, via, message } => {
+                cx.heard += 1;
+                self.route_message(link, self.calls.by_message(via), message);
+            }
+            Report::MaybeLogged(link, message) => self.route_logged(link, message),
+            Report::Opened(link) => self.connection.take_opened(cx, link),
+            Report::Lost(link, error) if self.connection.is_connecting_on(cx, link) => {
+                self.connection.take_lost_attempt(cx, error)
+            }
+            Report::Lost(link, error) => self.lose_link(link, &error),
+            Report::Delivered(message) => match self.calls.by_message(Some(message)) {
+                Some(call) => self.calls.end(cx, call, Ok(Json::EMPTY_OBJECT)),
+                None if self.replies.remove(message).is_some() => {}
+                None => self.connection.take_outcome(cx, message, Ok(Json::EMPTY_OBJECT)),
+            },
+            Report::Failed(message, fault) => match self.calls.by_message(Some(message)) {
+                Some(call) => {
+                    self.calls.take_fault(cx, call, fault, self.subscriptions.has_shared_stream())
+                }
+                None if self.connection.awaits(message) => {
+                    self.connection.take_outcome(cx, message, Err((fault.cause, fault.error)))
+                }
+                None => self.lose_message(message, fault),
+            },
+            Report::Listening(news) => self.subscriptions.take_stream_news(cx, news),
+            Report::AuthNeeded(challenge) => {
+                self.login.begin(cx, challenge);
+                self.calls.hold_for_login(cx, true);
+                self.connection.begin_login(cx);
+            }
+            Report::Diagnostic(diagnostic) => cx.emit(Event::Diagnostic(diagnostic)),
+        }
+    }
+
+    fn lose_link(&mut self, link: LinkId, error: &Error) {
+        if self.connection.is_ready_on(&self.cx, link) {
+            // A link that is lost as soon as it is made must use up the waiting calls' try, or they
+            // would launch one server after another without end.
+            self.serve_demand();
+            self.follow_steps();
+            self.connection.drop_link(&mut self.cx, link, error.clone(), Leave::Silently);
+            self.follow_steps();
+        }
+        self.calls.lose_link(link, error);
+    }
+
+    /// The transport has given up on a reply, or on a message that nobody waits for.
+    fn lose_message(&mut self, message: MessageId, Fault { link, cause, error }: Fault) {
+        self.cx.note(format!("a message that no call waits for was not delivered: {error}"));
+        if let Some(waiters) = self.replies.remove(message) {
+            let error =
+                error.clone().context("the answer to the server's request was not delivered");
+            self.calls.fail_waiters(&self.cx, link, waiters, &error);
+            self.follow_steps();
+        }
+        let verdict = policy::judge_link(cause, self.is_stateful());
+        self.connection.take_verdict(&mut self.cx, link, verdict, &error);
+    }
+
+    /// `via` is the call in whose exchange the message came.
+    #[inline]
+    fn route_message(&mut self, link: LinkId, via: Option<CallId>, message: Message) {
+        match message {
+            // A response counts on whichever channel it comes.
+            Message::Response(response) => {
+                match self.calls.by_message(response.number().map(MessageId)) {
+                    Some(call) => self.give_response(call, response),
+                    None => self.route_stray(link, response),
+                }
+            }
+            Message::Request { id, method, params } => {
+                self.route_request(link, via, id, &method, params)
+            }
+            Message::Notification { method, params: Ok(params) } => {
+                self.route_notification(link, via, method, params)
+            }
+            Message::Notification { method, params: Err(flaw) } => {
+                let cause = self.cx.settings.limits.breach(flaw);
+                self.cx.note(format!(
+                    "skipped the notification {}: {cause}",
+                    excerpt(method.as_bytes())
+                ));
+            }
+        }
+    }
+
+    /// Takes what may be only a log of a message, where being wrong costs less than waiting for ever.
+    fn route_logged(&mut self, link: LinkId, message: Message) {
+        match message {
+            Message::Response(response) if response.repair.is_none() => {
+                let message = response.number().map(MessageId);
+                if let Some(call) = self.calls.by_message(message) {
+                    self.calls.take_logged_response(&self.cx, call, response);
+                } else if message.is_some_and(|message| self.connection.awaits(message)) {
+                    self.route_stray(link, response);
+                }
+            }
+            Message::Request { ref method, .. }
+                if [method::PING, method::LIST_ROOTS, method::ELICIT, method::SAMPLE]
+                    .contains(&&**method) =>
+            {
+                self.route_message(link, None, message);
+            }
+            _ => {}
+        }
+    }
+
+    /// A response under the id of no call. It may be the handshake's, or name no request at all.
+    fn route_stray(&mut self, link: LinkId, response: Response) {
+        let (cx, message) = (&mut self.cx, response.number().map(MessageId));
+        let was_sent = message.is_some_and(|id| (1..=cx.latest_message().0).contains(&id.0));
+        let is_unclaimed = !was_sent && !matches!(response.outcome, Outcome::Result(_));
+        let of_handshake = if is_unclaimed {
+            self.connection.oldest_request()
+        } else {
+            message.filter(|&id| self.connection.awaits(id))
+        };
+        let is_expected = self.calls.take_unawaited(message);
+        let outcome = match response.outcome {
+            Outcome::Result(reply) => Ok(reply.json),
+            Outcome::Error(rpc) => Err(code::to_error(rpc)),
+            // Instructions that were cut in mid-character are no reason not to connect.
+            Outcome::Flawed(Flaw::CutSurrogate, Some(result)) => Ok(result),
+            Outcome::Flawed(flaw, _) => Err(cx.settings.limits.breach(flaw)),
+        };
+        match (of_handshake, outcome) {
+            (Some(message), outcome) => self.connection.take_outcome(
+                cx,
+                message,
+                outcome.map_err(|error| (Cause::Isolated, error)),
+            ),
+            (None, Ok(_)) if is_expected => {}
+            (None, Ok(_)) => cx.note("ignored a late, repeated or stray result"),
+            (None, Err(error)) if is_unclaimed && self.transport.is_one_stream(link) => {
+                cx.note(format!("an error names no call: {error}"));
+                if !self.connection.explains(&error) {
+                    self.calls.take_unclaimed_error(cx, link, error);
+                }
+            }
+            (None, Err(error)) => {
+                cx.note(format!("ignored an error that no call waits for: {error}"))
+            }
+        }
+    }
+
+    fn route_request(
+        &mut self,
+        link: LinkId,
+        via: Option<CallId>,
+        id: RequestId,
+        method: &str,
+        params: Result<Json, Flaw>,
+    ) {
+        if !self.is_in_use(link) {
+            // A reply would keep the link open, for as long as the server cared to go on asking.
+            return self.cx.note("ignored a request on a connection that has been left");
+        }
+        let everyone = Waiters::UpTo(self.cx.latest_message());
+        if let Some(error) = self.replies.overflow(&self.cx.settings.limits) {
+            self.calls.fail_waiters(&self.cx, link, everyone, &error);
+            self.follow_steps();
+            if self.connection.is_connecting_on(&self.cx, link) {
+                return self.connection.abort_attempt(&mut self.cx, error);
+            }
+            return self.connection.drop_link(&mut self.cx, link, error, Leave::Abruptly);
+        }
+        // 2025-11-25, Tasks, "Associating Task-Related Messages".
+        let task = params.as_ref().ok().and_then(|it| {
+            scan::get_string(it.as_bytes(), &["_meta", meta::RELATED_TASK, "taskId"])
+        });
+        let call = self.calls.of_host(task.and_then(|task| self.calls.by_task(&task)).or(via));
+        let waiters = call.map_or(everyone, Waiters::Call);
+        let in_flight = || self.calls.waiting_on(link, waiters);
+        self.questions.take_request(
+            &mut self.cx,
+            Asker { link, id, waiters },
+            method,
+            params,
+            in_flight,
+        );
+    }
+
+    fn route_notification(
+        &mut self,
+        link: LinkId,
+        via: Option<CallId>,
+        method: String,
+        params: Json,
+    ) {
+        let mut notification = Notification { call: via, method, params };
+        let text = notification.params.as_bytes();
+        let tag = || scan::get(text, &["_meta", meta::SUBSCRIPTION_ID]);
+        match notification.method.as_str() {
+            method::PROGRESS => {
+                // A call's progress token is its own id.
+                let token = scan::get(text, &[meta::PROGRESS_TOKEN]);
+                let call =
+                    token.map_or(via, |token| scan::integer(token)?.try_into().ok().map(CallId));
+                let Some(call) = call.filter(|&call| self.calls.owner(call).is_some()) else {
+                    return self.cx.note("ignored progress for no call that is under way");
+                };
+                self.calls.take_progress(&self.cx, call, |link| self.transport.is_one_stream(link));
+                notification.call = Some(call);
+            }
+            // The server takes back a question of its own, or in 2026-07-28 ends a subscription's stream.
+            method::CANCELLED => {
+                if let Some(id) = scan::get(text, &["requestId"])
+                    && !self.questions.withdraw_request(
+                        &mut self.cx,
+                        link,
+                        &RequestId::read(&notification.params.0, id),
+                    )
+                    && let Addressee::One(subscription) = self.addressee(None, Some(id))
+                {
+                    self.subscriptions.end_stream(&mut self.cx, subscription);
+                }
+                return;
+            }
+            method::ACKNOWLEDGED => {
+                let addressee = self.addressee(via, tag());
+                return self.subscriptions.take_acknowledgement(&mut self.cx, addressee, text);
+            }
+            method::TASK_CHANGED | method::TASK_STATUS => {
+                notification.call = self.calls.take_task_news(text).or(via)
+            }
+            _ => {
+                if let Some(change) = notification.change() {
+                    if change == Change::Tools {
+                        self.catalog.invalidate();
+                    }
+                    let addressee = self.addressee(via, tag());
+                    self.subscriptions.take_change(&mut self.cx, addressee, &change);
+                }
+            }
+        }
+        notification.call = self.calls.of_host(notification.call);
+        self.cx.emit(Event::Notification(notification));
+    }
+
+    /// The subscription that a message is for, by the id of its `subscriptions/listen` or its exchange.
+    fn addressee(&self, via: Option<CallId>, tag: Option<&[u8]>) -> Addressee {
+        let message = tag.and_then(scan::integer).and_then(|id| id.try_into().ok()).map(MessageId);
+        match self.calls.by_message(message).or(via).and_then(|call| self.calls.listener(call)) {
+            Some(subscription) => Addressee::One(subscription),
+            None if tag.is_some() => Addressee::Gone,
+            None => Addressee::Any,
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Carrying messages: stdio, Streamable HTTP and HTTP+SSE behind one [`Transport`].
+
+mod http;
+mod interface;
+mod pipe;
+mod unpack;
+
+pub(crate) use http::Http;
+pub(crate) use interface::Transport;
+pub(crate) use pipe::Pipe;

@@ -1,0 +1,282 @@
+//! The stdio transport: one process, or one pair of byte streams, at a time.
+//!
+//! | Stage       | Leaves it                               | For                            |
+//! |-------------|-----------------------------------------|--------------------------------|
+//! | Starting    | `opened`                                | Running                        |
+//! | Running     | stdout ends, a write fails, or it exits | Dying                          |
+//! | Running     | the session leaves gracefully           | Flushing                       |
+//! | Dying       | all its output is in, or 250 ms         | `Lost`, then Terminated        |
+//! | Flushing    | the queue is empty, or 250 ms           | InputClosed                    |
+//! | InputClosed | it exits, or the grace ends             | Terminated: `SIGTERM`          |
+//! | Terminated  | it and its pipes are gone, or the grace | released, which kills the rest |
+//!
+//! The last three are the shutdown of 2025-11-25, Lifecycle, "Shutdown".
+
+mod output;
+mod queue;
+
+use alloc::format;
+use alloc::string::String;
+use core::time::Duration;
+
+use output::Output;
+use queue::Queue;
+
+use super::interface::Transport;
+use crate::base::{Error, ErrorKind, Instant, Tail, earliest};
+use crate::client::context::Context;
+use crate::client::io::{Action, Channel, Input, Signal};
+use crate::client::outgoing::{Leave, LinkId, MessageId, Outgoing};
+use crate::client::report::{Properties, Report};
+use crate::wire::Flaw;
+
+/// The exit, the end of stdout and the end of stderr come in any order, or not at all.
+const DRAIN_TIME: Duration = Duration::from_millis(250);
+/// The most that one stage of stopping may delay the next launch.
+const HURRIED_GRACE: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub(crate) struct Pipe {
+    is_process: bool,
+    peer: Option<Peer>,
+    queue: Queue,
+    /// A new link waits for the old process to go, which may hold a lock or a port.
+    reopen: bool,
+}
+
+#[derive(Debug)]
+struct Peer {
+    link: LinkId,
+    channel: Channel,
+    stage: Stage,
+    /// When the stage is over at the latest.
+    deadline: Option<Instant>,
+    output: Output,
+    stderr: Tail,
+    stdout_ended: bool,
+    stderr_ended: bool,
+    exit: Option<String>,
+    failure: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Starting,
+    Running,
+    Dying,
+    Flushing,
+    InputClosed,
+    Terminated,
+}
+
+impl Transport for Pipe {
+    fn properties(&self) -> Properties {
+        Properties { has_exchanges: false, has_headers: false, owns_server: true }
+    }
+
+    fn open(&mut self, cx: &mut Context, link: LinkId, _: bool) {
+        if let Some(old) = &mut self.peer {
+            old.deadline = earliest(old.deadline, Some(cx.now + HURRIED_GRACE));
+            self.reopen = true;
+            return;
+        }
+        let channel = cx.new_channel();
+        cx.act(Action::Open(channel));
+        self.queue = Queue::default();
+        self.peer = Some(Peer {
+            link,
+            channel,
+            stage: Stage::Starting,
+            deadline: None,
+            output: Output::new(cx),
+            stderr: Tail::default(),
+            stdout_ended: false,
+            stderr_ended: false,
+            exit: None,
+            failure: None,
+        });
+    }
+
+    fn leave(&mut self, cx: &mut Context, leave: Leave) {
+        self.reopen = false;
+        match (self.peer.as_ref().map(|peer| peer.stage), leave) {
+            (Some(Stage::Starting), _) => self.release(cx),
+            (Some(Stage::Running), Leave::Gracefully) => self.enter(cx, Stage::Flushing),
+            (Some(Stage::Running | Stage::Dying), _) => self.enter(cx, Stage::Terminated),
+            _ => {}
+        }
+        self.advance(cx);
+    }
+
+    fn send(&mut self, cx: &mut Context, message: Outgoing) {
+        if message.link == cx.link() {
+            self.queue.push(message);
+        }
+    }
+
+    fn withdraw(&mut self, _: &mut Context, id: MessageId) -> bool {
+        self.queue.withdraw(id)
+    }
+
+    fn stderr(&self) -> Option<String> {
+        self.peer.as_ref()?.stderr()
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.peer.is_none()
+    }
+
+    /// Nothing is written behind a line that may never end, since its answer would be lost in it.
+    fn has_action(&self) -> bool {
+        self.queue.can_write()
+            && self.peer.as_ref().is_some_and(|peer| {
+                matches!(peer.stage, Stage::Running | Stage::Flushing)
+                    && peer.output.skip_deadline.is_none()
+            })
+    }
+
+    fn peek_write(&self) -> Option<(Channel, &[u8])> {
+        self.has_action().then_some(())?;
+        Some((self.peer.as_ref()?.channel, self.queue.only_line()?))
+    }
+
+    fn poll_action(&mut self, _: &mut Context) -> Option<Action> {
+        self.has_action().then_some(())?;
+        Some(Action::Write(self.peer.as_ref()?.channel, self.queue.start_write()?))
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        let peer = self.peer.as_ref()?;
+        if peer.stage == Stage::Running { peer.output.skip_deadline } else { peer.deadline }
+    }
+
+    fn handle_timeout(&mut self, cx: &mut Context) {
+        // A running peer changes only by input, which has been seen to, or by its deadline.
+        let is_running = self.peer.as_ref().is_some_and(|peer| peer.stage == Stage::Running);
+        if !is_running || self.poll_timeout().is_some() {
+            self.advance(cx);
+        }
+    }
+
+    fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
+        let Some(peer) = self.peer.as_mut().filter(|peer| peer.channel == channel) else { return };
+        let listening = peer.stage <= Stage::Dying;
+        if peer.stage == Stage::Starting {
+            if let Signal::NotSent(cause) | Signal::Failed(cause) = signal {
+                cx.report(Report::Lost(peer.link, Error::new(ErrorKind::Unreachable, cause)));
+                return self.release(cx);
+            }
+            peer.stage = Stage::Running;
+            cx.report(Report::Opened(peer.link));
+        }
+        match signal {
+            Signal::Opened | Signal::Head(..) => {}
+            Signal::Written => {
+                self.queue.end_write().for_each(|id| cx.report(Report::Delivered(id)))
+            }
+            Signal::Data(bytes) if listening => peer.output.feed(cx, bytes),
+            Signal::Data(_) => {}
+            Signal::Ended => peer.stdout_ended = true,
+            Signal::Stderr(bytes) => peer.stderr.push(&bytes),
+            Signal::StderrEnded => peer.stderr_ended = true,
+            Signal::Exited(status) => peer.exit = Some(status),
+            Signal::NotSent(cause) => {
+                self.queue.undo_write();
+                peer.failure = Some(cause);
+            }
+            Signal::Failed(cause) => {
+                self.queue.end_write().for_each(drop);
+                peer.failure = Some(cause);
+            }
+        }
+        self.advance(cx);
+    }
+}
+
+impl Pipe {
+    pub(crate) fn new(is_process: bool) -> Self {
+        Self { is_process, peer: None, queue: Queue::default(), reopen: false }
+    }
+
+    /// Takes every transition of the table that is due.
+    fn advance(&mut self, cx: &mut Context) {
+        let is_process = self.is_process;
+        while let Some(late) =
+            self.peer.as_ref().map(|_| self.poll_timeout().is_some_and(|at| at <= cx.now))
+            && let Some(peer) = &mut self.peer
+        {
+            let has_failed = peer.stdout_ended || peer.exit.is_some() || peer.failure.is_some();
+            let gone = if is_process { peer.is_gone() } else { peer.stdout_ended };
+            let is_drained = gone && !self.queue.is_writing();
+            match peer.stage {
+                Stage::Running if has_failed => self.enter(cx, Stage::Dying),
+                Stage::Running if late => {
+                    cx.report(Report::Lost(peer.link, cx.settings.limits.breach(Flaw::TooLarge)));
+                    self.enter(cx, Stage::Terminated);
+                }
+                Stage::Dying if is_drained || late => {
+                    peer.output.finish(cx);
+                    cx.report(Report::Lost(peer.link, peer.explain_end()));
+                    self.enter(cx, Stage::Terminated);
+                }
+                Stage::Flushing if self.queue.is_empty() || has_failed || late => {
+                    self.enter(cx, Stage::InputClosed)
+                }
+                Stage::InputClosed if peer.exit.is_some() || gone || late => {
+                    self.enter(cx, Stage::Terminated)
+                }
+                Stage::Terminated if gone || late || !is_process => self.release(cx),
+                _ => return,
+            }
+        }
+    }
+
+    fn enter(&mut self, cx: &mut Context, stage: Stage) {
+        let Some(peer) = &mut self.peer else { return };
+        let gone = peer.is_gone();
+        if peer.stage < Stage::InputClosed && stage >= Stage::InputClosed && !gone {
+            cx.act(Action::CloseInput(peer.channel));
+        }
+        if stage == Stage::Terminated && self.is_process && !gone {
+            cx.act(Action::Terminate(peer.channel));
+        }
+        let limit = match stage {
+            Stage::Dying | Stage::Flushing => DRAIN_TIME,
+            _ if self.reopen => cx.settings.shutdown_grace.min(HURRIED_GRACE),
+            _ => cx.settings.shutdown_grace,
+        };
+        (peer.stage, peer.deadline) = (stage, Some(cx.now + limit));
+    }
+
+    fn release(&mut self, cx: &mut Context) {
+        if let Some(peer) = self.peer.take() {
+            cx.act(Action::Release(peer.channel));
+        }
+        if core::mem::take(&mut self.reopen) {
+            self.open(cx, cx.link(), false);
+        }
+    }
+}
+
+impl Peer {
+    /// The process has exited, and nothing that it started holds its pipes.
+    fn is_gone(&self) -> bool {
+        self.exit.is_some() && self.stdout_ended && self.stderr_ended
+    }
+
+    fn stderr(&self) -> Option<String> {
+        Some(self.stderr.excerpt()).filter(|tail| !tail.is_empty())
+    }
+
+    fn explain_end(&self) -> Error {
+        let mut message = match (&self.exit, &self.failure) {
+            (Some(status), _) => format!("the server exited ({status})"),
+            (None, Some(cause)) => format!("the connection to the server broke: {cause}"),
+            (None, None) => "the server closed its output".into(),
+        };
+        if let Some(stderr) = self.stderr() {
+            message.extend(["; its stderr ends: ", &stderr]);
+        }
+        Error::new(ErrorKind::ConnectionClosed, message)
+    }
+}

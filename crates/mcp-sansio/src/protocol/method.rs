@@ -1,0 +1,86 @@
+//! The protocol's methods, and the one table of what is known about each.
+
+use super::page::List;
+
+pub(crate) const DISCOVER: &str = "server/discover";
+pub(crate) const INITIALIZE: &str = "initialize";
+pub(crate) const PING: &str = "ping";
+pub(crate) const COMPLETE: &str = "completion/complete";
+pub(crate) const SET_LOG_LEVEL: &str = "logging/setLevel";
+pub(crate) const LISTEN: &str = "subscriptions/listen";
+pub(crate) const CALL_TOOL: &str = "tools/call";
+pub(crate) const LIST_TOOLS: &str = "tools/list";
+pub(crate) const GET_PROMPT: &str = "prompts/get";
+pub(crate) const LIST_PROMPTS: &str = "prompts/list";
+pub(crate) const LIST_RESOURCES: &str = "resources/list";
+pub(crate) const LIST_TEMPLATES: &str = "resources/templates/list";
+pub(crate) const READ_RESOURCE: &str = "resources/read";
+pub(crate) const SUBSCRIBE: &str = "resources/subscribe";
+pub(crate) const UNSUBSCRIBE: &str = "resources/unsubscribe";
+pub(crate) const CANCEL_TASK: &str = "tasks/cancel";
+pub(crate) const GET_TASK: &str = "tasks/get";
+pub(crate) const LIST_TASKS: &str = "tasks/list";
+pub(crate) const TASK_RESULT: &str = "tasks/result";
+pub(crate) const UPDATE_TASK: &str = "tasks/update";
+
+// What a server asks of a client.
+pub(crate) const ELICIT: &str = "elicitation/create";
+pub(crate) const LIST_ROOTS: &str = "roots/list";
+pub(crate) const SAMPLE: &str = "sampling/createMessage";
+
+pub(crate) const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+pub(crate) const CANCELLED: &str = "notifications/cancelled";
+pub(crate) const INITIALIZED: &str = "notifications/initialized";
+pub(crate) const LOG_MESSAGE: &str = "notifications/message";
+pub(crate) const PROGRESS: &str = "notifications/progress";
+pub(crate) const PROMPTS_CHANGED: &str = "notifications/prompts/list_changed";
+pub(crate) const RESOURCES_CHANGED: &str = "notifications/resources/list_changed";
+pub(crate) const RESOURCE_UPDATED: &str = "notifications/resources/updated";
+pub(crate) const ROOTS_CHANGED: &str = "notifications/roots/list_changed";
+pub(crate) const TASK_CHANGED: &str = "notifications/tasks";
+/// The same in 2025-11-25.
+pub(crate) const TASK_STATUS: &str = "notifications/tasks/status";
+pub(crate) const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
+/// What is known about a client's request from its method alone.
+#[derive(Clone, Copy)]
+pub(crate) struct Traits {
+    /// It only reads, so sending it twice is harmless.
+    pub(crate) only_reads: bool,
+    /// It may take long enough to report progress.
+    pub(crate) has_progress: bool,
+    /// The parameter that `Mcp-Name` mirrors (2026-07-28, Streamable HTTP, "Standard Request Headers").
+    pub(crate) name_key: Option<&'static str>,
+    /// The members of which its result needs one, if the protocol says what its result is.
+    pub(crate) payload: Option<&'static [&'static str]>,
+    /// What it lists, if its result comes in pages.
+    pub(crate) list: Option<List>,
+}
+
+#[inline]
+pub(crate) fn traits(method: &str) -> Traits {
+    const UNKNOWN: Traits =
+        Traits { only_reads: false, has_progress: true, name_key: None, payload: None, list: None };
+    const QUICK: Traits = Traits { has_progress: false, ..UNKNOWN };
+    const READS: Traits = Traits { only_reads: true, ..QUICK };
+    let named = |key, payload| Traits { name_key: Some(key), payload: Some(payload), ..UNKNOWN };
+    let lists = |items, id| Traits { list: Some(List { items, id }), ..READS };
+    match method {
+        CALL_TOOL => named("name", &["content", "structuredContent", "toolResult"]),
+        GET_PROMPT => Traits { only_reads: true, ..named("name", &["messages"]) },
+        READ_RESOURCE => Traits { only_reads: true, ..named("uri", &["contents"]) },
+        COMPLETE => Traits { payload: Some(&["completion"]), ..READS },
+        PING => Traits { payload: Some(&[]), ..READS },
+        DISCOVER | TASK_RESULT => READS,
+        LIST_TOOLS => lists("tools", "name"),
+        LIST_PROMPTS => lists("prompts", "name"),
+        LIST_RESOURCES => lists("resources", "uri"),
+        LIST_TEMPLATES => lists("resourceTemplates", "uriTemplate"),
+        LIST_TASKS => lists("tasks", "taskId"),
+        GET_TASK => Traits { name_key: Some("taskId"), ..READS },
+        CANCEL_TASK | UPDATE_TASK => Traits { name_key: Some("taskId"), ..QUICK },
+        SET_LOG_LEVEL | SUBSCRIBE | UNSUBSCRIBE => Traits { payload: Some(&[]), ..QUICK },
+        LISTEN => QUICK,
+        _ => UNKNOWN,
+    }
+}

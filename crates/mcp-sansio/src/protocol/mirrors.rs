@@ -1,0 +1,126 @@
+//! The arguments that a tool wants copied into headers (2026-07-28, Tools, "x-mcp-header").
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use memchr::memmem;
+use serde_json::Value;
+
+use super::header;
+use crate::base::{excerpt, scan};
+use crate::wire::Headers;
+
+/// The part of an input schema that leads to annotations. As a tree, it holds each name only once.
+#[derive(Default)]
+pub(crate) struct Mirrors {
+    header: Option<String>,
+    properties: Vec<(String, Mirrors)>,
+}
+
+/// Where in a schema an annotation stands.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Root,
+    /// It is reached from the root by `properties` alone.
+    Property,
+    Elsewhere,
+}
+
+impl Mirrors {
+    pub(crate) const ANNOTATION: &str = "x-mcp-header";
+
+    /// An error says why the annotations make the tool unusable.
+    pub(crate) fn read(schema: &[u8]) -> Result<Self, String> {
+        if memmem::find(schema, Self::ANNOTATION.as_bytes()).is_none() {
+            return Ok(Self::default());
+        }
+        let schema =
+            serde_json::from_slice(schema).map_err(|_| "its input schema is not valid JSON")?;
+        Self::find(&schema, Place::Root, &mut BTreeSet::new())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.header.is_none() && self.properties.is_empty()
+    }
+
+    /// Adds the headers for `value`: a call's arguments, or one of them.
+    pub(crate) fn write(&self, headers: &mut Headers, value: &[u8]) {
+        let text = match (value, &self.header) {
+            ([b'{', ..], _) => return self.write_properties(headers, value),
+            ([b'[', ..] | b"null", _) | (_, None) => return,
+            ([b'"', ..], _) => scan::string(value).unwrap_or_default(),
+            _ => scan::integer(value)
+                .map_or_else(|| String::from_utf8_lossy(value), |it| it.to_string().into()),
+        };
+        self.header.iter().for_each(|header| headers.push(header, &header::encode(&text)));
+    }
+
+    fn write_properties(&self, headers: &mut Headers, object: &[u8]) {
+        let mut members = BTreeMap::new();
+        scan::members(object, |key, value| _ = members.entry(scan::key(key)).or_insert(value));
+        for (name, mirrors) in &self.properties {
+            if let Some(value) = members.get(name.as_str()) {
+                mirrors.write(headers, value);
+            }
+        }
+    }
+
+    fn find(schema: &Value, place: Place, taken: &mut BTreeSet<String>) -> Result<Self, String> {
+        let mut found = Self::default();
+        for schema in schema.as_array().into_iter().flatten() {
+            Self::find(schema, Place::Elsewhere, taken)?;
+        }
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            match (keyword.as_str(), value) {
+                (Self::ANNOTATION, name) => {
+                    let header = header_name(name, &schema["type"], place)?;
+                    if !taken.insert(header.to_ascii_lowercase()) {
+                        let header = excerpt(header.as_bytes());
+                        return Err(format!("two of its arguments go into the header {header}"));
+                    }
+                    found.header = Some(header);
+                }
+                ("const" | "default" | "enum" | "examples", _) => {}
+                ("properties", Value::Object(properties)) => {
+                    let place = if place == Place::Root { Place::Property } else { place };
+                    for (name, schema) in properties {
+                        let inner = Self::find(schema, place, taken)?;
+                        found.properties.extend((!inner.is_empty()).then(|| (name.clone(), inner)));
+                    }
+                }
+                (
+                    "$defs" | "definitions" | "dependentSchemas" | "patternProperties",
+                    Value::Object(named),
+                ) => {
+                    for schema in named.values() {
+                        Self::find(schema, Place::Elsewhere, taken)?;
+                    }
+                }
+                _ => _ = Self::find(value, Place::Elsewhere, taken)?,
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn header_name(name: &Value, kind: &Value, place: Place) -> Result<String, String> {
+    let is_primitive =
+        |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
+    let fits = match kind {
+        Value::Null => true,
+        Value::Array(kinds) => {
+            kinds.iter().any(is_primitive)
+                && kinds.iter().all(|it| is_primitive(it) || it == "null")
+        }
+        kind => is_primitive(kind),
+    };
+    let flaw = match name.as_str().filter(|name| Headers::is_name(name)) {
+        None => "is not a header name",
+        _ if place != Place::Property => "is not on a property reached by `properties` alone",
+        _ if !fits => "is not on a string, an integer or a boolean",
+        Some(name) => return Ok([header::PARAM_PREFIX, name].concat()),
+    };
+    Err(format!("its {} {} {flaw}", Mirrors::ANNOTATION, excerpt(name.to_string().as_bytes())))
+}

@@ -1,0 +1,16 @@
+//! What MCP adds to JSON-RPC: revisions, and the names of methods, keys, headers and errors. Each is
+//! spelled here, once, for either role.
+
+pub(crate) mod code;
+pub(crate) mod header;
+mod inputs;
+pub(crate) mod meta;
+pub(crate) mod method;
+mod mirrors;
+mod page;
+mod version;
+
+pub(crate) use inputs::InputRequest;
+pub(crate) use mirrors::Mirrors;
+pub(crate) use page::{List, Page, Rejection};
+pub use version::Version;
