@@ -25,7 +25,7 @@ pub(crate) fn keep_secrets_of(client: &Client) {
     *SESSION.lock().unwrap_or_else(PoisonError::into_inner) = Some(client.clone());
 }
 
-/// What to hide in errors and logs. Results and questions are given as they came.
+/// What to hide in errors and logs. Results on stdout and questions are given as they came.
 pub(crate) fn secrets() -> Secrets {
     let session = SESSION.lock().unwrap_or_else(PoisonError::into_inner).clone();
     session.map(|client| client.secrets()).unwrap_or_default()

@@ -35,7 +35,8 @@ pub(super) fn call(
         return show(page, &reply.raw, style);
     }
     // The text of a tool's error is no output, and the error outranks any trouble in showing it.
-    let failure = format!("{owner} failed: {}", mem::take(&mut page.text).trim_end());
+    let cause = output::secrets().hide(mem::take(&mut page.text).trim_end());
+    let failure = format!("{owner} failed: {cause}");
     if let Err(trouble) = show(page, &reply.raw, style)
         && trouble.exit != Exit::Success
     {

@@ -45,7 +45,10 @@ pub(crate) fn event_json(event: &Event) -> Option<Members> {
         }
         Event::State(state) => line.with("state", state_name(state)),
         Event::Notification(note) => {
-            line.with("method", note.method()).with_raw("params", note.params())
+            // A log is for people. What any other notification names has to work as it is given.
+            let hidden = note.log_message().map(|_| output::secrets().hide_json(note.params()));
+            line.with("method", note.method())
+                .with_raw("params", hidden.as_ref().unwrap_or(note.params()))
         }
         other => line.with("remark", remark(other)?),
     })

@@ -11,6 +11,7 @@ crate::trials![
     a_header_and_a_url_come_from_variables,
     a_variable_is_passed_on_by_its_name,
     the_client_secret_goes_to_no_server,
+    a_key_is_hidden_in_a_tools_error_and_in_a_log,
 ];
 
 fn with_file(bytes: &[u8]) -> Ran {
@@ -67,4 +68,19 @@ fn the_client_secret_goes_to_no_server() {
         let child = command.env("MCP_SANSIO_CLIENT_SECRET", KEY).spawn().unwrap();
         assert!(!Ran::after(child).prints("PATH").stdout.contains(KEY));
     }
+}
+
+fn a_key_is_hidden_in_a_tools_error_and_in_a_log() {
+    let (sandbox, text) = (Sandbox::new(), format!("bad key {KEY}"));
+    write_config(&sandbox, &json!({"API_KEY": KEY}));
+    let result = json!({"isError": true, "content": [{"type": "text", "text": text}]});
+    sandbox.can("tools/call", &result.to_string());
+    sandbox.run(&["call", "fail", "--config=mcp.json"]).exits(1).says("failed: bad key [secret]");
+
+    let params = json!({"level": "error", "data": text});
+    let log = json!({"jsonrpc": "2.0", "method": "notifications/message", "params": params});
+    sandbox.write("canned/notifications/initialized", log.to_string());
+    sandbox
+        .run(&["watch", "--json", "--timeout=2", "--config=mcp.json"])
+        .prints("bad key [secret]");
 }
