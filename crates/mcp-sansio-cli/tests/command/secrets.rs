@@ -12,6 +12,7 @@ crate::trials![
     a_variable_is_passed_on_by_its_name,
     the_client_secret_goes_to_no_server,
     a_key_is_hidden_in_a_tools_error_and_in_a_log,
+    a_key_from_a_variable_is_hidden_wherever_an_entry_puts_it,
 ];
 
 fn with_file(bytes: &[u8]) -> Ran {
@@ -83,4 +84,18 @@ fn a_key_is_hidden_in_a_tools_error_and_in_a_log() {
     sandbox
         .run(&["watch", "--json", "--timeout=2", "--config=mcp.json"])
         .prints("bad key [secret]");
+}
+
+fn a_key_from_a_variable_is_hidden_wherever_an_entry_puts_it() {
+    let sandbox = Sandbox::new();
+    let error = json!({"code": 1, "message": format!("bad key {KEY}")});
+    sandbox.write("canned/ping", format!(r#"{{"jsonrpc":"2.0","id":$ID,"error":{error}}}"#));
+    for (arg, value) in [("${TOKEN}", ""), ("-k${TOKEN}", ""), ("", "me:${TOKEN}@db")] {
+        let (command, args) = (std::env::current_exe().unwrap(), [crate::run::SERVE, arg]);
+        let entry = json!({"command": command, "args": args, "env": {"DB": value}});
+        sandbox.write("mcp.json", json!({"mcpServers": {"a": entry}}).to_string());
+        let mut ping = sandbox.command(&["request", "ping", "--record=run", "--config=mcp.json"]);
+        Ran::after(ping.env("TOKEN", KEY).spawn().unwrap()).exits(4).says("bad key [secret]");
+        assert!(!std::fs::read_to_string(sandbox.path("run")).unwrap().contains(KEY));
+    }
 }

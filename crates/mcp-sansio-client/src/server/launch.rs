@@ -24,7 +24,11 @@ pub(crate) type StderrHandler = Arc<dyn Fn(&[u8]) + Send + Sync>;
 impl Launch {
     /// The keys among the variables and the options that the server is given.
     pub(crate) fn secrets(&self) -> Secrets {
-        let inherited = self.inherit_env.then(env::vars_os).into_iter().flatten();
+        // A key that was copied from a variable, as by `${TOKEN}`, is one wherever it stands now.
+        let texts = self.args.iter().chain(self.env.iter().map(|(_, value)| value));
+        let given = texts.map(|text| text.to_string_lossy()).collect::<Vec<_>>().join("\0");
+        let inherited = env::vars_os()
+            .filter(|(_, value)| self.inherit_env || given.contains(&*value.to_string_lossy()));
         let mut secrets = Secrets::new();
         for (name, value) in inherited.chain(self.env.iter().cloned()) {
             secrets = secrets.variable(&name.to_string_lossy(), &value.to_string_lossy());
