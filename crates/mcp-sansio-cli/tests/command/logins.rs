@@ -20,6 +20,7 @@ crate::trials![
     a_server_may_need_no_login,
     a_damaged_login_is_named_and_can_be_removed,
     an_entrys_own_authorization_wins_over_a_login,
+    an_entrys_authorization_yields_to_a_flag_and_an_empty_one_to_a_login,
     a_refresh_is_saved_after_a_timeout_or_a_signal,
     a_provider_at_a_refused_address_needs_the_issuer_flag,
     a_failed_browser_leaves_a_scripts_input_alone,
@@ -126,6 +127,21 @@ fn an_entrys_own_authorization_wins_over_a_login() {
     run_with(web::TOKEN, "login").exits(2).says("Authorization header");
     fs::write(record_file(&sandbox), "{").unwrap();
     run_with(web::TOKEN, "tools").exits(0);
+}
+
+fn an_entrys_authorization_yields_to_a_flag_and_an_empty_one_to_a_login() {
+    let (sandbox, url) = (Sandbox::new(), web::serve() + "/guarded");
+    let list_with = |value: &str| {
+        let entry = json!({"url": url, "headers": {"authorization": value}});
+        sandbox.write("mcp.json", json!({"mcpServers": {"own": entry}}).to_string());
+    };
+    list_with("Bearer stale");
+    let flag = format!("Authorization: Bearer {}", web::TOKEN);
+    sandbox.run(&["tools", "--config", "mcp.json", "-H", &flag]).prints("echo");
+
+    list_with("${NOT_SET:-}");
+    log_in(&sandbox, &["--config", "mcp.json"]).exits(0);
+    sandbox.run(&["tools", "--config", "mcp.json"]).prints("echo");
 }
 
 fn a_refresh_is_saved_after_a_timeout_or_a_signal() {

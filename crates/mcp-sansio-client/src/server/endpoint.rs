@@ -12,13 +12,19 @@ pub(crate) struct Endpoint {
     pub(crate) url: Url,
     transport: HttpTransport,
     headers: Vec<(String, String)>,
+    /// Apart from the others, since a request has only one (RFC 9110, section 11.6.2).
+    authorization: Option<(String, String)>,
     network: Arc<Network>,
 }
 
 impl Endpoint {
     pub(super) fn config(&self) -> Result<Config, Error> {
         let config = Config::http(self.url.clone(), self.transport);
-        self.headers.iter().try_fold(config, |config, (name, value)| config.header(name, value))
+        self.headers().try_fold(config, |config, (name, value)| config.header(name, value))
+    }
+
+    fn headers(&self) -> impl Iterator<Item = &(String, String)> {
+        self.headers.iter().chain(&self.authorization)
     }
 }
 
@@ -32,15 +38,23 @@ impl Server {
             url,
             transport: HttpTransport::Auto,
             headers: Vec::new(),
+            authorization: None,
             network: Arc::default(),
         };
         Self { route: url.as_ref().parse().map(|url| Route::Http(Arc::new(endpoint(url)))) }
     }
 
     /// Adds a header to every request to the server. Its value is treated as a secret.
+    ///
+    /// An `Authorization` replaces an earlier one, and an empty one counts as none.
     pub fn header(self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.endpoint("a header", |endpoint| {
-            endpoint.headers.push((name.into(), value.into()));
+            let (name, value) = (name.into(), value.into());
+            if name.eq_ignore_ascii_case("Authorization") {
+                endpoint.authorization = (!value.trim().is_empty()).then_some((name, value));
+            } else {
+                endpoint.headers.push((name, value));
+            }
             Ok(())
         })
     }
@@ -95,7 +109,7 @@ impl Server {
     #[cfg(feature = "oauth")]
     pub(crate) fn key_holders(&self) -> Vec<&str> {
         let Ok(Route::Http(endpoint)) = &self.route else { return Vec::new() };
-        endpoint.headers.iter().map(|(_, value)| &**value).chain([endpoint.url.target()]).collect()
+        endpoint.headers().map(|(_, value)| &**value).chain([endpoint.url.target()]).collect()
     }
 
     /// The URL, if the server is at one.
@@ -108,8 +122,7 @@ impl Server {
 
     /// Whether it has an `Authorization` [header](Self::header), which no login takes the place of.
     pub fn has_authorization(&self) -> bool {
-        matches!(&self.route, Ok(Route::Http(endpoint))
-            if endpoint.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("Authorization")))
+        matches!(&self.route, Ok(Route::Http(endpoint)) if endpoint.authorization.is_some())
     }
 
     fn change_network(
