@@ -62,7 +62,7 @@ impl Write for Recording {
     }
 }
 
-/// Nothing is changed until the file is known to be empty or a recording. A link is followed.
+/// Nothing is changed until it is known that only a recording can be lost. A link is followed.
 fn open(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
@@ -76,7 +76,8 @@ fn open(path: &Path) -> io::Result<File> {
         }
         return Ok(file);
     }
-    if metadata.len() > 0 && !is_recording(path)? {
+    // Where stdout or stderr goes already, a recording is only added.
+    if metadata.len() > 0 && standard_stream(&file)?.is_none() && !is_recording(path)? {
         return Err(io::Error::other("it is not a recording, and --record replaces nothing else"));
     }
     // A file system with no locks is no reason to go without a recording. Windows' keep readers out.

@@ -12,6 +12,7 @@ crate::trials![
     only_its_owner_can_read_a_recording,
     a_link_is_judged_by_its_target,
     a_recording_can_share_stdout,
+    a_recording_is_added_to_the_log_that_stderr_goes_to,
     a_recording_has_one_writer_and_outlasts_a_signal,
     a_failed_write_costs_no_result,
     a_folder_that_takes_no_file_is_refused_before_the_call,
@@ -52,6 +53,14 @@ fn a_recording_can_share_stdout() {
         sandbox.write("run", recording.join("\n"));
         assert_eq!(sandbox.run(&["replay", "run"]).prints("closed").stderr, "");
     }
+}
+
+fn a_recording_is_added_to_the_log_that_stderr_goes_to() {
+    let (sandbox, info) = (Sandbox::new(), ["info", "--record", "/dev/stderr", "SERVER"]);
+    run_after(&sandbox, "exec 2> log; echo earlier >&2", &info).exits(0);
+    let log = fs::read_to_string(sandbox.path("log")).unwrap();
+    sandbox.write("run", log.strip_prefix("earlier\n").unwrap());
+    sandbox.run(&["replay", "run"]).prints("closed");
 }
 
 fn a_recording_has_one_writer_and_outlasts_a_signal() {
