@@ -57,18 +57,18 @@ pub(super) fn read(uri: &str, save: &Save, connection: &Connection, style: Style
         }
         show(page, &reply.raw, style)
     } else {
-        write_bytes(contents)
+        write_bytes(contents, &reply.raw)
     }
 }
 
 /// Writes the bytes of each part, and nothing before, between or after them.
-fn write_bytes(contents: &[ResourceContents]) -> Outcome {
+fn write_bytes(contents: &[ResourceContents], raw: &Json) -> Outcome {
     let mut flaws = Vec::new();
     for (number, part) in (1..).zip(contents) {
         let name = escape::line(&format!("part {number} of {} ({})", contents.len(), part.uri));
         match part.bytes() {
             Ok(bytes) => {
-                output::content(&bytes)?;
+                output::content(&bytes).map_err(|failure| failure.keeping(raw))?;
                 if contents.len() > 1 {
                     output::note(&format!("{name}: {} bytes", bytes.len()));
                 }

@@ -107,4 +107,6 @@ fn a_result_that_stdout_wont_take_goes_to_stderr() {
     let (sandbox, text) = (Sandbox::new(), "x".repeat(20_000));
     let call = ["call", "echo", &format!("message={text}"), "SERVER"];
     run_after(&sandbox, "ulimit -f 8; exec > out", &call).exits(7).says(&text);
+    sandbox.can("resources/read", &format!(r#"{{"contents":[{{"uri":"a","text":"{text}"}}]}}"#));
+    run_after(&sandbox, "ulimit -f 8; exec > out", &["read", "a", "SERVER"]).exits(7).says(&text);
 }
