@@ -7,6 +7,7 @@ use std::{ptr, slice};
 
 use mcp_sansio::Json;
 use mcp_sansio::model::Prompt;
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -205,7 +206,9 @@ impl<'a> Shapes<'a> {
 
 /// No reference is ever fetched.
 fn referent<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    root.pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
+    let fragment = schema["$ref"].as_str()?.strip_prefix('#')?;
+    // RFC 6901, section 6.
+    root.pointer(&percent_decode_str(fragment).decode_utf8_lossy())
 }
 
 fn items(array: &Value) -> &[Value] {

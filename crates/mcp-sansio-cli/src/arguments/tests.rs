@@ -18,6 +18,7 @@ fn check(property: Value, cases: &[(&str, &str)]) {
     let definitions = json!({
         "count": {"type": "integer"},
         "zip": {"type": "string"},
+        "Id<User>": {"type": "string"},
         "loop": {"anyOf": [{"$ref": "#/$defs/loop"}, {"$ref": "#/$defs/loop"}]},
     });
     let schema = json!({"properties": {"v": property}, "$defs": definitions});
@@ -87,6 +88,7 @@ fn arrays_and_objects_are_json() {
 
 #[test]
 fn local_references_are_followed() {
+    check(json!({"$ref": "#/$defs/Id%3CUser%3E"}), &[("12", r#""12""#)]);
     check(json!({"$ref": "#/$defs/zip"}), &[("12", r#""12""#)]);
     check(json!({"allOf": [{"title": "n"}, {"$ref": "#/$defs/count"}]}), &[("012", "12")]);
     check(json!({"oneOf": [{"$ref": "#/$defs/count"}, {"type": "null"}]}), &[("x", "!")]);
