@@ -189,7 +189,7 @@ pub(crate) struct Connection {
     #[arg(long, value_name = "FILE", help_heading = "Connection")]
     pub(crate) answers: Option<PathBuf>,
     /// Don't let the server ask questions
-    #[arg(long, help_heading = "Connection")]
+    #[arg(long, conflicts_with = "answers", help_heading = "Connection")]
     pub(crate) no_input: bool,
 }
 

@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::run::{Ran, Sandbox, run};
 
 crate::trials![
+    answers_that_would_go_unused_are_refused,
     a_form_is_filled_in_line_by_line,
     a_question_can_be_declined_or_left,
     a_scripts_input_is_not_read,
@@ -77,4 +78,9 @@ fn answers_that_cant_be_had_are_refused_before_the_call() {
     let both = ["call", "ask", "--answers", "-", "--args", "-", "SERVER"];
     sandbox.run_with_input(&both, "{}\ny\n").exits(2).says("both");
     assert_eq!(sandbox.journal(), [""; 0]);
+}
+
+fn answers_that_would_go_unused_are_refused() {
+    let ran = Sandbox::new().run(&["call", "ask", "--answers", "-", "--no-input", "SERVER"]);
+    ran.exits(2).says("--no-input");
 }
