@@ -12,6 +12,7 @@ crate::trials![
     a_variable_is_passed_on_by_its_name,
     the_client_secret_goes_to_no_server,
     a_key_is_hidden_in_a_tools_error_and_in_a_log,
+    the_words_in_a_desktops_variables_stay_readable,
     a_key_from_a_variable_is_hidden_wherever_an_entry_puts_it,
 ];
 
@@ -98,4 +99,14 @@ fn a_key_from_a_variable_is_hidden_wherever_an_entry_puts_it() {
         Ran::after(ping.env("TOKEN", KEY).spawn().unwrap()).exits(4).says("bad key [secret]");
         assert!(!std::fs::read_to_string(sandbox.path("run")).unwrap().contains(KEY));
     }
+}
+
+fn the_words_in_a_desktops_variables_stay_readable() {
+    let sandbox = Sandbox::new();
+    let error = json!({"code": 1, "message": "no user Alice on ubuntu for hunter"});
+    sandbox.write("canned/ping", format!(r#"{{"jsonrpc":"2.0","id":$ID,"error":{error}}}"#));
+    let mut ping = sandbox.command(&["request", "ping", "SERVER"]);
+    ping.env("XDG_SESSION_CLASS", "user").env("DESKTOP_SESSION", "ubuntu");
+    ping.env("GIT_AUTHOR_NAME", "Alice").env("SESSION_SECRET", "hunter");
+    Ran::after(ping.spawn().unwrap()).exits(4).says("no user Alice on ubuntu for [secret]");
 }

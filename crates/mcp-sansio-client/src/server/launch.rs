@@ -30,7 +30,12 @@ impl Launch {
         let inherited = env::vars_os()
             .filter(|(_, value)| self.inherit_env || given.contains(&*value.to_string_lossy()));
         let mut secrets = Secrets::new();
-        for (name, value) in inherited.chain(self.env.iter().cloned()) {
+        for (name, value) in inherited {
+            // A desktop sets `XDG_SESSION_CLASS=user` and Git `GIT_AUTHOR_NAME`, and neither is a key.
+            let name = name.to_string_lossy().replace("SESSION", "").replace("AUTHOR_", "");
+            secrets = secrets.variable(&name, &value.to_string_lossy());
+        }
+        for (name, value) in &self.env {
             secrets = secrets.variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
         let mut option = String::new();
