@@ -137,7 +137,7 @@ fn advice(error: &Error) -> Option<String> {
     if !urls.is_empty() {
         Some(escape::line(&format!("the server wants you to open {} first", urls.join(" and "))))
     } else if error.kind() == ErrorKind::Unauthorized {
-        Some("run `mcp-sansio login`, or send a key with --header".into())
+        Some("run `mcp-sansio login`, or send a key with --header-file or --header-env".into())
     } else if error.task_id().is_some() {
         Some("to see how the task is doing, run `mcp-sansio request tasks/get taskId=ID`".into())
     } else {

@@ -12,7 +12,8 @@ use crate::park;
 use crate::shared::Shared;
 
 /// A [`close`](crate::Client::close) that has begun. It ends when the server has been shut down and
-/// the driver's thread is gone, which waits for any tokens that are being issued to be saved. If dropped, it carries on in the background.
+/// the driver's thread is gone, which waits for any tokens that are being issued to be saved. If
+/// dropped, it carries on in the background.
 #[derive(Debug)]
 #[must_use = "the server may outlive the program unless this is awaited"]
 pub struct Closing {
