@@ -9,7 +9,7 @@ use crate::escape;
 use crate::failure::{Failure, Outcome};
 
 /// How the recording of each session begins.
-pub(crate) const OPENING: &str = r#"{"mcp-sansio-recording":"#;
+const OPENING: &str = r#"{"mcp-sansio-recording":"#;
 
 /// A command with two sessions, as `login` can be, records one after the other.
 static OPENED: OnceLock<Arc<File>> = OnceLock::new();

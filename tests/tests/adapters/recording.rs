@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::mpsc;
 use std::{fs, iter};
 
-use mcp_sansio::Replay;
+use mcp_sansio::{Action, Replay, Step};
 use mcp_sansio_client::{Event, json};
 use mcp_sansio_tests::{each_adapter, each_setup};
 
@@ -25,6 +25,16 @@ fn once_closed_the_recording_replays_to_the_same_results() {
         let events: Vec<_> = steps.iter().filter_map(|step| step.event()).collect();
         assert!(matches!(completed, Event::Completed(_, Ok(_))) && events.contains(&&completed));
         assert!(events.contains(&&Event::State(mcp_sansio::State::Closed)));
+        assert!(!steps.iter().any(Step::is_difference), "{steps:#?}");
+        // Both of these come after the last input.
+        assert!(steps.iter().any(|step| step.to_string().contains("(close) succeeded")));
+        let count = |is: fn(&Action) -> bool| {
+            steps.iter().filter(|step| step.action().is_some_and(is)).count()
+        };
+        assert_eq!(
+            count(|it| matches!(it, Action::Release(_))),
+            count(|it| matches!(it, Action::Open(_) | Action::Http(..)))
+        );
     });
 }
 

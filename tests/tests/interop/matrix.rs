@@ -64,8 +64,10 @@ fn assert_replays(recording: &[u8], live: Watch<Blocking>) {
         Event::Notification(note) => note.call().is_none(),
         other => matches!(other, Event::State(_)),
     };
-    let replayed =
-        Replay::new(recording).unwrap().filter_map(|step| step.unwrap().event().cloned());
+    let steps = Replay::new(recording).unwrap().map(Result::unwrap);
+    let replayed = steps
+        .inspect(|step| assert!(!step.is_difference(), "{step}"))
+        .filter_map(|step| step.event().cloned());
     assert_eq!(
         replayed.filter(is_for_every_watch).collect::<Vec<_>>(),
         live.filter(is_for_every_watch).collect::<Vec<_>>()

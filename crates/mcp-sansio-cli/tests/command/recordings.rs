@@ -11,6 +11,7 @@ crate::trials![
     a_recording_holds_no_credential,
     a_failure_is_recorded_too,
     a_cut_recording_replays_and_a_damaged_one_is_named,
+    a_difference_is_marked_and_the_rest_is_still_told,
     an_unwritable_recording_is_reported,
     only_a_recording_is_replaced,
     a_file_may_hold_several_sessions,
@@ -61,11 +62,23 @@ fn a_cut_recording_replays_and_a_damaged_one_is_named() {
     let mut lines: Vec<&str> = whole.lines().collect();
     lines[2] = "{oops";
     replay(&lines.join("\n")).exits(2).says("changed: line 3");
-    replay(&whole.replacen(r#"mcp-sansio-recording":1"#, r#"mcp-sansio-recording":99"#, 1))
+    replay(&whole.replacen(r#"mcp-sansio-recording":2"#, r#"mcp-sansio-recording":99"#, 1))
         .exits(2)
         .says("version 99");
     replay("").exits(2).says("not the start of a recording");
     sandbox.run(&["replay", "absent"]).exits(2).says("absent");
+}
+
+fn a_difference_is_marked_and_the_rest_is_still_told() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["tools", "--record", "run", "SERVER"]).exits(0);
+    let whole = fs::read_to_string(sandbox.path("run")).unwrap();
+    sandbox.write("run", &whole.replace(r#"["tools/list"]"#, r#"["tools/all"]"#));
+    let replayed = sandbox.run(&["replay", "run"]).exits(0).says("differs from the recording");
+    let replayed = replayed.prints("tools/all").prints("(tools/list) succeeded").prints("release");
+    assert!(!replayed.stderr.contains("ends before"), "{replayed:?}");
+    let steps = sandbox.run(&["replay", "run", "--json"]).exits(0).json();
+    assert_eq!(steps.as_array().unwrap().iter().filter(|it| it["differs"] == true).count(), 1);
 }
 
 fn an_unwritable_recording_is_reported() {
@@ -83,6 +96,10 @@ fn only_a_recording_is_replaced() {
     sandbox.write("mcp.json", "{}");
     sandbox.run(&["tools", "--record", "mcp.json", "SERVER"]).exits(7).says("not a recording");
     assert_eq!((&*read("mcp.json"), sandbox.journal().len()), ("{}", 0));
+
+    sandbox.write("old", r#"{"mcp-sansio-recording":1,"config":{}}"#);
+    sandbox.run(&["info", "--record", "old", "SERVER"]).exits(0);
+    assert!(read("old").starts_with(r#"{"mcp-sansio-recording":2,"#));
 
     sandbox.write("run", "");
     sandbox.run(&["tools", "--record", "run", "SERVER"]).exits(0);

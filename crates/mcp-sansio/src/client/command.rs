@@ -18,3 +18,10 @@ pub(crate) enum Command {
     Input(Input),
     Timeout,
 }
+
+#[cfg(feature = "record")]
+impl Command {
+    pub(crate) fn starts_call(&self) -> bool {
+        matches!(self, Self::Connect | Self::Request(_) | Self::Subscribe(_) | Self::Close)
+    }
+}

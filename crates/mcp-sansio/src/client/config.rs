@@ -129,7 +129,7 @@ impl Config {
         self
     }
 
-    /// Makes the session write down all that it is fed, for [`Session::poll_record`](crate::Session::poll_record)
+    /// Makes the session write down all that it is fed and gives, for [`Session::poll_record`](crate::Session::poll_record)
     /// and a later [`Replay`](crate::Replay). [`Secrets`] are masked. The rest of parameters, results and stderr is not.
     #[cfg(feature = "record")]
     pub fn record(mut self, record: bool) -> Self {

@@ -121,6 +121,12 @@ impl Secrets {
         masked
     }
 
+    /// How many passes it takes to search a text.
+    #[cfg(feature = "record")]
+    pub(crate) fn forms(&self) -> usize {
+        self.patterns().len()
+    }
+
     fn hide_bytes(&self, text: &[u8]) -> Vec<u8> {
         let (mut hidden, mut at) = (Vec::with_capacity(text.len()), 0);
         for echo in self.find(text) {

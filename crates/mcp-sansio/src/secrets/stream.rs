@@ -40,6 +40,11 @@ impl HiddenStream {
         mem::replace(&mut self.held, rest)
     }
 
+    #[cfg(feature = "record")]
+    pub(crate) fn held(&self) -> usize {
+        self.held.len()
+    }
+
     pub(crate) fn rest(&mut self) -> Vec<u8> {
         mem::take(&mut self.held)
     }

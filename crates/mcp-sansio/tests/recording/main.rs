@@ -6,15 +6,26 @@ mod world;
 
 use world::*;
 
-const FIXTURES: [&str; 3] =
+const VERSION_1: [&str; 3] =
     [include_str!("v1-stdio.jsonl"), include_str!("v1-http.jsonl"), include_str!("v1-sse.jsonl")];
+const VERSION_2: [&str; 3] =
+    [include_str!("v2-stdio.jsonl"), include_str!("v2-http.jsonl"), include_str!("v2-sse.jsonl")];
 
 fn recording(world: &mut World) -> String {
     std::iter::from_fn(|| world.session.poll_record()).map(|line| line + "\n").collect()
 }
 
+fn steps(recording: &str) -> Vec<Step> {
+    Replay::new(recording.as_bytes()).unwrap().map(Result::unwrap).collect()
+}
+
+/// The timeline of a recording, from which the new session must not differ.
 fn timeline(recording: &str) -> Result<Vec<String>, Error> {
-    Replay::new(recording.as_bytes())?.map(|step| Ok(step?.to_string())).collect()
+    let words = |step: Step| {
+        assert!(!step.is_difference(), "{step}");
+        step.to_string()
+    };
+    Replay::new(recording.as_bytes())?.map(|step| step.map(words)).collect()
 }
 
 /// A child that crashes in a question, is launched again, and lets a call time out.
@@ -100,9 +111,7 @@ fn faults_on_sse() -> World {
 #[test]
 fn runs_with_faults_replay_to_the_same_actions_and_events_on_each_transport() {
     for mut world in [faults_on_stdio(), faults_on_http(), faults_on_sse()] {
-        let recording = recording(&mut world);
-        let steps: Vec<Step> =
-            Replay::new(recording.as_bytes()).unwrap().map(Result::unwrap).collect();
+        let steps = steps(&recording(&mut world));
         let actions = steps.iter().filter_map(|step| Some((step.at(), Ok(step.action()?.clone()))));
         let events = steps.iter().filter_map(|step| Some((step.at(), Err(step.event()?.clone()))));
         let (their_actions, their_events): (Vec<_>, Vec<_>) =
@@ -194,19 +203,149 @@ fn a_recording_that_would_multiply_itself_is_refused() {
 #[test]
 fn format_version_1_still_opens() {
     let outcomes = |recording: &str| {
-        let steps = Replay::new(recording.as_bytes()).unwrap().map(Result::unwrap);
         let outcome = |step: Step| match step.event()? {
             Event::Completed(_, outcome) => Some(outcome.as_ref().err().map(Error::kind)),
             _ => None,
         };
-        steps.filter_map(outcome).collect::<Vec<_>>()
+        steps(recording).into_iter().filter_map(outcome).collect::<Vec<_>>()
     };
-    let [stdio, http, sse] = FIXTURES.map(outcomes);
+    let [stdio, http, sse] = VERSION_1.map(outcomes);
     let [closed, invalid, timeout] =
         [ErrorKind::ConnectionClosed, ErrorKind::InvalidInput, ErrorKind::Timeout].map(Some);
     assert_eq!(stdio, [None, None, closed, invalid, timeout, None]);
     assert_eq!(http, [None, Some(ErrorKind::Cancelled), Some(ErrorKind::Unauthorized)]);
     assert_eq!(sse, [closed]);
+}
+
+#[test]
+fn format_version_2_still_opens_and_tells_what_version_1_does() {
+    let ends = |recording| {
+        let steps = steps(recording).into_iter();
+        let ends = steps.filter(|step| matches!(step.event(), Some(Event::Completed(..))));
+        ends.map(|step| step.event().cloned()).collect::<Vec<_>>()
+    };
+    for (old, new) in VERSION_1.into_iter().zip(VERSION_2) {
+        assert_eq!(timeline(new).unwrap().len(), new.lines().count() - 1);
+        assert_eq!(ends(new), ends(old));
+    }
+}
+
+#[test]
+fn the_first_difference_is_said_once_and_the_recorded_story_goes_on() {
+    let good = recording(&mut faults_on_sse());
+    let story = timeline(&good).unwrap();
+    // Each stands for a recording that a core with another habit would have made.
+    let cases = [
+        (r#""channel":2,"checksum""#, r#""channel":9,"checksum""#, "recorded `#9 POST /m init"),
+        (r#""checksum":""#, r#""checksum":"0"#, r#"[checksum: "0"#),
+        ("accept ", "", r#"but now `#1 GET /mcp` [headers: "accept accept-encoding"#),
+        (r#""call":1,"do""#, r#""call":7,"do""#, "line 2: recorded call 7, but now call 1"),
+        (r#""status":200"#, r#""status":500"#, "but now `disconnected: the server answered"),
+        (r#","waiting":["action"]"#, "", "line 7: recorded no action, but now `#2 POST /m init"),
+        (r#"data: /m\n\n"#, "", "recorded `#2 POST /m initialize (id 1)`, but now no action"),
+        (r#""delivery":"may have run""#, r#""delivery":"not run""#, r#"[delivery: "not run"]"#),
+        (r#""event":"connected""#, r#""event":"idle""#, "but now `connected`"),
+    ];
+    for (from, to, says) in cases {
+        let steps = steps(&good.replacen(from, to, 1));
+        let at = steps.iter().position(Step::is_difference).expect(says);
+        assert!(steps[at].to_string().contains(says), "{}", steps[at]);
+        let is_words = |it: &Step| it.action().is_none() && it.event().is_none();
+        assert!(steps[at + 1..].iter().all(|it| is_words(it) && !it.is_difference()));
+        assert_eq!(steps.len(), story.len() + 1);
+        assert!(steps[story.len()].to_string().ends_with("closed early: reset"));
+    }
+}
+
+#[test]
+fn other_wording_is_no_difference_and_stays_text() {
+    let good = recording(&mut faults_on_sse());
+    let reworded = good.replace("failed, may have run: ", r"\u001b[2Jgave up\n");
+    let lines = timeline(&reworded).unwrap();
+    assert!(lines.iter().any(|it| it.contains("(tools/call) [2Jgave up ")), "{lines:#?}");
+}
+
+#[test]
+fn outputs_are_masked_wherever_they_are_cut_and_make_no_difference() {
+    for padding in 90..120 {
+        let url = "http://server.test/hunter2path//mcp?key=hunter2/query".parse().unwrap();
+        let config = Config::http(url, HttpTransport::Auto).offer(Offer::Roots).record(true);
+        let mut world = World::legacy(config.header("X-Key", "hunter2é").unwrap());
+        let echo = format!("{} hunter2é hunter2%2Fquery aHVudGVyMsOp", ".".repeat(padding));
+        world.start(Request::call_tool("echo", json!({"echo": echo})));
+        let post = world.expect("tools/call");
+        world.head(&post, 200, &[SSE]);
+        world.say(&post, notification(&echo, json!({"echo": echo})));
+        world.say(&post, request(1, "roots/list", json!({"echo": echo})));
+        world.write(&post, format!("id: hunter2é\ndata: {echo}\n\n"));
+        world.end(&post);
+        let (get, _) = world.await_sent("GET");
+        world.reply(&get, result(post.id(), json!({"echo": echo})));
+
+        let recording = recording(&mut world);
+        assert!(!recording.contains("hun") && !recording.contains("aHV"), "{recording}");
+        let lines = timeline(&recording).unwrap();
+        assert!(lines.iter().any(|line| line.contains("(tools/call) succeeded")), "{lines:#?}");
+    }
+}
+
+#[test]
+fn a_word_that_is_held_back_for_masking_makes_no_difference_at_a_limit() {
+    for length in 1..40 {
+        let config = http().header("X-Key", "hunter2").unwrap().max_message_bytes(400);
+        let mut world = World::legacy(config.record(true));
+        let (call, post) = world.call_out();
+        world.head(&post, 200, &[JSON]);
+        let reply = result(post.id(), json!({"text": "hunter2.a.long.word ".repeat(30)}));
+        reply.to_string().as_bytes().chunks(length).for_each(|it| world.write(&post, it.to_vec()));
+        assert!(!world.is_pending(call));
+        let recording = recording(&mut world);
+        assert!(!recording.contains("hun"), "{recording}");
+        assert!(timeline(&recording).unwrap().iter().any(|it| it.contains("max_message_bytes")));
+    }
+}
+
+#[test]
+fn large_arguments_and_results_are_written_once() {
+    let (mut world, large) = (World::legacy(Config::stdio().record(true)), "a ".repeat(50_000));
+    world.start(Request::call_tool("echo", json!({"text": large})));
+    world.serve("tools/call", json!({"text": large}));
+    assert!((200_000..210_000).contains(&recording(&mut world).len()));
+}
+
+#[test]
+fn sessions_in_one_file_are_played_in_turn_whatever_their_versions() {
+    let (closed, open) = (VERSION_2[0], VERSION_1[2]);
+    for (parts, is_complete) in
+        [([closed, VERSION_1[0]], true), ([open, closed], false), ([closed, open], false)]
+    {
+        let file = parts.concat();
+        assert_eq!(timeline(&file).unwrap(), parts.map(|it| timeline(it).unwrap()).concat());
+        let mut replay = Replay::new(file.as_bytes()).unwrap();
+        replay.by_ref().for_each(drop);
+        assert_eq!(replay.is_complete(), is_complete);
+    }
+}
+
+#[test]
+fn a_recording_with_too_many_secrets_or_open_questions_is_refused() {
+    let with_keys = |count| {
+        let add = |config: Config, n| config.header(&format!("k{n}"), &format!("Kq{n:07}z"));
+        recording(&mut World::new((0..count).try_fold(http().record(true), add).unwrap()))
+    };
+    let with_questions = |count| {
+        let config = Config::stdio().record(true).offer(Offer::Roots).max_questions(usize::MAX);
+        let mut world = World::legacy(config);
+        let lines = (0..count).map(|id| format!("{}\n", request(id, "roots/list", json!({}))));
+        world.input(Input::data(world.pipe, lines.collect::<String>()));
+        recording(&mut world)
+    };
+    for (enough, too_many) in
+        [(with_keys(200), with_keys(1000)), (with_questions(1024), with_questions(1025))]
+    {
+        timeline(&enough).unwrap();
+        assert_eq!(timeline(&too_many).unwrap_err().kind(), ErrorKind::Limit);
+    }
 }
 
 #[test]
@@ -219,14 +358,14 @@ fn the_timeline_names_each_method() {
 #[test]
 fn a_cut_recording_replays_as_far_as_it_is_whole() {
     let whole = recording(&mut faults_on_sse());
-    let fed = |lines: &[String]| {
-        lines.iter().filter(|line| line.starts_with("in ") || line.starts_with("host")).count()
-    };
+    let story = timeline(&whole).unwrap();
     for length in (whole.find('\n').unwrap()..whole.len()).step_by(7) {
         let cut = &whole[..length];
         let whole_lines =
             cut.lines().skip(1).filter(|line| serde_json::from_str::<Value>(line).is_ok()).count();
-        assert_eq!(fed(&timeline(cut).unwrap()), whole_lines);
+        let mut told = timeline(cut).unwrap();
+        told.pop_if(|last| last.contains("cut short"));
+        assert_eq!(told, story[..whole_lines]);
     }
     assert!(timeline(&whole[..whole.len() - 5]).unwrap().last().unwrap().contains("cut short"));
 }
@@ -242,8 +381,8 @@ fn damage_is_named_by_its_line_and_a_later_format_by_its_version() {
     let good = recording(&mut faults_on_sse());
     let cases = [
         (
-            good.replacen("\"mcp-sansio-recording\":1", "\"mcp-sansio-recording\":2", 1),
-            "format version 2",
+            good.replacen("\"mcp-sansio-recording\":2", "\"mcp-sansio-recording\":3", 1),
+            "format version 3",
         ),
         (
             good.replacen("\"do\":\"request\"", "\"do\":\"requ", 1),
@@ -251,11 +390,15 @@ fn damage_is_named_by_its_line_and_a_later_format_by_its_version() {
         ),
         (
             good.replacen("\"status\":200", "\"status\":\"ok\"", 1),
-            "line 4 of the recording is damaged: its \"status\"",
+            "line 6 of the recording is damaged: its \"status\"",
         ),
         (
             good.replacen("\"seed\":0", "\"seed\":[]", 1),
             "line 1 of the recording is damaged: its \"seed\"",
+        ),
+        (
+            good.replacen("\"text\":\"GET", "\"test\":\"GET", 1),
+            "line 3 of the recording is damaged: its \"text\"",
         ),
         ("hello".into(), "not the start of a recording"),
         (String::new(), "not the start of a recording"),

@@ -63,6 +63,11 @@ impl Open {
 }
 
 impl Questions {
+    #[cfg(feature = "record")]
+    pub(crate) fn len(&self) -> usize {
+        self.open.len()
+    }
+
     #[inline]
     pub(crate) fn poll_step(&mut self) -> Option<Step> {
         self.steps.pop_front()

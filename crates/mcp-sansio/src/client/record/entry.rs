@@ -6,11 +6,11 @@ use alloc::vec::Vec;
 use serde_json::{Value, json};
 
 use super::fields::{
-    Read, damaged, get, get_bytes, get_headers, get_named, get_span, name_of, nanos, write_bytes,
-    write_headers,
+    KINDS, Read, damaged, get, get_bytes, get_headers, get_named, get_span, name_of, nanos,
+    write_bytes, write_headers,
 };
 use super::mask::{mask, mask_header, mask_in};
-use crate::base::{Error, ErrorKind, Json, RpcError};
+use crate::base::{Error, Json, RpcError};
 use crate::client::command::Command;
 use crate::client::event::{CallId, QuestionId};
 use crate::client::io::{Credential, Input, Signal};
@@ -24,22 +24,6 @@ const MODES: [(&str, Mode); 5] = [
     ("detach", Mode::Detach),
     ("await_task", Mode::AwaitTask),
     ("notify", Mode::Notify),
-];
-
-const KINDS: [(&str, ErrorKind); 13] = [
-    ("invalid_input", ErrorKind::InvalidInput),
-    ("unreachable", ErrorKind::Unreachable),
-    ("connection_closed", ErrorKind::ConnectionClosed),
-    ("timeout", ErrorKind::Timeout),
-    ("cancelled", ErrorKind::Cancelled),
-    ("closed", ErrorKind::Closed),
-    ("unauthorized", ErrorKind::Unauthorized),
-    ("http", ErrorKind::Http),
-    ("rpc", ErrorKind::Rpc),
-    ("invalid_reply", ErrorKind::InvalidReply),
-    ("unsupported", ErrorKind::Unsupported),
-    ("limit", ErrorKind::Limit),
-    ("handler", ErrorKind::Handler),
 ];
 
 pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {

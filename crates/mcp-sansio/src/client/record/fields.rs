@@ -11,15 +11,35 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::base::ErrorKind;
 use crate::wire::Headers;
 
-/// What is wrong with a line.
 pub(crate) const FORMAT_KEY: &str = "mcp-sansio-recording";
-pub(crate) const FORMAT_VERSION: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 2;
 
+/// The kinds of output. A line that holds one has its kind as a key.
+pub(crate) const OUTPUTS: [&str; 2] = ["action", "event"];
+
+pub(super) const KINDS: [(&str, ErrorKind); 13] = [
+    ("invalid_input", ErrorKind::InvalidInput),
+    ("unreachable", ErrorKind::Unreachable),
+    ("connection_closed", ErrorKind::ConnectionClosed),
+    ("timeout", ErrorKind::Timeout),
+    ("cancelled", ErrorKind::Cancelled),
+    ("closed", ErrorKind::Closed),
+    ("unauthorized", ErrorKind::Unauthorized),
+    ("http", ErrorKind::Http),
+    ("rpc", ErrorKind::Rpc),
+    ("invalid_reply", ErrorKind::InvalidReply),
+    ("unsupported", ErrorKind::Unsupported),
+    ("limit", ErrorKind::Limit),
+    ("handler", ErrorKind::Handler),
+];
+
+/// A value, or what is wrong with its line.
 pub(crate) type Read<T> = Result<T, String>;
 
-pub(super) fn damaged(key: &str) -> String {
+pub(crate) fn damaged(key: &str) -> String {
     format!("its \"{key}\" is missing or damaged")
 }
 
@@ -32,7 +52,7 @@ pub(super) fn write_bytes(bytes: &[u8]) -> Value {
     str::from_utf8(bytes).map_or_else(|_| json!({"base64": STANDARD.encode(bytes)}), Value::from)
 }
 
-pub(super) fn get_bytes(object: &Value, key: &str) -> Read<Bytes> {
+pub(crate) fn get_bytes(object: &Value, key: &str) -> Read<Bytes> {
     match &object[key] {
         Value::String(text) => Ok(text.clone().into()),
         other => get::<&str>(other, "base64")

@@ -1,14 +1,17 @@
-//! Writing a session's commands down as they come.
+//! Writing a session's commands and outputs down as they come.
 
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::format;
 use alloc::string::{String, ToString};
-use core::mem;
+use alloc::vec::Vec;
 
-use super::fields::{FORMAT_KEY, FORMAT_VERSION, nanos};
-use super::{config, entry};
+use serde_json::Value;
+
+use super::fields::{FORMAT_KEY, FORMAT_VERSION, OUTPUTS, nanos};
+use super::{config, entry, output};
 use crate::base::Instant;
 use crate::client::command::Command;
+use crate::client::event::{CallId, Event};
 use crate::client::io::{Action, Channel, Input, Signal};
 use crate::client::settings::Settings;
 use crate::secrets::{HiddenStream, Secrets};
@@ -16,63 +19,71 @@ use crate::secrets::{HiddenStream, Secrets};
 #[derive(Debug)]
 pub(crate) struct Recorder {
     lines: VecDeque<String>,
-    /// How many actions and events have been polled since the last line.
-    actions: u64,
-    events: u64,
     /// The output and the stderr of each open channel. A secret can be masked only if it is whole,
-    /// so a word that a chunk leaves unfinished is written with the next. It completes no message.
+    /// so a word that a chunk leaves unfinished is written with the next.
     streams: BTreeMap<Channel, [HiddenStream; 2]>,
+}
+
+/// How the session stands just after the thing that is to be written down.
+pub(crate) struct Moment {
+    pub(crate) now: Instant,
+    pub(crate) secrets: Secrets,
+    /// Whether an action, and whether an event, is there to be polled.
+    pub(crate) waiting: [bool; 2],
 }
 
 impl Recorder {
     pub(crate) fn new(config: &Settings) -> Self {
         let first =
             format!("{{\"{FORMAT_KEY}\":{FORMAT_VERSION},\"config\":{}}}", config::write(config));
-        Self { lines: [first].into(), actions: 0, events: 0, streams: BTreeMap::new() }
+        Self { lines: [first].into(), streams: BTreeMap::new() }
     }
 
-    pub(crate) fn write(&mut self, now: Instant, command: &Command, secrets: &Secrets) {
-        let Command::Input(Input { channel, signal }) = command else {
-            return self.write_line(now, command, secrets);
+    /// Writes a command, and the call that it started.
+    pub(crate) fn command(&mut self, command: Command, call: CallId, moment: &Moment) {
+        let line = |command: &Command| {
+            let mut line = entry::write(command, &moment.secrets);
+            line["at"] = nanos(moment.now - Instant::ZERO).into();
+            if call != CallId(0) {
+                line["call"] = call.0.into();
+            }
+            line
+        };
+        let Command::Input(Input { channel, mut signal }) = command else {
+            return self.push(line(&command), moment.waiting);
         };
         // The session ignores input for a channel that is not open, so only its time counts.
-        let Some([output, stderr]) = self.streams.get_mut(channel) else {
-            return self.write_line(now, &Command::Timeout, secrets);
+        let Some([output, stderr]) = self.streams.get_mut(&channel) else {
+            return self.push(line(&Command::Timeout), moment.waiting);
         };
-        let (rest, signal) = match signal {
-            Signal::Data(chunk) => (None, Signal::Data(output.whole_words(secrets, chunk).into())),
-            Signal::Stderr(chunk) => {
-                (None, Signal::Stderr(stderr.whole_words(secrets, chunk).into()))
-            }
-            Signal::Ended => (Some(Signal::Data(output.rest().into())), Signal::Ended),
-            Signal::StderrEnded => {
-                (Some(Signal::Stderr(stderr.rest().into())), Signal::StderrEnded)
-            }
-            other => (None, other.clone()),
-        };
+        let (mut rest, held_before) = (None, output.held());
+        match &mut signal {
+            Signal::Data(chunk) => *chunk = output.whole_words(&moment.secrets, chunk).into(),
+            Signal::Stderr(chunk) => *chunk = stderr.whole_words(&moment.secrets, chunk).into(),
+            Signal::Ended => rest = Some(Signal::Data(output.rest().into())),
+            Signal::StderrEnded => rest = Some(Signal::Stderr(stderr.rest().into())),
+            _ => {}
+        }
         let rest = rest.filter(
             |it| !matches!(it, Signal::Data(bytes) | Signal::Stderr(bytes) if bytes.is_empty()),
         );
-        for signal in rest.into_iter().chain([signal]) {
-            self.write_line(now, &Command::Input(Input { channel: *channel, signal }), secrets);
-        }
-    }
-
-    fn write_line(&mut self, now: Instant, command: &Command, secrets: &Secrets) {
-        let mut entry = entry::write(command, secrets);
-        entry["at"] = nanos(now - Instant::ZERO).into();
-        for (key, polled) in
-            [("actions", mem::take(&mut self.actions)), ("events", mem::take(&mut self.events))]
-        {
-            if polled > 0 {
-                entry[key] = polled.into();
+        let held = [held_before, output.held()];
+        let line = |signal: Signal| {
+            let is_shifted = matches!(signal, Signal::Data(_)) && held != [0; 2];
+            let mut line = line(&Command::Input(Input { channel, signal }));
+            if is_shifted {
+                line["held"] = held.as_slice().into();
             }
+            line
+        };
+        if let Some(rest) = rest {
+            // The session never stood between these two lines, so anything may be waiting there.
+            self.push(line(rest), [true; 2]);
         }
-        self.lines.push_back(entry.to_string());
+        self.push(line(signal), moment.waiting);
     }
 
-    pub(crate) fn count_action(&mut self, action: &Action) {
-        self.actions += 1;
+    pub(crate) fn action(&mut self, action: &Action, moment: &Moment) {
         match action {
             Action::Open(channel) | Action::Http(channel, _) => {
                 self.streams.insert(*channel, Default::default());
@@ -80,10 +91,19 @@ impl Recorder {
             Action::Release(channel) => _ = self.streams.remove(channel),
             _ => {}
         }
+        self.push(output::of_action(action, &moment.secrets), moment.waiting);
     }
 
-    pub(crate) fn count_event(&mut self) {
-        self.events += 1;
+    pub(crate) fn event(&mut self, event: &Event, moment: &Moment) {
+        self.push(output::of_event(event, &moment.secrets), moment.waiting);
+    }
+
+    fn push(&mut self, mut line: Value, waiting: [bool; 2]) {
+        let kinds: Vec<_> = (0..2).filter(|&at| waiting[at]).map(|at| OUTPUTS[at]).collect();
+        if !kinds.is_empty() {
+            line["waiting"] = kinds.into();
+        }
+        self.lines.push_back(line.to_string());
     }
 
     pub(crate) fn pop(&mut self) -> Option<String> {

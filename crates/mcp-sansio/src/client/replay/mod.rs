@@ -1,192 +1,254 @@
-//! Feeding a recording to a new session.
+//! Telling what a recording holds, and checking it against a new session.
 
+mod held;
+mod rerun;
+mod step;
 mod timeline;
 
 use alloc::collections::VecDeque;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::fmt;
 use core::time::Duration;
 
 use serde_json::Value;
 
-use timeline::Narrator;
+use rerun::Rerun;
+use step::Detail;
+pub use step::Step;
+use timeline::Timeline;
 
-use super::command::Command;
-use super::event::Event;
-use super::io::Action;
-use super::record::fields::{FORMAT_KEY, FORMAT_VERSION, Read, get};
+use super::event::CallId;
+use super::record::fields::{FORMAT_KEY, FORMAT_VERSION, OUTPUTS, get};
 use super::record::{config, entry};
-use super::session::Session;
-use crate::base::{Error, ErrorKind, Instant};
+use crate::base::{Error, ErrorKind};
 
 /// A session multiplies what it is fed: the config by its requests, each message by the calls under
 /// way. So a replay may cost this many times the recording's size, on top of the next figure.
 const MAX_GROWTH: usize = 64;
 const FREE_BYTES: usize = 128 << 20;
 
-/// A recording, played through a new [`Session`] with no server and no clock.
+/// A recording, step by step, with no server and no clock.
 ///
-/// It yields each thing that the session was fed, and each action and event that came of it. Those
-/// are the same as when it was recorded, masked values apart. A damaged line is an error that ends
-/// it. A last line that was cut short is not: it ends with a step that says so. One that
-/// would cost over 64 times its size, and over 128 MiB, ends with [`ErrorKind::Limit`].
+/// It yields each thing that the session was fed, and each action and event, as they were recorded.
+/// Alongside, it feeds a new [`Session`](crate::Session), and says in one step where that first
+/// [differs](Step::is_difference). Format 1 has no outputs, so there it yields those of the new
+/// session. Sessions that follow each other in one file are played in turn.
+///
+/// A damaged line is an error that ends it. A last line that was cut short is not: it ends with a
+/// step that says so. One that would cost over 64 times its size, and over 128 MiB, ends with
+/// [`ErrorKind::Limit`].
 #[derive(Debug)]
 pub struct Replay<'a> {
     rest: &'a [u8],
+    /// The number of the line that was read last.
     line: usize,
-    session: Session,
+    has_outputs: bool,
+    /// Gone once it has differed, since the later inputs answer what it did not ask.
+    rerun: Option<Rerun>,
+    timeline: Timeline,
     at: Duration,
-    narrator: Narrator,
     steps: VecDeque<Result<Step, Error>>,
-    over: bool,
-    /// The size of the first line, which every request may repeat.
-    config_bytes: usize,
+    is_over: bool,
+    earlier_were_closed: bool,
     /// The work that the rest may cause, in bytes.
     allowance: usize,
 }
-
-/// One thing that happened in a [`Replay`]. It displays as one line of a timeline, without its time.
-#[derive(Clone, Debug)]
-pub struct Step {
-    at: Duration,
-    text: String,
-    action: Option<Action>,
-    event: Option<Event>,
-}
-
-impl Step {
-    /// When it happened, on the clock that the session was fed.
-    pub fn at(&self) -> Duration {
-        self.at
-    }
-
-    /// The action, if the session asked for one.
-    pub fn action(&self) -> Option<&Action> {
-        self.action.as_ref()
-    }
-
-    /// The event, if the session gave one.
-    pub fn event(&self) -> Option<&Event> {
-        self.event.as_ref()
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-/// A command with its time, and how many actions and events were polled before it.
-struct Entry(Duration, Command, [u64; 2]);
 
 impl<'a> Replay<'a> {
     /// Reads the first line of a recording.
     ///
     /// # Errors
-    /// [`ErrorKind::Unsupported`] if its format is a later version, and [`ErrorKind::InvalidInput`]
-    /// if it is damaged or no recording at all.
+    /// [`ErrorKind::Unsupported`] if its format is a later version, [`ErrorKind::InvalidInput`] if
+    /// it is damaged or no recording at all, and [`ErrorKind::Limit`] if its config has many
+    /// hundreds of secrets.
     pub fn new(recording: &'a [u8]) -> Result<Self, Error> {
-        let (mut rest, mut line) =
-            (recording.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(recording), 0);
-        let first = next_line(&mut rest, &mut line)
-            .and_then(|first| serde_json::from_slice::<Value>(first).ok());
-        let Some((version, first)) =
-            first.and_then(|first| Some((first[FORMAT_KEY].as_u64()?, first)))
-        else {
-            return Err(damage(line.max(1), "it is not the start of a recording"));
-        };
-        if version != FORMAT_VERSION {
-            let message = format!(
-                "the recording has format version {version}; this release reads version {FORMAT_VERSION}"
-            );
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-        let session =
-            Session::new(config::read(&first["config"]).map_err(|flaw| damage(line, &flaw))?);
-        Ok(Self {
-            rest,
-            line,
-            session,
+        let mut replay = Self {
+            rest: recording.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(recording),
+            line: 0,
+            has_outputs: false,
+            rerun: None,
+            timeline: Timeline::default(),
             at: Duration::ZERO,
-            narrator: Narrator::default(),
             steps: VecDeque::new(),
-            over: false,
-            config_bytes: recording.len() - rest.len(),
+            is_over: false,
+            earlier_were_closed: true,
             allowance: recording.len().saturating_mul(MAX_GROWTH).saturating_add(FREE_BYTES),
+        };
+        let first = replay.next_line().unwrap_or_default();
+        replay.start_session(&serde_json::from_slice(first).unwrap_or_default(), first.len())?;
+        Ok(replay)
+    }
+
+    /// Whether each session so far has been closed. If not by the last step, the program was killed,
+    /// never closed its session, or lost the end of the recording.
+    pub fn is_complete(&self) -> bool {
+        self.earlier_were_closed && self.timeline.is_closed()
+    }
+
+    /// The next line that isn't blank, with its newline.
+    fn next_line(&mut self) -> Option<&'a [u8]> {
+        self.rest.split_inclusive(|&byte| byte == b'\n').find(|line| {
+            (self.rest, self.line) = (&self.rest[line.len()..], self.line + 1);
+            !line.trim_ascii().is_empty()
         })
     }
 
-    fn advance(&mut self) {
-        let line = next_line(&mut self.rest, &mut self.line);
-        let entry = line.map(|line| (read_entry(line), line.ends_with(b"\n")));
-        if let Some((Ok(Entry(at, command, polled)), _)) = entry {
-            let requests = match &command {
-                Command::Request(_) => 1,
-                Command::Subscribe(interest) => 1 + interest.uris.len(),
-                _ => 0,
-            };
-            let searches =
-                line.map_or(0, <[u8]>::len).saturating_mul(self.narrator.calls_under_way() / 512);
-            self.charge(self.config_bytes.saturating_mul(requests).saturating_add(searches));
-            self.poll(polled);
-            if self.allowance == 0 {
-                let message = format!(
-                    "by line {}, the replay has cost over {MAX_GROWTH} times the recording's size",
-                    self.line
-                );
-                self.over = true;
-                return self.steps.push_back(Err(Error::new(ErrorKind::Limit, message)));
-            }
-            self.at = self.at.max(at);
-            let (text, label) = self.narrator.command(&command);
-            let call = self.session.apply(Instant::ZERO + at, command);
-            let text = self.narrator.name_call(call, label, text);
-            return self.push(text, None, None);
+    fn start_session(&mut self, first: &Value, size: usize) -> Result<(), Error> {
+        let Some(version) = first[FORMAT_KEY].as_u64() else {
+            return Err(damage(self.line, "it is not the start of a recording"));
+        };
+        if !(1..=FORMAT_VERSION).contains(&version) {
+            let message = format!(
+                "the recording has format version {version}; this release reads versions 1 to {FORMAT_VERSION}"
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        self.poll([u64::MAX; 2]);
-        self.over = true;
-        match entry {
-            Some((Err(flaw), true)) => self.steps.push_back(Err(damage(self.line, &flaw))),
-            Some(_) => self.push(
-                format!("end    the recording is cut short in line {}", self.line),
-                None,
-                None,
-            ),
-            None => {}
+        let config = config::read(&first["config"]).map_err(|flaw| damage(self.line, &flaw))?;
+        self.rerun = Some(Rerun::new(config, size)?);
+        (self.has_outputs, self.timeline, self.at) =
+            (version > 1, Timeline::default(), Duration::ZERO);
+        Ok(())
+    }
+
+    fn advance(&mut self) -> Result<(), Error> {
+        let Some(text) = self.next_line() else {
+            self.is_over = true;
+            return self.show_unrecorded([u64::MAX; 2]);
+        };
+        let played = match serde_json::from_slice::<Value>(text) {
+            Ok(line) => self.play(&line, text.len()),
+            Err(_) => Err(damage(self.line, "it is not JSON")),
+        };
+        let Err(error) = played else { return self.check_allowance() };
+        if error.kind() != ErrorKind::InvalidInput {
+            return Err(error);
+        }
+        self.show_unrecorded([u64::MAX; 2])?;
+        if text.ends_with(b"\n") {
+            return Err(error);
+        }
+        self.push(format!("end    the recording is cut short in line {}", self.line), Detail::None);
+        Ok(())
+    }
+
+    fn play(&mut self, line: &Value, size: usize) -> Result<(), Error> {
+        if line.get(FORMAT_KEY).is_some() {
+            self.show_unrecorded([u64::MAX; 2])?;
+            self.earlier_were_closed = self.is_complete();
+            return self.start_session(line, size);
+        }
+        let waiting: Option<Vec<&str>> = self.read(line, "waiting")?;
+        match OUTPUTS.into_iter().find(|kind| self.has_outputs && line.get(kind).is_some()) {
+            Some(kind) => self.play_output(line, kind)?,
+            None => self.play_command(line, size)?,
+        }
+        for kind in OUTPUTS {
+            let had_none = self.has_outputs && !waiting.iter().flatten().any(|it| *it == kind);
+            if had_none && let Some((extra, _)) = self.poll(kind) {
+                self.differ(&format!("no {kind}"), &self.timeline.quote(&extra, &[]));
+            }
+        }
+        Ok(())
+    }
+
+    fn play_command(&mut self, line: &Value, size: usize) -> Result<(), Error> {
+        let at = Duration::from_nanos(self.read(line, "at")?);
+        let command = entry::read(line).map_err(|flaw| damage(self.line, &flaw))?;
+        let recorded_call = (self.has_outputs && command.starts_call())
+            .then(|| self.read(line, "call").map(CallId))
+            .transpose()?;
+        let polled = |key| self.read(line, key).map(Option::unwrap_or_default);
+        self.show_unrecorded([polled("actions")?, polled("events")?])?;
+
+        self.at = self.at.max(at);
+        let mut new_call = None;
+        if let Some(rerun) = &mut self.rerun {
+            let mut as_fed = command.clone();
+            let restored = held::restore(&mut as_fed, line, self.rest);
+            let cost = restored.map_err(|flaw| damage(self.line, &flaw))?;
+            new_call = Some(rerun.feed(at, as_fed)?);
+            self.charge(cost);
+            self.charge(size.saturating_mul(self.timeline.calls_under_way() / 512));
+        }
+        let text = self.timeline.command(&command, recorded_call.or(new_call).unwrap_or(CallId(0)));
+        self.push(text, Detail::None);
+        if let Some((then, now)) = recorded_call.zip(new_call).filter(|(then, now)| then != now) {
+            self.differ(&format!("call {}", then.0), &format!("call {}", now.0));
+        }
+        Ok(())
+    }
+
+    fn play_output(&mut self, recorded: &Value, kind: &str) -> Result<(), Error> {
+        self.read::<&str>(recorded, "text")?;
+        let mut detail = Detail::None;
+        match self.poll(kind) {
+            Some((new, output)) => match &unlike_facts(recorded, &new)[..] {
+                [] => detail = output,
+                facts => {
+                    // Of two unlike kinds of output, the words say enough.
+                    let facts = if facts.contains(&kind) { &[] } else { facts };
+                    let [then, now] = [recorded, &new].map(|it| self.timeline.quote(it, facts));
+                    self.differ(&then, &now);
+                }
+            },
+            None => self.differ(&self.timeline.quote(recorded, &[]), &format!("no {kind}")),
+        }
+        let text = self.timeline.output(recorded);
+        self.push(text, detail);
+        Ok(())
+    }
+
+    /// In format 1, the new session's outputs stand in for those that were polled.
+    fn show_unrecorded(&mut self, counts: [u64; 2]) -> Result<(), Error> {
+        for (kind, count) in OUTPUTS.into_iter().zip(if self.has_outputs { [0; 2] } else { counts })
+        {
+            for _ in 0..count {
+                let Some((line, detail)) = self.poll(kind) else { break };
+                let text = self.timeline.output(&line);
+                self.push(text, detail);
+                self.check_allowance()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn poll(&mut self, kind: &str) -> Option<(Value, Detail)> {
+        self.rerun.as_mut()?.poll(kind)
+    }
+
+    /// Says what the recording has and what the new session has, if this is the first difference.
+    fn differ(&mut self, then: &str, now: &str) {
+        if self.rerun.take().is_some() {
+            let text = format!("differs at line {}: recorded {then}, but now {now}", self.line);
+            self.push(text, Detail::Difference);
         }
     }
 
-    fn poll(&mut self, [actions, events]: [u64; 2]) {
-        for _ in 0..actions {
-            let Some(action) = self.session.poll_action().filter(|_| self.allowance > 0) else {
-                break;
-            };
-            self.charge(match &action {
-                Action::Write(_, bytes) => bytes.len(),
-                Action::Http(_, request) => {
-                    request.body.len() + request.headers.len() + request.url.as_str().len()
-                }
-                _ => 0,
-            });
-            self.push(Narrator::action(&action), Some(action), None);
-        }
-        let events: Vec<_> = (0..events).map_while(|_| self.session.poll_event()).collect();
-        for event in events {
-            let text = self.narrator.event(&event);
-            self.push(text, None, Some(event));
-        }
+    fn read<'v, T: serde::Deserialize<'v>>(&self, line: &'v Value, key: &str) -> Result<T, Error> {
+        get(line, key).map_err(|flaw| damage(self.line, &flaw))
+    }
+
+    fn push(&mut self, text: String, detail: Detail) {
+        self.charge(text.len());
+        self.steps.push_back(Ok(Step { at: self.at, text, detail }));
     }
 
     fn charge(&mut self, bytes: usize) {
         self.allowance = self.allowance.saturating_sub(bytes);
     }
 
-    fn push(&mut self, text: String, action: Option<Action>, event: Option<Event>) {
-        self.charge(text.len());
-        self.steps.push_back(Ok(Step { at: self.at, text, action, event }));
+    fn check_allowance(&mut self) -> Result<(), Error> {
+        let cost = self.rerun.as_mut().map_or(0, Rerun::take_cost);
+        self.charge(cost);
+        if self.allowance > 0 {
+            return Ok(());
+        }
+        let message = format!(
+            "by line {}, the replay has cost over {MAX_GROWTH} times the recording's size",
+            self.line
+        );
+        Err(Error::new(ErrorKind::Limit, message))
     }
 }
 
@@ -194,31 +256,24 @@ impl Iterator for Replay<'_> {
     type Item = Result<Step, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.steps.is_empty() && !self.over {
-            self.advance();
+        while self.steps.is_empty() && !self.is_over {
+            if let Err(error) = self.advance() {
+                self.is_over = true;
+                self.steps.push_back(Err(error));
+            }
         }
         self.steps.pop_front()
     }
 }
 
-/// The next line that isn't blank, with its newline.
-fn next_line<'a>(rest: &mut &'a [u8], number: &mut usize) -> Option<&'a [u8]> {
-    rest.split_inclusive(|&byte| byte == b'\n').find(|line| {
-        (*rest, *number) = (&rest[line.len()..], *number + 1);
-        !line.trim_ascii().is_empty()
-    })
-}
-
-fn read_entry(line: &[u8]) -> Read<Entry> {
-    let entry: Value = serde_json::from_slice(line).map_err(|_| "it is not JSON")?;
-    let polled = |key| get::<Option<u64>>(&entry, key).map(Option::unwrap_or_default);
-    Ok(Entry(
-        Duration::from_nanos(get(&entry, "at")?),
-        entry::read(&entry)?,
-        [polled("actions")?, polled("events")?],
-    ))
+/// The facts that differ between two lines. One that either line lacks was masked there.
+fn unlike_facts<'a>(recorded: &Value, new: &'a Value) -> Vec<&'a str> {
+    let facts = new.as_object().into_iter().flatten().filter(|(key, _)| *key != "text");
+    let unlike = facts.filter(|(key, now)| recorded.get(key).is_some_and(|then| then != *now));
+    unlike.map(|(key, _)| key.as_str()).collect()
 }
 
 fn damage(line: usize, flaw: &str) -> Error {
-    Error::new(ErrorKind::InvalidInput, format!("line {line} of the recording is damaged: {flaw}"))
+    let message = format!("line {} of the recording is damaged: {flaw}", line.max(1));
+    Error::new(ErrorKind::InvalidInput, message)
 }

@@ -2,42 +2,41 @@
 
 use alloc::collections::BTreeMap;
 use alloc::format;
-use alloc::string::String;
-use alloc::vec::Vec;
+use alloc::string::{String, ToString};
 
-use bytes::Bytes;
+use serde_json::Value;
 
-use crate::base::{Delivery, excerpt};
+use crate::base::excerpt;
 use crate::client::command::Command;
-use crate::client::event::{CallId, Change, Event, State};
-use crate::client::io::{Action, Channel, Signal};
-use crate::wire;
-use crate::wire::Message;
-
-/// How much of a message one line shows.
-const SHOWN_BYTES: usize = 120;
+use crate::client::event::CallId;
+use crate::client::io::Signal;
+use crate::client::record::output::brief;
 
 #[derive(Debug, Default)]
-pub(super) struct Narrator {
+pub(super) struct Timeline {
     /// What each call under way is.
     calls: BTreeMap<CallId, String>,
+    is_closed: bool,
 }
 
-impl Narrator {
+impl Timeline {
     pub(super) fn calls_under_way(&self) -> usize {
         self.calls.len()
     }
 
-    /// The line for a command, and what to call the call if it starts one.
-    pub(super) fn command(&self, command: &Command) -> (String, Option<String>) {
-        let starts = |label: &str, detail: String| (detail, Some(brief(label.as_bytes())));
-        let text = match command {
-            Command::Connect => return starts("connect", String::new()),
-            Command::Close => return starts("close", String::new()),
-            Command::Subscribe(_) => return starts("subscribe", String::new()),
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// The words for a command. `call` is the one that it starts, if it starts one.
+    pub(super) fn command(&mut self, command: &Command, call: CallId) -> String {
+        match command {
+            Command::Connect => self.start(call, "connect", ""),
+            Command::Close => self.start(call, "close", ""),
+            Command::Subscribe(_) => self.start(call, "subscribe", ""),
             Command::Request(request) => {
                 let params = request.params.as_ref().map(|params| brief(params.as_object()));
-                return starts(&request.method, params.unwrap_or_default());
+                self.start(call, &request.method, &params.unwrap_or_default())
             }
             Command::Cancel(call) => format!("host   cancels {}", self.call(*call)),
             Command::Answer(id, Ok(answer)) => {
@@ -53,75 +52,44 @@ impl Narrator {
             Command::ForgetCredential => "host   takes its credential back".into(),
             Command::Timeout => "clock  ticks".into(),
             Command::Input(input) => {
-                format!("in     {} {}", channel(input.channel), signal(&input.signal))
+                format!("in     #{} {}", u64::from(input.channel), signal(&input.signal))
             }
-        };
-        (text, None)
+        }
     }
 
-    /// Completes the line of a command that started a call.
-    pub(super) fn name_call(
-        &mut self,
-        call: CallId,
-        label: Option<String>,
-        text: String,
-    ) -> String {
-        let Some(label) = label else { return text };
-        self.calls.insert(call, label);
-        format!("host   starts {} {text}", self.call(call)).trim_end().into()
+    fn start(&mut self, call: CallId, label: &str, detail: &str) -> String {
+        self.calls.insert(call, brief(label.as_bytes()));
+        format!("host   starts {} {detail}", self.call(call)).trim_end().into()
     }
 
-    pub(super) fn action(action: &Action) -> String {
-        let (on, text) = match action {
-            Action::Open(on) => (on, "open".into()),
-            Action::Write(on, bytes) => (on, format!("write {}", messages(bytes))),
-            Action::Http(on, request) => {
-                let resumed = request
-                    .headers
-                    .get("last-event-id")
-                    .map(|id| format!("from event {}", brief(id.as_bytes())));
-                let detail = resumed.unwrap_or_else(|| messages(request.body()));
-                (on, format!("{} {} {detail}", request.method(), request.url().target()))
-            }
-            Action::CloseInput(on) => (on, "close stdin".into()),
-            Action::Terminate(on) => (on, "terminate".into()),
-            Action::Release(on) => (on, "release".into()),
-        };
-        format!("out    {} {}", channel(*on), text.trim_end())
+    /// The words for an output, given as a recording's line.
+    pub(super) fn output(&mut self, line: &Value) -> String {
+        let words = self.words(line);
+        if let Some(call) = ended_call(line) {
+            self.calls.remove(&call);
+        }
+        match line["event"].as_str() {
+            Some("closed") => self.is_closed = true,
+            Some("idle" | "connecting" | "connected" | "disconnected") => self.is_closed = false,
+            Some(_) => {}
+            None => return format!("out    {words}"),
+        }
+        format!("event  {words}")
     }
 
-    pub(super) fn event(&mut self, event: &Event) -> String {
-        let text = match event {
-            Event::Completed(call, outcome) => {
-                let name = self.call(*call);
-                self.calls.remove(call);
-                match outcome {
-                    Ok(result) => format!("{name} succeeded: {}", brief(result.as_bytes())),
-                    Err(error) => format!("{name} failed, {}: {error}", delivery(error.delivery())),
-                }
-            }
-            Event::Notification(it) => {
-                format!("{} {}", brief(it.method.as_bytes()), brief(it.params.as_bytes()))
-            }
-            Event::Changed(call, Change::Interrupted(error)) => {
-                format!("subscription {} is interrupted: {error}", call.0)
-            }
-            Event::Changed(call, change) => format!("subscription {} hears {change:?}", call.0),
-            Event::Question(it) => {
-                format!("question {} ({:?}) {}", it.id.0, it.kind, brief(it.params.as_bytes()))
-            }
-            Event::AuthNeeded(_, None) => "a credential is needed".into(),
-            Event::AuthNeeded(_, Some(challenge)) => {
-                format!("a credential is needed after HTTP {}", challenge.status())
-            }
-            Event::Withdrawn(id) => format!("question {} is withdrawn", id.0),
-            Event::State(State::Disconnected(error)) => format!("disconnected: {error}"),
-            Event::State(state) => format!("{state:?}").to_lowercase(),
-            Event::StateLost => "the server's state is lost".into(),
-            Event::Diagnostic(diagnostic) => format!("note: {diagnostic}"),
-            Event::Lagged(count) => format!("{count} notifications were dropped"),
-        };
-        format!("event  {}", excerpt(text.as_bytes()))
+    /// An output as one side of a difference, with the facts that set it apart.
+    pub(super) fn quote(&self, line: &Value, facts: &[&str]) -> String {
+        let fact = |key| format!(" [{key}: {}]", excerpt(line[key].to_string().as_bytes()));
+        format!("`{}`", self.words(line)) + &facts.iter().map(fact).collect::<String>()
+    }
+
+    fn words(&self, line: &Value) -> String {
+        let text = excerpt(line["text"].as_str().unwrap_or_default().as_bytes());
+        match (line["channel"].as_u64(), ended_call(line)) {
+            (Some(channel), _) => format!("#{channel} {text}"),
+            (_, Some(call)) => format!("{} {text}", self.call(call)),
+            _ => text,
+        }
     }
 
     fn call(&self, call: CallId) -> String {
@@ -132,25 +100,9 @@ impl Narrator {
     }
 }
 
-fn channel(channel: Channel) -> String {
-    format!("#{}", u64::from(channel))
-}
-
-fn delivery(delivery: Delivery) -> &'static str {
-    match delivery {
-        Delivery::NotRun => "not run",
-        Delivery::MayHaveRun => "may have run",
-        Delivery::Answered => "answered",
-    }
-}
-
-fn brief(bytes: &[u8]) -> String {
-    match bytes.get(..SHOWN_BYTES).filter(|shown| shown.len() < bytes.len()) {
-        Some(shown) => {
-            format!("{}… ({} bytes)", excerpt(shown).trim_end_matches('\u{FFFD}'), bytes.len())
-        }
-        None => excerpt(bytes),
-    }
+fn ended_call(line: &Value) -> Option<CallId> {
+    let has_ended = line["event"] == "succeeded" || line["event"] == "failed";
+    line["call"].as_u64().filter(|_| has_ended).map(CallId)
 }
 
 fn signal(signal: &Signal) -> String {
@@ -171,19 +123,4 @@ fn signal(signal: &Signal) -> String {
         Signal::NotSent(cause) => format!("not sent: {}", excerpt(cause.as_bytes())),
         Signal::Failed(cause) => format!("failed: {}", excerpt(cause.as_bytes())),
     }
-}
-
-/// The method and id of each message that the client sends.
-fn messages(bytes: &Bytes) -> String {
-    let mut names = Vec::new();
-    wire::parse(bytes, usize::MAX, &mut |message| {
-        names.push(match message {
-            Message::Request { id, method, .. } => {
-                format!("{} (id {})", brief(method.as_bytes()), brief(&id.to_json()))
-            }
-            Message::Notification { method, .. } => brief(method.as_bytes()),
-            Message::Response(_) => "a response".into(),
-        });
-    });
-    names.join(", ")
 }

@@ -23,7 +23,7 @@ use super::io::{Action, Channel, Credential, Input};
 use super::login::Login;
 use super::questions::Questions;
 #[cfg(feature = "record")]
-use super::record::Recorder;
+use super::record::{Moment, Recorder};
 use super::replies::Replies;
 use super::request::{Interest, Request};
 use super::subscriptions::Subscriptions;
@@ -153,7 +153,7 @@ impl Session {
     pub fn poll_action(&mut self) -> Option<Action> {
         let action = self.cx.poll_action().or_else(|| self.transport.poll_action(&mut self.cx))?;
         #[cfg(feature = "record")]
-        self.recorder.iter_mut().for_each(|recorder| recorder.count_action(&action));
+        self.record(|recorder, moment| recorder.action(&action, moment));
         Some(action)
     }
 
@@ -179,7 +179,7 @@ impl Session {
         }
         let event = self.cx.events.pop()?;
         #[cfg(feature = "record")]
-        self.recorder.iter_mut().for_each(Recorder::count_event);
+        self.record(|recorder, moment| recorder.event(&event, moment));
         Some(event)
     }
 
@@ -208,9 +208,27 @@ impl Session {
     }
 
     /// The next line of the recording, without its newline, if the config asks to [`record`](Config::record).
+    /// Polling an action or an event adds a line too, so drain this last.
     #[cfg(feature = "record")]
     pub fn poll_record(&mut self) -> Option<alloc::string::String> {
         self.recorder.as_mut()?.pop()
+    }
+
+    #[cfg(feature = "record")]
+    #[inline]
+    fn record(&mut self, write: impl FnOnce(&mut Recorder, &Moment)) {
+        if self.recorder.is_some() {
+            let waiting = [self.has_action(), !self.cx.events.is_empty()];
+            let moment = Moment { now: self.cx.now, secrets: self.secrets(), waiting };
+            if let Some(recorder) = &mut self.recorder {
+                write(recorder, &moment);
+            }
+        }
+    }
+
+    #[cfg(feature = "record")]
+    pub(crate) fn open_questions(&self) -> usize {
+        self.questions.len()
     }
 
     /// Returns the call that the command starts, if it starts one.
@@ -227,8 +245,7 @@ impl Session {
         // Only now, since the command itself may have brought a secret.
         #[cfg(feature = "record")]
         if let Some(command) = recorded {
-            let secrets = self.secrets();
-            self.recorder.iter_mut().for_each(|it| it.write(self.cx.now, &command, &secrets));
+            self.record(|recorder, moment| recorder.command(command, call, moment));
         }
         call
     }
