@@ -73,7 +73,7 @@ fn a_difference_is_marked_and_the_rest_is_still_told() {
     let sandbox = Sandbox::new();
     sandbox.run(&["tools", "--record", "run", "SERVER"]).exits(0);
     let whole = fs::read_to_string(sandbox.path("run")).unwrap();
-    sandbox.write("run", &whole.replace(r#"["tools/list"]"#, r#"["tools/all"]"#));
+    sandbox.write("run", whole.replace(r#"["tools/list"]"#, r#"["tools/all"]"#));
     let replayed = sandbox.run(&["replay", "run"]).exits(0).says("differs from the recording");
     let replayed = replayed.prints("tools/all").prints("(tools/list) succeeded").prints("release");
     assert!(!replayed.stderr.contains("ends before"), "{replayed:?}");

@@ -297,7 +297,7 @@ fn a_word_that_is_held_back_for_masking_makes_no_difference_at_a_limit() {
         let (call, post) = world.call_out();
         world.head(&post, 200, &[JSON]);
         let reply = result(post.id(), json!({"text": "hunter2.a.long.word ".repeat(30)}));
-        reply.to_string().as_bytes().chunks(length).for_each(|it| world.write(&post, it.to_vec()));
+        reply.to_string().as_bytes().chunks(length).for_each(|it| world.write(&post, it));
         assert!(!world.is_pending(call));
         let recording = recording(&mut world);
         assert!(!recording.contains("hun"), "{recording}");
