@@ -11,7 +11,7 @@ use crate::failure::{Failure, Outcome};
 use crate::text::Lines;
 
 /// How often a wait checks that its line is still wanted.
-const PATIENCE: Duration = Duration::from_millis(100);
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// How many lines a program on stdin gets for one field.
 const TRIES_ON_STDIN: usize = 5;
@@ -62,7 +62,7 @@ impl Answers {
             if !is_wanted() {
                 return Err("it was withdrawn".into());
             }
-            match lines.recv_timeout(PATIENCE) {
+            match lines.recv_timeout(CHECK_INTERVAL) {
                 Ok(line) => {
                     return line.map_err(|cause| format!("--answers can't be read: {cause}"));
                 }

@@ -2,11 +2,7 @@
 
 use std::fmt::Write;
 
-/// Whether a terminal would act on `c`, or reorder the text around it.
-fn is_active(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
-}
+use mcp_sansio::shared::is_control;
 
 fn push_code(out: &mut String, c: char) {
     let _ = write!(out, "\\u{:04x}", u32::from(c));
@@ -18,7 +14,7 @@ pub(crate) fn text(text: &str) -> String {
     for c in text.replace("\r\n", "\n").chars() {
         match c {
             '\n' | '\t' => out.push(c),
-            c if is_active(c) => push_code(&mut out, c),
+            c if is_control(c) => push_code(&mut out, c),
             c => out.push(c),
         }
     }
@@ -37,7 +33,7 @@ pub(crate) fn json(json: &str) -> String {
         match c {
             // These can only stand between tokens, and the rest only inside strings.
             '\n' | '\r' | '\t' => {}
-            c if is_active(c) => push_code(&mut out, c),
+            c if is_control(c) => push_code(&mut out, c),
             c => out.push(c),
         }
     }

@@ -153,6 +153,8 @@ impl<M> Builder<M> {
 
     fn build_at(self, place: Place) -> Result<Client<M>, Error> {
         let config = self.parts.config?;
+        #[cfg(feature = "validate")]
+        let config = config.keep_tools(self.parts.validates);
         let shared = Shared {
             #[cfg(feature = "validate")]
             schemas: self.parts.validates.then(|| crate::validate::Schemas::new(config.clone())),

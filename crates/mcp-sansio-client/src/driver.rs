@@ -46,7 +46,7 @@ struct Work {
     timer: Option<Box<dyn Timer>>,
     inputs: Vec<Input>,
     actions: Vec<Action>,
-    errands: Vec<Event>,
+    jobs: Vec<Event>,
 }
 
 /// What to do after a visit to the session.
@@ -83,7 +83,7 @@ impl Driver {
             timer: None,
             inputs: Vec::new(),
             actions: Vec::new(),
-            errands: Vec::new(),
+            jobs: Vec::new(),
         };
         Self { shared, work: Some(work) }
     }
@@ -175,11 +175,11 @@ impl Work {
         }
         hub.route_events();
         // `perform` has left these empty.
-        std::mem::swap(&mut self.errands, &mut hub.driver.errands);
+        std::mem::swap(&mut self.jobs, &mut hub.driver.jobs);
         if let Place::Hosted(turns, _) = hub.driver.place {
             hub.driver.place = Place::Hosted(turns + 1, Some(park::this_thread()));
         }
-        if self.actions.is_empty() && self.errands.is_empty() {
+        if self.actions.is_empty() && self.jobs.is_empty() {
             self.rest(shared, hub, cx, now)
         } else {
             Next::Perform
@@ -187,8 +187,8 @@ impl Work {
     }
 
     fn perform(&mut self, shared: &Arc<Shared>) {
-        for errand in self.errands.drain(..) {
-            match errand {
+        for job in self.jobs.drain(..) {
+            match job {
                 Event::Question(question) => shared.questions.ask(shared, question),
                 Event::Withdrawn(question) => {
                     shared.questions.withdraw(question);

@@ -15,10 +15,10 @@ use crate::shared::Shared;
 const PULSE: Duration = Duration::from_millis(250);
 
 /// How many pulses a hosted driver may miss when the blocked thread is the likely cause.
-const PATIENCE_HERE: u32 = 4;
+const MISSED_PULSES_HERE: u32 = 4;
 
 /// The same when it last ran elsewhere. It can still be queued behind the blocked thread.
-const PATIENCE_ELSEWHERE: u32 = 40;
+const MISSED_PULSES_ELSEWHERE: u32 = 40;
 
 thread_local! {
     /// The session whose driver this thread is in the middle of polling.
@@ -105,8 +105,8 @@ impl Pulse {
         self.missed = if place == self.seen { self.missed + 1 } else { 0 };
         (self.next, self.seen) = (Instant::now() + PULSE, place);
         let patience = match place {
-            Place::Hosted(_, Some(host)) if host != this_thread() => PATIENCE_ELSEWHERE,
-            Place::Hosted(..) => PATIENCE_HERE,
+            Place::Hosted(_, Some(host)) if host != this_thread() => MISSED_PULSES_ELSEWHERE,
+            Place::Hosted(..) => MISSED_PULSES_HERE,
             Place::Nowhere | Place::OwnThread => return Ok(self.next),
         };
         if self.missed < patience {

@@ -1,14 +1,11 @@
 //! Keeping secrets out of messages, and a peer's text harmless in them.
 
 use alloc::string::String;
-use alloc::vec::Vec;
 use core::fmt;
 
+use mcp_sansio::shared::excerpt;
 use mcp_sansio::{Error, ErrorKind, Secrets};
 use serde::{Deserialize, Serialize};
-
-/// The most characters of a peer's text that one message quotes.
-const QUOTED: usize = 300;
 
 /// Text that `Debug` doesn't show.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,13 +34,7 @@ pub(crate) fn unauthorized(message: impl Into<String>) -> Error {
 
 /// The start of `text` on one line, with nothing that a terminal would act on or reorder.
 pub(crate) fn quote(text: &str) -> String {
-    let steers = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut characters = text.chars();
-    let start: String = characters.by_ref().take(QUOTED).collect();
-    let words = start.split(|c: char| c.is_whitespace() || c.is_control() || steers(c));
-    let mut line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    line.extend(characters.next().map(|_| '…'));
-    line
+    excerpt(text.as_bytes())
 }
 
 /// Like [`quote`], for a peer that may be echoing the `secrets` that it was sent.

@@ -90,3 +90,11 @@ pub use client::{Replay, Step};
 pub use protocol::Version;
 pub use secrets::{HiddenStream, Secrets};
 pub use wire::{HttpRequest, SseDecoder, SseEvent, Url};
+
+/// Rules that this project's other crates share with the core, so that each is spelled once. These
+/// are no part of the API, and change with any release.
+#[doc(hidden)]
+pub mod shared {
+    pub use crate::base::{excerpt, is_control};
+    pub use crate::wire::{CookieJar, Trouble, USER_AGENT};
+}

@@ -16,7 +16,7 @@ use rustix::fd::AsFd;
 
 /// How often a waiting thread checks that it is still wanted. It seldom comes to that, since
 /// shutting a socket down or killing a process ends the wait at once.
-const PATIENCE: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
+const CHECK_INTERVAL: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
 pub(super) struct Watched<T> {
     source: Arc<T>,
@@ -128,7 +128,7 @@ impl<T: AsFd + Send + Sync + 'static> Watcher<T> {
 
 /// No request is sent during a wait, so `requests` can only be empty or hung up.
 fn wait<T: AsFd>(source: Arc<T>, event: PollFlags, requests: &Receiver<Arc<T>>) {
-    while poll(&mut [PollFd::new(&*source, event)], Some(&PATIENCE)) == Ok(0)
+    while poll(&mut [PollFd::new(&*source, event)], Some(&CHECK_INTERVAL)) == Ok(0)
         && matches!(requests.try_recv(), Err(TryRecvError::Empty))
     {}
 }

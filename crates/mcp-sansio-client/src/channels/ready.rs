@@ -26,10 +26,11 @@ struct Shared {
 impl ReadyQueue {
     /// A bell that has already rung, so that its owner gets a first turn.
     pub(super) fn bell(&self, channel: Channel) -> Bell {
-        let clapper = Clapper { channel, rung: AtomicBool::new(true), queue: self.shared.clone() };
+        let state =
+            ChannelWaker { channel, rung: AtomicBool::new(true), queue: self.shared.clone() };
         lock(&self.shared).woken.push(channel);
-        let clapper = Arc::new(clapper);
-        Bell { waker: clapper.clone().into(), clapper }
+        let state = Arc::new(state);
+        Bell { waker: state.clone().into(), state }
     }
 
     /// The channels woken so far. Any that is woken from here on wakes `driver`.
@@ -46,11 +47,11 @@ impl ReadyQueue {
 
 /// The waker of one pipe or one HTTP exchange.
 pub(super) struct Bell {
-    clapper: Arc<Clapper>,
+    state: Arc<ChannelWaker>,
     waker: Waker,
 }
 
-struct Clapper {
+struct ChannelWaker {
     channel: Channel,
     rung: AtomicBool,
     queue: Arc<Mutex<Shared>>,
@@ -59,7 +60,7 @@ struct Clapper {
 impl Bell {
     /// A context to poll with, if the bell rang since the last time.
     pub(super) fn answer(&self) -> Option<Context<'_>> {
-        self.clapper.rung.swap(false, Ordering::AcqRel).then(|| self.context())
+        self.state.rung.swap(false, Ordering::AcqRel).then(|| self.context())
     }
 
     /// A context to poll with, whether or not the bell rang.
@@ -68,7 +69,7 @@ impl Bell {
     }
 }
 
-impl Wake for Clapper {
+impl Wake for ChannelWaker {
     fn wake(self: Arc<Self>) {
         self.wake_by_ref();
     }

@@ -3,13 +3,13 @@
 //! Callers that get their results together tend to call again together. A driver woken for the
 //! first would chase the rest, a write and a thread switch for every few. So it sleeps until the
 //! last has taken its result. One that is slow to do so holds up the driver's other work for
-//! `PATIENCE`, as the adapter's timer rounds it.
+//! `LONGEST_WAIT`, as the adapter's timer rounds it.
 
 use std::time::Duration;
 
 use mcp_sansio::Instant;
 
-const PATIENCE: Duration = Duration::from_millis(1);
+const LONGEST_WAIT: Duration = Duration::from_millis(1);
 
 #[derive(Debug, Default)]
 pub(crate) struct Gathering {
@@ -36,7 +36,7 @@ impl Gathering {
     /// For a driver that is going to sleep: when it must wake by itself, since callers may not wake it.
     pub(crate) fn alarm(&mut self, now: Instant) -> Option<Instant> {
         match self.until {
-            None if self.expected > 1 => self.until = Some(now + PATIENCE),
+            None if self.expected > 1 => self.until = Some(now + LONGEST_WAIT),
             Some(until) if now < until => {}
             _ => *self = Self::default(),
         }
@@ -66,17 +66,17 @@ mod tests {
     #[test]
     fn the_last_caller_ends_it() {
         let mut gathering = expecting(3);
-        assert_eq!(gathering.alarm(Instant::ZERO), Some(Instant::ZERO + PATIENCE));
+        assert_eq!(gathering.alarm(Instant::ZERO), Some(Instant::ZERO + LONGEST_WAIT));
         assert_eq!([(); 4].map(|()| gathering.see_caller()), [false, false, true, false]);
         assert!(!gathering.is_on());
     }
 
     #[test]
     fn callers_that_never_come_are_waited_for_once_however_many_more_are_woken() {
-        let (mut gathering, end) = (expecting(2), Instant::ZERO + PATIENCE);
+        let (mut gathering, end) = (expecting(2), Instant::ZERO + LONGEST_WAIT);
         assert_eq!(gathering.alarm(Instant::ZERO), Some(end));
         gathering.expect_caller();
-        assert_eq!(gathering.alarm(Instant::ZERO + PATIENCE / 2), Some(end));
+        assert_eq!(gathering.alarm(Instant::ZERO + LONGEST_WAIT / 2), Some(end));
         assert_eq!([gathering.alarm(end), gathering.alarm(end)], [None, None]);
         assert!(!gathering.is_on());
     }

@@ -17,7 +17,7 @@ pub(crate) struct DriverLink {
     /// When it will run even if not woken.
     pub(crate) alarm: Option<Instant>,
     /// Questions and requests for credentials, which it has yet to take up.
-    pub(crate) errands: Vec<Event>,
+    pub(crate) jobs: Vec<Event>,
     /// The latest request for a credential, which may have been answered since.
     pub(super) login: Option<QuestionId>,
     /// The latest thread, kept after its work is done so that it can be joined.
@@ -48,7 +48,7 @@ impl Hub {
     pub(crate) fn needs_driver(&self) -> bool {
         let sooner = |deadline| self.driver.alarm.is_none_or(|alarm| deadline < alarm);
         self.session.has_action()
-            || !self.driver.errands.is_empty()
+            || !self.driver.jobs.is_empty()
             || self.session.poll_timeout().is_some_and(sooner)
     }
 

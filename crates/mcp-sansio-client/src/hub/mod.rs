@@ -31,8 +31,6 @@ pub(crate) struct Hub {
     pub(crate) driver: DriverLink,
     /// The last client has been dropped.
     pub(crate) abandoned: bool,
-    #[cfg(feature = "validate")]
-    pub(crate) tools_edition: crate::validate::Edition,
     #[cfg(feature = "tracing")]
     pub(crate) traced: crate::trace::TraceOnDrop,
     #[cfg(feature = "record")]
@@ -52,8 +50,6 @@ impl Hub {
             due: Due::default(),
             driver: DriverLink::at(place),
             abandoned: false,
-            #[cfg(feature = "validate")]
-            tools_edition: Default::default(),
             #[cfg(feature = "tracing")]
             traced: Default::default(),
             #[cfg(feature = "record")]
@@ -72,8 +68,6 @@ impl Hub {
     }
 
     fn route(&mut self, event: Event) {
-        #[cfg(feature = "validate")]
-        self.tools_edition.observe(&event);
         #[cfg(feature = "tracing")]
         self.traced.push(&event);
         match event {
@@ -84,10 +78,10 @@ impl Hub {
                     self.announce(&Event::Notification(unclaimed));
                 }
             }
-            Event::Question(_) | Event::Withdrawn(_) => self.driver.errands.push(event),
+            Event::Question(_) | Event::Withdrawn(_) => self.driver.jobs.push(event),
             Event::AuthNeeded(login, _) => {
                 self.driver.login = Some(login);
-                self.driver.errands.push(event);
+                self.driver.jobs.push(event);
             }
             _ => self.announce(&event),
         }
@@ -188,7 +182,7 @@ impl Hub {
         cause: &Error,
     ) {
         self.part_with_driver();
-        self.driver.errands.clear();
+        self.driver.jobs.clear();
         let login = self.driver.login.take();
         self.subscribers.broadcast(&Change::Interrupted(cause.clone()), &mut self.due);
         for call in self.slots.unfinished() {

@@ -2,59 +2,23 @@
 
 mod schema;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use mcp_sansio::model::{FromResult, ListToolsResult, Members, TaskOutcome};
-use mcp_sansio::{
-    Change, Config, Delivery, Error, ErrorKind, Event, Instant, Json, Request, State,
-};
+use mcp_sansio::model::{FromResult, Members, TaskOutcome, Tool};
+use mcp_sansio::{Config, Delivery, Error, ErrorKind, Instant, Json, Request};
 
 use crate::io::BoxFuture;
 use crate::shared::{Hold, Shared, lock};
 use crate::{Async, Client};
 use schema::{Failure, Schema};
 
-/// How long a listing is trusted when the server doesn't say.
-const DEFAULT_LIFETIME: Duration = Duration::from_secs(60);
-
-/// Counts the signs that the list of tools may have changed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Edition(u64);
-
-impl Edition {
-    pub(crate) fn observe(&mut self, event: &Event) {
-        self.0 += u64::from(match event {
-            Event::Notification(note) => note.change() == Some(Change::Tools),
-            Event::Changed(_, Change::Missed) | Event::State(State::Connected) => true,
-            _ => false,
-        });
-    }
-}
-
-/// The latest listing's output schemas.
+/// Output schemas as they were last compiled. Which one holds for a tool is up to the session.
 pub(crate) struct Schemas {
     config: Config,
-    listing: Mutex<Option<Arc<Listing>>>,
-}
-
-impl Schemas {
-    pub(crate) fn new(config: Config) -> Self {
-        Self { config, listing: Mutex::default() }
-    }
-}
-
-struct Listing {
-    edition: Edition,
-    expires: Instant,
-    tools: HashMap<String, Option<Listed>>,
-}
-
-struct Listed {
-    text: Json,
-    compiled: OnceLock<Schema>,
+    compiled: Mutex<HashMap<String, (Json, Arc<Schema>)>>,
 }
 
 /// A call of a tool, whose timeouts hold for its check too.
@@ -77,12 +41,8 @@ pub(crate) enum Check {
 impl Check {
     pub(crate) fn of<T>(request: &Request<T>, hold: &Hold) -> Self {
         let Some(schemas) = &hold.shared.schemas else { return Self::None };
-        if request.method() == Request::list_tools().method() {
-            // The host is about to see newer schemas, and will expect those.
-            lock(&schemas.listing).take();
-        }
         let Some(tool) = request.tool_name() else { return Self::None };
-        let (idle_timeout, total_timeout) = schemas.config.timeouts_of(&request);
+        let (idle_timeout, total_timeout) = schemas.config.timeouts_of(request);
         let deadline = total_timeout.map(|total| hold.shared.now() + total);
         Self::Due(ToolCall { tool, idle_timeout, total_timeout, deadline, is_awaited: false })
     }
@@ -128,12 +88,9 @@ async fn check(client: Client<Async>, call: ToolCall, result: Json) -> Result<Js
     };
 
     // Only a pass is taken from a kept listing. A failure may mean that the schema has changed.
-    let edition = shared.lock().tools_edition;
-    let kept = lock(&schemas.listing).clone();
-    if kept.is_some_and(|kept| {
-        (kept.edition == edition && shared.now() < kept.expires && kept.tools.contains_key(tool))
-            && kept.judge(&call, output.as_ref(), shared).is_ok()
-    }) {
+    let kept = shared.lock().session.tool(shared.now(), tool);
+    let kept = kept.and_then(|kept| Tool::from_result(&kept, &mut drop).ok());
+    if kept.is_some_and(|kept| schemas.judge(kept, &call, output.as_ref(), shared).is_ok()) {
         return Ok(result);
     }
 
@@ -142,29 +99,38 @@ async fn check(client: Client<Async>, call: ToolCall, result: Json) -> Result<Js
     let listed = client.send(request).await.map_err(|cause| {
         answered(cause.kind(), format!("{tool:?} ran, but its output schema can't be had: {cause}"))
     })?;
-    let listing = Arc::new(Listing::new(listed, edition, shared.now()));
-    *lock(&schemas.listing) = Some(Arc::clone(&listing));
-    listing.judge(&call, output.as_ref(), shared).map(|()| result)
+    let names: HashSet<_> = listed.tools.iter().map(|listed| &listed.name).collect();
+    lock(&schemas.compiled).retain(|name, _| names.contains(name));
+    let Some(listed) = listed.tools.into_iter().find(|listed| listed.name == *tool) else {
+        return Ok(result);
+    };
+    schemas.judge(listed, &call, output.as_ref(), shared).map(|()| result)
 }
 
-impl Listing {
-    fn new(listed: ListToolsResult, edition: Edition, now: Instant) -> Self {
-        let tools = listed.tools.into_iter().map(|mut tool| {
-            // One that isn't an object is among the unknown members.
-            let text = tool.output_schema.or(tool.extra.remove("outputSchema"));
-            (tool.name, text.map(|text| Listed { text, compiled: OnceLock::new() }))
-        });
-        let lifetime = listed.ttl_ms.map_or(DEFAULT_LIFETIME, Duration::from_millis);
-        Self { edition, expires: now + lifetime, tools: tools.collect() }
+impl Schemas {
+    pub(crate) fn new(config: Config) -> Self {
+        Self { config, compiled: Mutex::default() }
     }
 
     /// An error says what is wrong, and shows none of the output's values.
-    fn judge(&self, call: &ToolCall, output: Option<&Json>, shared: &Shared) -> Result<(), Error> {
-        let Some(Some(listed)) = self.tools.get(&call.tool) else { return Ok(()) };
+    fn judge(
+        &self,
+        mut tool: Tool,
+        call: &ToolCall,
+        output: Option<&Json>,
+        shared: &Shared,
+    ) -> Result<(), Error> {
+        // One that isn't an object is among the unknown members.
+        let Some(text) = tool.output_schema.or(tool.extra.remove("outputSchema")) else {
+            return Ok(());
+        };
         let idle_deadline = call.idle_timeout.map(|limit| shared.now() + limit);
         let deadline = call.deadline.into_iter().chain(idle_deadline).min();
         let is_late = || deadline.is_some_and(|deadline| deadline <= shared.now());
-        let (kind, flaw) = match output.map(|output| listed.check(output, &is_late)) {
+        let check = |output: &Json| {
+            self.compile(&call.tool, &text, &is_late)?.check(output.as_bytes(), &is_late).map(drop)
+        };
+        let (kind, flaw) = match output.map(check) {
             Some(Ok(())) => return Ok(()),
             None => (
                 ErrorKind::InvalidReply,
@@ -190,19 +156,21 @@ impl Listing {
         };
         Err(answered(kind, format!("the result of {:?} {flaw}", call.tool)))
     }
-}
 
-impl Listed {
-    fn check(&self, output: &Json, is_late: &dyn Fn() -> bool) -> Result<(), Failure> {
-        // No caller waits for another's compiling, which has another deadline.
-        let schema = match self.compiled.get() {
-            Some(schema) => schema,
-            None => {
-                let schema = Schema::compile(self.text.as_bytes(), is_late)?;
-                self.compiled.get_or_init(|| schema)
-            }
-        };
-        schema.check(output.as_bytes(), is_late).map(drop)
+    fn compile(
+        &self,
+        tool: &str,
+        text: &Json,
+        is_late: &dyn Fn() -> bool,
+    ) -> Result<Arc<Schema>, Failure> {
+        if let Some((_, schema)) = lock(&self.compiled).get(tool).filter(|(known, _)| known == text)
+        {
+            return Ok(Arc::clone(schema));
+        }
+        // With the lock released, since another caller has another deadline.
+        let schema = Arc::new(Schema::compile(text.as_bytes(), is_late)?);
+        lock(&self.compiled).insert(tool.into(), (text.clone(), Arc::clone(&schema)));
+        Ok(schema)
     }
 }
 

@@ -4,17 +4,16 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use mcp_sansio::{Error, ErrorKind, HttpRequest, Input, Url};
+use mcp_sansio::shared::{CookieJar, Trouble, USER_AGENT};
+use mcp_sansio::{Error, ErrorKind, HttpRequest, Input, Instant, Url};
 
 use super::address;
-use super::cookies::Cookies;
 use super::urls::{self, origin};
 use crate::text::quote;
 
 /// RFC 9449, section 8.
 pub(crate) const NONCE_HEADER: &str = "DPoP-Nonce";
 const MAX_REDIRECTS: usize = 5;
-const USER_AGENT: &str = concat!("mcp-sansio/", env!("CARGO_PKG_VERSION"));
 
 pub(crate) struct Exchange {
     /// Who is asked, for messages.
@@ -54,7 +53,7 @@ impl Reply {
 
     /// Whether the status says nothing about the request, only that now is a bad time.
     pub(crate) fn is_outage(&self) -> bool {
-        matches!(self.status, 408 | 429 | 500..)
+        Trouble::of(self.status).is_some()
     }
 }
 
@@ -91,7 +90,12 @@ impl Exchange {
         self.trusted.as_ref().is_some_and(|trusted| trusted.same_origin(&self.url))
     }
 
-    pub(crate) fn request(&self, server: &Url, cookies: &Cookies) -> Result<HttpRequest, Error> {
+    pub(crate) fn request(
+        &self,
+        now: Instant,
+        server: &Url,
+        cookies: &CookieJar,
+    ) -> Result<HttpRequest, Error> {
         if !self.is_trusted() {
             address::check_literal(server, &self.url)
                 .map_err(|cause| self.error(cause.kind(), &format!("is refused: {cause}")))?;
@@ -100,7 +104,7 @@ impl Exchange {
             Some((_, body)) => HttpRequest::post(self.url.clone(), body.clone()),
             None => HttpRequest::get(self.url.clone()),
         };
-        let cookie = cookies.header(&self.url);
+        let cookie = cookies.header(now, &self.url, "");
         let headers = [
             ("User-Agent", Some(USER_AGENT)),
             ("Accept", Some("application/json")),
@@ -123,13 +127,15 @@ impl Exchange {
 
     pub(crate) fn handle_input(
         &mut self,
+        now: Instant,
         input: &Input,
         server: &Url,
-        cookies: &mut Cookies,
+        cookies: &mut CookieJar,
         limit: usize,
     ) -> Result<Progress, Error> {
         if let Some(status) = input.status() {
-            input.header("Set-Cookie").for_each(|header| cookies.set(&self.url, header));
+            cookies
+                .store(now, &self.url, input.header("Set-Cookie"), || input.header("Date").next());
             return match input.header("Location").next() {
                 Some(to) if matches!(status, 301..=303 | 307 | 308) => {
                     self.redirect(status, to, server)

@@ -1,11 +1,9 @@
 //! Talking to servers that are not trusted: which URLs, how much, and how replies are read.
 
 pub(crate) mod address;
-mod cookies;
 mod document;
 mod exchange;
 pub(crate) mod urls;
 
-pub(crate) use cookies::Cookies;
 pub(crate) use document::Document;
 pub(crate) use exchange::{Exchange, NONCE_HEADER, Progress, Reply};

@@ -5,13 +5,14 @@ use alloc::format;
 use alloc::string::ToString;
 use core::time::Duration;
 
+use mcp_sansio::shared::CookieJar;
 use mcp_sansio::{Credential, Diagnostic, Error, Input, Instant, Url};
 
 use super::memory::Memory;
 use crate::challenge::BearerChallenge;
 use crate::dpop::Prover;
 use crate::entropy::Entropy;
-use crate::net::{Cookies, NONCE_HEADER};
+use crate::net::NONCE_HEADER;
 use crate::outbox::Outbox;
 use crate::record::{Account, Tokens};
 use crate::{Config, Event};
@@ -31,7 +32,7 @@ pub(crate) struct Context {
     pub(crate) outbox: Outbox,
     pub(crate) events: VecDeque<Event>,
     pub(crate) memory: Memory,
-    pub(super) cookies: Cookies,
+    pub(super) cookies: CookieJar,
     /// The challenge that the attempt answers, if there was one.
     pub(super) challenge: Option<BearerChallenge>,
 }
@@ -69,7 +70,7 @@ impl Context {
             outbox: Outbox::default(),
             events: VecDeque::new(),
             memory: Memory::new(&config),
-            cookies: Cookies::default(),
+            cookies: CookieJar::default(),
             challenge: None,
             config,
         }

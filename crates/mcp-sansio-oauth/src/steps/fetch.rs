@@ -40,10 +40,11 @@ impl<P: Purpose> Fetch<P> {
     }
 
     fn send(self: Box<Self>, context: &mut Context, deadline: Instant) -> Result<Next, Error> {
-        let mut request = match self.exchange.request(&context.server, &context.cookies) {
-            Ok(request) => request,
-            Err(error) => return self.failed(context, error),
-        };
+        let mut request =
+            match self.exchange.request(context.clock.now, &context.server, &context.cookies) {
+                Ok(request) => request,
+                Err(error) => return self.failed(context, error),
+            };
         if let Some(prover) = context.prover.as_ref().filter(|_| self.exchange.needs_proof) {
             prover.prove(&mut request, None, context.entropy.draw(), context.clock.unix_time())?;
         }
@@ -64,7 +65,13 @@ impl<P: Purpose> Step for Fetch<P> {
     ) -> Result<Next, Error> {
         let Answer::Http(input) = answer else { return Ok(Next::Wait(self)) };
         let limit = context.config.max_reply_bytes;
-        match self.exchange.handle_input(input, &context.server, &mut context.cookies, limit) {
+        match self.exchange.handle_input(
+            context.clock.now,
+            input,
+            &context.server,
+            &mut context.cookies,
+            limit,
+        ) {
             Ok(Progress::Pending) => Ok(Next::Wait(self)),
             Ok(Progress::Redirected) => {
                 let deadline = context.outbox.deadline().unwrap_or_default();

@@ -43,11 +43,6 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
         self.entries.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)))
     }
 
-    pub(crate) fn find_mut(&mut self, wanted: impl Fn(&V) -> bool) -> Option<(K, &mut V)> {
-        let mut entries = self.entries.iter_mut();
-        entries.find_map(|(key, value)| Some((*key, value.as_mut().filter(|it| wanted(it))?)))
-    }
-
     pub(crate) fn pop_first(&mut self) -> Option<(K, V)> {
         let (key, _) = self.first()?;
         Some((key, self.remove(key)?))

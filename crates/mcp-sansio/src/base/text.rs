@@ -10,28 +10,28 @@ use alloc::vec::Vec;
 pub(crate) const EXCERPT: usize = 1024;
 
 /// The start of `bytes` on one line, with nothing that a terminal or a log would act on.
-pub(crate) fn excerpt(bytes: &[u8]) -> String {
+pub fn excerpt(bytes: &[u8]) -> String {
     match bytes.get(..=EXCERPT) {
         Some(start) => excerpt_of_start(start),
-        None => one_line(bytes),
+        None => words_of(bytes),
     }
 }
 
 /// The same for the start of a longer text, whose last word may be unfinished.
 pub(crate) fn excerpt_of_start(start: &[u8]) -> String {
-    one_line(&start[..last_word(start)]) + "…"
+    words_of(&start[..last_word(start)]) + "…"
 }
 
-fn one_line(bytes: &[u8]) -> String {
+fn words_of(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes);
     let words = text.split(|c: char| c.is_whitespace() || is_control(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// Whether a terminal acts on a character, or reorders the text around it (Unicode Standard Annex 9).
-fn is_control(c: char) -> bool {
+pub fn is_control(c: char) -> bool {
     c.is_control()
-        || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+        || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{206F}')
 }
 
 /// Whether a word ends before this byte. Of UTF-8's leading bytes, these are the ones of
@@ -68,9 +68,9 @@ impl Tail {
     /// The bytes as a quote.
     pub(crate) fn excerpt(&self) -> String {
         if !self.is_cut {
-            return one_line(&self.bytes);
+            return words_of(&self.bytes);
         }
         let cut_word = self.bytes.iter().take_while(|&&byte| !ends_word(byte)).count();
-        String::from("…") + &one_line(&self.bytes[cut_word..])
+        String::from("…") + &words_of(&self.bytes[cut_word..])
     }
 }

@@ -23,12 +23,6 @@ pub(crate) struct Timer {
     place: Option<u64>,
 }
 
-impl Timer {
-    pub(crate) fn at(&self) -> Option<Instant> {
-        self.at
-    }
-}
-
 impl<K> Default for Timers<K> {
     fn default() -> Self {
         Self { in_order: Table::default(), latest: (None, 0), others: BTreeSet::new() }
@@ -96,8 +90,8 @@ mod tests {
             for (key, seconds) in steps {
                 let at = seconds.map(|seconds| Instant::ZERO + Duration::from_secs(seconds));
                 table.set(key, &mut timers[key], at);
-                prop_assert_eq!(timers[key].at(), at);
-                let set = timers.iter().enumerate().filter_map(|(key, it)| Some((it.at()?, key)));
+                prop_assert_eq!(timers[key].at, at);
+                let set = timers.iter().enumerate().filter_map(|(key, it)| Some((it.at?, key)));
                 prop_assert_eq!(table.first(), set.min());
             }
         }

@@ -1,22 +1,27 @@
 //! What calling a tool needs from its definition: which arguments go into headers in 2026-07-28, and
 //! whether it runs as a task in 2025-11-25. Every listing of tools teaches the catalog, and it asks
-//! for one of its own when a call can't go without.
+//! for one of its own when a call can't go without. For a host that asks, it keeps whole definitions.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::string::String;
 use core::mem;
+use core::time::Duration;
 
 use bytes::Bytes;
 use memchr::memmem;
 
 use super::agreement::{TaskNeed, ToolFacts};
 use super::context::Context;
+use super::event::CallId;
 use super::request::{Mode, Request};
 use super::settings::Settings;
-use crate::base::{Error, ErrorKind, Json, scan};
+use crate::base::{Error, ErrorKind, Instant, Json, scan};
 use crate::protocol::{Mirrors, Page, Rejection, method};
 use crate::wire::Params;
+
+/// How long definitions are kept when the server doesn't say.
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(crate) struct Catalog {
@@ -25,6 +30,11 @@ pub(crate) struct Catalog {
     /// A listing has ended since the tools last may have changed.
     is_fresh: bool,
     is_listing: bool,
+    /// The definitions for the host, and until when they hold.
+    definitions: BTreeMap<String, Json>,
+    expires: Instant,
+    /// The latest call that had begun when the tools last may have changed.
+    changed_after: Option<CallId>,
 }
 
 struct Needs {
@@ -33,9 +43,25 @@ struct Needs {
 }
 
 impl Catalog {
-    /// The tools may have changed.
-    pub(crate) fn invalidate(&mut self) {
+    /// The server says that its tools have changed.
+    pub(crate) fn take_change(&mut self, cx: &Context) {
+        (self.is_fresh, self.changed_after) = (false, Some(cx.latest_call()));
+        self.definitions.clear();
+    }
+
+    /// There is a new connection, which may be to another server.
+    pub(crate) fn reconnect(&mut self) {
         self.is_fresh = false;
+        self.definitions.clear();
+    }
+
+    /// Notifications come again, after a time in which a change may have been missed.
+    pub(crate) fn take_gap(&mut self) {
+        self.definitions.clear();
+    }
+
+    pub(crate) fn definition(&self, now: Instant, name: &str) -> Option<Json> {
+        self.definitions.get(name).filter(|_| now < self.expires).cloned()
     }
 
     /// Whether the tool that these parameters call runs as a task, and which arguments it mirrors.
@@ -107,13 +133,37 @@ impl Catalog {
         Ok(())
     }
 
-    /// A whole listing has ended, with these names, as JSON. Any other tool is gone.
-    pub(crate) fn keep_only(&mut self, names: &BTreeSet<Bytes>) {
+    /// A whole listing has ended as `call`, with these names, as JSON. Any other tool is gone.
+    pub(crate) fn take_listing(
+        &mut self,
+        cx: &Context,
+        call: CallId,
+        listing: &Json,
+        names: &BTreeSet<Bytes>,
+    ) {
+        // A listing that a change has overtaken may be out of date already.
+        if cx.settings.keeps_tools && self.changed_after < Some(call) {
+            self.keep_definitions(cx.now, listing);
+        }
         self.is_fresh = true;
         if !self.tools.is_empty() {
             let mut known = mem::take(&mut self.tools);
             let names = names.iter().filter_map(|name| scan::string(name));
             self.tools.extend(names.filter_map(|name| known.remove_entry(&*name)));
         }
+    }
+
+    /// 2026-07-28, Caching, "Time-to-Live (TTL) Field".
+    fn keep_definitions(&mut self, now: Instant, listing: &Json) {
+        let ttl = scan::get(listing.as_bytes(), &["ttlMs"]).and_then(scan::integer);
+        self.expires = now
+            + ttl.map_or(DEFAULT_LIFETIME, |ms| Duration::from_millis(ms.max(0).unsigned_abs()));
+        let page =
+            method::traits(method::LIST_TOOLS).list.and_then(|list| Page::read(list, listing));
+        let tools = page.into_iter().flat_map(|page| page.items);
+        let named = tools.filter_map(|tool| {
+            Some((scan::string(&listing.0[tool.id?])?.into(), Json(listing.0.slice(tool.text))))
+        });
+        self.definitions = named.collect();
     }
 }

@@ -129,6 +129,13 @@ impl Config {
         self
     }
 
+    /// Makes the session keep the last whole listing of tools, for [`Session::tool`](crate::Session::tool).
+    /// Off by default.
+    pub fn keep_tools(mut self, keep: bool) -> Self {
+        self.settings.keeps_tools = keep;
+        self
+    }
+
     /// Makes the session write down all that it is fed and gives, for [`Session::poll_record`](crate::Session::poll_record)
     /// and a later [`Replay`](crate::Replay). [`Secrets`] are masked. The rest of parameters, results and stderr is not.
     #[cfg(feature = "record")]

@@ -78,6 +78,10 @@ impl Context {
         next(&mut self.latest.channel).into()
     }
 
+    pub(crate) fn latest_call(&self) -> CallId {
+        CallId(self.latest.call)
+    }
+
     pub(crate) fn latest_message(&self) -> MessageId {
         MessageId(self.latest.message)
     }

@@ -67,6 +67,12 @@ pub(crate) enum Kind {
     BestEffort,
 }
 
+impl Kind {
+    pub(crate) fn opens_handshake(self) -> bool {
+        matches!(self, Self::Probe | Self::Initialize)
+    }
+}
+
 /// The calls that may be waiting for a reply to reach the server.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Waiters {

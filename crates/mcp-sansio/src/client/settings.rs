@@ -25,6 +25,7 @@ pub(crate) struct Settings {
     pub(crate) offers: Offers,
     pub(crate) authorization: bool,
     pub(crate) replay_on_expiry: bool,
+    pub(crate) keeps_tools: bool,
     pub(crate) seed: u64,
     pub(crate) connect_timeout: Duration,
     pub(crate) idle_timeout: Option<Duration>,
@@ -48,6 +49,7 @@ impl Settings {
             offers: Offers::default(),
             authorization: false,
             replay_on_expiry: true,
+            keeps_tools: false,
             seed: 0,
             #[cfg(feature = "record")]
             record: false,

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use bytes::Bytes;
+use mcp_sansio::shared::USER_AGENT;
 use mcp_sansio::{HttpRequest, Url};
 
 use super::proxy::Proxy;
@@ -38,7 +39,7 @@ pub(super) fn encode(request: &HttpRequest, forwarder: Option<&Proxy>) -> Outgoi
 pub(super) fn connect(url: &Url, proxy: &Proxy) -> Outgoing {
     let target = host_and_port(url);
     let mut head = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n");
-    head.push_str(concat!("User-Agent: mcp-sansio/", env!("CARGO_PKG_VERSION"), "\r\n"));
+    head.extend(["User-Agent: ", USER_AGENT, "\r\n"]);
     if let Some((name, value)) = proxy.authorization() {
         head.extend([name, ": ", value, "\r\n"]);
     }

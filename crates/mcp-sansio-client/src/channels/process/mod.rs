@@ -26,7 +26,7 @@ pub(crate) const EXIT_TICK: Duration = Duration::from_millis(100);
 /// The first tick once an exit is expected, and the quiet spell after which a write looks first.
 const QUICK_TICK: Duration = Duration::from_millis(1);
 /// How long a release holds up the driver for a killed process to be gone.
-const REAP_PATIENCE: Duration = Duration::from_millis(250);
+const REAP_WAIT: Duration = Duration::from_millis(250);
 
 pub(super) struct Process {
     /// First, so that the group is killed before its pipes are closed.
@@ -135,7 +135,7 @@ impl Drop for Child {
         group.kill();
         let began = std::time::Instant::now();
         while let Ok(None) = group.try_wait() {
-            if began.elapsed() > REAP_PATIENCE {
+            if began.elapsed() > REAP_WAIT {
                 // It is stuck in the kernel, or not ours to kill.
                 let reaper = thread::Builder::new().name("mcp-sansio-reaper".into());
                 let _ = reaper.spawn(move || group.wait());

@@ -12,7 +12,7 @@ use crate::server::StderrHandler;
 
 const MAX_BACKLOG: usize = 4 << 20;
 /// How long a release holds up the driver for the handler to take a server's last words.
-const PATIENCE: Duration = Duration::from_millis(50);
+const DRAIN_WAIT: Duration = Duration::from_millis(50);
 
 pub(super) struct Relay {
     shared: Arc<Shared>,
@@ -93,7 +93,9 @@ impl Drop for Relay {
         backlog.ended = true;
         self.shared.changed.notify_all();
         drop(
-            self.shared.changed.wait_timeout_while(backlog, PATIENCE, |backlog| !backlog.finished),
+            self.shared
+                .changed
+                .wait_timeout_while(backlog, DRAIN_WAIT, |backlog| !backlog.finished),
         );
     }
 }

@@ -32,9 +32,6 @@ const STEPS_TO_CHECK: usize = 1_000_000;
 const STEPS_PER_BYTE: usize = 100;
 const MAX_STEPS: usize = 200_000_000;
 
-/// The longest that the server's part of a message gets, in characters.
-const MAX_EXCERPT: usize = 300;
-
 /// Why a value did not pass. No text shows any of the values in it.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Failure {
@@ -151,6 +148,5 @@ fn unusable(cause: impl Display) -> Failure {
 
 /// Makes text that the server has a say in fit for a one-line message.
 fn excerpt(text: impl Display) -> String {
-    let printable = |c: char| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c };
-    text.to_string().chars().take(MAX_EXCERPT).map(printable).collect()
+    mcp_sansio::shared::excerpt(text.to_string().as_bytes())
 }

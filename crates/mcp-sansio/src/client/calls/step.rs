@@ -70,8 +70,8 @@ pub(crate) enum Effect {
     CancelTask(Object),
     /// The server has taken this log level, as JSON.
     LogLevel(Option<Vec<u8>>),
-    /// These are all the tools, by their names as JSON.
-    ToolsListed(BTreeSet<Bytes>),
+    /// This lists all the tools, whose names are these, as JSON.
+    ToolsListed(Json, BTreeSet<Bytes>),
 }
 
 impl Ending {
@@ -94,11 +94,13 @@ impl Ending {
             was_served: false,
             effect: None,
         };
-        match ending.outcome {
-            Ok(_) => {
+        match &ending.outcome {
+            Ok(result) => {
                 ending.was_served = call.may_have_run;
                 ending.effect = match call.flow {
-                    Flow::Listing(listing) => listing.into_tool_names().map(Effect::ToolsListed),
+                    Flow::Listing(listing) => listing
+                        .into_tool_names()
+                        .map(|names| Effect::ToolsListed(result.clone(), names)),
                     _ if call.method == method::SET_LOG_LEVEL => Some(Effect::LogLevel(
                         scan::get(call.params.as_object(), &["level"]).map(Into::into),
                     )),

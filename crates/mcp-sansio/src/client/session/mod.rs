@@ -197,6 +197,13 @@ impl Session {
         self.cx.events.state()
     }
 
+    /// A tool's definition, which decodes as a [`Tool`](crate::model::Tool), if the config asks to
+    /// [keep them](Config::keep_tools). There is none once the listing's `ttlMs` has passed (a minute,
+    /// if it has none), or once the tools may have changed. Listing them renews it.
+    pub fn tool(&self, now: Instant, name: &str) -> Option<Json> {
+        self.catalog.definition(now, name)
+    }
+
     /// What the session hides in its errors, diagnostics and recording: those of the config, and the
     /// credentials, cookies and session ids that it has been given. For hiding them in other text.
     pub fn secrets(&mut self) -> Secrets {

@@ -9,7 +9,7 @@ use crate::client::event::{CallId, Change, Event, Notification};
 use crate::client::outgoing::{Leave, LinkId, MessageId, Waiters};
 use crate::client::policy;
 use crate::client::questions::Asker;
-use crate::client::report::{Cause, Fault, Report};
+use crate::client::report::{Cause, Fault, Listening, Report};
 use crate::client::subscriptions::Addressee;
 use crate::protocol::{code, meta, method};
 use crate::wire::{Flaw, Message, Outcome, RequestId, Response};
@@ -42,7 +42,12 @@ impl Session {
                 }
                 None => self.lose_message(message, fault),
             },
-            Report::Listening(news) => self.subscriptions.take_stream_news(cx, news),
+            Report::Listening(news) => {
+                if matches!(news, Listening::Up | Listening::Back) {
+                    self.catalog.take_gap();
+                }
+                self.subscriptions.take_stream_news(cx, news);
+            }
             Report::AuthNeeded(challenge) => {
                 self.login.begin(cx, challenge);
                 self.calls.hold_for_login(cx, true);
@@ -237,6 +242,7 @@ impl Session {
                 return;
             }
             method::ACKNOWLEDGED => {
+                self.catalog.take_gap();
                 let addressee = self.addressee(via, tag());
                 return self.subscriptions.take_acknowledgement(&mut self.cx, addressee, text);
             }
@@ -246,7 +252,7 @@ impl Session {
             _ => {
                 if let Some(change) = notification.change() {
                     if change == Change::Tools {
-                        self.catalog.invalidate();
+                        self.catalog.take_change(&self.cx);
                     }
                     let addressee = self.addressee(via, tag());
                     self.subscriptions.take_change(&mut self.cx, addressee, &change);

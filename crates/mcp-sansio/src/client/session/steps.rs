@@ -64,7 +64,9 @@ impl Session {
         match effect {
             Some(Effect::CancelTask(params)) => self.send_unawaited(method::CANCEL_TASK, params),
             Some(Effect::LogLevel(level)) => self.encoder.set_log_level(level),
-            Some(Effect::ToolsListed(names)) => self.catalog.keep_only(&names),
+            Some(Effect::ToolsListed(listing, names)) => {
+                self.catalog.take_listing(&self.cx, id, &listing, &names)
+            }
             None => {}
         }
         let cx = &mut self.cx;
@@ -161,7 +163,7 @@ impl Session {
             connection::Step::Agreed(version) => self.transport.agree(cx.link(), version),
             connection::Step::Ready(agreement) => {
                 self.connection.note_state(cx, self.transport.is_stateful(cx.link()));
-                self.catalog.invalidate();
+                self.catalog.reconnect();
                 if let Some(request) = self.encoder.restore_log_level(cx, agreement.version) {
                     self.calls.note_unawaited(request.id);
                     self.transport.send(cx, request);

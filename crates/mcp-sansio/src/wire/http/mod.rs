@@ -1,10 +1,13 @@
 //! The parts of HTTP that a machine reads and writes, with no opinion on how they travel.
 
+mod cookies;
+pub(crate) mod date;
 mod request;
 mod status;
 mod url;
 
+pub use cookies::CookieJar;
 pub(crate) use request::Headers;
-pub use request::HttpRequest;
-pub(crate) use status::Trouble;
+pub use request::{HttpRequest, USER_AGENT};
+pub use status::Trouble;
 pub use url::Url;

@@ -9,6 +9,9 @@ use bytes::Bytes;
 use super::url::Url;
 use crate::base::{Error, ErrorKind, excerpt};
 
+/// What the client calls itself, unless the user says otherwise (RFC 9110, section 10.1.5).
+pub const USER_AGENT: &str = concat!("mcp-sansio/", env!("CARGO_PKG_VERSION"));
+
 /// A whole HTTP request, less what belongs to the connection: `Host` and `Content-Length`.
 ///
 /// `Debug` shows no header value, path or body, since any of them can hold a secret.

@@ -4,7 +4,7 @@ use crate::base::Error;
 
 /// Trouble that may pass by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Trouble {
+pub enum Trouble {
     /// The server is there, and wants the request later: 408 (RFC 9110, section 15.5.9), 425
     /// (RFC 8470, section 5.2) or 429 (RFC 6585, section 4).
     Busy,
@@ -15,7 +15,8 @@ pub(crate) enum Trouble {
 }
 
 impl Trouble {
-    pub(crate) fn of(status: u16) -> Option<Self> {
+    /// The trouble that a status tells of, if it tells of any.
+    pub fn of(status: u16) -> Option<Self> {
         match status {
             408 | 425 | 429 => Some(Self::Busy),
             502..=504 => Some(Self::Gateway),

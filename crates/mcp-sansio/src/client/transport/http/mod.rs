@@ -1,225 +1,244 @@
-//! Both HTTP transports, as a table of exchanges.
+//! Both HTTP transports: Streamable HTTP, and the HTTP+SSE of 2024-11-05.
 //!
-//! This file keeps the table, and `verbs` is the way in. `request` builds what goes out, `response`
-//! reads what comes in, and `message`, `listen` and `link` each decide what the end of a request
-//! means for their kind of exchange.
+//! This file only routes between the parts. An `exchange` pursues one purpose through any number of
+//! requests, and `table` holds all of them. `routes` knows where each link's messages go, and
+//! `identity` and `credentials` who is asking.
 
-mod body;
-mod cookies;
-mod date;
+mod credentials;
+mod env;
 mod exchange;
-mod gate;
-mod link;
-mod listen;
-mod message;
-mod redirect;
-mod request;
-mod response;
-mod verbs;
+mod identity;
+mod routes;
+mod table;
 
-use alloc::boxed::Box;
-use alloc::collections::{BTreeMap, BTreeSet};
-use core::time::Duration;
-use core::{fmt, mem};
+use alloc::string::String;
+use alloc::vec::Vec;
 
-use exchange::{Ending, Exchange, Key, Reading, Stage};
-use gate::Gate;
-use link::Route;
-use request::Identity;
+use credentials::Credentials;
+use env::{Env, Route, Step, Style};
+use exchange::{Exchange, Key};
+use identity::Identity;
+use routes::Routes;
+use table::Exchanges;
 
-use crate::base::{Error, Instant, Table, Timers};
+use super::interface::Transport;
+use crate::base::{Error, Instant};
 use crate::client::context::Context;
-use crate::client::io::{Action, Channel, Credential};
-use crate::client::outgoing::{Kind, LinkId};
+use crate::client::io::{Action, Channel, Credential, Input, Signal};
+use crate::client::outgoing::{Leave, LinkId, MessageId, Outgoing};
+use crate::client::report::{Listening, Properties, Report};
 use crate::client::settings::Settings;
-use crate::wire::{Flaw, Url};
-
-/// Each reply takes a connection, so a server that asks much at once gets its replies in turn.
-const MAX_REPLIES_OUT: usize = 64;
+use crate::protocol::Version;
+use crate::secrets::Secrets;
+use crate::wire::Url;
 
 pub(crate) struct Http {
-    url: Url,
+    exchanges: Exchanges,
+    routes: Routes,
     identity: Identity,
-    gate: Gate,
-    errand_timeout: Duration,
-    /// The current link, and old ones on which requests still run.
-    routes: Table<LinkId, Route>,
-    exchanges: BTreeMap<Key, Box<Exchange>>,
-    queued: BTreeSet<Key>,
-    channels: Table<Channel, Key>,
-    timers: Timers<Key>,
-    /// How many replies have their turn, and the ones that wait for theirs.
-    replies: (usize, BTreeSet<Key>),
-    lingering: usize,
+    credentials: Credentials,
+    /// What the exchange that was last told something needs from the other parts.
+    steps: Vec<Step>,
+}
+
+impl Transport for Http {
+    fn properties(&self) -> Properties {
+        Properties { has_exchanges: true, has_headers: true, owns_server: false }
+    }
+
+    fn open(&mut self, cx: &mut Context, link: LinkId, over_sse: bool) {
+        self.routes.open(link, over_sse);
+        if over_sse {
+            self.begin(cx, Exchange::events(link));
+        } else {
+            cx.report(Report::Opened(link));
+        }
+    }
+
+    fn leave(&mut self, cx: &mut Context, leave: Leave) {
+        self.routes.leave(cx.link(), leave);
+        self.tell(cx, Key::Listen(cx.link()), Exchange::stop);
+    }
+
+    fn send(&mut self, cx: &mut Context, message: Outgoing) {
+        if message.kind.opens_handshake() {
+            // An id that came with an error means nothing.
+            self.routes.set_session(message.link, None);
+        }
+        self.begin(cx, Exchange::post(cx, message));
+    }
+
+    fn withdraw(&mut self, cx: &mut Context, message: MessageId) -> bool {
+        self.tell(cx, Key::Post(message), Exchange::withdraw).unwrap_or(false)
+    }
+
+    fn finish(&mut self, cx: &mut Context, message: MessageId) {
+        self.tell(cx, Key::Post(message), Exchange::finish);
+    }
+
+    fn listen(&mut self, cx: &mut Context) {
+        if self.is_one_stream(cx.link()) {
+            cx.report(Report::Listening(Listening::Up));
+        } else if self.exchanges.get(Key::Listen(cx.link())).is_none() {
+            self.begin(cx, Exchange::listen(cx.link()));
+        }
+    }
+
+    fn hurry(&mut self, cx: &mut Context) {
+        // Replies that wait for their turn go first, or each that ends would give one of them its own.
+        for key in self.exchanges.posts_in_reverse_order_of_turn() {
+            self.tell(cx, key, Exchange::hurry);
+        }
+    }
+
+    fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
+        let Some((key, exchange)) = self.exchanges.on_channel(channel) else { return };
+        if let Signal::Head(status, headers) = &signal
+            && !exchange.has_head()
+        {
+            cx.secrets_changed |=
+                self.identity.take_head(cx.now, *status, headers, exchange.opens_link());
+        }
+        self.tell(cx, key, |exchange, env| exchange.take_input(env, signal));
+    }
+
+    fn handle_timeout(&mut self, cx: &mut Context) {
+        while let Some(key) = self.exchanges.first_due(cx.now) {
+            self.tell(cx, key, Exchange::expire);
+        }
+        while let Some((link, needs_delete)) =
+            self.routes.next_unused(|link| self.exchanges.uses(link))
+        {
+            if needs_delete {
+                self.begin(cx, Exchange::delete(cx, link));
+            } else {
+                self.tell(cx, Key::Events(link), Exchange::stop);
+                self.routes.remove(link);
+            }
+        }
+    }
+
+    fn poll_timeout(&self) -> Option<Instant> {
+        self.exchanges.deadline()
+    }
+
+    /// A request is built only now, so that it has the latest session id, credential and cookies.
+    fn poll_action(&mut self, cx: &mut Context) -> Option<Action> {
+        let key = self.exchanges.next_queued(self.credentials.is_awaited())?;
+        let (channel, mut request) = self.tell(cx, key, Exchange::hand_out)?;
+        self.identity.add_to(&mut request.headers, cx.now, self.credentials.header());
+        Some(Action::Http(channel, request))
+    }
+
+    fn has_action(&self) -> bool {
+        self.exchanges.next_queued(self.credentials.is_awaited()).is_some()
+    }
+
+    fn peek_write(&self) -> Option<(Channel, &[u8])> {
+        None
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.routes.is_empty()
+    }
+
+    fn stderr(&self) -> Option<String> {
+        None
+    }
+
+    fn agree(&mut self, link: LinkId, version: Version) {
+        self.routes.agree(link, version);
+    }
+
+    fn authorize(&mut self, cx: &mut Context, answer: Result<Credential, Error>) {
+        let refusal = answer.as_ref().err().cloned();
+        let was_passed_over = self.credentials.take_answer(cx, answer.ok());
+        if let Some(error) = refusal {
+            for key in self.exchanges.needing_credential().collect::<Vec<_>>() {
+                self.tell(cx, key, |exchange, env| exchange.lack_credential(env, error.clone()));
+            }
+        } else if was_passed_over && self.exchanges.needing_credential().next().is_some() {
+            self.credentials.renew_if_stale(cx);
+        }
+    }
+
+    fn forget_credential(&mut self, cx: &mut Context) {
+        self.credentials.forget(cx.now);
+        if self.exchanges.needing_credential().next().is_some() {
+            self.credentials.renew_if_stale(cx);
+        }
+    }
+
+    fn is_one_stream(&self, link: LinkId) -> bool {
+        self.routes.get(link).is_some_and(|route| route.style == Style::Sse)
+    }
+
+    fn is_stateful(&self, link: LinkId) -> bool {
+        self.routes.get(link).is_some_and(Route::is_stateful)
+    }
+
+    fn add_secrets(&self, secrets: Secrets) -> Secrets {
+        self.credentials.add_secrets(self.identity.add_secrets(self.routes.add_secrets(secrets)))
+    }
 }
 
 impl Http {
-    pub(crate) fn new(url: Url, config: &Settings) -> Self {
+    pub(crate) fn new(url: Url, settings: &Settings) -> Self {
         Self {
-            url,
-            identity: Identity::new(&config.headers),
-            gate: Gate::new(config.authorization),
-            errand_timeout: config.connect_timeout,
-            routes: Table::default(),
-            exchanges: BTreeMap::new(),
-            queued: BTreeSet::new(),
-            channels: Table::default(),
-            timers: Timers::default(),
-            replies: (0, BTreeSet::new()),
-            lingering: 0,
+            exchanges: Exchanges::default(),
+            identity: Identity::new(url.clone(), &settings.headers),
+            routes: Routes::new(url),
+            credentials: Credentials::new(settings.authorization),
+            steps: Vec::new(),
         }
     }
 
-    fn expire_exchanges(&mut self, cx: &mut Context) {
-        while let Some(key) = self.timers.first_due(cx.now) {
-            self.set_timer(key, None);
-            let Some(exchange) = self.exchanges.get(&key) else { break };
-            match (&exchange.stage, key) {
-                (Stage::Resting, _) => self.enqueue(cx, key),
-                (Stage::Reading(_, reading), _) if reading.skipping => {
-                    self.conclude(
-                        cx,
-                        key,
-                        Ending::Rejected(cx.settings.limits.breach(Flaw::TooLarge)),
-                    );
+    fn begin(&mut self, cx: &mut Context, exchange: Exchange) {
+        if self.routes.get(exchange.link()).is_some() {
+            self.exchanges.insert(exchange);
+            self.follow_steps(cx);
+        }
+    }
+
+    /// Tells an exchange something, if there is one under this key.
+    #[inline]
+    fn tell<T>(
+        &mut self,
+        cx: &mut Context,
+        key: Key,
+        news: impl FnOnce(&mut Exchange, &mut Env<'_>) -> T,
+    ) -> Option<T> {
+        let may_linger = self.exchanges.has_room_to_linger();
+        let outcome = self.exchanges.change(key, |exchange| {
+            let (url, route) = (self.routes.url(), self.routes.get(exchange.link())?);
+            let credential = self.credentials.facts();
+            Some(news(
+                exchange,
+                &mut Env { cx, url, route, credential, may_linger, steps: &mut self.steps },
+            ))
+        });
+        self.follow_steps(cx);
+        outcome?
+    }
+
+    fn follow_steps(&mut self, cx: &mut Context) {
+        for step in self.steps.drain(..) {
+            match step {
+                Step::Accepted => self.credentials.note_accepted(),
+                Step::RefusedAgain => self.credentials.note_refused_again(),
+                Step::AskForCredential(challenge) => self.credentials.ask(cx, Some(challenge)),
+                Step::Session(link, id) => {
+                    self.routes.set_session(link, id);
+                    cx.secrets_changed = true;
                 }
-                (Stage::Reading(_, reading), Key::Listen(_)) if !reading.doomed => {
-                    self.assume_listening(cx, key)
+                Step::Endpoint(link, url) => {
+                    self.routes.set_endpoint(link, url);
+                    cx.secrets_changed = true;
                 }
-                (Stage::Reading(..), _) => self.conclude(cx, key, Ending::Read),
-                (_, Key::Listen(_)) => self.assume_listening(cx, key),
-                _ => self.conclude(cx, key, Ending::Overdue),
             }
         }
-    }
-
-    fn take_credential(&mut self, cx: &mut Context, answer: Result<Credential, Error>) {
-        let refusal = answer.as_ref().err().cloned();
-        cx.secrets_changed = true;
-        let is_outdated = self.gate.open(cx.now, answer.ok());
-        if let Some(error) = refusal {
-            for key in self.queued.clone().into_iter().filter(|key| !matches!(key, Key::Delete(_)))
-            {
-                self.conclude(cx, key, Ending::NoCredential(error.clone()));
-            }
-        } else if is_outdated {
-            self.renew_for_queued(cx);
+        if self.exchanges.take_has_new_request() {
+            self.credentials.renew_if_stale(cx);
         }
-    }
-
-    fn renew_for_queued(&mut self, cx: &mut Context) {
-        if self.queued.iter().any(|key| !matches!(key, Key::Delete(_))) {
-            self.gate.renew_if_stale(cx);
-        }
-    }
-
-    /// Adds an exchange and queues its first request.
-    fn begin(&mut self, cx: &mut Context, key: Key, exchange: Exchange) {
-        let Some(route) = self.routes.get_mut(exchange.link) else { return };
-        route.users += usize::from(!matches!(key, Key::Events(_)));
-        let is_reply = exchange.kind == Some(Kind::Reply);
-        self.exchanges.insert(key, Box::new(exchange));
-        if is_reply {
-            self.replies.1.insert(key);
-            self.start_replies(cx);
-        } else {
-            self.enqueue(cx, key);
-        }
-    }
-
-    fn start_replies(&mut self, cx: &mut Context) {
-        while self.replies.0 < MAX_REPLIES_OUT
-            && let Some(key) = self.replies.1.pop_first()
-        {
-            self.replies.0 += 1;
-            self.enqueue(cx, key);
-        }
-    }
-
-    fn enqueue(&mut self, cx: &mut Context, key: Key) {
-        let Some(exchange) = self.exchanges.get_mut(&key) else { return };
-        exchange.stage = Stage::Queued;
-        self.queued.insert(key);
-        if !matches!(key, Key::Delete(_)) {
-            self.gate.renew_if_stale(cx);
-        }
-    }
-
-    fn set_timer(&mut self, key: Key, at: Option<Instant>) {
-        if let Some(exchange) = self.exchanges.get_mut(&key) {
-            self.timers.set(key, &mut exchange.timer, at);
-        }
-    }
-
-    /// Ends the exchange's current request, if it has one, and returns what was read of the reply.
-    fn hang_up(&mut self, cx: &mut Context, key: Key) -> Option<Box<Reading>> {
-        let (channel, reading) =
-            match mem::replace(&mut self.exchanges.get_mut(&key)?.stage, Stage::Resting) {
-                Stage::Sent(channel) => (channel, None),
-                Stage::Reading(channel, reading) => (channel, Some(reading)),
-                Stage::Queued | Stage::Resting | Stage::Accepted => {
-                    self.queued.remove(&key);
-                    return None;
-                }
-            };
-        self.channels.remove(channel);
-        cx.act(Action::Release(channel));
-        reading
-    }
-
-    fn remove(&mut self, cx: &mut Context, key: Key) -> Option<Box<Exchange>> {
-        self.hang_up(cx, key);
-        let mut exchange = self.exchanges.remove(&key)?;
-        self.timers.set(key, &mut exchange.timer, None);
-        if exchange.kind == Some(Kind::Reply) && !self.replies.1.remove(&key) {
-            self.replies.0 -= 1;
-            self.start_replies(cx);
-        }
-        self.lingering -= usize::from(exchange.done);
-        if let Some(route) = self.routes.get_mut(exchange.link) {
-            route.users -= usize::from(!matches!(key, Key::Events(_)));
-        }
-        Some(exchange)
-    }
-
-    /// Ends the exchange's current request, and lets its kind decide what follows.
-    fn conclude(&mut self, cx: &mut Context, key: Key, ending: Ending) {
-        // A redirect that says where to is taken at its word, even if its body can't be read.
-        if let Some(reading) = self.reading(key)
-            && let Some(headers) = reading.deferred_head.take()
-            && let status = reading.status
-            && (reading.is_no_answer()
-                || status != 401 && !reading.is_answer() && headers.get("location").is_some())
-            && self.follow_head(cx, key, status, &headers)
-        {
-            return;
-        }
-        let reading = self.hang_up(cx, key);
-        let Some(exchange) = self.exchanges.get_mut(&key) else { return };
-        if exchange.done {
-            self.remove(cx, key);
-            return;
-        }
-        (exchange.redirected, exchange.redirects) = (None, 0);
-        if let Some(reading) = &reading {
-            exchange.stream.learn(reading);
-        }
-        let reading = reading.as_deref();
-        match key {
-            Key::Message(id) => self.conclude_message(cx, id, &ending, reading),
-            Key::Listen(_) => self.conclude_listen(cx, key, &ending, reading),
-            Key::Events(link) => self.lose_events(cx, link, ending.explain(reading, &self.url)),
-            Key::Delete(_) => drop(self.remove(cx, key)),
-        }
-    }
-}
-
-/// Shows no session id, cookie or message.
-impl fmt::Debug for Http {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Http")
-            .field("url", &self.url)
-            .field("exchanges", &self.exchanges.keys())
-            .finish_non_exhaustive()
     }
 }

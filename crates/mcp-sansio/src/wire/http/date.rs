@@ -2,10 +2,10 @@
 
 use core::time::Duration;
 
-use crate::wire::Headers;
+use super::request::Headers;
 
 /// How long a response's `Retry-After` asks to wait, given in seconds or as a date.
-pub(super) fn retry_after(headers: &Headers) -> Option<Duration> {
+pub(crate) fn retry_after(headers: &Headers) -> Option<Duration> {
     let value = headers.get("retry-after")?;
     match value.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
