@@ -1,11 +1,13 @@
 //! Time, tables, budgets, errors and raw JSON. Nothing here knows of MCP.
 
 mod budget;
+mod convert;
 mod error;
 mod json;
 mod object;
 pub(crate) mod scan;
 pub(crate) mod search;
+pub(crate) mod string;
 mod table;
 mod text;
 mod time;

@@ -87,8 +87,9 @@ impl Object {
         Json(self.finish().into())
     }
 
+    /// Quotes, backslashes and control characters must be escaped (RFC 8259, section 7).
     fn quote(&mut self, text: &str) -> &mut Self {
-        if text.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
+        if text.bytes().any(|b| b <= b'\\' && (b < b' ' || b == b'"' || b == b'\\')) {
             self.0.append(&mut serde_json::to_vec(text).unwrap_or_default());
         } else {
             self.0.push(b'"');
@@ -106,8 +107,8 @@ impl Object {
     }
 }
 
-/// In valid JSON a line break is only ever white space. Raw values keep theirs, and on stdio one
-/// would end the message.
+/// In valid JSON a line break is only ever white space (RFC 8259, sections 2 and 7). Raw values
+/// keep theirs, and on stdio one would end the message.
 pub(crate) fn one_line(mut json: Vec<u8>) -> Vec<u8> {
     let mut from = 0;
     while let Some(found) = memchr::memchr2(b'\n', b'\r', &json[from..]) {

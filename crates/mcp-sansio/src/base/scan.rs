@@ -1,4 +1,5 @@
-//! Finds the parts of a JSON text without decoding or copying them.
+//! Walks a JSON text (RFC 8259) without decoding or copying its parts. Envelopes, pages of lists and
+//! the typed model are all read through the one [`Scanner`].
 //!
 //! `serde_json` gives up on a whole text at its first flaw. This reads only the structure, so the
 //! id of a message that is cut, nested too deep or not UTF-8 can still be found, and the call that
@@ -23,8 +24,17 @@ pub(crate) struct Scanner<'a> {
     checks: bool,
     /// Something was passed that is not JSON, such as `NaN` or a missing comma. Only a
     /// [`checking`](Self::checking) scanner is sure to notice.
-    pub(crate) misspelt: bool,
+    pub(crate) is_malformed: bool,
 }
+
+#[derive(Clone, Copy)]
+pub(crate) struct Brackets {
+    open: u8,
+    close: u8,
+}
+
+pub(crate) const OBJECT: Brackets = Brackets { open: b'{', close: b'}' };
+pub(crate) const ARRAY: Brackets = Brackets { open: b'[', close: b']' };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Token {
@@ -35,7 +45,7 @@ enum Token {
 
 impl<'a> Scanner<'a> {
     pub(crate) fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0, depth: 0, deepest: 0, checks: false, misspelt: false }
+        Self { text, at: 0, depth: 0, deepest: 0, checks: false, is_malformed: false }
     }
 
     /// For the first pass over a text. Later ones needn't pay for the checks again.
@@ -47,13 +57,39 @@ impl<'a> Scanner<'a> {
         self.at
     }
 
+    /// How many objects and arrays are open.
+    pub(crate) fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// The text from the next token on.
+    #[inline]
+    pub(crate) fn ahead(&mut self) -> &'a [u8] {
+        self.peek();
+        &self.text[self.at..]
+    }
+
+    /// Passes a token that the caller has read from [`ahead`](Self::ahead).
+    #[inline]
+    pub(crate) fn advance(&mut self, length: usize) {
+        self.at += length;
+    }
+
     pub(crate) fn text(&self, range: &Range<usize>) -> &'a [u8] {
         &self.text[range.clone()]
     }
 
-    /// The next byte that isn't white space.
+    /// The next byte that isn't white space (section 2).
     #[inline]
     pub(crate) fn peek(&mut self) -> Option<u8> {
+        match *self.text.get(self.at)? {
+            byte @ b'!'.. => Some(byte),
+            _ => self.peek_past_white_space(),
+        }
+    }
+
+    #[inline(never)]
+    fn peek_past_white_space(&mut self) -> Option<u8> {
         loop {
             match *self.text.get(self.at)? {
                 b' ' | b'\t' | b'\r' | b'\n' => self.at += 1,
@@ -66,79 +102,116 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub(crate) fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
-        self.at += usize::from(found);
+        if found {
+            self.at += 1;
+        }
         found
     }
 
     /// Passes one value of any type, and says where it was.
+    #[inline]
     pub(crate) fn value(&mut self) -> Option<Range<usize>> {
         let first = self.peek()?;
         let start = self.at;
-        match first {
-            b'"' => self.string()?,
+        self.at = match first {
+            b'"' => string_end(self.text, start + 1).ok()?,
             b'{' | b'[' if self.checks => self.container::<true>()?,
             b'{' | b'[' => self.container::<false>()?,
-            _ => self.at = self.atom(start),
-        }
+            _ => self.number_or_literal(start),
+        };
         (self.at > start).then_some(start..self.at)
     }
 
-    /// Passes an object. `visit` gets each key as it is written, and must pass its value.
+    /// Passes an object (section 4). `visit` gets each key as it is written, and must pass its value.
+    #[inline]
     pub(crate) fn object(
         &mut self,
         mut visit: impl FnMut(&mut Self, &'a [u8]) -> Option<()>,
     ) -> Option<()> {
-        self.eat(b'{').then_some(())?;
+        self.items(OBJECT, |scanner| {
+            let key = scanner.key()?;
+            visit(scanner, key)
+        })
+    }
+
+    /// Passes an array (section 5). `visit` must pass one item each time.
+    pub(crate) fn array(&mut self, visit: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.items(ARRAY, visit)
+    }
+
+    /// A comma after the last item is let pass.
+    #[inline(always)]
+    fn items(
+        &mut self,
+        brackets: Brackets,
+        mut visit: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        let mut has_item = self.open(brackets)?;
+        while has_item {
+            visit(self)?;
+            has_item = self.next_item(brackets)? && !self.close(brackets);
+        }
+        Some(())
+    }
+
+    /// Enters an object or an array, and says whether it has an item. An empty one is passed whole.
+    #[inline]
+    pub(crate) fn open(&mut self, brackets: Brackets) -> Option<bool> {
+        self.eat(brackets.open).then_some(())?;
         self.depth += 1;
         self.deepest = self.deepest.max(self.depth);
-        while !self.eat(b'}') {
-            (self.peek()? == b'"').then_some(())?;
-            let start = self.at;
-            self.string()?;
-            let key = &self.text[start + 1..self.at - 1];
-            self.eat(b':').then_some(())?;
-            visit(self, key)?;
-            (self.eat(b',') || self.peek()? == b'}').then_some(())?;
-        }
-        self.depth -= 1;
-        Some(())
+        Some(!self.close(brackets))
     }
 
-    /// Passes an array. `visit` must pass one item each time.
-    pub(crate) fn array(&mut self, mut visit: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
-        self.eat(b'[').then_some(())?;
-        while !self.eat(b']') {
-            visit(self)?;
-            (self.eat(b',') || self.peek()? == b']').then_some(())?;
-        }
-        Some(())
+    /// Passes the comma or the closing bracket after an item, and says whether it was a comma.
+    #[inline]
+    pub(crate) fn next_item(&mut self, brackets: Brackets) -> Option<bool> {
+        if self.eat(b',') { Some(true) } else { self.close(brackets).then_some(false) }
     }
 
+    #[inline]
+    fn close(&mut self, brackets: Brackets) -> bool {
+        let is_closed = self.eat(brackets.close);
+        if is_closed {
+            self.depth -= 1;
+        }
+        is_closed
+    }
+
+    /// Passes a key and its colon.
     #[inline(always)]
-    fn string(&mut self) -> Option<()> {
-        self.at = string_end(self.text, self.at + 1).ok()?;
-        Some(())
+    fn key(&mut self) -> Option<&'a [u8]> {
+        self.eat(b'"').then_some(())?;
+        let start = self.at;
+        self.at = string_end(self.text, start).ok()?;
+        let key = &self.text[start..self.at - 1];
+        self.eat(b':').then_some(key)
     }
 
-    /// The end of the number or literal that starts here.
-    fn atom(&mut self, start: usize) -> usize {
+    /// The end of the number or literal that starts here (sections 3 and 6).
+    fn number_or_literal(&mut self, start: usize) -> usize {
         let rest = &self.text[start..];
-        let sound = match rest {
+        let valid = match rest {
             [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
             [b'f', b'a', b'l', b's', b'e', ..] => 5,
             [b'0', ..] => 1,
             _ => rest.iter().take_while(|byte| byte.is_ascii_digit()).count(),
         };
-        let is_atom = |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'+' | b'.');
-        let length = sound + rest[sound..].iter().take_while(is_atom).count();
-        self.misspelt |= (length == 0 || length > sound) && !is_json(&rest[..length]);
+        if valid > 0 && matches!(rest.get(valid), Some(b',' | b'}' | b']')) {
+            return start + valid;
+        }
+        let continues = |b: &&u8| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'+' | b'.');
+        let length = valid + rest[valid..].iter().take_while(continues).count();
+        self.is_malformed |= (length == 0 || length > valid) && !is_json(&rest[..length]);
         start + length
     }
 
-    fn container<const CHECKS: bool>(&mut self) -> Option<()> {
+    /// The end of the object or array that starts here.
+    #[inline(never)]
+    fn container<const CHECKS: bool>(&mut self) -> Option<usize> {
         // In locals, these stay in registers.
         let (text, mut at, mut depth) = (self.text, self.at, self.depth);
-        let (mut last, mut misspelt) = (Token::Separator, false);
+        let (mut last, mut is_malformed) = (Token::Separator, false);
         loop {
             let byte = *text.get(at)?;
             at += 1;
@@ -161,14 +234,14 @@ impl<'a> Scanner<'a> {
                 _ if !CHECKS => continue,
                 b' ' | b'\t' | b'\r' | b'\n' => continue,
                 _ => {
-                    at = self.atom(at - 1).max(at);
+                    at = self.number_or_literal(at - 1).max(at);
                     (Token::Value, last != Token::Value)
                 }
             };
-            (last, misspelt) = (token, misspelt | (CHECKS && !fits));
+            (last, is_malformed) = (token, is_malformed | (CHECKS && !fits));
             if depth == self.depth {
-                (self.at, self.misspelt) = (at, self.misspelt | misspelt);
-                return Some(());
+                self.is_malformed |= is_malformed;
+                return Some(at);
             }
         }
     }
@@ -182,18 +255,33 @@ pub(crate) fn is_json(text: &[u8]) -> bool {
 /// From inside a string, the position after its closing quote. If `text` ends first, the error says
 /// whether it ends between a backslash and the byte that it escapes.
 #[inline(always)]
-pub(crate) fn string_end(text: &[u8], mut at: usize) -> Result<usize, bool> {
+pub(crate) fn string_end(text: &[u8], at: usize) -> Result<usize, bool> {
+    let rest = &text[at..];
+    match find(b'"', rest) {
+        Some(quote) if !rest[..quote].ends_with(b"\\") => Ok(at + quote + 1),
+        quote => string_end_past_escapes(text, at, quote),
+    }
+}
+
+/// `quote` is how far the next one is from `at`.
+#[inline(never)]
+fn string_end_past_escapes(
+    text: &[u8],
+    mut at: usize,
+    mut quote: Option<usize>,
+) -> Result<usize, bool> {
     // Of a run of backslashes, every second one is itself escaped.
     let ends_in_escape =
         |run: &[u8]| run.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
-    loop {
-        let rest = &text[at..];
-        let Some(quote) = find(b'"', rest) else { return Err(ends_in_escape(rest)) };
-        at += quote + 1;
-        if !ends_in_escape(&rest[..quote]) {
+    while let Some(length) = quote {
+        let is_escaped = ends_in_escape(&text[at..at + length]);
+        at += length + 1;
+        if !is_escaped {
             return Ok(at);
         }
+        quote = find(b'"', &text[at..]);
     }
+    Err(ends_in_escape(&text[at..]))
 }
 
 /// Visits the members of the object in `text`, up to any flaw. Says whether there was none.
@@ -224,7 +312,7 @@ pub(crate) fn get_string<'a>(text: &'a [u8], path: &[&str]) -> Option<Cow<'a, st
     string(get(text, path)?)
 }
 
-/// Whether a key, as written, spells `wanted`. Some encoders escape every `/`.
+/// Whether a key, as written, spells `wanted` (section 8.3). Some encoders escape every `/`.
 pub(crate) fn key_is(key: &[u8], wanted: &str) -> bool {
     key == wanted.as_bytes()
         || (key.len() > wanted.len()
@@ -253,9 +341,6 @@ pub(crate) fn string(value: &[u8]) -> Option<Cow<'_, str>> {
 
 /// A whole number, however a loosely typed server spells it: `7`, `7.0`, `"7"` or `[7]`.
 pub(crate) fn integer(value: &[u8]) -> Option<i64> {
-    if (1..=18).contains(&value.len()) && value.iter().all(u8::is_ascii_digit) {
-        return Some(value.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')));
-    }
     let digits = str::from_utf8(value).ok()?.trim_matches(['"', '[', ']', ' ']);
     digits.parse().ok().or_else(|| {
         let float: f64 = digits.parse().ok()?;

@@ -9,20 +9,20 @@ const NEAR_WORDS: usize = 4;
 /// Where the first `byte` is.
 #[inline(always)]
 pub(crate) fn find(byte: u8, bytes: &[u8]) -> Option<usize> {
-    find_any([byte], bytes, |far| memchr(byte, far))
+    find_any([byte], bytes, |bytes| memchr(byte, bytes))
 }
 
 /// Where the first `a` or `b` is.
 #[inline(always)]
 pub(crate) fn find_either(a: u8, b: u8, bytes: &[u8]) -> Option<usize> {
-    find_any([a, b], bytes, |far| memchr2(a, b, far))
+    find_any([a, b], bytes, |bytes| memchr2(a, b, bytes))
 }
 
 #[inline(always)]
 fn find_any<const N: usize>(
     wanted: [u8; N],
     bytes: &[u8],
-    search_far: impl FnOnce(&[u8]) -> Option<usize>,
+    vector_search: impl FnOnce(&[u8]) -> Option<usize>,
 ) -> Option<usize> {
     let mut rest = bytes;
     for passed in (0..NEAR_WORDS).map(|words| words * WORD) {
@@ -36,7 +36,7 @@ fn find_any<const N: usize>(
             marks => return Some(passed + marks.trailing_zeros() as usize / 8),
         }
     }
-    search_far(rest).map(|at| NEAR_WORDS * WORD + at)
+    vector_search(rest).map(|at| NEAR_WORDS * WORD + at)
 }
 
 /// Sets the top bit of the lowest byte of `word` that equals `byte`, and no bit below that.

@@ -1,14 +1,9 @@
 //! The parts that many messages share.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::codec::{open_enum, record};
-use crate::base::Json;
-
-/// The members of a JSON object, with their values left raw.
-pub type Members = BTreeMap<String, Json>;
 
 open_enum! {
     /// Who says a message, or whom content is for.

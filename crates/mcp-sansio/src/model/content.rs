@@ -6,12 +6,13 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use base64::engine::general_purpose::STANDARD;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::codec::{self, Field, Flaw, Reader, Record, record};
+use super::binary::from_base64;
+use super::codec::{self, Field, ReadError, Reader, Record, record};
 use super::{Annotations, Members, Resource, ResourceContents};
 use crate::base::{Error, Json, scan};
 
@@ -136,7 +137,7 @@ impl Content {
     }
 
     /// Gives `None`, having read nothing, for a kind that is unknown.
-    fn read_known(reader: &mut Reader<'_>) -> Result<Option<Self>, Flaw> {
+    fn read_known(reader: &mut Reader<'_>) -> Result<Option<Self>, ReadError> {
         const KINDS: [&str; 7] =
             ["text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"];
         let block = reader.ahead();
@@ -151,9 +152,9 @@ impl Content {
             kind
         } else {
             let is_member = |kind: &&str| scan::get(block, &[kind]).is_some();
-            let flaw = reader.flaw("has a block with no type");
-            let kind = ["text", "resource"].into_iter().find(is_member).ok_or(flaw)?;
-            reader.report(flaw, format_args!("read as {kind}"));
+            let error = reader.error("has a block with no type");
+            let kind = ["text", "resource"].into_iter().find(is_member).ok_or(error)?;
+            reader.report(error, format_args!("read as {kind}"));
             kind
         };
         Ok(Some(match kind {
@@ -167,24 +168,24 @@ impl Content {
         }))
     }
 
-    fn read_wrapped(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
-        let (flaw, mut block) = (reader.flaw("has a list in place of a block"), None);
-        reader.array(|reader| match block {
+    fn read_wrapped(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
+        let (error, mut block) = (reader.error("has a list in place of a block"), None);
+        reader.items(scan::ARRAY, |reader| match block {
             None if !reader.at_null() => Self::read(reader).map(|it| block = Some(it)),
-            _ => Err(flaw),
+            _ => Err(error),
         })?;
-        block.ok_or(flaw).inspect(|_| reader.report(flaw, format_args!("read as its one item")))
+        block.ok_or(error).inspect(|_| reader.report(error, format_args!("read as its one item")))
     }
 }
 
-fn read_boxed<T: Record>(reader: &mut Reader<'_>) -> Result<Box<T>, Flaw> {
+fn read_boxed<T: Record>(reader: &mut Reader<'_>) -> Result<Box<T>, ReadError> {
     T::read_record(reader, true).map(Box::new)
 }
 
 impl Field for Content {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         // Most blocks are plain text, and most servers write those alike.
-        if let Some(text) = reader.string_after(r#"{"type":"text","text":"#) {
+        if let Some(text) = reader.object_ending_in_string(r#"{"type":"text","text":"#) {
             return Ok(Self::text(text));
         }
         let known = reader.attempt(|reader| match reader.peek() {
@@ -198,10 +199,10 @@ impl Field for Content {
         match known {
             Ok(Some(block)) => Ok(block),
             Ok(None) => reader.raw().map(Self::Other),
-            Err(flaw) => {
+            Err(error) => {
                 let block = reader.raw()?;
-                block.decode::<IgnoredAny>().or(Err(flaw))?;
-                reader.report(flaw, format_args!("kept the block as it came"));
+                block.decode::<IgnoredAny>().or(Err(error))?;
+                reader.report(error, format_args!("kept the block as it came"));
                 Ok(Self::Other(block))
             }
         }
@@ -248,21 +249,6 @@ impl MediaContent {
     pub fn bytes(&self) -> Result<Vec<u8>, Error> {
         from_base64(&self.data)
     }
-}
-
-/// Some encoders break lines, some leave out the padding, and some use the URL-safe alphabet.
-pub(super) fn from_base64(text: &str) -> Result<Vec<u8>, Error> {
-    let digits = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
-    let standard = |byte| match byte {
-        b'-' => b'+',
-        b'_' => b'/',
-        byte => byte,
-    };
-    let digits: Vec<u8> = digits.map(standard).collect();
-    let padding = digits.iter().rev().take_while(|&&byte| byte == b'=').count();
-    STANDARD_NO_PAD.decode(&digits[..digits.len() - padding]).map_err(|cause| {
-        codec::invalid_reply(format_args!("the server's data is not base64: {cause}"))
-    })
 }
 
 /// The blocks of text, with a line break between them. A single one isn't copied.

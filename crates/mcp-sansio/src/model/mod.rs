@@ -55,6 +55,7 @@
 //! `Deserialize` makes the same repairs and reports none. Like [`Json`](crate::Json), the types work
 //! with `serde_json` only, and not inside `flatten`, `tag` or `untagged`.
 
+mod binary;
 mod codec;
 mod common;
 mod completion;
@@ -70,8 +71,8 @@ mod server;
 mod tasks;
 mod tools;
 
-pub use codec::FromResult;
-pub use common::{Annotations, CacheScope, Icon, IconTheme, Members, ResultType, Role};
+pub use codec::{FromResult, Members};
+pub use common::{Annotations, CacheScope, Icon, IconTheme, ResultType, Role};
 pub use completion::{
     CompleteArgument, CompleteContext, CompleteRequest, CompleteResult, Completion, Reference,
     ReferenceKind,

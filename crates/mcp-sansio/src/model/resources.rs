@@ -5,8 +5,9 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use super::binary::from_base64;
 use super::codec::{self, record};
-use super::{Annotations, CacheScope, Icon, Members, ResultType, content};
+use super::{Annotations, CacheScope, Icon, Members, ResultType};
 use crate::base::Error;
 
 record! {
@@ -96,7 +97,7 @@ impl ResourceContents {
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>, Error> {
         // Servers in languages without optional fields send the other one empty.
         match (self.text.as_deref(), self.blob.as_deref()) {
-            (None | Some(""), Some(blob)) => content::from_base64(blob).map(Cow::Owned),
+            (None | Some(""), Some(blob)) => from_base64(blob).map(Cow::Owned),
             (Some(text), _) => Ok(Cow::Borrowed(text.as_bytes())),
             (None, None) => Err(codec::invalid_reply("the resource has neither text nor a blob")),
         }

@@ -8,7 +8,7 @@ use core::ops::{Deref, DerefMut};
 
 use serde::{Serialize, Serializer};
 
-use super::codec::{Field, Flaw, Reader, open_enum, record};
+use super::codec::{Field, ReadError, Reader, open_enum, record};
 use super::{Content, Members, Role, Tool, content};
 use crate::base::Json;
 
@@ -214,7 +214,7 @@ impl PartialEq for MessageContent {
 }
 
 impl Field for MessageContent {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         if reader.peek() == Some(b'[') {
             Vec::read(reader).map(|blocks| Self { blocks, came_as_list: true })
         } else {

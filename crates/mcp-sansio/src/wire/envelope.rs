@@ -1,13 +1,11 @@
-//! Reading JSON-RPC envelopes, in every spelling that can mean only one thing.
+//! Reading JSON-RPC envelopes (JSON-RPC 2.0, sections 4 and 5), in every spelling that can mean only one thing.
 
 use alloc::string::String;
-use core::ops::Range;
 
 use bytes::Bytes;
 
 use super::flaws::Flaw;
 use super::id::RequestId;
-use super::plain;
 use crate::base::scan::Scanner;
 use crate::base::{Json, RpcError, scan};
 
@@ -20,7 +18,7 @@ pub(crate) enum Message {
 
 #[derive(Debug)]
 pub(crate) struct Response {
-    /// `None` if it is absent or `null`.
+    /// `None` if it is absent or `null`, as when the request's own could not be read (section 5).
     pub(crate) id: Option<RequestId>,
     pub(crate) outcome: Outcome,
     /// What was read leniently, if anything.
@@ -51,60 +49,80 @@ pub(crate) struct Reply {
     pub(crate) is_unusual: bool,
 }
 
-/// Emits the messages in one frame: one, a batch, or several in a row. Returns the rest of the
-/// frame, from the first thing in it that is no message.
-#[inline]
-pub(crate) fn parse(text: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message)) -> Bytes {
-    let Some(response) = plain::read(text, max_depth) else {
-        return parse_any(text, max_depth, emit);
-    };
-    emit(Message::Response(response));
-    Bytes::new()
-}
-
-pub(super) fn parse_any(text: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message)) -> Bytes {
-    let text = text.slice_ref(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text).trim_ascii());
-    if let Some(unquoted) = scan::string(&text).filter(|inner| inner.starts_with(['{', '['])) {
+/// Emits the messages in one frame: one, a batch (section 6), or several in a row. Returns the rest
+/// of the frame, from the first thing in it that is no message.
+pub(crate) fn parse(frame: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message)) -> Bytes {
+    // A parser may ignore a byte order mark (RFC 8259, section 8.1).
+    let text = frame.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(frame).trim_ascii();
+    if text.starts_with(b"\"")
+        && let Some(unquoted) = scan::string(text).filter(|inner| inner.starts_with(['{', '[']))
+    {
         let inner = Bytes::from(unquoted.into_owned());
         return parse(&inner, max_depth, &mut |message| {
             emit(repaired(message, "was wrapped in a string"))
         });
     }
-    let mut scanner = Scanner::checking(&text);
+    let mut scanner = Scanner::checking(text);
     while let Some(first) = scanner.peek() {
         let start = scanner.position();
-        let (mut found, mut stray) = (false, false);
-        let mut one = |scanner: &mut Scanner<'_>| {
-            let (message, whole) = Fields::read(&text, scanner, max_depth);
-            *(if message.is_some() { &mut found } else { &mut stray }) = true;
+        let (mut has_message, mut has_other) = (false, false);
+        let mut read = |scanner: &mut Scanner<'_>| {
+            let (message, is_whole) = read_message(frame, scanner, max_depth);
+            *(if message.is_some() { &mut has_message } else { &mut has_other }) = true;
             message.map(&mut *emit);
-            whole.then_some(())
+            is_whole.then_some(())
         };
-        let whole = if first == b'[' { scanner.array(one) } else { one(&mut scanner) }.is_some();
-        if stray || !found {
-            return text.slice(start..);
+        let is_whole =
+            if first == b'[' { scanner.array(read) } else { read(&mut scanner) }.is_some();
+        if has_other || !has_message {
+            return frame.slice_ref(&text[start..]);
         }
-        if !whole {
+        if !is_whole {
             break;
         }
     }
     Bytes::new()
 }
 
+/// Reads one value of `frame`. Also says whether its structure was whole.
+fn read_message(
+    frame: &Bytes,
+    scanner: &mut Scanner<'_>,
+    max_depth: usize,
+) -> (Option<Message>, bool) {
+    if scanner.peek() != Some(b'{') {
+        return (None, scanner.value().is_some());
+    }
+    let (start, rest, mut envelope) = (scanner.position(), scanner.ahead(), Envelope::default());
+    (scanner.deepest, scanner.is_malformed) = (0, false);
+    if envelope.scan(scanner).is_none() {
+        let end = Some(frame.trim_ascii_end());
+        return (parse_fragment(&frame.slice_ref(rest), end, Flaw::Malformed), false);
+    }
+    let flaw = if scanner.deepest - scanner.depth() > max_depth {
+        Some(Flaw::TooDeep)
+    } else if scanner.is_malformed {
+        Some(Flaw::Malformed)
+    } else {
+        Flaw::in_strings(&rest[..scanner.position() - start])
+    };
+    (envelope.to_message(frame, flaw), true)
+}
+
 /// The message of which only the start and perhaps the end can be read, if they show its kind.
 pub(crate) fn parse_fragment(start: &Bytes, end: Option<&[u8]>, flaw: Flaw) -> Option<Message> {
     let mut scanner = Scanner::new(start);
     scanner.eat(b'[');
-    let mut fields = Fields::default();
-    fields.scan(&mut scanner);
-    fields.result = None;
-    if fields.id.is_some() {
+    let mut envelope = Envelope::default();
+    envelope.scan(&mut scanner);
+    envelope.result = None;
+    if envelope.id.is_some() {
         // An id at the start has been reported with the start.
         return (end.is_none() || flaw != Flaw::TooLarge)
-            .then(|| fields.into_message(start, Some(flaw)))?;
+            .then(|| envelope.to_message(start, Some(flaw)))?;
     }
-    let id = trailing_id(end.filter(|_| fields.answers && !fields.foreign)?);
-    (id.is_some() || fields.declared).then_some(Message::Response(Response {
+    let id = trailing_id(end.filter(|_| envelope.has_outcome_key && !envelope.has_unknown_key)?);
+    (id.is_some() || envelope.has_jsonrpc_key).then_some(Message::Response(Response {
         id,
         outcome: Outcome::Flawed(flaw, None),
         repair: None,
@@ -132,145 +150,141 @@ fn repaired(mut message: Message, how: &'static str) -> Message {
     message
 }
 
-/// Passes a result. Says where it is, and whether it is [unusual](Reply::is_unusual).
-#[inline]
-pub(super) fn scan_result(scanner: &mut Scanner<'_>) -> Option<(Range<usize>, bool)> {
-    if scanner.peek()? != b'{' {
-        return Some((scanner.value()?, false));
-    }
-    let (start, mut is_unusual) = (scanner.position(), false);
-    scanner.object(|scanner, key| {
-        let value = scanner.value()?;
-        is_unusual |=
-            key == b"error" || key == b"resultType" && scanner.text(&value) != b"\"complete\"";
-        Some(())
-    })?;
-    Some((start..scanner.position(), is_unusual))
-}
-
-/// Where an envelope's members are. A member that is `null` counts as absent.
+/// The text of an envelope's members. A member that is `null` counts as absent.
 #[derive(Default)]
-struct Fields {
-    id: Option<Range<usize>>,
-    method: Option<Range<usize>>,
-    params: Option<Range<usize>>,
-    result: Option<Range<usize>>,
+struct Envelope<'a> {
+    id: Option<&'a [u8]>,
+    method: Option<&'a [u8]>,
+    params: Option<&'a [u8]>,
+    result: Option<&'a [u8]>,
+    error: Option<&'a [u8]>,
+    /// See [`Reply::is_unusual`].
     is_unusual: bool,
-    error: Option<Range<usize>>,
     /// A `result` or `error` key was met, whatever followed it.
-    answers: bool,
-    declared: bool,
-    /// A key was met that JSON-RPC doesn't have.
-    foreign: bool,
+    has_outcome_key: bool,
+    has_jsonrpc_key: bool,
+    has_unknown_key: bool,
 }
 
-impl Fields {
-    /// Reads one value. Also says whether its structure was whole.
-    fn read(text: &Bytes, scanner: &mut Scanner<'_>, max_depth: usize) -> (Option<Message>, bool) {
-        if scanner.peek() != Some(b'{') {
-            return (None, scanner.value().is_some());
-        }
-        let start = scanner.position();
-        let mut fields = Self::default();
-        (scanner.deepest, scanner.misspelt) = (0, false);
-        if fields.scan(scanner).is_none() {
-            return (parse_fragment(&text.slice(start..), Some(text), Flaw::Malformed), false);
-        }
-        let flaw = if scanner.deepest > max_depth {
-            Some(Flaw::TooDeep)
-        } else if scanner.misspelt {
-            Some(Flaw::Malformed)
-        } else {
-            Flaw::in_strings(&text[start..scanner.position()])
-        };
-        (fields.into_message(text, flaw), true)
-    }
-
-    fn scan(&mut self, scanner: &mut Scanner<'_>) -> Option<()> {
+impl<'a> Envelope<'a> {
+    #[inline]
+    fn scan(&mut self, scanner: &mut Scanner<'a>) -> Option<()> {
         scanner.object(|scanner, key| {
-            self.answers |= matches!(key, b"result" | b"error");
-            let value;
-            if key == b"result" {
-                (value, self.is_unusual) = scan_result(scanner)?;
-            } else {
-                value = scanner.value()?;
-            }
-            let value = (scanner.text(&value) != b"null").then_some(value);
             match key {
-                b"jsonrpc" => self.declared = true,
-                b"id" => self.id = value,
-                b"method" => self.method = value,
-                b"params" => self.params = value,
-                b"result" => self.result = value,
-                b"error" => self.error = value,
-                _ => self.foreign = true,
+                b"id" => self.id = member(scanner)?,
+                b"method" => self.method = member(scanner)?,
+                b"params" => self.params = member(scanner)?,
+                b"result" => {
+                    self.has_outcome_key = true;
+                    self.result = self.scan_result(scanner)?;
+                }
+                b"error" => {
+                    self.has_outcome_key = true;
+                    self.error = member(scanner)?;
+                }
+                b"jsonrpc" => (_, self.has_jsonrpc_key) = (scanner.value()?, true),
+                _ => (_, self.has_unknown_key) = (scanner.value()?, true),
             }
             Some(())
         })
     }
 
-    fn into_message(self, text: &Bytes, flaw: Option<Flaw>) -> Option<Message> {
-        // Structured logs have `id`, `error` and `method` too, but never those alone.
-        let bare = !self.foreign && (self.method.is_some() || self.answers && self.id.is_some());
-        (self.declared || bare).then_some(())?;
-        let something = |range: &Option<Range<usize>>| {
-            range.clone().filter(|at| !scan::is_nothing(&text[at.clone()]))
-        };
-        let json = |range| something(range).map_or(Json::EMPTY_OBJECT, |at| Json(text.slice(at)));
-        let (result, error) = (something(&self.result), something(&self.error));
-        let method = something(&self.method).and_then(|at| scan::string(&text[at]));
+    #[inline]
+    fn scan_result(&mut self, scanner: &mut Scanner<'a>) -> Option<Option<&'a [u8]>> {
+        self.is_unusual = false;
+        if scanner.peek()? != b'{' {
+            return member(scanner);
+        }
+        let start = scanner.position();
+        scanner.object(|scanner, key| {
+            let value = scanner.value()?;
+            self.is_unusual |=
+                key == b"error" || key == b"resultType" && scanner.text(&value) != b"\"complete\"";
+            Some(())
+        })?;
+        Some(Some(scanner.text(&(start..scanner.position()))))
+    }
+
+    /// `None` if this is some other JSON, such as a line of a structured log.
+    #[inline]
+    fn to_message(&self, frame: &Bytes, flaw: Option<Flaw>) -> Option<Message> {
+        // Logs have `id`, `error` and `method` too, but never those alone.
+        let looks_like_jsonrpc = !self.has_unknown_key
+            && (self.method.is_some() || self.has_outcome_key && self.id.is_some());
+        (self.has_jsonrpc_key || looks_like_jsonrpc).then_some(())?;
+        let id = self.id.map(|id| RequestId::read(frame, id));
 
         // Some servers echo the request's method in their response.
-        if let Some(method) = method.filter(|_| self.result.is_none() && error.is_none()) {
-            let (method, params) = (method.into_owned(), flaw.map_or(Ok(json(&self.params)), Err));
-            return Some(match self.id {
-                Some(id) => {
-                    Message::Request { id: RequestId::read(text, &text[id]), method, params }
-                }
+        if self.result.is_none()
+            && non_empty(self.error).is_none()
+            && let Some(method) = non_empty(self.method).and_then(scan::string)
+        {
+            let method = method.into_owned();
+            let params = flaw.map_or(Ok(or_empty_object(frame, self.params)), Err);
+            // A request without an id is a notification (section 4.1).
+            return Some(match id {
+                Some(id) => Message::Request { id, method, params },
                 None => Message::Notification { method, params },
             });
         }
-        let written_id = self.id.clone().map(|at| &text[at]);
-        let outcome = match (flaw, error) {
-            // A result that is `undefined` leaves no key behind, but then nothing else is there either.
-            _ if !self.answers
-                && (written_id.is_none()
-                    || self.foreign
-                    || self.method.is_some()
-                    || self.params.is_some()) =>
-            {
-                return None;
-            }
+        // A result that is `undefined` leaves no key behind, but then nothing else is there either.
+        let has_only_id =
+            || id.is_some() && !self.has_unknown_key && self.method.or(self.params).is_none();
+        (self.has_outcome_key || has_only_id()).then_some(())?;
+        let outcome = self.outcome(frame, flaw);
+        let repair = if matches!(&id, Some(id @ RequestId::Other(_)) if id.number().is_some()) {
+            Some("had its id in another type")
+        } else if matches!(outcome, Outcome::Result(_))
+            && self.result.is_none_or(|it| !it.starts_with(b"{") && scan::is_nothing(it))
+        {
+            Some("had an empty result that was not an object")
+        } else {
+            (!self.has_jsonrpc_key).then_some("had no \"jsonrpc\" member")
+        };
+        Some(Message::Response(Response { id, outcome, repair }))
+    }
+
+    /// A response may not have both a result and an error (section 5). If it does, the error counts.
+    #[inline]
+    fn outcome(&self, frame: &Bytes, flaw: Option<Flaw>) -> Outcome {
+        match (flaw, non_empty(self.error)) {
             (None | Some(Flaw::NotUtf8 | Flaw::CutSurrogate), Some(error)) => {
-                Outcome::Error(RpcError::read(text.slice(error)))
+                Outcome::Error(RpcError::read(frame.slice_ref(error)))
             }
-            (Some(flaw), _) => Outcome::Flawed(
-                flaw,
-                result.clone().filter(|_| flaw != Flaw::TooDeep).map(|at| Json(text.slice(at))),
-            ),
+            (Some(flaw), _) => {
+                let result = non_empty(self.result).filter(|_| flaw != Flaw::TooDeep);
+                Outcome::Flawed(flaw, result.map(|result| Json(frame.slice_ref(result))))
+            }
             (None, None) if self.error.is_some() && self.result.is_none() => {
                 Outcome::Error(RpcError::new(0, "the server sent an empty error"))
             }
             (None, None) => {
-                Outcome::Result(Reply { json: json(&self.result), is_unusual: self.is_unusual })
+                let json = or_empty_object(frame, self.result);
+                Outcome::Result(Reply { json, is_unusual: self.is_unusual })
             }
-        };
-        let id = written_id.map(|id| RequestId::read(text, id));
-        let repair = if matches!(&id, Some(id @ RequestId::Other(_)) if id.number().is_some()) {
-            Some("had its id in another type")
-        } else if matches!(outcome, Outcome::Result(_))
-            && self.result.is_none_or(|at| result.is_none() && text[at.start] != b'{')
-        {
-            Some("had an empty result that was not an object")
-        } else {
-            (!self.declared).then_some("had no \"jsonrpc\" member")
-        };
-        Some(Message::Response(Response { id, outcome, repair }))
+        }
     }
 }
 
+/// Passes a member's value, and gives it unless it is `null`.
+#[inline]
+fn member<'a>(scanner: &mut Scanner<'a>) -> Option<Option<&'a [u8]>> {
+    let value = scanner.value()?;
+    Some(Some(scanner.text(&value)).filter(|&value| value != b"null"))
+}
+
+#[inline]
+fn non_empty(member: Option<&[u8]>) -> Option<&[u8]> {
+    member.filter(|value| !scan::is_nothing(value))
+}
+
+#[inline]
+fn or_empty_object(frame: &Bytes, member: Option<&[u8]>) -> Json {
+    non_empty(member).map_or_else(Json::default, |value| Json(frame.slice_ref(value)))
+}
+
 impl RpcError {
-    /// Reads an error object, or a string in its place.
+    /// Reads an error object (section 5.1), or a string in its place.
     pub(crate) fn read(error: Bytes) -> Self {
         let code = scan::get(&error, &["code"]).and_then(scan::integer).unwrap_or(0);
         let written = scan::get(&error, &["message"]).unwrap_or(&error);

@@ -6,9 +6,12 @@ use crate::base::scan::{Scanner, is_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Flaw {
+    /// RFC 8259, section 8.1.
     NotUtf8,
+    /// An escape stands for half of a surrogate pair (RFC 8259, section 8.2).
     CutSurrogate,
     Malformed,
+    /// A parser may limit the nesting and the size of what it accepts (RFC 8259, section 9).
     TooDeep,
     TooLarge,
 }
@@ -17,7 +20,7 @@ impl Flaw {
     /// The flaw of one JSON value, if it has any.
     pub(crate) fn of(value: &[u8]) -> Option<Self> {
         let mut scanner = Scanner::checking(value);
-        if scanner.value().is_none() || scanner.misspelt {
+        if scanner.value().is_none() || scanner.is_malformed {
             Some(Self::Malformed)
         } else {
             Self::in_strings(value)
@@ -49,6 +52,7 @@ impl Flaw {
         }
     }
 
+    /// Checks each escape against RFC 8259, section 7.
     fn in_escapes(mut rest: &[u8]) -> Option<Self> {
         let unit = |escape: &[u8]| {
             let digits = escape.strip_prefix(b"\\u")?.get(..4)?;

@@ -20,7 +20,7 @@ pub(crate) enum Frame {
 
 /// The part of a message that has come so far.
 #[derive(Debug)]
-pub(super) struct Gather {
+pub(super) struct FrameBuffer {
     limit: usize,
     held: Held,
     /// The size of the last message that had to be joined. The next is likely to be of that order.
@@ -36,7 +36,7 @@ enum Held {
     Skipping(Bytes, Tail),
 }
 
-impl Gather {
+impl FrameBuffer {
     pub(super) fn new(limit: usize) -> Self {
         Self { limit, held: Held::Nothing, last_joined: 0 }
     }
@@ -120,12 +120,12 @@ mod tests {
 
     #[test]
     fn a_message_keeps_room_for_at_most_its_size_again_whatever_came_before() {
-        let mut gather = Gather::new(1 << 20);
+        let mut buffer = FrameBuffer::new(1 << 20);
         for pieces in [2, 1025, 600, 3, 500, 2] {
             for _ in 0..pieces {
-                assert_eq!(gather.push(Bytes::from_static(&[b'x'; 100])), None);
+                assert_eq!(buffer.push(Bytes::from_static(&[b'x'; 100])), None);
             }
-            let Frame::Whole(message) = gather.finish() else { panic!("it is within the limit") };
+            let Frame::Whole(message) = buffer.finish() else { panic!("it is within the limit") };
             assert_eq!(message.len(), pieces * 100);
             assert!(Vec::from(message).capacity() <= pieces * 200, "{pieces}");
         }

@@ -17,10 +17,11 @@ impl RequestId {
     /// Reads the JSON value `id`, which lies within `message`.
     #[inline]
     pub(crate) fn read(message: &Bytes, id: &[u8]) -> Self {
-        let is_plain =
-            matches!(id, [b'0'] | [b'1'..=b'9', ..]) && id.iter().all(u8::is_ascii_digit);
-        let number =
-            (is_plain && id.len() <= 18).then(|| scan::integer(id)?.try_into().ok()).flatten();
+        // Up to 18 digits can't overflow.
+        let is_short = matches!(id, [b'0'] | [b'1'..=b'9', ..]) && id.len() <= 18;
+        let add =
+            |sum, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + u64::from(digit - b'0'));
+        let number = is_short.then(|| id.iter().try_fold(0, add)).flatten();
         number.map_or_else(|| Self::Other(message.slice_ref(id)), Self::Number)
     }
 

@@ -2,17 +2,17 @@
 
 use bytes::{Buf, Bytes};
 
-use super::frame::{Frame, Gather};
+use super::frame::{Frame, FrameBuffer};
 
 /// Cuts a byte stream at each LF. A CR before it stays, as white space after the JSON.
 #[derive(Debug)]
 pub(crate) struct Lines {
-    line: Gather,
+    line: FrameBuffer,
 }
 
 impl Lines {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { line: Gather::new(limit) }
+        Self { line: FrameBuffer::new(limit) }
     }
 
     #[inline]

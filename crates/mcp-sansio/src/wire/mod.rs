@@ -11,7 +11,6 @@ mod http;
 mod id;
 mod lines;
 mod params;
-mod plain;
 mod sse;
 mod values;
 pub(crate) mod write;

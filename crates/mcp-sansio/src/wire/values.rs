@@ -2,18 +2,18 @@
 
 use bytes::{Buf, Bytes};
 
-use super::frame::{Frame, Gather};
+use super::frame::{Frame, FrameBuffer};
 use crate::base::scan::string_end;
 
 /// Follows brackets and strings across chunks.
 #[derive(Debug, Default)]
-struct Balance {
+struct Nesting {
     depth: usize,
     in_string: bool,
     escaped: bool,
 }
 
-impl Balance {
+impl Nesting {
     /// The position in `text` at which the outermost value closes, if it does.
     fn feed(&mut self, text: &[u8]) -> Option<usize> {
         let mut at = 0;
@@ -46,7 +46,7 @@ impl Balance {
 /// Watches a text that grows, in case its sender forgets to end it. Its time is linear in the text.
 #[derive(Debug, Default)]
 pub(crate) struct Unfinished {
-    balance: Balance,
+    nesting: Nesting,
     seen: usize,
 }
 
@@ -57,7 +57,7 @@ impl Unfinished {
             return false;
         }
         let mut unseen = &text[core::mem::replace(&mut self.seen, text.len())..];
-        while let Some(end) = self.balance.feed(unseen) {
+        while let Some(end) = self.nesting.feed(unseen) {
             unseen = &unseen[end..];
             if unseen.is_empty() {
                 return true;
@@ -70,15 +70,15 @@ impl Unfinished {
 /// Cuts a byte stream after each top-level object, array or string.
 #[derive(Debug)]
 pub(crate) struct Values {
-    value: Gather,
-    balance: Balance,
+    value: FrameBuffer,
+    nesting: Nesting,
     /// The value overflowed in the chunk that also closed it.
     closed: bool,
 }
 
 impl Values {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { value: Gather::new(limit), balance: Balance::default(), closed: false }
+        Self { value: FrameBuffer::new(limit), nesting: Nesting::default(), closed: false }
     }
 
     pub(crate) fn next(&mut self, input: &mut Bytes) -> Option<Frame> {
@@ -86,7 +86,7 @@ impl Values {
             if self.value.as_bytes().is_empty() && !self.value.is_skipping() {
                 input.advance(input.len() - input.trim_ascii_start().len());
             }
-            let end = self.balance.feed(input);
+            let end = self.nesting.feed(input);
             self.closed = end.is_some();
             if let Some(overflow) = self.value.push(input.split_to(end.unwrap_or(input.len()))) {
                 return Some(overflow);

@@ -8,12 +8,12 @@ use alloc::vec::Vec;
 
 use serde::{Serialize, Serializer};
 
-use super::{Flaw, Reader};
-use crate::base::Json;
+use super::reader::{BadItem, ReadError, Reader};
+use crate::base::{Json, scan};
 
 /// The type of a field of a record.
 pub(crate) trait Field: Default + PartialEq + Serialize {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw>;
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError>;
 
     fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.serialize(serializer)
@@ -25,18 +25,18 @@ pub(crate) trait Field: Default + PartialEq + Serialize {
 }
 
 impl Field for Json {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         reader.raw()
     }
 }
 
 impl Field for String {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         read_text(reader).map(Cow::into_owned)
     }
 }
 
-fn read_text<'a>(reader: &mut Reader<'a>) -> Result<Cow<'a, str>, Flaw> {
+fn read_text<'a>(reader: &mut Reader<'a>) -> Result<Cow<'a, str>, ReadError> {
     if !matches!(reader.peek(), Some(b'-' | b'0'..=b'9')) {
         return reader.string();
     }
@@ -48,7 +48,7 @@ fn read_text<'a>(reader: &mut Reader<'a>) -> Result<Cow<'a, str>, Flaw> {
 pub(crate) fn read_name<'a>(
     reader: &mut Reader<'a>,
     known: &[&'static str],
-) -> Result<Cow<'a, str>, Flaw> {
+) -> Result<Cow<'a, str>, ReadError> {
     let name = read_text(reader)?;
     if !known.contains(&&*name)
         && let Some(known) = known.iter().find(|known| known.eq_ignore_ascii_case(&name))
@@ -60,14 +60,14 @@ pub(crate) fn read_name<'a>(
 }
 
 /// Reads a number or a boolean, in quotes or not.
-fn read_atom<T>(
+fn read_scalar<T>(
     reader: &mut Reader<'_>,
     problem: &'static str,
     parse: fn(&str) -> Option<T>,
-) -> Result<T, Flaw> {
+) -> Result<T, ReadError> {
     let text = reader.skip()?;
     let bare = text.trim_matches('"');
-    let value = parse(bare.trim_ascii()).ok_or_else(|| reader.flaw(problem))?;
+    let value = parse(bare.trim_ascii()).ok_or_else(|| reader.error(problem))?;
     if bare.len() < text.len() {
         reader.repaired("is a string", "the value in it");
     }
@@ -75,13 +75,13 @@ fn read_atom<T>(
 }
 
 impl Field for bool {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         let is_true = reader.eat(b"true");
         if is_true || reader.eat(b"false") {
             return Ok(is_true);
         }
         let numeric = matches!(reader.peek(), Some(b'0' | b'1'));
-        let value = read_atom(reader, "is not a boolean", |text| {
+        let value = read_scalar(reader, "is not a boolean", |text| {
             let is = |word: &str, digit| text.eq_ignore_ascii_case(word) || text == digit;
             (is("true", "1") || is("false", "0")).then(|| is("true", "1"))
         })?;
@@ -93,16 +93,16 @@ impl Field for bool {
 }
 
 impl Field for u64 {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
-        read_atom(reader, "is not a count", |text| {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
+        read_scalar(reader, "is not a count", |text| {
             text.parse().ok().or_else(|| whole(text.parse().ok()?)?.try_into().ok())
         })
     }
 }
 
 impl Field for f64 {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
-        read_atom(reader, "is not a number", |text| {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
+        read_scalar(reader, "is not a number", |text| {
             text.parse().ok().filter(|number: &f64| number.is_finite())
         })
     }
@@ -121,7 +121,7 @@ fn whole(number: f64) -> Option<i64> {
 }
 
 impl<T: Field> Field for Option<T> {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         T::read(reader).map(Some)
     }
 
@@ -138,13 +138,13 @@ impl<T: Field> Field for Option<T> {
 }
 
 impl<T: Field> Field for Box<T> {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         T::read(reader).map(Box::new)
     }
 }
 
 impl<T: Field> Field for BTreeMap<String, T> {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         let mut map = Self::new();
         reader.object(|reader, key| {
             map.insert(key.into_owned(), T::read(reader)?);
@@ -155,50 +155,42 @@ impl<T: Field> Field for BTreeMap<String, T> {
 }
 
 impl<T: Field> Field for Vec<T> {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         let mut list = Self::new();
         read_list(reader, &mut |reader| {
-            list.push(reader.map_or(Ok(T::default()), T::read)?);
+            list.push(reader.map_or_else(|| Ok(T::default()), T::read)?);
             Ok(())
         })?;
         Ok(list)
     }
 }
 
-/// What becomes of an item of a list that can't be read.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum BadItem {
-    LeftOut,
-    Blank,
-    Fatal,
-}
-
 /// Reads an item into a list, or with no reader adds a blank one.
-type Push<'p, 'a> = &'p mut dyn FnMut(Option<&mut Reader<'a>>) -> Result<(), Flaw>;
+type Push<'p, 'a> = &'p mut dyn FnMut(Option<&mut Reader<'a>>) -> Result<(), ReadError>;
 
 /// Not generic, so that there is one copy of it in a binary.
-fn read_list<'a>(reader: &mut Reader<'a>, push: Push<'_, 'a>) -> Result<(), Flaw> {
+fn read_list<'a>(reader: &mut Reader<'a>, push: Push<'_, 'a>) -> Result<(), ReadError> {
     let bad_item = reader.bad_item;
     let (list, mut count) = (reader.place.1, 0_usize);
     let mut item = |reader: &mut Reader<'a>| {
         count += 1;
-        let flaw = if reader.at_null() {
-            reader.flaw("has a null item")
+        let error = if reader.at_null() {
+            reader.error("has a null item")
         } else {
             match reader.attempt(|reader| push(Some(reader))) {
-                Err(flaw) if bad_item == BadItem::LeftOut => flaw,
-                Err(flaw) if bad_item == BadItem::Blank => {
-                    reader.left_out(flaw, format_args!("what item {count} of {list} holds"));
+                Err(error) if bad_item == BadItem::LeftOut => error,
+                Err(error) if bad_item == BadItem::Blank => {
+                    reader.left_out(error, format_args!("what item {count} of {list} holds"));
                     return reader.skip().and_then(|_| push(None));
                 }
                 outcome => return outcome,
             }
         };
-        reader.left_out(flaw, format_args!("item {count} of {list}"));
+        reader.left_out(error, format_args!("item {count} of {list}"));
         reader.skip().map(drop)
     };
     if reader.peek() == Some(b'[') {
-        return reader.array(&mut item);
+        return reader.items(scan::ARRAY, &mut item);
     }
     if reader.eat(b"false") || reader.eat(br#""""#) {
         reader.repaired("is not a list", "an empty one");

@@ -11,23 +11,23 @@ macro_rules! record {
         pub struct $name {
             $($(#[$field_doc])* pub $field: $type,)*
             /// The members that are unknown, or that made no sense.
-            pub extra: $crate::model::Members,
-            pub(super) spelled: $crate::model::codec::Spelled,
+            pub extra: $crate::model::codec::Members,
+            pub(super) present: $crate::model::codec::Presence,
         }
 
         const _: () = {
             use ::core::fmt;
             use ::serde::{Deserialize, Deserializer, Serialize, Serializer};
-            use $crate::model::codec::{self, Field, Flaw, Member, Reader, Record, Writer};
+            use $crate::model::codec::{self, Field, ReadError, Member, Reader, Record, Writer};
             use $crate::{Diagnostic, Error, Json};
 
             const NAME: &str = stringify!($name);
 
             impl Record for $name {
-                fn read_record(reader: &mut Reader<'_>, has_kind: bool) -> Result<Self, Flaw> {
+                fn read_record(reader: &mut Reader<'_>, has_kind: bool) -> Result<Self, ReadError> {
                     const MEMBERS: &[Member] = &[$(Member::$need $key $(.$rule())?),*];
                     let mut it = Self::default();
-                    it.spelled = codec::read_members(
+                    it.present = codec::read_members(
                         reader, NAME, has_kind, MEMBERS, &mut [$(&mut it.$field),*], &mut it.extra,
                     )?;
                     Ok(it)
@@ -38,14 +38,14 @@ macro_rules! record {
                     kind: Option<&str>,
                     to: S,
                 ) -> Result<S::Ok, S::Error> {
-                    let mut writer = Writer::new(to.serialize_map(None)?, kind, self.spelled)?;
+                    let mut writer = Writer::new(to.serialize_map(None)?, kind, self.present)?;
                     $(writer.member(Member::$need $key, &self.$field)?;)*
                     writer.finish(&self.extra)
                 }
             }
 
             impl Field for $name {
-                fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+                fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
                     Self::read_record(reader, false)
                 }
             }
@@ -95,7 +95,7 @@ macro_rules! open_enum {
         const _: () = {
             use ::core::fmt;
             use ::serde::{Deserialize, Deserializer, Serialize, Serializer};
-            use $crate::model::codec::{self, Field, Flaw, Reader};
+            use $crate::model::codec::{self, Field, ReadError, Reader};
 
             impl $name {
                 /// The value as it is written on the wire.
@@ -117,7 +117,7 @@ macro_rules! open_enum {
             }
 
             impl Field for $name {
-                fn read(reader: &mut Reader<'_>) -> Result<Self, Flaw> {
+                fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
                     codec::read_name(reader, &[$($text),*]).map(|name| Self::from(&*name))
                 }
             }

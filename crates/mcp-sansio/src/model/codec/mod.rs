@@ -4,80 +4,16 @@
 //! both buffer the message and break raw values. Nor can a deserializer go on after a bad item. So
 //! types are read by a [`Reader`] that can step back, in one pass unless something is wrong.
 
+mod decode;
 mod field;
 mod macros;
 mod reader;
 mod record;
-mod string;
 
-use alloc::string::ToString;
-use core::fmt;
-
-use serde::{Deserialize, Deserializer, de};
-use serde_json::Value;
-
-use crate::base::{Delivery, Diagnostic, Error, ErrorKind, Json};
-
+pub use decode::FromResult;
+pub(super) use decode::{decode, deserialize, invalid_reply, raw};
 pub(super) use field::{Field, read_name};
 pub(super) use macros::{open_enum, record};
-pub(super) use reader::{Flaw, Reader};
-pub(super) use record::{Member, Record, Spelled, Writer, read_members};
-
-/// A type that a call's result, or the parameters of a question or notification, decode into.
-pub trait FromResult: Sized {
-    /// Decodes `result`, and tells `report` of whatever was skipped or repaired.
-    ///
-    /// # Errors
-    /// [`ErrorKind::InvalidReply`] if it can't mean a value of this type.
-    fn from_result(result: &Json, report: &mut dyn FnMut(Diagnostic)) -> Result<Self, Error>;
-}
-
-impl FromResult for Json {
-    fn from_result(result: &Json, _: &mut dyn FnMut(Diagnostic)) -> Result<Self, Error> {
-        Ok(result.clone())
-    }
-}
-
-impl FromResult for Value {
-    fn from_result(result: &Json, _: &mut dyn FnMut(Diagnostic)) -> Result<Self, Error> {
-        result.decode()
-    }
-}
-
-/// An acknowledgement, which any result is.
-impl FromResult for () {
-    fn from_result(result: &Json, report: &mut dyn FnMut(Diagnostic)) -> Result<Self, Error> {
-        if !result.as_bytes().trim_ascii_start().starts_with(b"{") {
-            report(Diagnostic::new("a result is not an object: read as an acknowledgement"));
-        }
-        Ok(())
-    }
-}
-
-/// Reads the whole of `json` as the type called `name`.
-pub(super) fn decode<T: Field>(
-    name: &'static str,
-    json: &Json,
-    report: &mut dyn FnMut(Diagnostic),
-) -> Result<T, Error> {
-    let value = Reader::new(name, json, report).and_then(|mut reader| T::read(&mut reader));
-    value.map_err(|flaw| invalid_reply(format_args!("the server's reply can't be used: {flaw}")))
-}
-
-pub(super) fn deserialize<'de, T: Field, D: Deserializer<'de>>(
-    name: &'static str,
-    deserializer: D,
-) -> Result<T, D::Error> {
-    let (json, ignore) = (Json::deserialize(deserializer)?, &mut drop);
-    let value = Reader::new(name, &json, ignore).and_then(|mut reader| T::read(&mut reader));
-    value.map_err(de::Error::custom)
-}
-
-pub(super) fn invalid_reply(message: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::InvalidReply, message.to_string()).with_delivery(Delivery::Answered)
-}
-
-/// Unlike [`Json::encode`], this can't fail.
-pub(super) fn raw(value: &Value) -> Json {
-    Json(value.to_string().into())
-}
+pub(super) use reader::{ReadError, Reader};
+pub use record::Members;
+pub(super) use record::{Member, Presence, Record, Writer, read_members};

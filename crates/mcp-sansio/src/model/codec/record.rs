@@ -1,19 +1,23 @@
 //! Reading and writing an object with known members. One table-driven routine serves every type.
 
+use alloc::collections::BTreeMap;
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use bytes::Bytes;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::field::BadItem;
-use super::{Field, Flaw, Reader};
+use super::field::Field;
+use super::reader::{BadItem, ReadError, Reader};
 use crate::base::{Json, scan};
-use crate::model::Members;
+
+/// The members of a JSON object, with their values left raw.
+pub type Members = BTreeMap<String, Json>;
 
 /// A struct that [`record!`](super::record!) wrote. A `kind` is the `type` of a content block.
 pub(crate) trait Record: Sized {
-    fn read_record(reader: &mut Reader<'_>, has_kind: bool) -> Result<Self, Flaw>;
+    fn read_record(reader: &mut Reader<'_>, has_kind: bool) -> Result<Self, ReadError>;
 
     fn write_record<S: Serializer>(&self, kind: Option<&str>, to: S) -> Result<S::Ok, S::Error>;
 }
@@ -86,7 +90,7 @@ impl Member {
         reader: &mut Reader<'_>,
         slot: &mut dyn Slot,
         extra: &mut Members,
-    ) -> Result<bool, Flaw> {
+    ) -> Result<bool, ReadError> {
         if reader.eat(b"null") {
             return Ok(false);
         }
@@ -100,13 +104,13 @@ impl Member {
             slot.fill(reader)
         });
         match (outcome, self.need) {
-            (Err(flaw), Need::Defaulted(_) | Need::Optional) => {
+            (Err(error), Need::Defaulted(_) | Need::Optional) => {
                 let value = reader.raw()?;
                 if self.bad_item == BadItem::Fatal && !scan::is_nothing(value.as_bytes()) {
-                    return Err(flaw);
+                    return Err(error);
                 }
                 extra.insert(self.key.into(), value);
-                reader.report(flaw, format_args!("kept {} among the unknown members", self.key));
+                reader.report(error, format_args!("kept {} among the unknown members", self.key));
                 Ok(false)
             }
             (outcome, _) => outcome.map(|()| true),
@@ -120,13 +124,13 @@ impl Member {
         slot: &mut dyn Slot,
         has: &dyn Fn(&str) -> bool,
         extra: &Members,
-    ) -> Result<(), Flaw> {
+    ) -> Result<(), ReadError> {
         let default = match self.need {
             Need::Optional => return Ok(()),
             Need::Defaulted(default) => default,
             Need::Payload(empty) if has(self.key) || extra.is_empty() => empty,
             Need::Outcome(unless) if has(self.key) || unless.iter().any(|key| has(key)) => "[]",
-            _ => return Err(reader.flaw("is missing")),
+            _ => return Err(reader.error("is missing")),
         };
         reader.repaired("is missing", default);
         fill_from(slot, default)
@@ -135,31 +139,31 @@ impl Member {
 
 /// A field of any type, to be read into.
 pub(crate) trait Slot {
-    fn fill(&mut self, reader: &mut Reader<'_>) -> Result<(), Flaw>;
+    fn fill(&mut self, reader: &mut Reader<'_>) -> Result<(), ReadError>;
 }
 
 impl<T: Field> Slot for T {
-    fn fill(&mut self, reader: &mut Reader<'_>) -> Result<(), Flaw> {
+    fn fill(&mut self, reader: &mut Reader<'_>) -> Result<(), ReadError> {
         T::read(reader).map(|value| *self = value)
     }
 }
 
-fn fill_from(slot: &mut dyn Slot, json: &'static str) -> Result<(), Flaw> {
+fn fill_from(slot: &mut dyn Slot, json: &'static str) -> Result<(), ReadError> {
     slot.fill(&mut Reader::new("", &Json(Bytes::from_static(json.as_bytes())), &mut drop)?)
 }
 
 /// Which members an object had, a bit each, so that `"isError": false` is written back and an absent
 /// one is not. It is no part of the value: all compare equal.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Spelled(u32);
+pub(crate) struct Presence(u32);
 
-impl Spelled {
+impl Presence {
     fn has(self, index: usize) -> bool {
         self.0 & (1 << index) != 0
     }
 }
 
-impl PartialEq for Spelled {
+impl PartialEq for Presence {
     fn eq(&self, _: &Self) -> bool {
         true
     }
@@ -173,13 +177,13 @@ pub(crate) fn read_members(
     members: &[Member],
     slots: &mut [&mut dyn Slot],
     extra: &mut Members,
-) -> Result<Spelled, Flaw> {
-    let (outside, mut spelled, mut keys) = (reader.place, Spelled::default(), Spelled::default());
+) -> Result<Presence, ReadError> {
+    let (outside, mut present, mut keys) = (reader.place, Presence::default(), Presence::default());
     reader.object(|reader, key| {
         if let Some(index) = members.iter().position(|member| member.key == key) {
             reader.place = (name, members[index].key);
             keys.0 |= 1 << index;
-            spelled.0 |= u32::from(members[index].read(reader, slots[index], extra)?) << index;
+            present.0 |= u32::from(members[index].read(reader, slots[index], extra)?) << index;
             reader.place = outside;
         } else if has_kind && key == "type" {
             reader.skip()?;
@@ -191,35 +195,35 @@ pub(crate) fn read_members(
     let has =
         |key: &str| members.iter().position(|it| it.key == key).is_some_and(|at| keys.has(at));
     for (index, member) in members.iter().enumerate() {
-        if member.need != Need::Optional && !spelled.has(index) {
+        if member.need != Need::Optional && !present.has(index) {
             reader.place = (name, member.key);
             member.read_absent(reader, slots[index], &has, extra)?;
         }
     }
     reader.place = outside;
-    Ok(spelled)
+    Ok(present)
 }
 
 /// Writes an object: its members in the order of their declaration, and then the unknown ones.
 pub(crate) struct Writer<M> {
     map: M,
-    spelled: Spelled,
+    present: Presence,
     index: usize,
     written: Vec<&'static str>,
 }
 
 impl<M: SerializeMap> Writer<M> {
-    pub(crate) fn new(mut map: M, kind: Option<&str>, spelled: Spelled) -> Result<Self, M::Error> {
+    pub(crate) fn new(mut map: M, kind: Option<&str>, present: Presence) -> Result<Self, M::Error> {
         let mut written = Vec::new();
         if let Some(kind) = kind {
             map.serialize_entry("type", kind)?;
             written.push("type");
         }
-        Ok(Self { map, spelled, index: 0, written })
+        Ok(Self { map, present, index: 0, written })
     }
 
     pub(crate) fn member<T: Field>(&mut self, member: Member, value: &T) -> Result<(), M::Error> {
-        let expected = member.need != Need::Optional || self.spelled.has(self.index);
+        let expected = member.need != Need::Optional || self.present.has(self.index);
         self.index += 1;
         if value.is_none() || (!expected && *value == T::default()) {
             return Ok(());

@@ -1,4 +1,4 @@
-//! Server-sent events, by the rules of the WHATWG HTML standard.
+//! Server-sent events, by the rules of the WHATWG HTML standard (sections 9.2.5 and 9.2.6).
 
 mod whole;
 
@@ -10,7 +10,7 @@ use core::time::Duration;
 
 use bytes::{Buf, Bytes};
 
-use super::frame::{Frame, Gather};
+use super::frame::{Frame, FrameBuffer};
 use crate::base::Error;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -39,9 +39,9 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 pub struct SseDecoder {
     limit: usize,
     position: Position,
-    /// The last line ended in CR, so an LF that comes next belongs to it.
+    /// The last line ended in CR, so an LF that comes next belongs to it (section 9.2.5).
     after_cr: bool,
-    data: Gather,
+    data: FrameBuffer,
     has_data: bool,
     /// The value of the line being read, unless that is data.
     value: Vec<u8>,
@@ -61,7 +61,7 @@ enum Position {
     Start(usize),
     /// In a field's name. None that matters is longer than five bytes.
     Name([u8; 5], usize),
-    /// Right after the colon, where one space is dropped.
+    /// Right after the colon, where one space is dropped (section 9.2.6).
     Colon(Field),
     Value(Field),
 }
@@ -90,7 +90,7 @@ impl Field {
 }
 
 /// Why reading pauses. It is small enough to be returned in registers, which an item is not.
-enum Stop {
+enum Pause {
     BlankLine,
     Overflow(Box<Frame>),
 }
@@ -125,7 +125,7 @@ impl SseDecoder {
             limit,
             position: Position::Start(0),
             after_cr: false,
-            data: Gather::new(limit),
+            data: FrameBuffer::new(limit),
             has_data: false,
             value: Vec::new(),
             name: Bytes::new(),
@@ -176,16 +176,16 @@ impl SseDecoder {
                 input.advance(1);
                 continue;
             }
-            if let item @ Some(_) = self.take_whole(input) {
+            if let item @ Some(_) = self.take_whole_event(input) {
                 return item;
             }
             match self.step(input) {
-                Some(Stop::BlankLine) => {
+                Some(Pause::BlankLine) => {
                     if let item @ Some(_) = self.dispatch() {
                         return item;
                     }
                 }
-                Some(Stop::Overflow(start)) => return Some(SseItem(self.name.clone(), *start)),
+                Some(Pause::Overflow(start)) => return Some(SseItem(self.name.clone(), *start)),
                 None => {}
             }
         }
@@ -200,7 +200,8 @@ impl SseDecoder {
         matches!(self.position, Position::Name(_, 0))
     }
 
-    /// Closes the pending event as a blank line would.
+    /// Closes the pending event as a blank line would. One without data is not passed on, but its
+    /// id counts (section 9.2.6).
     pub(crate) fn dispatch(&mut self) -> Option<SseItem> {
         let (name, data) = (self.end_event(), self.data.finish());
         let has_data = mem::take(&mut self.has_data);
@@ -216,7 +217,8 @@ impl SseDecoder {
         mem::take(&mut self.name)
     }
 
-    fn read_start(&mut self, seen: usize, input: &mut Bytes) -> Option<Stop> {
+    /// One byte order mark may lead the stream (section 9.2.5).
+    fn read_start(&mut self, seen: usize, input: &mut Bytes) -> Option<Pause> {
         let matches = input[0] == BYTE_ORDER_MARK[seen];
         input.advance(usize::from(matches));
         self.position = match (matches, seen) {
@@ -228,7 +230,7 @@ impl SseDecoder {
     }
 
     #[inline(always)]
-    fn take_whole(&mut self, input: &mut Bytes) -> Option<SseItem> {
+    fn take_whole_event(&mut self, input: &mut Bytes) -> Option<SseItem> {
         let is_fresh = self.is_between_lines() && !self.has_data && !self.data.is_skipping();
         is_fresh.then_some(())?;
         let event = whole::read(input).filter(|event| event.length <= self.limit)?;
@@ -244,12 +246,12 @@ impl SseDecoder {
     }
 
     /// Goes on by a field's name, its value or a blank line.
-    fn step(&mut self, input: &mut Bytes) -> Option<Stop> {
+    fn step(&mut self, input: &mut Bytes) -> Option<Pause> {
         match (self.position, input[0]) {
             (Position::Start(seen), _) => self.read_start(seen, input),
             (Position::Name(_, 0), b'\r' | b'\n') => {
                 self.pass_line_end(input);
-                Some(Stop::BlankLine)
+                Some(Pause::BlankLine)
             }
             (Position::Name(name, length), _) => self.read_name(name, length, input),
             (Position::Colon(field), byte) => self.read_field(field, (byte == b' ').into(), input),
@@ -257,7 +259,7 @@ impl SseDecoder {
         }
     }
 
-    fn read_name(&mut self, mut name: [u8; 5], known: usize, input: &mut Bytes) -> Option<Stop> {
+    fn read_name(&mut self, mut name: [u8; 5], known: usize, input: &mut Bytes) -> Option<Pause> {
         for (read, &byte) in input.iter().enumerate() {
             let length = known + read;
             match byte {
@@ -287,7 +289,7 @@ impl SseDecoder {
     }
 
     /// Reads on in a field's value, after a `prefix` of that many bytes.
-    fn read_field(&mut self, field: Field, prefix: usize, input: &mut Bytes) -> Option<Stop> {
+    fn read_field(&mut self, field: Field, prefix: usize, input: &mut Bytes) -> Option<Pause> {
         input.advance(prefix);
         let end = memchr::memchr2(b'\r', b'\n', input);
         let length = end.unwrap_or(input.len());
@@ -314,13 +316,13 @@ impl SseDecoder {
 
     /// A field that is too large costs its event.
     #[cold]
-    fn give_up_field(&mut self) -> Option<Stop> {
+    fn give_up_field(&mut self) -> Option<Pause> {
         (self.value, self.position) = (Vec::new(), Position::Value(Field::Ignored));
-        (!self.data.is_skipping()).then(|| Stop::Overflow(self.data.overflow(&[]).into()))
+        (!self.data.is_skipping()).then(|| Pause::Overflow(self.data.overflow(&[]).into()))
     }
 
-    fn push_data(&mut self, piece: Bytes) -> Option<Stop> {
-        self.data.push(piece).map(|overflow| Stop::Overflow(overflow.into()))
+    fn push_data(&mut self, piece: Bytes) -> Option<Pause> {
+        self.data.push(piece).map(|overflow| Pause::Overflow(overflow.into()))
     }
 
     fn pass_line_end(&mut self, input: &mut Bytes) {
@@ -341,6 +343,7 @@ impl SseDecoder {
         }
     }
 
+    /// An id with a NUL in it is ignored, as is a `retry` that isn't all digits (section 9.2.6).
     #[inline(always)]
     fn set(&mut self, field: Field, value: &[u8]) {
         match field {

@@ -1,22 +1,35 @@
-//! JSON strings to text.
+//! The text that a JSON string stands for (RFC 8259, section 7).
 //!
 //! `serde_json` copies a string with escapes twice, and refuses half of a surrogate pair, which is
-//! what a JavaScript server sends when it shortens a text in the middle of an emoji.
+//! what a JavaScript server sends when it shortens a text in the middle of an emoji (section 8.2).
 
+use alloc::borrow::Cow;
 use alloc::string::String;
 
-use crate::base::search::find_either;
+use super::search::find_either;
 
-#[inline]
-fn find_special(bytes: &[u8]) -> Option<usize> {
-    find_either(b'"', b'\\', bytes)
+pub(crate) struct Decoded<'a> {
+    pub(crate) text: Cow<'a, str>,
+    /// The bytes that the string takes up, with its quotes.
+    pub(crate) length: usize,
+    /// Half of a surrogate pair was replaced by U+FFFD.
+    pub(crate) had_lone_surrogate: bool,
 }
 
-/// From the start of a string's content, all of it, unless it has an escape.
-#[inline]
-pub(super) fn plain(inside: &str) -> Option<&str> {
-    let end = find_special(inside.as_bytes())?;
-    (inside.as_bytes()[end] == b'"').then(|| &inside[..end])
+/// The string that `json` starts with. It is copied only if it has an escape.
+#[inline(always)]
+pub(crate) fn decode(json: &str) -> Option<Decoded<'_>> {
+    let inside = json.strip_prefix('"')?;
+    let end = find_quote_or_escape(inside)?;
+    if inside.as_bytes()[end] != b'"' {
+        return unescape(inside);
+    }
+    Some(Decoded { text: inside[..end].into(), length: end + 2, had_lone_surrogate: false })
+}
+
+#[inline(always)]
+fn find_quote_or_escape(text: &str) -> Option<usize> {
+    find_either(b'"', b'\\', text.as_bytes())
 }
 
 /// Past this size a text grows in strides, so that it seldom moves again. Room for the whole rest of
@@ -24,12 +37,11 @@ pub(super) fn plain(inside: &str) -> Option<&str> {
 const LONG: usize = 16 << 10;
 const STRIDE: usize = 32;
 
-/// From the start of a string's content: the text that it stands for, how many bytes it takes up
-/// with its closing quote, and whether half of a pair was replaced in it.
-pub(super) fn unescape(inside: &str) -> Option<(String, usize, bool)> {
-    let (mut text, mut rest, mut cut) = (String::with_capacity(64), inside, false);
+#[inline(never)]
+fn unescape(inside: &str) -> Option<Decoded<'_>> {
+    let (mut text, mut rest, mut had_lone_surrogate) = (String::with_capacity(64), inside, false);
     loop {
-        let (plain, special) = rest.split_at(find_special(rest.as_bytes())?);
+        let (plain, special) = rest.split_at(find_quote_or_escape(rest)?);
         let needed = text.len() + plain.len();
         if needed > LONG && needed + char::MAX.len_utf8() > text.capacity() {
             text.reserve_exact(rest.len().min(needed.saturating_mul(STRIDE)));
@@ -37,11 +49,12 @@ pub(super) fn unescape(inside: &str) -> Option<(String, usize, bool)> {
         text.push_str(plain);
         if special.starts_with('"') {
             text.shrink_to_fit();
-            return Some((text, inside.len() - special.len() + 1, cut));
+            let length = inside.len() - special.len() + 2;
+            return Some(Decoded { text: text.into(), length, had_lone_surrogate });
         }
         let (character, length) = escape(special)?;
         text.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
-        cut |= character.is_none();
+        had_lone_surrogate |= character.is_none();
         rest = &special[length..];
     }
 }
