@@ -66,7 +66,7 @@ pub(crate) fn start_thread(shared: &Arc<Shared>, hub: &mut Hub, now: Instant) {
     });
     match started {
         Ok(thread) => (hub.driver.place, hub.driver.thread) = (Place::OwnThread, Some(thread)),
-        Err(cause) => hub.lose_driver(now, [], &cannot_start(cause)),
+        Err(cause) => hub.lose_driver(now, &cannot_start(cause)),
     }
 }
 
@@ -97,11 +97,11 @@ impl Driver {
     }
 
     fn abort(&mut self, cause: &Error) {
-        let Some(Work { channels, open, .. }) = self.work.take() else { return };
+        let Some(Work { channels, .. }) = self.work.take() else { return };
         // The server is gone before anyone is told. They are told even if the I/O panics again.
         let _ = catch_unwind(AssertUnwindSafe(|| drop(channels)));
         self.shared.questions.withdraw_all();
-        self.shared.lock().lose_driver(self.shared.now(), open, cause);
+        self.shared.lock().lose_driver(self.shared.now(), cause);
     }
 }
 

@@ -96,5 +96,6 @@ pub use wire::{HttpRequest, SseDecoder, SseEvent, Url};
 #[doc(hidden)]
 pub mod shared {
     pub use crate::base::{excerpt, is_control};
+    pub use crate::secrets::names_credential;
     pub use crate::wire::{CookieJar, Trouble, USER_AGENT};
 }

@@ -9,9 +9,7 @@ mod wakers;
 
 use std::task::Waker;
 
-use mcp_sansio::{
-    Action, CallId, Change, Channel, Delivery, Error, Event, Input, Instant, Json, Session,
-};
+use mcp_sansio::{CallId, Change, Delivery, Error, Event, Instant, Json, Session};
 
 pub(crate) use backlog::Backlog;
 use feeds::Feeds;
@@ -173,34 +171,17 @@ impl Hub {
         }
     }
 
-    /// Carries on without a driver: fails the calls under way, and any I/O that the session asks
-    /// for meanwhile. The next call starts a new driver.
-    pub(crate) fn lose_driver(
-        &mut self,
-        now: Instant,
-        open: impl IntoIterator<Item = Channel>,
-        cause: &Error,
-    ) {
+    /// Carries on without a driver, and so without its channels. The next call starts a new one.
+    pub(crate) fn lose_driver(&mut self, now: Instant, cause: &Error) {
         self.part_with_driver();
         self.driver.jobs.clear();
-        let login = self.driver.login.take();
+        self.driver.login = None;
         self.subscribers.broadcast(&Change::Interrupted(cause.clone()), &mut self.due);
+        // These include subscriptions that are still being set up, which the session would keep.
         for call in self.slots.unfinished() {
             self.fail(now, call, cause);
         }
-        if let Some(login) = login {
-            self.session.authorize(now, login, Err(cause.clone()));
-        }
-        for channel in open {
-            self.session.handle_input(now, Input::failed(channel, cause));
-            self.session.handle_input(now, Input::stderr_ended(channel));
-            self.session.handle_input(now, Input::exited(channel, "killed"));
-        }
-        while let Some(action) = self.session.poll_action() {
-            if let Action::Open(channel) | Action::Http(channel, _) = action {
-                self.session.handle_input(now, Input::not_sent(channel, cause));
-            }
-        }
+        self.session.abort(now, cause.clone());
         self.route_events();
         self.closes.iter_mut().for_each(|(_, completed)| *completed = true);
         self.report_closed();

@@ -6,8 +6,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use mcp_sansio::Secrets;
+use mcp_sansio::shared::names_credential;
 
 use super::{Route, Server, invalid};
+
+/// How long a value has to be to count as a key when no name says that it is one.
+const SHORTEST_UNNAMED_KEY: usize = 12;
 
 #[derive(Clone, Default)]
 pub(crate) struct Launch {
@@ -29,30 +33,31 @@ impl Launch {
         let given = texts.map(|text| text.to_string_lossy()).collect::<Vec<_>>().join("\0");
         let inherited = env::vars_os()
             .filter(|(_, value)| self.inherit_env || given.contains(&*value.to_string_lossy()));
+        // Most of what a desktop sets is short, such as a user's name, and no key.
+        let may_be_key = |(name, value): &(OsString, OsString)| {
+            names_credential(&name.to_string_lossy()) || value.len() >= SHORTEST_UNNAMED_KEY
+        };
         let mut secrets = Secrets::new();
-        for (name, value) in inherited {
-            // A desktop sets `XDG_SESSION_CLASS=user` and Git `GIT_AUTHOR_NAME`, and neither is a key.
-            let name = name.to_string_lossy().replace("SESSION", "").replace("AUTHOR_", "");
-            secrets = secrets.variable(&name, &value.to_string_lossy());
-        }
-        for (name, value) in &self.env {
+        for (name, value) in inherited.filter(may_be_key).chain(self.env.iter().cloned()) {
             secrets = secrets.variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
         let mut option = String::new();
         for arg in self.args.iter().map(|arg| arg.to_string_lossy()) {
             let named = arg.split_once('=').filter(|(name, _)| !name.contains('/'));
-            let (name, value) = named.unwrap_or((&option, &arg));
             // A word that is neither an option's value nor a URL is a package, a script or a folder.
-            if !value.starts_with('-')
-                && (name.starts_with("--") || named.is_some() || value.contains("://"))
+            // So is what follows a short option, unless it is long and has none of their marks.
+            let is_unmarked = arg.len() >= SHORTEST_UNNAMED_KEY && !arg.contains(['/', '@', '.']);
+            let is_value = option.starts_with("--") || !option.is_empty() && is_unmarked;
+            if is_value && (!arg.starts_with('-') || is_unmarked && !arg.starts_with("--"))
+                || arg.contains("://")
             {
+                secrets = secrets.variable(&option, &arg);
+            }
+            if let Some((name, value)) = named {
                 secrets = secrets.variable(name, value);
             }
-            option = if arg.starts_with("--") && !arg.contains('=') {
-                arg.into()
-            } else {
-                String::new()
-            };
+            option =
+                if arg.starts_with('-') && named.is_none() { arg.into() } else { String::new() };
         }
         secrets
     }

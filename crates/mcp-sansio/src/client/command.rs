@@ -15,6 +15,7 @@ pub(crate) enum Command {
     Authorize(QuestionId, Result<Credential, Error>),
     ForgetCredential,
     Close,
+    Abort(Error),
     Input(Input),
     Timeout,
 }

@@ -78,6 +78,8 @@ impl Kind {
 pub(crate) enum Waiters {
     None,
     Call(CallId),
+    /// The reply is to a `ping` on this call's stream, which may only be keeping it open.
+    Pinged(CallId),
     /// On a stream that calls share, any that was in flight: those sent up to this message.
     UpTo(MessageId),
 }

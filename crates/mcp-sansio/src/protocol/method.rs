@@ -77,7 +77,7 @@ pub(crate) fn traits(method: &str) -> Traits {
         LIST_RESOURCES => lists("resources", "uri"),
         LIST_TEMPLATES => lists("resourceTemplates", "uriTemplate"),
         LIST_TASKS => lists("tasks", "taskId"),
-        GET_TASK => Traits { name_key: Some("taskId"), ..READS },
+        GET_TASK => Traits { name_key: Some("taskId"), payload: Some(&["status"]), ..READS },
         CANCEL_TASK | UPDATE_TASK => Traits { name_key: Some("taskId"), ..QUICK },
         SET_LOG_LEVEL | SUBSCRIBE | UNSUBSCRIBE => Traits { payload: Some(&[]), ..QUICK },
         LISTEN => QUICK,

@@ -83,8 +83,9 @@ impl Page {
         let mut again = scanner.clone();
         self.read_item(scanner)?;
         let lone = self.items.pop()?;
+        // Go writes an empty list as `null`, and PHP as `{}`. But `false` is how a PHP function fails.
         if scan::is_nothing(scanner.text(&lone.text)) {
-            return Some(());
+            return (scanner.text(&lone.text) != b"false").then_some(());
         }
         // A lone item, or an object keyed by position, as PHP writes a filtered array.
         self.is_repaired = true;

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use core::ops::Range;
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD_NO_PAD, STANDARD_PAD_INDIFFERENT};
+use base64::engine::general_purpose::{STANDARD_NO_PAD, STANDARD_PAD_INDIFFERENT, URL_SAFE_NO_PAD};
 use memchr::memmem;
 
 /// A secret that is shorter than this counts only where it is a whole word.
@@ -27,7 +27,11 @@ impl Pattern {
 
     /// Adds the forms of `key` that undoing escapes doesn't lead to.
     pub(super) fn add_forms(key: &str, all: &mut Vec<Self>) {
+        let first = all.len();
         let mut add = |bytes: &[u8]| {
+            if all[first..].iter().any(|known| known.bytes == bytes) {
+                return;
+            }
             let whole_word = bytes.len() < DISTINCTIVE
                 || bytes.iter().all(u8::is_ascii_lowercase) && bytes.len() < 2 * DISTINCTIVE;
             let plain = unescape(bytes);
@@ -41,6 +45,12 @@ impl Pattern {
         for skipped in (0..3).filter(|_| key.len() >= DISTINCTIVE) {
             let groups = key.as_bytes()[skipped..].as_chunks::<3>().0.as_flattened();
             add(STANDARD_NO_PAD.encode(groups).as_bytes());
+            add(URL_SAFE_NO_PAD.encode(groups).as_bytes());
+        }
+        if key.len() >= DISTINCTIVE {
+            add(key.to_ascii_lowercase().as_bytes());
+            let digits = key.bytes().flat_map(|byte| [byte >> 4, byte & 15]);
+            add(&digits.map(|digit| b"0123456789abcdef"[usize::from(digit)]).collect::<Vec<_>>());
         }
         // `Basic` credentials are a name and a password in Base64 (RFC 7617, section 2).
         let decoded =
@@ -80,13 +90,21 @@ fn search(patterns: &[Pattern], text: &[u8]) -> Vec<Range<usize>> {
         let places = memmem::find_iter(text, &pattern.bytes).map(|at| at..at + pattern.len());
         echoes.extend(places.filter(|echo| {
             !pattern.whole_word
-                || !is_in_word(echo.start.checked_sub(1)) && !is_in_word(Some(echo.end))
+                || (!is_in_word(echo.start.checked_sub(1)) || ends_in_colour(&text[..echo.start]))
+                    && !is_in_word(Some(echo.end))
         }));
         if echoes.len() > text.len() {
             echoes = merged(echoes);
         }
     }
     merged(echoes)
+}
+
+/// Such as `[1;31m`, with which a log sets a value off (ECMA-48, section 8.3.117).
+fn ends_in_colour(text: &[u8]) -> bool {
+    let mut parameters = text.iter().rev().skip(1).take(24);
+    text.ends_with(b"m")
+        && parameters.find(|byte| !byte.is_ascii_digit() && **byte != b';') == Some(&b'[')
 }
 
 fn merged(mut echoes: Vec<Range<usize>>) -> Vec<Range<usize>> {

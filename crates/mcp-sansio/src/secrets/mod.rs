@@ -19,6 +19,7 @@ use crate::base::scan::Scanner;
 use crate::base::{Json, scan};
 
 pub(crate) use keys::Source;
+pub use keys::names_credential;
 pub use stream::HiddenStream;
 
 const HIDDEN: &str = "[secret]";
@@ -151,7 +152,8 @@ impl Secrets {
 pub(crate) fn mask_byte(byte: u8) -> u8 {
     match byte {
         b'0'..=b'9' => b'1',
-        ..=b' ' | b'&' | b'=' | b';' | b'"' | b'\\' => byte,
+        // What gives a query, a cookie, JSON or a number its structure.
+        _ if byte <= b' ' || b"&=;\"\\{}[],:.-".contains(&byte) => byte,
         _ => b'x',
     }
 }

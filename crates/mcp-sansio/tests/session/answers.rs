@@ -140,3 +140,16 @@ fn two_calls_whose_questions_share_an_id_are_both_asked() {
     let asked: Vec<_> = world.questions().iter().map(Question::call).collect();
     assert_eq!(asked, calls.map(|(call, _)| Some(call)));
 }
+
+#[test]
+fn a_lost_answer_to_a_ping_fails_its_call_unless_the_server_takes_no_responses() {
+    for (status, goes_on) in [(400, true), (405, true), (401, false)] {
+        let mut world = World::legacy(http());
+        let (call, post) = world.call_out();
+        world.head(&post, 200, &[SSE]);
+        world.say(&post, request("alive", "ping", json!({})));
+        let reply = world.expect("response");
+        world.respond(&reply, status, &[], "");
+        assert_eq!(world.is_pending(call), goes_on, "{status}");
+    }
+}

@@ -53,6 +53,8 @@ fn a_page_that_is_no_list_fails_the_listing() {
         (json!({"tools": "backend timed out"}), ErrorKind::InvalidReply, "page 2 of the listing"),
         (json!({"tools": {"detail": "down"}}), ErrorKind::InvalidReply, "down"),
         (json!({"message": "down"}), ErrorKind::InvalidReply, "down"),
+        (json!({"tools": false}), ErrorKind::InvalidReply, "not a list of tools"),
+        (json!({"tools": [], "error": "down"}), ErrorKind::Rpc, "down"),
         (Value::Null, ErrorKind::InvalidReply, "not a list of tools"),
         (json!({"error": {"code": 7, "message": "down"}}), ErrorKind::Rpc, "down"),
         (
@@ -131,4 +133,36 @@ fn an_item_that_cannot_be_decoded_does_not_cost_the_list() {
     );
     assert_eq!(world.ok(call), json!({"tools": [{"name": "a"}]}));
     assert!(world.noted("left \"cut\" out"));
+}
+
+#[test]
+fn definitions_are_kept_until_they_expire_or_may_have_changed() {
+    let changed = || notification("notifications/tools/list_changed", json!({}));
+    let list = |world: &mut World, is_overtaken| {
+        world.start(Request::list_tools());
+        let sent = world.expect("tools/list");
+        if is_overtaken {
+            world.say(&sent, changed());
+        }
+        world.answer(&sent, json!({"tools": [{"name": "a", "title": "A"}], "ttlMs": 5000}));
+        sent
+    };
+    let kept = |world: &World| world.session.tool(world.now, "a").map(|tool| tool.to_string());
+
+    let mut world = World::modern(Config::stdio());
+    list(&mut world, false);
+    assert_eq!(kept(&world), None, "only for a host that asks");
+
+    let mut world = World::modern(Config::stdio().keep_tools(true));
+    let sent = list(&mut world, false);
+    assert_eq!(kept(&world).unwrap(), r#"{"name":"a","title":"A"}"#);
+    world.say(&sent, changed());
+    assert_eq!(kept(&world), None);
+    list(&mut world, true);
+    assert_eq!(kept(&world), None);
+    list(&mut world, false);
+    world.wait(ms(4999));
+    assert!(kept(&world).is_some());
+    world.wait(ms(1));
+    assert_eq!(kept(&world), None);
 }

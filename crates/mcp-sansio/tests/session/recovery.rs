@@ -273,3 +273,26 @@ fn a_handshake_that_is_slower_than_the_calls_gets_to_finish_the_second_time() {
     world.serve("server/discover", discovered());
     world.works();
 }
+
+#[test]
+fn an_abort_fails_every_call_truthfully_and_leaves_nothing_to_do() {
+    for config in [Config::stdio(), http()] {
+        let mut world = World::legacy(config);
+        let (sent, _) = world.call_out();
+        let unsent = world.act(|session, now| {
+            let unsent = session.request(now, Request::call_tool("append", ()));
+            session.abort(now, Error::new(ErrorKind::Closed, "the runtime is gone"));
+            assert!(!session.has_action());
+            unsent
+        });
+        world.failed(sent, ErrorKind::Closed, MayHaveRun, "the runtime is gone");
+        world.failed(unsent, ErrorKind::Closed, NotRun, "the runtime is gone");
+        world.open.clear();
+        let call = world.call();
+        // A process has gone with its channel. An HTTP session has not.
+        if world.launches() > 0 {
+            world.initialize("");
+        }
+        world.finishes(call);
+    }
+}

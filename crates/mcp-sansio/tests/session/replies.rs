@@ -389,6 +389,8 @@ fn an_error_wrapped_in_a_result_is_an_error() {
         ("vendor/status", error(1, -32603, "The shelf fell"), true),
         ("vendor/status", json!({"error": fell}), false),
         ("tools/call", json!({"error": fell, "content": done()["content"]}), false),
+        ("tasks/get", json!({"error": fell}), true),
+        ("tools/call", json!({"error": 0, "content": []}), false),
         ("tools/call", json!({"error": null, "content": []}), false),
     ] {
         let mut world = World::legacy(Config::stdio());

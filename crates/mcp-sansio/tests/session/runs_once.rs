@@ -5,10 +5,11 @@ use crate::world::*;
 type Headers = &'static [(&'static str, &'static str)];
 type Form = fn(Value) -> String;
 
-const PASSED_ON: [(u16, Headers, ErrorKind); 6] = [
+const PASSED_ON: [(u16, Headers, ErrorKind); 7] = [
     (404, &[], ErrorKind::Rpc),
     (401, &[], ErrorKind::Unauthorized),
     (401, &[("WWW-Authenticate", "")], ErrorKind::Unauthorized),
+    (401, &[("WWW-Authenticate", "Basic realm=crm")], ErrorKind::Unauthorized),
     (307, &[], ErrorKind::Rpc),
     (307, &[("Location", "/mcp")], ErrorKind::Rpc),
     (308, &[("Location", "/mcp/")], ErrorKind::Rpc),
@@ -136,4 +137,21 @@ fn an_expired_token_behind_echoed_ids_is_renewed_by_the_check() {
     world.authorize(Credential::new("Bearer two").unwrap());
     world.serve("ping", json!({}));
     assert_eq!(world.finishes(next).header("Mcp-Session-Id"), Some("s1"));
+}
+
+#[test]
+fn progress_or_a_response_behind_text_shows_that_the_call_may_have_run() {
+    let bodies: [fn(&Sent) -> String; 2] = [
+        |post| format!("data: {}\n\n", post.progress()),
+        |post| format!("Warning: api.php, line 3\n{}", error(post.id(), 1, "no")),
+    ];
+    for (status, kind) in [(404, ErrorKind::Http), (401, ErrorKind::Unauthorized)] {
+        for body in bodies {
+            let mut world = logged_in();
+            let (call, post) = world.call_out();
+            world.respond(&post, status, &[JSON], body(&post));
+            world.failed(call, kind, MayHaveRun, "HTTP");
+            world.expect_nothing();
+        }
+    }
 }

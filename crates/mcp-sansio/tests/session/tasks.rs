@@ -160,7 +160,7 @@ fn if_only_polling_fails_the_task_runs_on_and_the_error_has_its_id() {
 
 #[test]
 fn polling_stops_when_the_task_is_unknown_or_the_credential_is_refused() {
-    for (status, code, kind) in [(200, -32602, ErrorKind::Rpc), (403, 1, ErrorKind::Unauthorized)] {
+    for (status, code, kind) in [(200, -32602, ErrorKind::Rpc), (401, 1, ErrorKind::Unauthorized)] {
         let (mut world, call) = modern_task(http());
         let (get, _) = world.await_sent("tasks/get");
         world.respond(&get, status, &[JSON], error(get.id(), code, "not yours"));
@@ -269,4 +269,53 @@ fn a_legacy_task_that_failed_with_no_result_is_not_taken_for_a_success() {
         poll(&mut world, with(task("failed"), "statusMessage", "out of paper".into()));
         world.failed(call, ErrorKind::Rpc, Answered, "the task failed: out of paper");
     }
+}
+
+#[test]
+fn a_403_or_a_500_is_believed_only_when_it_lasts() {
+    for (status, kind, delivery) in
+        [(403, ErrorKind::Unauthorized, Answered), (500, ErrorKind::Rpc, Answered)]
+    {
+        for lasts in [false, true] {
+            let mut world = World::legacy(http());
+            let call = world.start(Request::await_task("t1"));
+            poll(&mut world, task("completed"));
+            for _ in 0..if lasts { 4 } else { 1 } {
+                world.wait_until(secs(5), |world| !world.sent.is_empty());
+                if world.sent[0].what() == "ping" {
+                    world.serve("ping", json!({}));
+                }
+                let fetch = world.expect("tasks/result");
+                world.respond(&fetch, status, &[JSON], error(fetch.id(), 1, "not now"));
+            }
+            if lasts {
+                assert_eq!(world.failed(call, kind, delivery, "not now").task_id(), Some("t1"));
+            } else {
+                recover(&mut world, call);
+                assert_eq!(world.ok(call), done());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_result_of_a_task_that_is_over_is_asked_for_again_and_never_cancelled() {
+    let request = Request::call_tool("append", ()).idle_timeout(None).total_timeout(secs(50));
+    let (mut world, call) = legacy_call("required", request);
+    world.serve("tools/call", json!({"task": task("completed")}));
+    for waited in [0, 20] {
+        assert_eq!(poll(&mut world, task("completed")), secs(waited));
+        world.expect("tasks/result");
+    }
+    world.await_end(call);
+    let error = world.failed(call, ErrorKind::Timeout, MayHaveRun, "its result did not come");
+    assert_eq!(error.task_id(), Some("t1"));
+    world.expect_nothing();
+}
+
+#[test]
+fn an_unknown_kind_of_result_fails_inside_a_task_too() {
+    let (mut world, call) = modern_task(http());
+    poll(&mut world, with(task("completed"), "result", with(done(), "resultType", "later".into())));
+    world.failed(call, ErrorKind::InvalidReply, Answered, "unknown resultType");
 }

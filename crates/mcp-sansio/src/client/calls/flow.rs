@@ -78,19 +78,17 @@ impl Flow {
         reply: Reply,
     ) -> Next {
         let Reply { json: result, is_unusual } = reply;
-        let kind = (is_modern && is_unusual)
-            .then(|| scan::get(result.as_bytes(), &["resultType"]))
-            .flatten();
-        let kind =
-            kind.map(|kind| scan::string(kind).unwrap_or_else(|| String::from_utf8_lossy(kind)));
-        let unknown = |kind: &str| {
-            Next::invalid(format!(
-                "the result has an unknown resultType, {}",
-                excerpt(kind.as_bytes())
-            ))
-        };
+        let kind = (is_modern && is_unusual).then(|| kind_of(&result)).flatten();
+        let is_declared =
+            |cx: &Context, kind: &str| cx.settings.result_types.iter().any(|known| known == kind);
         match (&mut *self, kind.as_deref().unwrap_or("complete")) {
-            (Self::Task(task), _) => task.take_news(cx, is_modern, &result),
+            (Self::Task(task), _) => match task.take_news(cx, is_modern, &result) {
+                Next::Done(Ok(result)) => match kind_of(&result).filter(|_| is_modern) {
+                    Some(kind) if kind != "complete" && !is_declared(cx, &kind) => unknown(&kind),
+                    _ => Next::Done(Ok(result)),
+                },
+                next => next,
+            },
             (Self::Listing(listing), "complete") => listing.read_page(&result, is_modern, false),
             (Self::Listing(_), kind) => unknown(kind),
             (_, "input_required") => self.begin_round(&result),
@@ -100,9 +98,7 @@ impl Flow {
             }
             (_, "complete" | "task") if is_unusual => Next::result_of(method, result),
             (_, "complete") => Next::Done(Ok(result)),
-            (_, kind) if cx.settings.result_types.iter().any(|known| known == kind) => {
-                Next::Done(Ok(result))
-            }
+            (_, kind) if is_declared(cx, kind) => Next::Done(Ok(result)),
             (_, kind) => unknown(kind),
         }
     }
@@ -126,4 +122,14 @@ impl Flow {
         *self = Self::Task(Box::new(task));
         Next::Again(pause)
     }
+}
+
+fn kind_of(result: &Json) -> Option<Cow<'_, str>> {
+    let kind =
+        scan::get(result.as_bytes(), &["resultType"]).filter(|kind| !scan::is_nothing(kind))?;
+    Some(scan::string(kind).unwrap_or_else(|| String::from_utf8_lossy(kind)))
+}
+
+fn unknown(kind: &str) -> Next {
+    Next::invalid(format!("the result has an unknown resultType, {}", excerpt(kind.as_bytes())))
 }

@@ -72,6 +72,9 @@ impl Listing {
             };
             return Next::error_in(json).unwrap_or_else(invalid);
         };
+        if let Some(failed) = page.items.is_empty().then(|| Next::error_in(json)).flatten() {
+            return failed;
+        }
         for item in &mut page.items {
             item.rejection = match &item.id {
                 _ if is_flawed && Flaw::of(&json.0[item.text.clone()]).is_some() => {

@@ -127,7 +127,7 @@ impl Calls {
     pub(crate) fn waiting_on(&self, link: LinkId, waiters: Waiters) -> Vec<CallId> {
         match waiters {
             Waiters::None => Vec::new(),
-            Waiters::Call(id) => [id].into(),
+            Waiters::Call(id) | Waiters::Pinged(id) => [id].into(),
             Waiters::UpTo(last) => {
                 let in_flight = self.table.sent_on(link);
                 in_flight

@@ -53,7 +53,8 @@ impl Next {
 
     /// The call ends with a result's `error` member, if it has one.
     pub(super) fn error_in(result: &Json) -> Option<Self> {
-        let error = scan::get(result.as_bytes(), &["error"]).filter(|it| !scan::is_nothing(it))?;
+        let error = scan::get(result.as_bytes(), &["error"])
+            .filter(|it| !scan::is_nothing(it) && *it != b"0")?;
         let error = code::to_error(RpcError::read(result.0.slice_ref(error)));
         Some(Self::Done(Err(error
             .context("the result is an error")

@@ -31,6 +31,9 @@ const POLL_TIMEOUT: Duration = Duration::from_secs(20);
 /// A poll that is this late when the call's time is up counts as having failed.
 const LATE_POLL: Duration = Duration::from_secs(2);
 
+/// How often an error that may be final, or may be a gateway's, is met before it is believed.
+const MAX_DOUBTED_ERRORS: usize = 3;
+
 #[derive(Default)]
 pub(super) struct Task {
     id: String,
@@ -40,6 +43,8 @@ pub(super) struct Task {
     /// Answers that the server has not acknowledged yet.
     answers: Answers,
     polling: Polling,
+    /// Once the task is known to be over, how often `tasks/result` has gone unanswered since.
+    lost_results: Option<u32>,
 }
 
 /// Which request is out, or is next.
@@ -121,20 +126,23 @@ impl Task {
     /// How long to wait for the response to that request.
     pub(super) fn request_timeout(&self, idle_limit: Option<Duration>) -> Option<Duration> {
         let third = idle_limit.map(|limit| (limit / 3).max(Duration::from_millis(1)));
-        // `tasks/result` is answered only when the task is over, so its silence says little. Other
-        // polls get twice as long each time, in case the server is just slow.
         let first = third.unwrap_or(POLL_TIMEOUT).min(POLL_TIMEOUT);
-        if self.stage == Stage::Result {
-            third
-        } else {
-            Some(first * (1 << self.polling.unanswered.min(16)))
+        // Each try gets twice as long, in case the server is just slow.
+        let after = |tries: u32| first * (1 << tries.min(16));
+        match self.stage {
+            // It is answered only when the task is over, so until then its silence says little.
+            Stage::Result => self.lost_results.map(after).or(third),
+            _ => Some(after(self.polling.unanswered)),
         }
     }
 
     /// That time has passed, and the request is given up for a new one.
     pub(super) fn take_silence(&mut self) {
         match self.stage {
-            Stage::Result => self.stage = Stage::GetAfterSilence,
+            Stage::Result => {
+                (self.stage, self.lost_results) =
+                    (Stage::GetAfterSilence, self.lost_results.map(|lost| lost + 1))
+            }
             _ => self.polling.unanswered += 1,
         }
     }
@@ -174,11 +182,14 @@ impl Task {
             }
             (_, "cancelled") => Err(ended(ErrorKind::Cancelled, "was cancelled by the server")),
             (_, "completed" | "failed" | "input_required") if !is_modern => {
-                // A task that still wants input, and has asked for none, has made no progress.
+                // It is no progress if a task still wants input and has asked for none, or is still over.
                 let was_silent =
                     mem::replace(&mut self.stage, Stage::Result) == Stage::GetAfterSilence;
-                let is_stuck = was_silent && status == "input_required";
-                return if is_stuck {
+                if status != "input_required" {
+                    self.lost_results.get_or_insert(0);
+                }
+                return if was_silent && (status == "input_required" || self.lost_results > Some(0))
+                {
                     Next::Retry(Duration::ZERO)
                 } else {
                     Next::Again(Duration::ZERO)
@@ -216,8 +227,11 @@ impl Task {
     pub(super) fn take_failure(&mut self, cx: &mut Context, error: Error) -> Next {
         let is_answer = error.delivery() == Delivery::Answered
             && !matches!(Trouble::behind(&error), Some(Trouble::Busy | Trouble::Gateway));
+        // Gateways give these two as readily as servers do.
+        let is_doubted = matches!(error.status(), Some(403 | 500))
+            && self.polling.budget.has_left(MAX_DOUBTED_ERRORS);
         // Only `tasks/result` answers for the call itself (2025-11-25, Tasks, "Result Retrieval").
-        if is_answer && self.stage == Stage::Result {
+        if is_answer && self.stage == Stage::Result && !is_doubted {
             self.stage = if error.status().is_some() { Stage::Unreachable } else { Stage::Over };
             return Next::Done(Err(error));
         }
@@ -226,7 +240,7 @@ impl Task {
             _ if is_answer && error.code() == Some(code::INVALID_PARAMS) => true,
             ErrorKind::Unsupported | ErrorKind::Limit => true,
             // Each further poll would open a login page.
-            ErrorKind::Unauthorized | ErrorKind::Handler => true,
+            ErrorKind::Unauthorized | ErrorKind::Handler => !is_doubted,
             ErrorKind::ConnectionClosed | ErrorKind::Unreachable => cx.transport.owns_server,
             _ => false,
         };
@@ -259,6 +273,9 @@ impl Task {
                 why.remark(format_args!("its last poll failed: {error}"))
             }
             _ if timed_out && is_late => why.remark("its last poll got no answer"),
+            _ if timed_out && self.lost_results.is_some() => {
+                why.remark("it is over, but its result did not come")
+            }
             _ if host_knows_id && why.kind() != ErrorKind::Cancelled => why,
             _ => return (why, Some(self.naming())),
         };

@@ -85,7 +85,7 @@ impl Questions {
         let call = if let Waiters::Call(call) = asker.waiters { Some(call) } else { None };
         // Ping, "Behavior Requirements".
         if method == method::PING {
-            asker.waiters = call.map_or(Waiters::None, Waiters::Call);
+            asker.waiters = call.map_or(Waiters::None, Waiters::Pinged);
             return self.steps.push_back(Step::Reply(asker, Ok(Json::EMPTY_OBJECT)));
         }
         // A resumed stream may bring a question again. Another call may only be using the same id.

@@ -33,6 +33,7 @@ pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
         Command::Connect => json!({"do": "connect"}),
         Command::Close => json!({"do": "close"}),
         Command::ForgetCredential => json!({"do": "forget_credential"}),
+        Command::Abort(cause) => json!({"do": "abort", "error": error(cause)}),
         Command::Timeout => json!({"do": "timeout"}),
         Command::Cancel(call) => json!({"do": "cancel", "call": call.0}),
         Command::Subscribe(Interest { tools, prompts, resources, uris }) => {
@@ -110,6 +111,7 @@ pub(crate) fn read(entry: &Value) -> Read<Command> {
         "connect" => Command::Connect,
         "close" => Command::Close,
         "forget_credential" => Command::ForgetCredential,
+        "abort" => Command::Abort(error()?),
         "timeout" => Command::Timeout,
         "cancel" => Command::Cancel(CallId(get(entry, "call")?)),
         "subscribe" => Command::Subscribe(Interest {

@@ -50,6 +50,9 @@ impl Timeline {
                 format!("host   has no credential: {}", brief(format!("{error}").as_bytes()))
             }
             Command::ForgetCredential => "host   takes its credential back".into(),
+            Command::Abort(cause) => {
+                format!("host   aborts: {}", excerpt(format!("{cause}").as_bytes()))
+            }
             Command::Timeout => "clock  ticks".into(),
             Command::Input(input) => {
                 format!("in     #{} {}", u64::from(input.channel), signal(&input.signal))

@@ -28,7 +28,7 @@ use super::replies::Replies;
 use super::request::{Interest, Request};
 use super::subscriptions::Subscriptions;
 use super::transport::Transport;
-use crate::base::{Error, ErrorKind, Instant, Json, RpcError, earliest};
+use crate::base::{Delivery, Error, ErrorKind, Instant, Json, RpcError, earliest};
 use crate::secrets::Secrets;
 use crate::wire::Params;
 
@@ -129,6 +129,13 @@ impl Session {
         self.apply(now, Command::Close)
     }
 
+    /// Tells the session that the embedder has dropped every channel at once, as when its runtime is
+    /// gone. All calls fail with `cause`, each with its true delivery. No action is left to perform,
+    /// not even a [`Release`](Action::Release), and the next call starts afresh.
+    pub fn abort(&mut self, now: Instant, cause: Error) {
+        self.apply(now, Command::Abort(cause));
+    }
+
     /// Feeds in what happened on a channel. Input for a channel that was released is ignored.
     pub fn handle_input(&mut self, now: Instant, input: Input) {
         self.apply(now, Command::Input(input));
@@ -151,7 +158,7 @@ impl Session {
     /// From the moment that a call's bytes are returned here, it may have run. So if time has passed
     /// since the session was last fed, call [`handle_timeout`](Self::handle_timeout) first.
     pub fn poll_action(&mut self) -> Option<Action> {
-        let action = self.cx.poll_action().or_else(|| self.transport.poll_action(&mut self.cx))?;
+        let action = self.next_action()?;
         #[cfg(feature = "record")]
         self.record(|recorder, moment| recorder.action(&action, moment));
         Some(action)
@@ -267,6 +274,7 @@ impl Session {
             Command::Request(request) => return self.start_call(Some(request)),
             Command::Subscribe(interest) => return self.start_subscription(interest),
             Command::Close => return self.start_closing(),
+            Command::Abort(cause) => self.abort_io(&cause),
             Command::Cancel(call) => self.cancel_call(call),
             Command::Answer(question, answer) => self.questions.take_answer(question, answer),
             Command::Authorize(question, answer) => {
@@ -331,6 +339,29 @@ impl Session {
         self.questions.withdraw_all(&mut self.cx);
         self.connection.close(call);
         call
+    }
+
+    fn abort_io(&mut self, cause: &Error) {
+        self.calls.end_all(
+            &self.cx,
+            |owner| owner == Owner::Host,
+            &cause.clone().with_delivery(Delivery::NotRun),
+        );
+        self.follow_steps();
+        self.withdraw_login(cause.clone());
+        self.transport.abort(&mut self.cx, cause);
+        self.settle();
+        while let Some(action) = self.next_action() {
+            if let Action::Open(channel) | Action::Http(channel, _) = action {
+                self.transport.handle_input(&mut self.cx, Input::not_sent(channel, cause));
+                self.settle();
+            }
+        }
+    }
+
+    #[inline]
+    fn next_action(&mut self) -> Option<Action> {
+        self.cx.poll_action().or_else(|| self.transport.poll_action(&mut self.cx))
     }
 
     /// What has arrived comes before deadlines, and deadlines come before sending. So a response

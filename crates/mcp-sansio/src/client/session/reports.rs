@@ -72,7 +72,7 @@ impl Session {
     /// The transport has given up on a reply, or on a message that nobody waits for.
     fn lose_message(&mut self, message: MessageId, Fault { link, cause, error }: Fault) {
         self.cx.note(format!("a message that no call waits for was not delivered: {error}"));
-        if let Some(waiters) = self.replies.remove(message) {
+        if let Some(waiters) = self.replies.fail(message, &error) {
             let error =
                 error.clone().context("the answer to the server's request was not delivered");
             self.calls.fail_waiters(&self.cx, link, waiters, &error);

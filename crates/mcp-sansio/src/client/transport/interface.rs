@@ -24,6 +24,9 @@ pub(crate) trait Transport: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// Leaves the current link. If each request has its own exchange, those under way run on.
     fn leave(&mut self, cx: &mut Context, leave: Leave);
 
+    /// The embedder has dropped every channel, for this reason.
+    fn abort(&mut self, cx: &mut Context, cause: &Error);
+
     fn send(&mut self, cx: &mut Context, message: Outgoing);
 
     /// Stops work on a message. Says whether it is certain not to have run.

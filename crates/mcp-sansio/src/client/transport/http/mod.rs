@@ -60,6 +60,12 @@ impl Transport for Http {
         self.tell(cx, Key::Listen(cx.link()), Exchange::stop);
     }
 
+    fn abort(&mut self, cx: &mut Context, cause: &Error) {
+        for channel in self.exchanges.channels() {
+            self.handle_input(cx, Input::failed(channel, cause));
+        }
+    }
+
     fn send(&mut self, cx: &mut Context, message: Outgoing) {
         if message.kind.opens_handshake() {
             // An id that came with an error means nothing.

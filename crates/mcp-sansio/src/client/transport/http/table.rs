@@ -52,6 +52,10 @@ impl Exchanges {
         Some((key, self.get(key)?))
     }
 
+    pub(super) fn channels(&self) -> Vec<Channel> {
+        self.indexes.channels.iter().map(|(channel, _)| channel).collect()
+    }
+
     pub(super) fn insert(&mut self, exchange: Exchange) {
         let key = exchange.key();
         let mut entry =

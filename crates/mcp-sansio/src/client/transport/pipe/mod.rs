@@ -108,6 +108,13 @@ impl Transport for Pipe {
         self.advance(cx);
     }
 
+    fn abort(&mut self, cx: &mut Context, cause: &Error) {
+        if let Some(peer) = self.peer.as_ref().filter(|peer| peer.stage <= Stage::Dying) {
+            cx.report(Report::Lost(peer.link, cause.clone()));
+        }
+        self.release(cx);
+    }
+
     fn send(&mut self, cx: &mut Context, message: Outgoing) {
         if message.link == cx.link() {
             self.queue.push(message);

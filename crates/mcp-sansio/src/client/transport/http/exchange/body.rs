@@ -78,6 +78,12 @@ impl Body {
         self.has_ended || self.is_text()
     }
 
+    /// Whether it is text that has JSON-RPC in it.
+    pub(super) fn may_hide_message(&self) -> bool {
+        let has_rpc = |opening: &Vec<u8>| memchr::memmem::find(opening, b"\"jsonrpc\"").is_some();
+        !matches!(self.format, Format::Json(_)) && self.opening.as_ref().is_some_and(has_rpc)
+    }
+
     pub(super) fn decoder(&self) -> Option<&SseDecoder> {
         match &self.format {
             Format::Events(events) => Some(&events.decoder),

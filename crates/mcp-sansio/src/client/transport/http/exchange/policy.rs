@@ -12,10 +12,13 @@ pub(super) fn wants_credential(status: u16, headers: &Headers) -> bool {
 }
 
 /// Whether a head that calls for sending a call again may only be what a tool that has run is
-/// passing on, from an API behind it. Then only the body can tell. A challenge is a definite refusal
-/// (RFC 9110, section 15.5.2).
+/// passing on, from an API behind it. Then only the body can tell. A challenge in one of the
+/// protocol's own schemes is a definite refusal (RFC 6750, section 3; RFC 9449, section 7.1).
 pub(super) fn may_be_passed_on(status: u16, headers: &Headers) -> bool {
-    let has_challenge = || headers.all("www-authenticate").any(|value| !value.is_empty());
+    let is_own =
+        |word: &str| word.eq_ignore_ascii_case("bearer") || word.eq_ignore_ascii_case("dpop");
+    let has_challenge =
+        || headers.all("www-authenticate").any(|value| value.split([' ', ',']).any(is_own));
     matches!(status, 307 | 308) || status == 401 && !has_challenge()
 }
 

@@ -212,9 +212,11 @@ impl Reading {
         self.has_damaged_answer || self.has_own_error()
     }
 
-    /// Whether enough has been read to know that it is no such answer.
+    /// Whether enough has been read to know that no tool has seen the request. Progress shows that
+    /// one has, and a response may stand behind text, such as a warning of PHP's.
     pub(super) fn is_no_answer(&self) -> bool {
-        !self.is_answer() && (self.error.is_some() || self.body.is_exhausted())
+        let is_over = self.body.is_exhausted() && !self.body.may_hide_message();
+        !self.is_answer() && !self.has_real_message && (self.error.is_some() || is_over)
     }
 
     /// Whether a stream may be had later. With a 409, the server still counts the last one as open.
