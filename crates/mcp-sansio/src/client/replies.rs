@@ -32,7 +32,9 @@ impl Replies {
     /// A message has been given up. Says who has to fail for that, if it is a reply.
     pub(crate) fn fail(&mut self, message: MessageId, error: &Error) -> Option<Waiters> {
         // A server that takes no responses at all can't be waiting for one to its keep-alive.
-        let takes_none = matches!(error.status(), Some(400 | 405 | 415 | 422));
+        let takes_none = error
+            .status()
+            .map_or(error.rpc().is_some(), |status| matches!(status, 400 | 405 | 415 | 422));
         self.remove(message)
             .filter(|waiters| !(takes_none && matches!(waiters, Waiters::Pinged(_))))
     }

@@ -52,6 +52,10 @@ impl Pattern {
             let digits = key.bytes().flat_map(|byte| [byte >> 4, byte & 15]);
             add(&digits.map(|digit| b"0123456789abcdef"[usize::from(digit)]).collect::<Vec<_>>());
         }
+        // A server may shorten what it quotes.
+        if key.len() >= 3 * DISTINCTIVE {
+            add(&key.as_bytes()[..2 * DISTINCTIVE]);
+        }
         // `Basic` credentials are a name and a password in Base64 (RFC 7617, section 2).
         let decoded =
             STANDARD_PAD_INDIFFERENT.decode(key).ok().and_then(|it| String::from_utf8(it).ok());

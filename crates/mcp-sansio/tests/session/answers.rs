@@ -153,3 +153,17 @@ fn a_lost_answer_to_a_ping_fails_its_call_unless_the_server_takes_no_responses()
         assert_eq!(world.is_pending(call), goes_on, "{status}");
     }
 }
+
+#[test]
+fn a_200_delivers_an_answer_unless_its_body_is_an_error() {
+    for (body, goes_on) in [(json!({"ok": true}), true), (error(Value::Null, -32600, "no"), false)]
+    {
+        let mut world = World::legacy(http().offer(Offer::Roots));
+        let (call, _) = ask_on_stream(&mut world);
+        let reply = world.expect("response");
+        world.respond(&reply, 200, &[JSON], &body);
+        world.wait(secs(5));
+        assert!(world.sent.iter().all(|sent| sent.what() != "response"));
+        assert_eq!(world.is_pending(call), goes_on, "{body}");
+    }
+}

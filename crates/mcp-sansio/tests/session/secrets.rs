@@ -137,6 +137,11 @@ fn a_key_is_hidden_wherever_it_travels_and_plain_settings_are_not() {
         (in_variable("DB_PASSWORD", "tiger"), "no \x1b[1;31mtiger\x1b[0m", "no [1;31m[secret] [0m"),
         (in_variable("API_KEY", "Zk39fQx7"), "zk39fqx7 5a6b333966517837", "[secret] [secret]"),
         (in_variable("API_KEY", "ab?de>gh~"), "no YWI_ZGU-Z2h-", "no [secret]"),
+        (
+            in_variable("API_KEY", "Zk39fQx7Lm2Vb8Tn4Rw6pD1c"),
+            "no Zk39fQx7Lm2Vb8Tn…",
+            "no [secret]…",
+        ),
         (in_variable("MAX_TOKENS", "4096"), "over 4096", "over 4096"),
         (in_variable("AUTH_MODE", "none"), "found none", "found none"),
         (in_variable("GIT_AUTHOR_NAME", "Anna Smith"), "Anna Smith", "Anna Smith"),

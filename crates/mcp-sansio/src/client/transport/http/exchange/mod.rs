@@ -30,7 +30,7 @@ use bytes::Bytes;
 use body::Part;
 use end::{End, Next};
 use listen::Listen;
-use post::Post;
+use post::{Needs, Post};
 use reading::{Found, Reading};
 use redirect::{Redirects, Repeat};
 use stream::Stream;
@@ -365,9 +365,10 @@ impl Exchange {
             Purpose::Post(post) if post.is_finished() => {}
             Purpose::Delete => return self.stop(env),
             _ if !has_succeeded => self.expect_failure(env.cx),
-            Purpose::Post(post) => match post.accept(env, self.link, &headers) {
-                true => self.deadline = None,
-                false => self.finish(env),
+            Purpose::Post(post) => match post.accept(env, self.link, status, &headers) {
+                Needs::Response => self.deadline = None,
+                Needs::Explanation => self.expect_failure(env.cx),
+                Needs::Nothing => self.finish(env),
             },
             Purpose::Listen(listen) if is_stream => {
                 self.deadline = None;

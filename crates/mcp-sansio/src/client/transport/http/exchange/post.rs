@@ -43,6 +43,14 @@ pub(super) struct Post {
     reply_retries: Budget,
 }
 
+/// What a message needs of the body, once its POST has been accepted.
+pub(super) enum Needs {
+    Response,
+    /// Only an error, if it holds one.
+    Explanation,
+    Nothing,
+}
+
 impl Post {
     pub(super) fn new(Outgoing { id, kind, body, headers, .. }: Outgoing) -> Self {
         let (stream, reply_retries) = Default::default();
@@ -121,18 +129,28 @@ impl Post {
         self.may_have_run = self.content.is_none();
     }
 
-    /// The current request got a 2xx. Says whether a response is still awaited.
-    pub(super) fn accept(&mut self, env: &mut Env<'_>, link: LinkId, headers: &Headers) -> bool {
+    /// The current request got a 2xx.
+    pub(super) fn accept(
+        &mut self,
+        env: &mut Env<'_>,
+        link: LinkId,
+        status: u16,
+        headers: &Headers,
+    ) -> Needs {
         let was_post = self.content.take().is_some();
         match self.kind {
             Kind::Initialize if was_post && env.route.style == Style::Streamable => {
                 let id = headers.get(header::SESSION_ID).filter(|id| !id.is_empty());
                 env.steps.push(Step::Session(link, id.map(Into::into)));
             }
+            // A reply should get a 202. Some servers refuse one with a 200 and an error.
+            Kind::Reply if status == 200 && headers.get("content-length") != Some("0") => {
+                return Needs::Explanation;
+            }
             Kind::Notification | Kind::Reply => env.cx.report(Report::Delivered(self.id)),
             _ => {}
         }
-        self.awaits_response()
+        if self.awaits_response() { Needs::Response } else { Needs::Nothing }
     }
 
     pub(super) fn finish(&mut self) {
@@ -160,6 +178,10 @@ impl Post {
         }
         self.stream.learn(reading);
         let mut error = end.explain(reading, env.url);
+        if self.content.is_none() && !self.awaits_response() && error.rpc().is_none() {
+            env.cx.report(Report::Delivered(self.id));
+            return Next::Over;
+        }
         let cause = match policy::judge(self.facts(env, end, reading, &error)) {
             Verdict::AwaitStream => return Next::AwaitStream,
             Verdict::Resume => return self.resume(env.cx, link, reading, error),
@@ -203,6 +225,7 @@ impl Post {
             was_accepted: self.content.is_none(),
             can_resume: has_resumption && self.stream.has_position() && is_cut_short,
             can_repeat: self.kind == Kind::Reply
+                && self.content.is_some()
                 && self.reply_retries.has_left(MAX_REPLY_RETRIES)
                 && error.retry_after() <= Some(LONGEST_REPLY_PAUSE),
             style: env.route.style,
