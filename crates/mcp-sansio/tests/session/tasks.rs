@@ -319,3 +319,14 @@ fn an_unknown_kind_of_result_fails_inside_a_task_too() {
     poll(&mut world, with(task("completed"), "result", with(done(), "resultType", "later".into())));
     world.failed(call, ErrorKind::InvalidReply, Answered, "unknown resultType");
 }
+
+#[test]
+fn a_task_is_no_reason_to_launch_a_failing_server_again_and_again() {
+    let mut world =
+        World::new(Config::stdio().versions(Version::V2025_11_25..=Version::V2025_11_25));
+    let call = world.start(Request::await_task("t1"));
+    let initialize = world.expect("initialize");
+    world.reply(&initialize, error(initialize.id(), -32603, "no database"));
+    world.failed(call, ErrorKind::Rpc, MayHaveRun, "no database");
+    assert_eq!(world.launches(), 1);
+}

@@ -28,6 +28,16 @@ impl Ledger<'_> {
         self.owed.remove(id);
     }
 
+    /// The server has stopped reading its pipe, which the client can tell only by a timeout.
+    pub(crate) fn stopped_reading(&mut self) {
+        self.owed.clear();
+    }
+
+    /// The session that asked is gone. A task's call goes on without it.
+    pub(crate) fn disconnected(&mut self) {
+        self.owed.retain(|_, owed| !self.calls[owed.call].plan.what.is_task());
+    }
+
     /// The client can't reply while it waits for the host, or is kept from its I/O.
     pub(super) fn excuse_replies(&mut self) {
         self.owed.values_mut().for_each(|owed| owed.since = self.now);

@@ -81,7 +81,12 @@ impl Ledger<'_> {
         let waiting = self.calls.iter().filter(is_waiting).count();
         // Each reconnection may take a whole handshake, and give the GET stream a new budget.
         let budget = self.setup.reconnects + 2;
-        let (count, limit) = (self.retries.unprompted, budget * (budget + 8) * (waiting + 1));
+        // Behind a URL, a task is polled until its call's deadline, so only the rate is bounded.
+        let is_task = |call: &&super::Call| call.is_pending() && call.plan.what.is_task();
+        let tasks = self.calls.iter().filter(is_task).filter(|_| self.setup.is_http());
+        let polling: u64 = tasks.map(|call| (self.now - call.started).as_secs()).sum();
+        let (count, limit) =
+            (self.retries.unprompted, budget * (budget + 8) * (waiting + 1) + 3 * polling as usize);
         require!(self, BoundedRetries, count <= limit, "{count} requests in a row bring nothing");
     }
 

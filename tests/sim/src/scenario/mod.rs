@@ -230,3 +230,9 @@ impl Work {
         matches!(self.tool, Tool::Task | Tool::DetachedTask | Tool::FailingTask)
     }
 }
+
+impl What {
+    pub(crate) fn is_task(self) -> bool {
+        matches!(self, Self::AwaitTask) || matches!(self, Self::Tool(work) if work.is_task())
+    }
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcp_sansio::model::LogLevel;
-use mcp_sansio::{CallId, Challenge, Change, Credential, Error, ErrorKind, Event, Instant};
+use mcp_sansio::{CallId, Challenge, Change, Credential, Error, ErrorKind, Event, Instant, State};
 use mcp_sansio::{Interest, Json, Question, QuestionId, Request, RpcError};
 use serde_json::json;
 
@@ -117,6 +117,7 @@ impl World<'_> {
                 );
                 self.oauth.iter_mut().for_each(|oauth| oauth.withdraw(question));
             }
+            Event::State(State::Disconnected(_)) => self.ledger.disconnected(),
             Event::StateLost => {
                 self.tally.add(Count::Feature("state lost"));
                 let timed_out = |call: &crate::ledger::Call| matches!(&call.outcome, Some(Err(error)) if error.kind() == ErrorKind::Timeout);

@@ -56,6 +56,7 @@ impl World<'_> {
         }
         let has = |wanted: Fault| batch.iter().any(|(fault, _)| fault.as_ref() == Some(&wanted));
         if has(Fault::Blackhole) {
+            self.ledger.stopped_reading();
             return self.end_wire(wire, Ending::Stall);
         }
         if has(Fault::Unreachable) || self.net.wires[wire].ended {

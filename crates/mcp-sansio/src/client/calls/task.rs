@@ -156,8 +156,11 @@ impl Task {
         let text = news.as_bytes();
         let status = scan::get_string(text, &["status"]).unwrap_or_default();
         if status.is_empty() && matches!(self.stage, Stage::Get | Stage::GetAfterSilence) {
-            return self
-                .take_failure(cx, Error::new(ErrorKind::InvalidReply, "the task has no status"));
+            return self.take_failure(
+                cx,
+                Error::new(ErrorKind::InvalidReply, "the task has no status")
+                    .with_delivery(Delivery::Answered),
+            );
         }
         self.polling = Polling::default();
         let ended = |kind, how: &str| {
@@ -241,8 +244,11 @@ impl Task {
             ErrorKind::Unsupported | ErrorKind::Limit => true,
             // Each further poll would open a login page.
             ErrorKind::Unauthorized | ErrorKind::Handler => !is_doubted,
-            ErrorKind::ConnectionClosed | ErrorKind::Unreachable => cx.transport.owns_server,
-            _ => false,
+            // The process that ran the task is gone, or no new one can be had.
+            kind => {
+                cx.transport.owns_server
+                    && (kind == ErrorKind::ConnectionClosed || error.delivery() == Delivery::NotRun)
+            }
         };
         if is_futile {
             self.stage = Stage::Unreachable;
