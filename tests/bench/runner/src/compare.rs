@@ -55,11 +55,7 @@ pub(crate) fn lines(programs: &mut Programs, rows: &[Row], rounds: usize) -> Out
 }
 
 fn fields(row: &Row) -> Vec<Field> {
-    let eras = match row.job.work {
-        Work::Call(_) | Work::List => vec![Era::Legacy, Era::Modern],
-        Work::Session | Work::Decode(_) => vec![row.job.era],
-    };
-    eras.into_iter().map(|era| field(Job { era, ..row.job })).collect()
+    row.jobs().into_iter().map(field).collect()
 }
 
 fn field(job: Job) -> Field {

@@ -2,6 +2,7 @@
 
 use bench_harness::{Job, Outcome, Transport, Work};
 
+use crate::instructions;
 use crate::programs::{OURS, Programs};
 use crate::rows::{LARGE, SESSIONS, SMALL};
 use crate::table::{Line, Target};
@@ -20,7 +21,8 @@ pub(crate) fn lines(programs: &mut Programs, wanted: &dyn Fn(&str) -> bool) -> O
     ];
     let mut lines = Vec::new();
     for (load, [small, large]) in loads {
-        for (what, measure) in [("instructions", instructions as Measure), ("heap", heap)] {
+        for (what, measure) in [("instructions", instructions::of_work as Measure), ("heap", heap)]
+        {
             let name = format!("growth in {what}, {load}");
             if wanted(&name) {
                 let growth = measure(programs, large)? / measure(programs, small)?;
@@ -38,12 +40,6 @@ pub(crate) fn lines(programs: &mut Programs, wanted: &dyn Fn(&str) -> bool) -> O
         }
     }
     Ok(lines)
-}
-
-/// The job's instructions, less those of starting and connecting.
-fn instructions(programs: &mut Programs, job: Job) -> Outcome<f64> {
-    let nothing = Job { count: 0, in_flight: 1, ..job };
-    Ok(programs.instructions(OURS, &job)? - programs.instructions(OURS, &nothing)?)
 }
 
 fn heap(programs: &mut Programs, job: Job) -> Outcome<f64> {

@@ -3,6 +3,7 @@
 mod compare;
 mod footprint;
 mod growth;
+mod instructions;
 mod programs;
 mod rows;
 mod table;
@@ -14,12 +15,13 @@ use bench_harness::Outcome;
 use crate::programs::Programs;
 
 const USAGE: &str = "\
-usage: tests/bench/run [--check] [--rounds N] [--verbose] [FILTER...]
+usage: tests/bench/run [--check | --instructions] [--rounds N] [--verbose] [FILTER...]
 
-  --check     exit with a failure if a target is missed
-  --rounds N  take the median of N rounds (default 13)
-  --verbose   show each run as a command to profile, with what it measured
-  FILTER      measure only the rows whose name contains one of these";
+  --check         exit with a failure if a target is missed
+  --instructions  count mcp-sansio's instructions for each timed row, and build no peer
+  --rounds N      take the median of N rounds (default 13)
+  --verbose       show each run as a command to profile, with what it measured
+  FILTER          measure only the rows whose name contains one of these";
 
 fn main() -> Outcome<ExitCode> {
     let mut arguments = pico_args::Arguments::from_env();
@@ -28,12 +30,16 @@ fn main() -> Outcome<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let check = arguments.contains("--check");
+    let counts_instructions = arguments.contains("--instructions");
     let rounds = arguments.opt_value_from_str("--rounds")?.map_or(13, std::num::NonZero::get);
     let mut programs = Programs::new(arguments.contains("--verbose"));
     let filters: Vec<_> = arguments.finish().iter().map(|f| f.display().to_string()).collect();
     let wanted = |name: &str| filters.is_empty() || filters.iter().any(|f| name.contains(f));
 
     let rows: Vec<_> = rows::all().into_iter().filter(|row| wanted(row.name)).collect();
+    if counts_instructions && !rows.is_empty() {
+        return instructions::print(&mut programs, &rows).map(|()| ExitCode::SUCCESS);
+    }
     let mut lines = compare::lines(&mut programs, &rows, rounds)?;
     lines.extend(footprint::lines(&mut programs, &wanted)?);
     lines.extend(growth::lines(&mut programs, &wanted)?);

@@ -14,6 +14,18 @@ pub(crate) struct Row {
     pub(crate) target: Option<Target>,
 }
 
+impl Row {
+    /// The row's job, once for each era in which it is run.
+    pub(crate) fn jobs(&self) -> Vec<Job> {
+        match self.job.work {
+            Work::Call(_) | Work::List => {
+                [Era::Legacy, Era::Modern].map(|era| Job { era, ..self.job }).into()
+            }
+            Work::Session | Work::Decode(_) => vec![self.job],
+        }
+    }
+}
+
 /// What is taken from a reading. Each is per operation.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Measure {

@@ -59,8 +59,13 @@ pub(crate) fn print(lines: &[Line]) {
     let head = ["Workload", "Era", "Best peer", "Floor", "mcp-sansio", "Ratio", "Target", "Met"];
     let mut rows = vec![head.map(String::from)];
     rows.extend(lines.iter().map(cells));
+    print_cells(rows);
+}
+
+/// The first row is the head.
+pub(crate) fn print_cells<const N: usize>(mut rows: Vec<[String; N]>) {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; 8] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
     rows.insert(1, widths.map(|width| "-".repeat(width)));
     for row in rows {
         let padded = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
