@@ -211,38 +211,50 @@ impl<'a> Scanner<'a> {
     fn container<const CHECKS: bool>(&mut self) -> Option<usize> {
         // In locals, these stay in registers.
         let (text, mut at, mut depth) = (self.text, self.at, self.depth);
-        let (mut last, mut is_malformed) = (Token::Separator, false);
+        let mut last = Token::Separator;
         loop {
             let byte = *text.get(at)?;
             at += 1;
-            // Each token, and whether it may follow the last.
-            let (token, fits) = match byte {
+            last = match byte {
                 b'"' => {
                     at = string_end(text, at).ok()?;
-                    (Token::Value, last != Token::Value)
+                    self.check::<CHECKS>(last != Token::Value);
+                    Token::Value
                 }
-                b',' | b':' if CHECKS => (Token::Separator, last == Token::Value),
+                b',' | b':' if CHECKS => {
+                    self.check::<CHECKS>(last == Token::Value);
+                    Token::Separator
+                }
                 b'{' | b'[' => {
                     depth += 1;
                     self.deepest = self.deepest.max(depth);
-                    (Token::Opening, last != Token::Value)
+                    self.check::<CHECKS>(last != Token::Value);
+                    Token::Opening
                 }
                 b'}' | b']' => {
                     depth -= 1;
-                    (Token::Value, last != Token::Separator)
+                    self.check::<CHECKS>(last != Token::Separator);
+                    if depth == self.depth {
+                        return Some(at);
+                    }
+                    Token::Value
                 }
                 _ if !CHECKS => continue,
                 b' ' | b'\t' | b'\r' | b'\n' => continue,
                 _ => {
                     at = self.number_or_literal(at - 1).max(at);
-                    (Token::Value, last != Token::Value)
+                    self.check::<CHECKS>(last != Token::Value);
+                    Token::Value
                 }
             };
-            (last, is_malformed) = (token, is_malformed | (CHECKS && !fits));
-            if depth == self.depth {
-                self.is_malformed |= is_malformed;
-                return Some(at);
-            }
+        }
+    }
+
+    /// Notes whether a token may follow the one before it.
+    #[inline(always)]
+    fn check<const CHECKS: bool>(&mut self, may_follow: bool) {
+        if CHECKS && !may_follow {
+            self.is_malformed = true;
         }
     }
 }
@@ -286,6 +298,11 @@ fn string_end_past_escapes(
 
 /// Visits the members of the object in `text`, up to any flaw. Says whether there was none.
 pub(crate) fn members<'a>(text: &'a [u8], mut visit: impl FnMut(&'a [u8], &'a [u8])) -> bool {
+    visit_members(text, &mut visit)
+}
+
+/// Not generic, so that there is one copy of it in a binary.
+fn visit_members<'a>(text: &'a [u8], visit: &mut dyn FnMut(&'a [u8], &'a [u8])) -> bool {
     let each =
         |scanner: &mut Scanner<'a>, key| scanner.value().map(|value| visit(key, &text[value]));
     Scanner::new(text).object(each).is_some()

@@ -1,4 +1,6 @@
 //! Searching for a byte that is mostly a few places away.
+//!
+//! The benchmark's row "stdio, 64 in flight" needs it: `memchr` is slow to start on short strings.
 
 use memchr::{memchr, memchr2};
 

@@ -1,4 +1,6 @@
 //! A map whose keys come from a counter.
+//!
+//! The benchmark's row "stdio, 64 in flight" needs it in place of a `BTreeMap`.
 
 use alloc::collections::VecDeque;
 
@@ -26,10 +28,12 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
         self.len == 0
     }
 
+    #[inline]
     pub(crate) fn get(&self, key: K) -> Option<&V> {
         self.entries[self.find(key).ok()?].1.as_ref()
     }
 
+    #[inline]
     pub(crate) fn get_mut(&mut self, key: K) -> Option<&mut V> {
         let index = self.find(key).ok()?;
         self.entries[index].1.as_mut()
@@ -69,21 +73,23 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
 
     #[inline]
     pub(crate) fn remove(&mut self, key: K) -> Option<V> {
-        let value = if self.entries.front()?.0 == key {
-            self.entries.pop_front()?.1?
-        } else {
-            let index = self.find(key).ok()?;
-            self.entries[index].1.take()?
-        };
-        self.len -= 1;
-        if self.entries.len() > self.len {
-            self.close_gaps();
+        if self.entries.front()?.0 == key && self.entries.len() == self.len {
+            self.len -= 1;
+            return self.entries.pop_front()?.1;
         }
+        self.remove_out_of_turn(key)
+    }
+
+    #[inline(never)]
+    fn remove_out_of_turn(&mut self, key: K) -> Option<V> {
+        let index = self.find(key).ok()?;
+        let value = self.entries[index].1.take()?;
+        self.len -= 1;
+        self.close_gaps();
         Some(value)
     }
 
     /// Keeps the gaps from outnumbering the values, however long one of those stays.
-    #[inline(never)]
     fn close_gaps(&mut self) {
         while self.entries.front().is_some_and(|(_, value)| value.is_none()) {
             self.entries.pop_front();
@@ -100,8 +106,13 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
         let guess = distance.ok_or(0_usize)? as usize;
         match self.entries.get(guess) {
             Some(&(found, _)) if found == key => Ok(guess),
-            _ => self.entries.binary_search_by_key(&key, |&(key, _)| key),
+            _ => self.search(key),
         }
+    }
+
+    #[inline(never)]
+    fn search(&self, key: K) -> Result<usize, usize> {
+        self.entries.binary_search_by_key(&key, |&(key, _)| key)
     }
 }
 

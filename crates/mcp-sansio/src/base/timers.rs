@@ -1,4 +1,6 @@
 //! A table of deadlines.
+//!
+//! The benchmark's row "stdio, 64 in flight" needs the queue that stands beside the sorted set.
 
 use alloc::collections::BTreeSet;
 

@@ -184,7 +184,8 @@ fn read_boxed<T: Record>(reader: &mut Reader<'_>) -> Result<Box<T>, ReadError> {
 
 impl Field for Content {
     fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
-        // Most blocks are plain text, and most servers write those alike.
+        // Most blocks are plain text, and most servers write those alike. The benchmark's row
+        // "stdio, 64 in flight" needs this short cut.
         if let Some(text) = reader.object_ending_in_string(r#"{"type":"text","text":"#) {
             return Ok(Self::text(text));
         }

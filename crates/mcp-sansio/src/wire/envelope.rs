@@ -69,7 +69,9 @@ pub(crate) fn parse(frame: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Messag
         let mut read = |scanner: &mut Scanner<'_>| {
             let (message, is_whole) = read_message(frame, scanner, max_depth);
             *(if message.is_some() { &mut has_message } else { &mut has_other }) = true;
-            message.map(&mut *emit);
+            if let Some(message) = message {
+                emit(message);
+            }
             is_whole.then_some(())
         };
         let is_whole =
