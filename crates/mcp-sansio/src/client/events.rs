@@ -45,7 +45,13 @@ impl Events {
     }
 
     pub(crate) fn push(&mut self, event: Event) {
-        if !matches!(event, Event::Completed(_, Ok(_)) | Event::Notification(_)) {
+        let needs_no_hiding = matches!(
+            event,
+            Event::Completed(_, Ok(_))
+                | Event::Notification(_)
+                | Event::State(State::Connecting | State::Connected)
+        );
+        if !needs_no_hiding {
             self.unhidden.get_or_insert(self.queue.len());
         }
         if !is_droppable(&event) {

@@ -122,6 +122,9 @@ fn merged(mut echoes: Vec<Range<usize>>) -> Vec<Range<usize>> {
 }
 
 fn unescape(mut text: &[u8]) -> Vec<u8> {
+    if text.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'-') {
+        return text.into();
+    }
     let mut plain = Vec::with_capacity(text.len());
     while !text.is_empty() {
         let (length, meaning) = next_character(text);

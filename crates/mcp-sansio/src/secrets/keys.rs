@@ -62,8 +62,10 @@ impl Source {
     }
 
     fn is_key(self, value: &str) -> bool {
-        let is_known =
-            |word: &str| PROTOCOL_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+        let is_known = |word: &str| {
+            !word.bytes().any(|byte| byte.is_ascii_digit())
+                && PROTOCOL_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word))
+        };
         let is_short = value.len() < SHORTEST_OTHER;
         let is_plain = match self {
             Self::Credential => value.len() < SHORTEST_CREDENTIAL,
@@ -80,8 +82,8 @@ impl Source {
             }
             Self::Setting => is_short || is_version(value) || is_words(value, LONGEST_WORD),
         };
-        let names_revision = Version::ALL.iter().any(|version| version.as_str().contains(value));
-        !is_plain && !names_revision && !value.split(['/', '_']).all(is_known)
+        let names_revision = || Version::ALL.iter().any(|version| version.as_str().contains(value));
+        !is_plain && !names_revision() && !value.split(['/', '_']).all(is_known)
     }
 }
 
@@ -150,6 +152,9 @@ pub(super) fn url_parts(target: &str) -> impl Iterator<Item = (Source, &str)> {
 
 /// Whether a header, a variable or an option with this name holds a credential.
 pub fn names_credential(name: &str) -> bool {
+    if name.is_empty() {
+        return false;
+    }
     let name = name.to_ascii_lowercase();
     let words = || words(&name).map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
     let ends_in =

@@ -99,7 +99,8 @@ impl Routes {
         for route in routes().filter(|route| route.endpoint != self.url) {
             secrets = secrets.with_target(route.endpoint.target());
         }
-        let sessions = routes().filter_map(|route| route.session.as_ref()).chain(&self.sessions);
+        let live = routes().filter_map(|route| route.session.as_ref());
+        let sessions = live.filter(|id| !self.sessions.contains(id)).chain(&self.sessions);
         sessions.fold(secrets, |all, id| all.with(Source::Issued, id.trim_matches('"')))
     }
 }
