@@ -164,6 +164,7 @@ impl Catalog {
         let named = tools.filter_map(|tool| {
             Some((scan::string(&listing.0[tool.id?])?.into(), Json(listing.0.slice(tool.text))))
         });
-        self.definitions = named.collect();
+        self.definitions.clear();
+        self.definitions.extend(named);
     }
 }

@@ -214,7 +214,8 @@ fn capabilities(offers: &Offers, modern: bool) -> String {
     if offers.has(Offer::UrlElicitation) {
         all["elicitation"]["url"] = json!({});
     }
-    let mut extensions = Map::from_iter(offers.extensions.clone());
+    let mut extensions = Map::new();
+    extensions.extend(offers.extensions.clone());
     if modern {
         extensions.entry("io.modelcontextprotocol/tasks").or_insert(json!({}));
     }

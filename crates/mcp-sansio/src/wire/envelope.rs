@@ -46,7 +46,7 @@ pub(crate) enum Outcome {
 pub(crate) struct Reply {
     pub(crate) json: Json,
     /// It has an `error`, or a `resultType` other than the default, `complete`.
-    pub(crate) is_unusual: bool,
+    pub(crate) has_error_or_other_type: bool,
 }
 
 /// Emits the messages in one frame: one, a batch (section 6), or several in a row. Returns the rest
@@ -160,8 +160,8 @@ struct Envelope<'a> {
     params: Option<&'a [u8]>,
     result: Option<&'a [u8]>,
     error: Option<&'a [u8]>,
-    /// See [`Reply::is_unusual`].
-    is_unusual: bool,
+    /// See [`Reply::has_error_or_other_type`].
+    has_error_or_other_type: bool,
     /// A `result` or `error` key was met, whatever followed it.
     has_outcome_key: bool,
     has_jsonrpc_key: bool,
@@ -193,14 +193,14 @@ impl<'a> Envelope<'a> {
 
     #[inline]
     fn scan_result(&mut self, scanner: &mut Scanner<'a>) -> Option<Option<&'a [u8]>> {
-        self.is_unusual = false;
+        self.has_error_or_other_type = false;
         if scanner.peek()? != b'{' {
             return member(scanner);
         }
         let start = scanner.position();
         scanner.object(|scanner, key| {
             let value = scanner.value()?;
-            self.is_unusual |=
+            self.has_error_or_other_type |=
                 key == b"error" || key == b"resultType" && scanner.text(&value) != b"\"complete\"";
             Some(())
         })?;
@@ -262,7 +262,10 @@ impl<'a> Envelope<'a> {
             }
             (None, None) => {
                 let json = or_empty_object(frame, self.result);
-                Outcome::Result(Reply { json, is_unusual: self.is_unusual })
+                Outcome::Result(Reply {
+                    json,
+                    has_error_or_other_type: self.has_error_or_other_type,
+                })
             }
         }
     }

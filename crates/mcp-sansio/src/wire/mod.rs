@@ -25,4 +25,4 @@ pub(crate) use lines::Lines;
 pub(crate) use params::Params;
 pub(crate) use sse::SseItem;
 pub use sse::{SseDecoder, SseEvent};
-pub(crate) use values::{Unfinished, Values};
+pub(crate) use values::{GrowingJson, JsonValues};

@@ -45,12 +45,12 @@ impl Nesting {
 
 /// Watches a text that grows, in case its sender forgets to end it. Its time is linear in the text.
 #[derive(Debug, Default)]
-pub(crate) struct Unfinished {
+pub(crate) struct GrowingJson {
     nesting: Nesting,
     seen: usize,
 }
 
-impl Unfinished {
+impl GrowingJson {
     /// Whether `text` has just become whole JSON.
     pub(crate) fn is_whole(&mut self, text: &[u8]) -> bool {
         if !matches!(text.last(), Some(b'}' | b']')) {
@@ -69,14 +69,14 @@ impl Unfinished {
 
 /// Cuts a byte stream after each top-level object, array or string.
 #[derive(Debug)]
-pub(crate) struct Values {
+pub(crate) struct JsonValues {
     value: FrameBuffer,
     nesting: Nesting,
     /// The value overflowed in the chunk that also closed it.
     closed: bool,
 }
 
-impl Values {
+impl JsonValues {
     pub(crate) fn new(limit: usize) -> Self {
         Self { value: FrameBuffer::new(limit), nesting: Nesting::default(), closed: false }
     }

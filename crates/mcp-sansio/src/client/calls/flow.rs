@@ -77,8 +77,8 @@ impl Flow {
         is_modern: bool,
         reply: Reply,
     ) -> Next {
-        let Reply { json: result, is_unusual } = reply;
-        let kind = (is_modern && is_unusual).then(|| kind_of(&result)).flatten();
+        let Reply { json: result, has_error_or_other_type } = reply;
+        let kind = (is_modern && has_error_or_other_type).then(|| kind_of(&result)).flatten();
         let is_declared =
             |cx: &Context, kind: &str| cx.settings.result_types.iter().any(|known| known == kind);
         match (&mut *self, kind.as_deref().unwrap_or("complete")) {
@@ -96,7 +96,7 @@ impl Flow {
             (Self::WantsTask, _) if scan::get(result.as_bytes(), &["task"]).is_some() => {
                 self.begin_task(&result, mode)
             }
-            (_, "complete" | "task") if is_unusual => Next::result_of(method, result),
+            (_, "complete" | "task") if has_error_or_other_type => Next::result_of(method, result),
             (_, "complete") => Next::Done(Ok(result)),
             (_, kind) if is_declared(cx, kind) => Next::Done(Ok(result)),
             (_, kind) => unknown(kind),

@@ -253,8 +253,8 @@ impl Calls {
     /// The one way out of the table. Does nothing to a call that has ended.
     #[inline]
     pub(crate) fn end(&mut self, cx: &Context, id: CallId, outcome: Result<Json, Error>) {
-        if let Some((call, phase)) = self.table.remove(id) {
-            self.endings.push_back(Ending::new(cx, id, call, phase, outcome));
+        if let Some((call, phase)) = &mut self.table.remove(id) {
+            self.endings.push_back(Ending::new(cx, id, call, *phase, outcome));
         }
     }
 

@@ -79,7 +79,7 @@ impl Ending {
     pub(super) fn new(
         cx: &Context,
         id: CallId,
-        call: Call,
+        call: &mut Call,
         phase: Phase,
         outcome: Result<Json, Error>,
     ) -> Self {
@@ -97,9 +97,9 @@ impl Ending {
         match &ending.outcome {
             Ok(result) => {
                 ending.was_served = call.may_have_run;
-                ending.effect = match call.flow {
+                ending.effect = match &mut call.flow {
                     Flow::Listing(listing) => listing
-                        .into_tool_names()
+                        .take_tool_names()
                         .map(|names| Effect::ToolsListed(result.clone(), names)),
                     _ if call.method == method::SET_LOG_LEVEL => Some(Effect::LogLevel(
                         scan::get(call.params.as_object(), &["level"]).map(Into::into),
@@ -107,7 +107,7 @@ impl Ending {
                     _ => None,
                 };
             }
-            Err(_) => ending.stop_work(cx, &call, phase),
+            Err(_) => ending.stop_work(cx, call, phase),
         }
         ending
     }

@@ -2,6 +2,8 @@
 //!
 //! A part that is told something only queues its steps, and the loops at the top of this file take
 //! them one by one. So nothing here is ever entered again while it runs.
+//!
+//! The loops mostly find nothing to do. The routing is kept out of line so that this costs little.
 
 use super::Session;
 use crate::base::{Delivery, Error, ErrorKind, Object};
@@ -31,7 +33,7 @@ impl Session {
 
     /// The order here is that of cause and effect: all that follows from one step of the connection,
     /// such as calls that end, is done before its next.
-    #[inline]
+    #[inline(always)]
     fn follow_consequences(&mut self) {
         loop {
             if let Some(ending) = self.calls.poll_ending() {
@@ -48,6 +50,7 @@ impl Session {
         }
     }
 
+    #[inline(never)]
     fn route_ending(&mut self, mut ending: Ending) {
         if let Some(sent) = ending.in_flight
             && !self.transport.withdraw(&mut self.cx, sent.message)
@@ -90,6 +93,7 @@ impl Session {
         }
     }
 
+    #[inline(never)]
     fn route_call_step(&mut self, step: calls::Step) {
         let cx = &mut self.cx;
         match step {
@@ -147,6 +151,7 @@ impl Session {
         self.calls.retry_or_end(&mut self.cx, call, decision.retry, error);
     }
 
+    #[inline(never)]
     fn route_connection_step(&mut self, step: connection::Step) {
         let cx = &mut self.cx;
         match step {
@@ -203,6 +208,7 @@ impl Session {
         }
     }
 
+    #[inline(never)]
     fn route_question_step(&mut self, step: questions::Step) {
         match step {
             questions::Step::Hold(calls, hold) => self.calls.hold(&self.cx, &calls, hold),
@@ -219,6 +225,7 @@ impl Session {
         }
     }
 
+    #[inline(never)]
     fn route_subscription_step(&mut self, step: subscriptions::Step) {
         let cx = &mut self.cx;
         match step {

@@ -17,7 +17,7 @@ mod shared;
 use alloc::collections::{BTreeSet, VecDeque};
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::mem;
+use core::{iter, mem};
 
 use shared::{Consequence, SharedStream};
 
@@ -64,7 +64,7 @@ struct Subscription {
     interest: Interest,
     stage: Stage,
     /// The session's own calls that are under way for it.
-    calls: BTreeSet<CallId>,
+    calls: Table<CallId, ()>,
     /// It has worked once, so the call that began it has ended.
     has_begun: bool,
     budget: Budget,
@@ -150,7 +150,8 @@ impl Subscriptions {
         let Some(subscription) = self.all.get_mut(id) else { return };
         let call = cx.new_call();
         self.timers.set(id, &mut subscription.timer, None);
-        (subscription.stage, subscription.calls) = (Stage::Connecting, [call].into());
+        (subscription.stage, subscription.calls) = (Stage::Connecting, Table::default());
+        subscription.calls.insert(call, ());
         self.steps.push_back(Step::Start { call, subscription: id, request: None });
     }
 
@@ -163,7 +164,7 @@ impl Subscriptions {
         outcome: Result<Json, Error>,
     ) {
         let Some(stage) =
-            self.all.get_mut(id).and_then(|it| it.calls.remove(&call).then_some(it.stage))
+            self.all.get_mut(id).and_then(|it| it.calls.remove(call).map(|()| it.stage))
         else {
             return;
         };
@@ -187,7 +188,7 @@ impl Subscriptions {
         subscription.stage = Stage::Requesting;
         for request in requests {
             let call = cx.new_call();
-            subscription.calls.insert(call);
+            subscription.calls.insert(call, ());
             self.steps.push_back(Step::Start { call, subscription: id, request: Some(request) });
         }
         self.join_shared_stream(cx, id);
@@ -238,7 +239,7 @@ impl Subscriptions {
             return;
         };
         subscription.stage = Stage::Live(cx.now);
-        self.steps.extend(subscription.calls.iter().copied().map(Step::LiftLimits));
+        self.steps.extend(subscription.calls.iter().map(|(call, ())| Step::LiftLimits(call)));
         if !mem::replace(&mut subscription.has_begun, true) {
             cx.emit(Event::Completed(id, Ok(Json::EMPTY_OBJECT)));
         } else if let Some(change) = again {
@@ -393,7 +394,8 @@ impl Subscriptions {
             && !self.is_modern()
             && matches!(ended.stage, Stage::Requesting | Stage::Live(_))
         {
-            let mut unwanted = BTreeSet::from_iter(ended.interest.uris);
+            let mut unwanted = BTreeSet::new();
+            unwanted.extend(ended.interest.uris);
             for uri in self.all.iter().flat_map(|(_, other)| &other.interest.uris) {
                 unwanted.remove(uri);
             }
@@ -410,6 +412,6 @@ impl Subscriptions {
 
 impl Subscription {
     fn end_calls(&mut self, kind: ErrorKind) -> impl Iterator<Item = Step> {
-        mem::take(&mut self.calls).into_iter().map(move |call| Step::End(call, kind))
+        iter::from_fn(|| self.calls.pop_first()).map(move |(call, ())| Step::End(call, kind))
     }
 }

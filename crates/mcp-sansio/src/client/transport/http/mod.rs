@@ -98,9 +98,9 @@ impl Transport for Http {
     }
 
     fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
-        let Some((key, exchange)) = self.exchanges.on_channel(channel) else { return };
+        let Some(key) = self.exchanges.on_channel(channel) else { return };
         if let Signal::Head(status, headers) = &signal
-            && !exchange.has_head()
+            && let Some(exchange) = self.exchanges.get(key).filter(|it| !it.has_head())
         {
             cx.secrets_changed |=
                 self.identity.take_head(cx.now, *status, headers, exchange.opens_link());

@@ -47,9 +47,8 @@ impl Exchanges {
         self.entries.get(&key).map(|entry| &entry.exchange)
     }
 
-    pub(super) fn on_channel(&self, channel: Channel) -> Option<(Key, &Exchange)> {
-        let key = *self.indexes.channels.get(channel)?;
-        Some((key, self.get(key)?))
+    pub(super) fn on_channel(&self, channel: Channel) -> Option<Key> {
+        self.indexes.channels.get(channel).copied()
     }
 
     pub(super) fn channels(&self) -> Vec<Channel> {

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use bytes::{Buf, Bytes};
 
 use crate::base::{EXCERPT, excerpt, excerpt_of_start};
-use crate::wire::{Frame, SseDecoder, SseItem, Unfinished, Values};
+use crate::wire::{Frame, GrowingJson, JsonValues, SseDecoder, SseItem};
 
 #[derive(Debug)]
 pub(super) struct Body {
@@ -24,7 +24,7 @@ pub(super) struct Body {
 #[derive(Debug)]
 enum Format {
     Unknown,
-    Json(Values),
+    Json(JsonValues),
     Events(Box<Events>),
     Text,
 }
@@ -33,7 +33,7 @@ enum Format {
 struct Events {
     decoder: SseDecoder,
     /// Follows the pending event's data.
-    unclosed: Unfinished,
+    unclosed: GrowingJson,
 }
 
 pub(super) enum Part {
@@ -130,11 +130,11 @@ impl Body {
                 |byte: &&u8| byte.is_ascii_whitespace() || b"\xEF\xBB\xBF".contains(byte);
             input.advance(input.iter().take_while(is_padding).count());
             self.format = match (*input.first()?, self.labelled_sse) {
-                (b'{' | b'[' | b'"', _) => Format::Json(Values::new(self.limit)),
+                (b'{' | b'[' | b'"', _) => Format::Json(JsonValues::new(self.limit)),
                 // The first letters of `data`, `event`, `id` and `retry`, and of a comment.
                 (b'd' | b'e' | b'i' | b'r' | b':', _) | (_, true) => {
                     let decoder = SseDecoder::new(self.limit);
-                    Format::Events(Box::new(Events { decoder, unclosed: Unfinished::default() }))
+                    Format::Events(Box::new(Events { decoder, unclosed: GrowingJson::default() }))
                 }
                 _ => Format::Text,
             };
@@ -159,7 +159,7 @@ impl Body {
 impl Events {
     fn next(&mut self, input: &mut Bytes) -> Option<Part> {
         let SseItem(name, frame) = self.decoder.next(input).or_else(|| self.take_if_whole())?;
-        self.unclosed = Unfinished::default();
+        self.unclosed = GrowingJson::default();
         Some(match frame {
             Frame::Whole(data) if name == "endpoint" => Part::Endpoint(data),
             frame => Part::Frame(frame),
