@@ -330,3 +330,12 @@ fn a_task_is_no_reason_to_launch_a_failing_server_again_and_again() {
     world.failed(call, ErrorKind::Rpc, MayHaveRun, "no database");
     assert_eq!(world.launches(), 1);
 }
+
+#[test]
+fn news_of_a_task_does_not_cut_a_back_off_short() {
+    let (mut world, _) = modern_task(Config::stdio());
+    let (get, _) = world.await_sent("tasks/get");
+    world.reply(&get, error(get.id(), -32603, "no database"));
+    world.say(&get, notification("notifications/tasks", task("completed")));
+    assert!(world.await_sent("tasks/get").1 >= ms(100));
+}

@@ -411,7 +411,10 @@ impl Calls {
     /// Finds the call of a task that the server has news of, and polls early if it has moved on.
     pub(crate) fn take_task_news(&mut self, params: &[u8]) -> Option<CallId> {
         let id = self.by_task(&scan::get_string(params, &["taskId"])?)?;
+        // A server may send news for each poll that it fails, which must not cut the back-off short.
+        let is_backing_off = self.table.get(id)?.flow.task()?.is_backing_off();
         if self.table.phase(id)? == Phase::Paused
+            && !is_backing_off
             && scan::get(params, &["status"])? != b"\"working\""
         {
             self.table.set_phase(id, Phase::Waiting);

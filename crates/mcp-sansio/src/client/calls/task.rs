@@ -94,6 +94,10 @@ impl Task {
         &self.id
     }
 
+    pub(super) fn is_backing_off(&self) -> bool {
+        self.polling.last_error.is_some()
+    }
+
     pub(super) fn method(&self) -> &'static str {
         match self.stage {
             Stage::Update(_) => method::UPDATE_TASK,
