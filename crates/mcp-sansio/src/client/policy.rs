@@ -39,6 +39,7 @@ pub(crate) struct LinkFacts {
     pub(crate) is_stateful: bool,
     /// The handshake learned nothing but a revision, and no request has worked since.
     pub(crate) is_unproven: bool,
+    /// Each request has a connection of its own, as over HTTP.
     pub(crate) has_exchanges: bool,
 }
 

@@ -51,7 +51,7 @@ pub(crate) struct Fault {
 /// What a failure says about anything beyond its own message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
-    /// Nothing.
+    /// The failure concerns this message alone.
     Isolated,
     /// It never left a link that was lost.
     Unsent,

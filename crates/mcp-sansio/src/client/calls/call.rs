@@ -79,7 +79,7 @@ impl Call {
     }
 
     /// Uses a retry up. Says whether it was still there.
-    pub(super) fn take_retry(&mut self, retry: Retry) -> bool {
+    pub(super) fn use_retry(&mut self, retry: Retry) -> bool {
         let before = self.retries;
         self.retries |= 1 << retry as u8;
         self.retries != before
@@ -116,7 +116,7 @@ impl Call {
             replay_on_expiry: cx.settings.replay_on_expiry,
             link,
         });
-        decision.retry = decision.retry.filter(|&retry| self.take_retry(retry));
+        decision.retry = decision.retry.filter(|&retry| self.use_retry(retry));
         if decision.is_refusal {
             error = error.with_delivery(Delivery::NotRun);
         }

@@ -220,7 +220,7 @@ impl Calls {
                 return None;
             }
             (method::CALL_TOOL, Flow::Plain) if server.takes_tasks => {
-                if !tool.is_fresh && call.take_retry(Retry::Catalog) {
+                if !tool.is_fresh && call.use_retry(Retry::Catalog) {
                     self.await_catalog(id);
                     return None;
                 }

@@ -6,7 +6,8 @@ use crate::base::{Budget, Error, GOOD_UPTIME, Instant};
 use crate::client::context::Context;
 
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(3);
-/// A server that asks for more may be back sooner. The error tells the host what it asked for.
+/// A longer `Retry-After` would stall every call, though the server may be back sooner. The host still
+/// finds the full figure in the error.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -35,6 +36,7 @@ impl BackOff {
     }
 
     pub(super) fn take_failure(&mut self, cx: &mut Context, error: &Error) {
+        // Twice a stream's pause, since a launch or a handshake costs more than a GET.
         let pause = match &mut self.failures {
             Some(failures) => failures.spend(usize::MAX, &mut cx.jitter).unwrap_or_default() * 2,
             first => {

@@ -405,7 +405,7 @@ impl Exchange {
                     .then(|| Step::AskForCredential(Challenge::new(status, headers.iter()))),
             );
         } else if let (301..=303 | 307 | 308, Some(location)) = (status, headers.get("location")) {
-            let effect = self.as_post().map_or(Repeat::Safe, Post::repeat);
+            let effect = self.as_post().map_or(Repeat::HasNotRun, Post::repeat);
             if let Err(error) = self.redirects.follow(env, status, location, effect) {
                 self.hang_up(env.cx, Stage::Resting);
                 self.end_request(env, End::Rejected(error.with_status(status, None)));

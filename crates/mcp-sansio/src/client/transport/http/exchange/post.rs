@@ -98,9 +98,9 @@ impl Post {
     /// What it would mean to send the current request again.
     pub(super) fn repeat(&self) -> Repeat {
         match self.kind {
-            Kind::Probe | Kind::Initialize | Kind::HealthCheck => Repeat::Harmless,
-            _ if self.may_have_run && self.content.is_some() => Repeat::Unsafe,
-            _ => Repeat::Safe,
+            Kind::Probe | Kind::Initialize | Kind::HealthCheck => Repeat::HasNoEffect,
+            _ if self.may_have_run && self.content.is_some() => Repeat::MayRunTwice,
+            _ => Repeat::HasNotRun,
         }
     }
 
@@ -221,7 +221,7 @@ impl Post {
             status: error.status(),
             has_error,
             may_be_answer: self.kind == Kind::Request
-                && !reading.is_some_and(Reading::is_no_answer),
+                && !reading.is_some_and(Reading::proves_not_run),
             was_accepted: self.content.is_none(),
             can_resume: has_resumption && self.stream.has_position() && is_cut_short,
             can_repeat: self.kind == Kind::Reply

@@ -161,13 +161,13 @@ impl Reading {
         }
     }
 
-    /// The head that was put off, if the body has borne it out. A redirect that says where to is
-    /// taken at its word even if the body can't be read.
+    /// The head of a 401 or a redirect, once the body has shown that the call did not run. A redirect
+    /// that says where to is taken at its word even if the body can't be read.
     pub(super) fn take_refusing_head(&mut self) -> Option<(u16, Headers)> {
         let headers = self.refusing_head.take()?;
         let is_redirect =
             self.status != 401 && !self.is_answer() && headers.get("location").is_some();
-        (self.is_no_answer() || is_redirect).then_some((self.status, headers))
+        (self.proves_not_run() || is_redirect).then_some((self.status, headers))
     }
 }
 
@@ -214,7 +214,7 @@ impl Reading {
 
     /// Whether enough has been read to know that no tool has seen the request. Progress shows that
     /// one has, and a response may stand behind text, such as a warning of PHP's.
-    pub(super) fn is_no_answer(&self) -> bool {
+    pub(super) fn proves_not_run(&self) -> bool {
         let is_over = self.body.is_exhausted() && !self.body.may_hide_message();
         !self.is_answer() && !self.has_real_message && (self.error.is_some() || is_over)
     }

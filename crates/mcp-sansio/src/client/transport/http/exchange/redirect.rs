@@ -19,11 +19,11 @@ pub(super) struct Redirects {
 /// What it would mean to send a request again.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Repeat {
-    /// It has no effect, however often it runs.
-    Harmless,
-    /// It has not run, or it is a GET.
-    Safe,
-    Unsafe,
+    /// It is a handshake or a ping.
+    HasNoEffect,
+    /// It was refused, or it is a GET.
+    HasNotRun,
+    MayRunTwice,
 }
 
 impl Redirects {
@@ -54,11 +54,11 @@ impl Redirects {
             )));
         } else if self.count >= limit {
             return Err(Error::limit("max_redirects", limit, "too many redirects"));
-        } else if repeat == Repeat::Unsafe {
+        } else if repeat == Repeat::MayRunTwice {
             return Err(refuse("a request that may have run, so it is not sent again"));
         }
         // A 307 holds for one request (RFC 9110, section 15.4.8).
-        self.moves_endpoint |= repeat == Repeat::Harmless && status != 307;
+        self.moves_endpoint |= repeat == Repeat::HasNoEffect && status != 307;
         (self.url, self.count) = (Some(to), self.count + 1);
         Ok(())
     }

@@ -34,8 +34,8 @@ impl Stream {
         self.last_event_id.take().is_some()
     }
 
-    /// Takes note of what a connection brought. Only a real message refills the budget, which is what
-    /// ends a stream that reconnects for ever and brings nothing.
+    /// Takes note of what a connection brought. A real message refills the budget and a mere event id
+    /// doesn't, which is what ends a stream that reconnects for ever and brings nothing.
     pub(super) fn learn(&mut self, reading: Option<&Reading>) {
         let Some((reading, decoder)) = reading.and_then(|it| Some((it, it.decoder()?))) else {
             return;
