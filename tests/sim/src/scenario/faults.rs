@@ -29,7 +29,7 @@ pub(crate) enum Aim {
     Resumption,
     TaskPoll,
     /// What the session sends of its own accord: pings, listings, replies and farewells.
-    Errand,
+    Upkeep,
     Discovery,
     TokenEndpoint,
     Login,
@@ -162,11 +162,11 @@ const FORGERIES: [&str; 16] = [
 
 impl Trap {
     pub(super) fn draw(choices: &mut Choices, setup: &Setup) -> Self {
-        use Aim::{Call, Errand, Handshake, Launch, Listen, Resumption, Server, TaskPoll};
+        use Aim::{Call, Handshake, Launch, Listen, Resumption, Server, TaskPoll, Upkeep};
         use Aim::{Discovery, Login, Store, TokenEndpoint};
         let second = if setup.is_http() && setup.resumable { Resumption } else { Launch };
         let server =
-            [Call, Call, Call, Server, Launch, Handshake, Listen, second, TaskPoll, Errand];
+            [Call, Call, Call, Server, Launch, Handshake, Listen, second, TaskPoll, Upkeep];
         let login: &[Aim] = match setup.auth {
             Auth::None => &[],
             Auth::Host => &[Login, Login],

@@ -64,7 +64,7 @@ impl Message {
             _ if self.tag().is_some() => Aim::Call,
             "server/discover" | "initialize" | "notifications/initialized" => Aim::Handshake,
             "subscriptions/listen" | "resources/subscribe" => Aim::Listen,
-            _ => Aim::Errand,
+            _ => Aim::Upkeep,
         }
     }
 

@@ -46,7 +46,7 @@ impl World<'_> {
                 match method {
                     "GET" if over_sse => Aim::Launch,
                     "GET" => Aim::Listen,
-                    _ => Aim::Errand,
+                    _ => Aim::Upkeep,
                 }
             }
         };
