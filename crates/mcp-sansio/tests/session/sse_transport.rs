@@ -143,3 +143,15 @@ fn no_call_is_sent_behind_an_event_that_may_never_end() {
     let new = open(&mut world, "/two");
     finishes(&mut world, &new, next);
 }
+
+#[test]
+fn the_key_in_an_endpoint_is_hidden_in_the_error_that_ends_its_session() {
+    let mut world = World::new(pinned());
+    let call = world.call();
+    let stream = world.expect("GET");
+    world.head(&stream, 200, &[SSE]);
+    world.write(&stream, "event: endpoint\ndata: /m?sessionId=q7Zr2LmX\n\n");
+    let initialize = world.expect("initialize");
+    world.respond(&initialize, 500, &[], "no session q7Zr2LmX");
+    world.failed(call, ErrorKind::Http, NotRun, "no session [secret]");
+}

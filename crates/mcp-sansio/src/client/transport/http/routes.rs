@@ -10,8 +10,9 @@ use crate::protocol::Version;
 use crate::secrets::{Secrets, Source};
 use crate::wire::Url;
 
-/// How many session ids stay secrets after their sessions, since an error that was kept may quote one.
-const REMEMBERED_SESSIONS: usize = 4;
+/// How many session ids and endpoints stay secrets after their links, since the error that ends a link
+/// may quote them.
+const REMEMBERED: usize = 4;
 
 pub(super) struct Routes {
     /// The URL that the user gave.
@@ -19,11 +20,17 @@ pub(super) struct Routes {
     /// Each with how it has been left, if it has.
     routes: Table<LinkId, (Route, Option<Leave>)>,
     sessions: VecDeque<String>,
+    endpoints: VecDeque<Url>,
 }
 
 impl Routes {
     pub(super) fn new(url: Url) -> Self {
-        Self { url, routes: Table::default(), sessions: VecDeque::new() }
+        Self {
+            url,
+            routes: Table::default(),
+            sessions: VecDeque::new(),
+            endpoints: VecDeque::new(),
+        }
     }
 
     pub(super) fn url(&self) -> &Url {
@@ -46,6 +53,7 @@ impl Routes {
 
     pub(super) fn set_endpoint(&mut self, link: LinkId, endpoint: Url) {
         let Some((route, _)) = self.routes.get_mut(link) else { return };
+        remember(&mut self.endpoints, &endpoint);
         route.endpoint = endpoint;
         if route.style == Style::AwaitingEndpoint {
             route.style = Style::Sse;
@@ -54,8 +62,7 @@ impl Routes {
 
     pub(super) fn set_session(&mut self, link: LinkId, id: Option<String>) {
         if let Some(id) = &id {
-            self.sessions.truncate(REMEMBERED_SESSIONS - 1);
-            self.sessions.push_front(id.clone());
+            remember(&mut self.sessions, id);
         }
         if let Some((route, _)) = self.routes.get_mut(link) {
             route.session = id;
@@ -96,11 +103,17 @@ impl Routes {
 
     pub(super) fn add_secrets(&self, mut secrets: Secrets) -> Secrets {
         let routes = || self.routes.iter().map(|(_, (route, _))| route);
-        for route in routes().filter(|route| route.endpoint != self.url) {
-            secrets = secrets.with_target(route.endpoint.target());
+        let live = routes().map(|route| &route.endpoint).filter(|it| !self.endpoints.contains(it));
+        for endpoint in live.chain(&self.endpoints).filter(|it| **it != self.url) {
+            secrets = secrets.with_target(endpoint.target());
         }
         let live = routes().filter_map(|route| route.session.as_ref());
         let sessions = live.filter(|id| !self.sessions.contains(id)).chain(&self.sessions);
         sessions.fold(secrets, |all, id| all.with(Source::Issued, id.trim_matches('"')))
     }
+}
+
+fn remember<T: Clone>(latest: &mut VecDeque<T>, value: &T) {
+    latest.truncate(REMEMBERED - 1);
+    latest.push_front(value.clone());
 }
