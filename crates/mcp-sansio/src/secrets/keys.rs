@@ -3,6 +3,7 @@
 //! Keys travel in headers, URLs and variables, and so do dates, versions and plain words. Hiding
 //! those would make errors unreadable, and recordings unplayable.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
@@ -20,8 +21,8 @@ const LONGEST_WORD_IN_PATH: usize = 11;
 const MAX_PARTS: usize = 64;
 
 /// What the words in the names of credentials end in.
-const CREDENTIAL_WORDS: &str = "bearer cookie cookies credential credentials jwt key keys pass passphrase passwd \
-    password pwd secret secrets token";
+const CREDENTIAL_WORDS: &str = "bearer cookie cookies credential credentials jwt key keys pass passcode passphrase \
+    passwd password passwords pwd secret secrets token";
 /// The same, but only as a name's last word.
 const LAST_CREDENTIAL_WORDS: &str = "auth authorization sig signature";
 /// The last words of names that only say where a credential is, or of what kind.
@@ -91,9 +92,22 @@ impl Source {
 /// words, and a server may repeat just one field.
 pub(super) fn each_key(source: Source, value: &str, visit: &mut dyn FnMut(&str)) {
     let (value, mut parts) = (value.trim(), Vec::new());
+    let is_json = source != Source::Issued && value.starts_with(['{', '[']) && value.contains('"');
     // Of JSON, and of a setting with a URL in it, much is plain and is needed to make sense of a text.
-    if !(value.starts_with(['{', '[']) || source == Source::Setting && value.contains("://")) {
+    if !(is_json || source == Source::Setting && value.contains("://")) {
         parts.push((source, value));
+    }
+    // A URL's password, host or query may hold what otherwise ends a word.
+    let urls =
+        value.split(|c: char| c.is_whitespace() || c == '"').filter_map(|it| it.split_once("://"));
+    for (_, rest) in urls.take(if source == Source::Issued { 0 } else { MAX_PARTS }) {
+        let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let login = authority.rsplit_once('@').map_or("", |(login, _)| login);
+        parts.push((
+            Source::Credential,
+            login.split_once(':').map_or(login, |(_, password)| password),
+        ));
+        parts.extend(url_parts(target));
     }
     let of_part = if source == Source::Credential { source } else { Source::Setting };
     let words = value
@@ -115,8 +129,17 @@ pub(super) fn each_key(source: Source, value: &str, visit: &mut dyn FnMut(&str))
     }
     let is_scheme =
         |part: &str| ["basic", "dpop", "token"].iter().any(|it| it.eq_ignore_ascii_case(part));
-    parts.retain(|&(source, part)| source.is_key(part) && !is_scheme(part));
-    parts.into_iter().take(MAX_PARTS).for_each(|(_, key)| visit(key));
+    let mut keys = Vec::new();
+    for (source, part) in parts {
+        if keys.len() < MAX_PARTS
+            && source.is_key(part)
+            && !is_scheme(part)
+            && !keys.contains(&part)
+        {
+            keys.push(part);
+            visit(part);
+        }
+    }
 }
 
 /// The parts of a URL, of `name:password@host`, and of `name=value;name=value`.
@@ -155,7 +178,7 @@ pub fn names_credential(name: &str) -> bool {
     if name.is_empty() {
         return false;
     }
-    let name = name.to_ascii_lowercase();
+    let name = snake_case(name);
     let words = || words(&name).map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
     let ends_in =
         |word: &str, endings: &str| endings.split(' ').any(|ending| word.ends_with(ending));
@@ -164,6 +187,18 @@ pub fn names_credential(name: &str) -> bool {
     !matches!(&*name, "pwd" | "oldpwd")
         && !ends_in(last, DESCRIPTIONS)
         && (ends_in(last, LAST_CREDENTIAL_WORDS) || words().any(is_credential))
+}
+
+/// Such as `secret_value` for `secretValue`.
+fn snake_case(name: &str) -> String {
+    let (mut snake, mut last) = (String::with_capacity(name.len()), ' ');
+    for c in name.chars() {
+        if mem::replace(&mut last, c).is_ascii_lowercase() && c.is_ascii_uppercase() {
+            snake.push('_');
+        }
+        snake.push(c.to_ascii_lowercase());
+    }
+    snake
 }
 
 fn words(value: &str) -> impl Iterator<Item = &str> {

@@ -75,6 +75,19 @@ fn a_cookie_stays_secret_after_it_is_replaced_expires_or_is_crowded_out() {
 }
 
 #[test]
+fn a_session_id_is_hidden_whatever_its_shape() {
+    for id in ["{3F2504E0-4F89}", r#"{"node":7}"#] {
+        let mut world = World::new(http());
+        world.connect();
+        world.refuse_probe();
+        world.initialize(id);
+        let (call, post) = world.call_out();
+        world.respond(&post, 500, &[], format!("no session {id}"));
+        world.failed(call, ErrorKind::Http, MayHaveRun, "no session [secret]");
+    }
+}
+
+#[test]
 fn a_secret_is_found_in_each_way_that_servers_spell_it() {
     let secrets = Secrets::new().value("k3y/with+oddé&s==");
     for echo in [
@@ -142,6 +155,12 @@ fn a_key_is_hidden_wherever_it_travels_and_plain_settings_are_not() {
             "no Zk39fQx7Lm2Vb8Tn…",
             "no [secret]…",
         ),
+        (in_variable("DB_PASSWORD", "[x9]k2"), "no [x9]k2", "no [secret]"),
+        (in_variable("DB", "pg://ada:ti,ger@db/shop"), "no ti,ger", "no [secret]"),
+        (in_variable("DB", "pg://ada:tiger@db/a@b"), "no tiger", "no [secret]"),
+        (in_variable("HOOK", "https://[::1]/a?b=1&c=opensesame"), "no opensesame", "no [secret]"),
+        (in_variable("CONFIG", r#"{"secretValue":"tiger"}"#), "no tiger", "no [secret]"),
+        (in_variable("PASSCODE", "8163"), "no 8163", "no [secret]"),
         (in_variable("MAX_TOKENS", "4096"), "over 4096", "over 4096"),
         (in_variable("AUTH_MODE", "none"), "found none", "found none"),
         (in_variable("GIT_AUTHOR_NAME", "Anna Smith"), "Anna Smith", "Anna Smith"),
