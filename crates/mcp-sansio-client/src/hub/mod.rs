@@ -177,10 +177,6 @@ impl Hub {
         self.driver.jobs.clear();
         self.driver.login = None;
         self.subscribers.broadcast(&Change::Interrupted(cause.clone()), &mut self.due);
-        // These include subscriptions that are still being set up, which the session would keep.
-        for call in self.slots.unfinished() {
-            self.fail(now, call, cause);
-        }
         self.session.abort(now, cause.clone());
         self.route_events();
         self.closes.iter_mut().for_each(|(_, completed)| *completed = true);

@@ -50,14 +50,6 @@ impl Slots {
         self.slots.get(&call).is_some_and(|slot| slot.news.result.is_none())
     }
 
-    /// Oldest first.
-    pub(crate) fn unfinished(&self) -> Vec<CallId> {
-        let mut calls: Vec<_> = self.slots.keys().copied().collect();
-        calls.retain(|&call| self.is_unfinished(call));
-        calls.sort_unstable();
-        calls
-    }
-
     /// Gives the notification back if it has no call to go to.
     pub(crate) fn notify(&mut self, note: Notification, due: &mut Due) -> Option<Notification> {
         let Some(slot) = note.call().and_then(|call| self.slots.get_mut(&call)) else {

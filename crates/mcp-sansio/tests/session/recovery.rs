@@ -296,3 +296,35 @@ fn an_abort_fails_every_call_truthfully_and_leaves_nothing_to_do() {
         world.finishes(call);
     }
 }
+
+#[test]
+fn an_abort_fails_a_subscription_that_has_not_begun() {
+    for (config, is_connected) in [(Config::stdio(), true), (http(), true), (http(), false)] {
+        let mut world = if is_connected { World::modern(config) } else { World::new(config) };
+        let call = world.act(|session, now| session.subscribe(now, Interest::new().tools()));
+        world.sent.clear();
+        world.act(|session, now| session.abort(now, Error::new(ErrorKind::Handler, "it is gone")));
+        let delivery = if is_connected { MayHaveRun } else { NotRun };
+        world.failed(call, ErrorKind::Handler, delivery, "it is gone");
+        world.wait(secs(60));
+        world.expect_nothing();
+    }
+}
+
+#[test]
+fn an_abort_during_a_back_off_launches_nothing_later() {
+    let mut world = World::new(Config::stdio());
+    for _ in 0..4 {
+        let call = world.call();
+        world.wait_until(secs(10), |world| world.open.contains(&world.pipe));
+        while world.is_pending(call) {
+            world.exit("");
+        }
+    }
+    let launches = world.launches();
+    world.call();
+    assert_eq!(world.launches(), launches);
+    world.act(|session, now| session.abort(now, Error::new(ErrorKind::Closed, "it is gone")));
+    world.wait(secs(60));
+    assert_eq!(world.launches(), launches);
+}

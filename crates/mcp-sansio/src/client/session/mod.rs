@@ -131,7 +131,8 @@ impl Session {
 
     /// Tells the session that the embedder has dropped every channel at once, as when its runtime is
     /// gone. All calls fail with `cause`, each with its true delivery. No action is left to perform,
-    /// not even a [`Release`](Action::Release), and the next call starts afresh.
+    /// not even a [`Release`](Action::Release), and the next call starts afresh. A subscription that
+    /// has begun is set up again, as after any lost connection.
     pub fn abort(&mut self, now: Instant, cause: Error) {
         self.apply(now, Command::Abort(cause));
     }
@@ -342,11 +343,12 @@ impl Session {
     }
 
     fn abort_io(&mut self, cause: &Error) {
-        self.calls.end_all(
-            &self.cx,
-            |owner| owner == Owner::Host,
-            &cause.clone().with_delivery(Delivery::NotRun),
-        );
+        // Each ending finds out whether its request had left.
+        let error = cause.clone().with_delivery(Delivery::NotRun);
+        self.calls.end_all(&self.cx, |owner| owner == Owner::Host, &error);
+        self.subscriptions.end_starting(&mut self.cx, &error);
+        self.follow_steps();
+        self.connection.abort_attempt(&mut self.cx, error);
         self.follow_steps();
         self.withdraw_login(cause.clone());
         self.transport.abort(&mut self.cx, cause);

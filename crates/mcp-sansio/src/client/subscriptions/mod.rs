@@ -403,6 +403,11 @@ impl Subscriptions {
         }
     }
 
+    /// Ends those that have not worked yet, whose calls are therefore still open.
+    pub(crate) fn end_starting(&mut self, cx: &mut Context, why: &Error) {
+        self.select(|it| !it.has_begun).into_iter().for_each(|id| self.end(cx, id, why.clone()));
+    }
+
     /// The session is closing, so the server needs no word of each.
     pub(crate) fn end_all(&mut self, cx: &mut Context, why: &Error) {
         (self.server, self.shared) = (None, SharedStream::None);
