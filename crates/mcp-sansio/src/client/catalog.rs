@@ -96,12 +96,15 @@ impl Catalog {
     /// Learns from a page of any listing. Where headers are mirrored, a tool with bad annotations is
     /// rejected (2026-07-28, Tools, "x-mcp-header").
     pub(crate) fn learn(&mut self, page: &mut Page, mirrors_headers: bool) {
+        if page.list.items != "tools" {
+            return;
+        }
+        // Whoever asked is about to see newer definitions, even if this page is all they ask for.
+        self.definitions.clear();
         let text = page.json.as_bytes();
         // Most servers use neither feature, and then no tool needs a closer look.
         let mentions = |word: &&str| memmem::find(text, word.as_bytes()).is_some();
-        if page.list.items != "tools"
-            || self.tools.is_empty() && ![Mirrors::ANNOTATION, "taskSupport"].iter().any(mentions)
-        {
+        if self.tools.is_empty() && ![Mirrors::ANNOTATION, "taskSupport"].iter().any(mentions) {
             return;
         }
         for item in page.items.iter_mut().filter(|item| item.rejection.is_none()) {

@@ -161,6 +161,10 @@ fn definitions_are_kept_until_they_expire_or_may_have_changed() {
     list(&mut world, true);
     assert_eq!(kept(&world), None);
     list(&mut world, false);
+    world.start(Request::new("tools/list", ()));
+    world.serve("tools/list", json!({"tools": [{"name": "a", "title": "B"}]}));
+    assert_eq!(kept(&world), None, "the host has seen a newer page");
+    list(&mut world, false);
     world.wait(ms(4999));
     assert!(kept(&world).is_some());
     world.wait(ms(1));

@@ -1,5 +1,5 @@
 //! An input round: a result asks questions, and the request is sent again with the answers
-//! (2026-07-28, Multi Round-Trip Requests, "Client Requirements").
+//! (2026-07-28, Multi Round-Trip Requests, "Client Requirements (Basic Workflow)").
 
 use alloc::vec::Vec;
 use core::time::Duration;
