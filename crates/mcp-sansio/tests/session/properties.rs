@@ -58,8 +58,70 @@ fn run(framing: Framing, picks: &[usize], lengths: &[usize]) -> (Vec<Event>, Vec
     (world.events, world.sent.into_iter().map(|sent| sent.text).collect())
 }
 
+/// Plays a sound server and a login for one message or question. Says whether there was one.
+fn serve_one(world: &mut World, modern: bool) -> bool {
+    if let Some(at) = world.events.iter().position(|it| matches!(it, Event::AuthNeeded(..)))
+        && let Event::AuthNeeded(id, _) = world.events.remove(at)
+    {
+        world.act(|session, now| session.authorize(now, id, Ok(Credential::default())));
+        return true;
+    }
+    let Some(sent) = world.sent.pop_front() else { return false };
+    match sent.what() {
+        "server/discover" if modern => world.answer(&sent, discovered()),
+        "server/discover" => world.reply(&sent, error(sent.id(), -32601, "Method not found")),
+        "initialize" => {
+            world.head(&sent, 200, &[JSON, ("Mcp-Session-Id", "s1")]);
+            world.answer(&sent, initialized("2025-11-25"));
+        }
+        "GET" => world.head(&sent, 200, &[SSE]),
+        "subscriptions/listen" => {
+            world.head(&sent, 200, &[SSE]);
+            world.say(&sent, notification("notifications/subscriptions/acknowledged", json!({})));
+        }
+        _ if !sent.id().is_null() => world.answer(&sent, done()),
+        _ if sent.http.is_some() => world.respond(&sent, 202, &[], ""),
+        _ => {}
+    }
+    true
+}
+
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn an_abort_at_any_moment_ends_every_call_and_the_next_one_works(
+        over_http: bool,
+        modern: bool,
+        moves in prop::collection::vec(0..14u8, 0..30),
+    ) {
+        let mut world = World::new(if over_http { http().authorization(true) } else { Config::stdio() });
+        let mut calls = Vec::new();
+        for pick in moves {
+            match pick {
+                0 | 1 => calls.push(world.call()),
+                2 => calls.push(world.act(|session, now| session.subscribe(now, Interest::new().tools()))),
+                3 => calls.extend([world.close(), world.connect()]),
+                4 => world.wait(ms(700)),
+                5 if !over_http => world.exit(""),
+                5 => world.sent.pop_front().into_iter().for_each(|sent| world.respond(&sent, 404, &[], "")),
+                6 => world.act(Session::forget_credential),
+                _ => _ = serve_one(&mut world, modern),
+            }
+        }
+        world.session.abort(world.now, Error::new(ErrorKind::Handler, "it is gone"));
+        prop_assert!(!world.session.has_action());
+        world.open.clear();
+        world.sent.clear();
+        let call = world.call();
+        prop_assert!(!calls.iter().any(|&call| world.is_pending(call)));
+        while world.is_pending(call) {
+            if !serve_one(&mut world, modern) {
+                world.wait(ms(100));
+            }
+        }
+        prop_assert_eq!(world.ok(call), done());
+    }
 
     #[test]
     fn any_cuts_give_the_same_events_from_a_whole_session(
