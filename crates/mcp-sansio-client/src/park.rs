@@ -104,12 +104,12 @@ impl Pulse {
         });
         self.missed = if place == self.seen { self.missed + 1 } else { 0 };
         (self.next, self.seen) = (Instant::now() + PULSE, place);
-        let patience = match place {
+        let allowed = match place {
             Place::Hosted(_, Some(host)) if host != this_thread() => MISSED_PULSES_ELSEWHERE,
             Place::Hosted(..) => MISSED_PULSES_HERE,
             Place::Nowhere | Place::OwnThread => return Ok(self.next),
         };
-        if self.missed < patience {
+        if self.missed < allowed {
             return Ok(self.next);
         }
         Err(blocks_driver(

@@ -127,8 +127,8 @@ fn an_error_in_the_reply_to_a_message_that_nobody_waits_for_ends_no_other_call()
     let (bystander, beside) = world.call_out();
     let (call, _) = world.call_out();
     world.cancel(call);
-    let errand = world.expect("notifications/cancelled");
-    world.respond(&errand, 200, &[JSON], error(beside.id(), -32603, "no"));
+    let cancellation = world.expect("notifications/cancelled");
+    world.respond(&cancellation, 200, &[JSON], error(beside.id(), -32603, "no"));
     world.answer(&beside, done());
     assert_eq!(world.ok(bystander), done());
 }

@@ -339,3 +339,19 @@ fn news_of_a_task_does_not_cut_a_back_off_short() {
     world.say(&get, notification("notifications/tasks", task("completed")));
     assert!(world.await_sent("tasks/get").1 >= ms(100));
 }
+
+#[test]
+fn a_process_that_dies_of_each_poll_is_launched_only_once_more() {
+    let mut world = World::legacy(Config::stdio());
+    let call = world.start(Request::await_task("t1"));
+    for launch in 1..=2 {
+        let (get, _) = world.await_sent("tasks/get");
+        world.reply(&get, error(get.id(), -32603, "no database"));
+        world.exit("");
+        if launch == 1 {
+            world.wait_until(secs(5), |world| !world.sent.is_empty());
+            world.initialize("");
+        }
+    }
+    assert_eq!(world.failed(call, ErrorKind::Rpc, MayHaveRun, "no database").task_id(), Some("t1"));
+}

@@ -21,6 +21,7 @@ use crate::base::{
     Budget, Delivery, Error, ErrorKind, Instant, Json, Object, RpcError, excerpt, scan,
 };
 use crate::client::context::Context;
+use crate::client::outgoing::LinkId;
 use crate::protocol::{InputRequest, code, method};
 use crate::wire::{Params, Trouble};
 
@@ -71,6 +72,8 @@ struct Polling {
     since: Option<Instant>,
     budget: Budget,
     last_error: Option<Error>,
+    /// The link on which the first of them failed.
+    link: Option<LinkId>,
     unanswered: u32,
 }
 
@@ -242,16 +245,19 @@ impl Task {
             self.stage = if error.status().is_some() { Stage::Unreachable } else { Stage::Over };
             return Next::Done(Err(error));
         }
+        let is_relaunched = *self.polling.link.get_or_insert(cx.link()) != cx.link();
         let is_futile = match error.kind() {
             // The server doesn't know the task (2025-11-25, Tasks, "Protocol Errors").
             _ if is_answer && error.code() == Some(code::INVALID_PARAMS) => true,
             ErrorKind::Unsupported | ErrorKind::Limit => true,
             // Each further poll would open a login page.
             ErrorKind::Unauthorized | ErrorKind::Handler => !is_doubted,
-            // The process that ran the task is gone, or no new one can be had.
+            // The process that ran the task is gone, and no new one can be had or does better.
             kind => {
                 cx.transport.owns_server
-                    && (kind == ErrorKind::ConnectionClosed || error.delivery() == Delivery::NotRun)
+                    && (is_relaunched
+                        || kind == ErrorKind::ConnectionClosed
+                        || error.delivery() == Delivery::NotRun)
             }
         };
         if is_futile {
