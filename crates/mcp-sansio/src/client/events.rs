@@ -45,13 +45,14 @@ impl Events {
     }
 
     pub(crate) fn push(&mut self, event: Event) {
-        let needs_no_hiding = matches!(
+        let has_text = matches!(
             event,
-            Event::Completed(_, Ok(_))
-                | Event::Notification(_)
-                | Event::State(State::Connecting | State::Connected)
+            Event::Completed(_, Err(_))
+                | Event::Changed(_, Change::Interrupted(_))
+                | Event::State(State::Disconnected(_))
+                | Event::Diagnostic(_)
         );
-        if !needs_no_hiding {
+        if has_text {
             self.unhidden.get_or_insert(self.queue.len());
         }
         if !is_droppable(&event) {

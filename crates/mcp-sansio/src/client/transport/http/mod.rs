@@ -91,8 +91,7 @@ impl Transport for Http {
     }
 
     fn hurry(&mut self, cx: &mut Context) {
-        // Replies that wait for their turn go first, or each that ends would give one of them its own.
-        for key in self.exchanges.posts_in_reverse_order_of_turn() {
+        for key in self.exchanges.posts() {
             self.tell(cx, key, Exchange::hurry);
         }
     }

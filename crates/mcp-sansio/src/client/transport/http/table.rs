@@ -111,11 +111,12 @@ impl Exchanges {
         mem::take(&mut self.indexes.has_new_request)
     }
 
-    pub(super) fn posts_in_reverse_order_of_turn(&self) -> Vec<Key> {
-        let mut posts: Vec<_> =
-            self.entries.keys().copied().filter(|key| matches!(key, Key::Post(_))).collect();
-        posts.sort_by_key(|key| !self.indexes.awaiting_turn.contains(key));
-        posts
+    /// Replies that await their turn come first, so that stopping the others gives none of them one.
+    pub(super) fn posts(&self) -> Vec<Key> {
+        let waiting = &self.indexes.awaiting_turn;
+        let others =
+            self.entries.keys().filter(|key| matches!(key, Key::Post(_)) && !waiting.contains(key));
+        waiting.iter().chain(others).copied().collect()
     }
 
     pub(super) fn uses(&self, link: LinkId) -> bool {
