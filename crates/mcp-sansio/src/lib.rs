@@ -89,13 +89,13 @@ pub use client::{
 pub use client::{Replay, Step};
 pub use protocol::Version;
 pub use secrets::{HiddenStream, Secrets};
-pub use wire::{HttpRequest, SseDecoder, SseEvent, Url};
+pub use wire::{HttpRequest, Url};
 
-/// Rules that this project's other crates share with the core, so that each is spelled once. These
-/// are no part of the API, and change with any release.
+/// What this project's other crates, its fuzzer and its benchmark share with the core, so that each
+/// rule is spelled once. These are no part of the API, and change with any release.
 #[doc(hidden)]
 pub mod shared {
     pub use crate::base::{excerpt, is_control};
     pub use crate::secrets::names_credential;
-    pub use crate::wire::{CookieJar, Trouble, USER_AGENT};
+    pub use crate::wire::{CookieJar, SseDecoder, SseEvent, Trouble, USER_AGENT};
 }

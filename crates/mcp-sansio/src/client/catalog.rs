@@ -45,8 +45,8 @@ struct Needs {
 impl Catalog {
     /// The server says that its tools have changed.
     pub(crate) fn take_change(&mut self, cx: &Context) {
-        (self.is_fresh, self.changed_after) = (false, Some(cx.latest_call()));
-        self.definitions.clear();
+        self.is_fresh = false;
+        self.take_gap(cx);
     }
 
     /// There is a new connection, which may be to another server.
@@ -56,7 +56,8 @@ impl Catalog {
     }
 
     /// Notifications come again, after a time in which a change may have been missed.
-    pub(crate) fn take_gap(&mut self) {
+    pub(crate) fn take_gap(&mut self, cx: &Context) {
+        self.changed_after = Some(cx.latest_call());
         self.definitions.clear();
     }
 

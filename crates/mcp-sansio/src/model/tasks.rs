@@ -70,7 +70,7 @@ impl Task {
     }
 }
 
-/// The result of a [detached](Request::detach) tool call.
+/// The result of a [detached](crate::Request::detach) tool call.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum TaskOutcome {

@@ -21,10 +21,10 @@ const LONGEST_WORD_IN_PATH: usize = 11;
 const MAX_PARTS: usize = 64;
 
 /// What the words in the names of credentials end in.
-const CREDENTIAL_WORDS: &str = "bearer cookie cookies credential credentials jwt key keys pass passcode passphrase \
-    passwd password passwords pwd secret secrets token";
+const CREDENTIAL_WORDS: &str = "auth bearer cookie cookies credential credentials jwt key keys pass passcode passphrase \
+    passwd password passwords pwd secret secrets token tokens";
 /// The same, but only as a name's last word.
-const LAST_CREDENTIAL_WORDS: &str = "auth authorization sig signature";
+const LAST_CREDENTIAL_WORDS: &str = "authorization sig signature";
 /// The last words of names that only say where a credential is, or of what kind.
 const DESCRIPTIONS: &str = "dir enabled endpoint file host limit method mode name path provider sock ttl type uri url version";
 
@@ -186,6 +186,8 @@ pub fn names_credential(name: &str) -> bool {
     let is_credential = |word| ends_in(word, CREDENTIAL_WORDS) && word != "bypass";
     !matches!(&*name, "pwd" | "oldpwd")
         && !ends_in(last, DESCRIPTIONS)
+        // A language model's tokens are counted, not kept.
+        && !(last == "tokens" && words().any(|word| matches!(word, "max" | "input" | "output")))
         && (ends_in(last, LAST_CREDENTIAL_WORDS) || words().any(is_credential))
 }
 

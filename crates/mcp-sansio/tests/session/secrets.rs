@@ -161,6 +161,8 @@ fn a_key_is_hidden_wherever_it_travels_and_plain_settings_are_not() {
         (in_variable("HOOK", "https://[::1]/a?b=1&c=opensesame"), "no opensesame", "no [secret]"),
         (in_variable("CONFIG", r#"{"secretValue":"tiger"}"#), "no tiger", "no [secret]"),
         (in_variable("PASSCODE", "8163"), "no 8163", "no [secret]"),
+        (in_variable("API_TOKENS", "tiger,lion"), "no lion", "no [secret]"),
+        (in_variable("AUTH_CODE", "tiger"), "no tiger", "no [secret]"),
         (in_variable("MAX_TOKENS", "4096"), "over 4096", "over 4096"),
         (in_variable("AUTH_MODE", "none"), "found none", "found none"),
         (in_variable("GIT_AUTHOR_NAME", "Anna Smith"), "Anna Smith", "Anna Smith"),

@@ -4,6 +4,8 @@ use bytes::Bytes;
 use proptest::prelude::*;
 
 use crate::properties::{cut, seeded};
+use mcp_sansio::shared::SseDecoder;
+
 use crate::world::*;
 
 /// Each event as `name|data|last id`, or `too large`.

@@ -1,9 +1,8 @@
 //! The session: what a host calls, and the loop that runs the parts until none has anything to do.
 //!
 //! Whatever the session is fed goes through `apply`, which does that one thing and then calls
-//! `settle`. So any order of calls is legal, and nothing needs draining in between. The session
-//! decides nothing itself: `reports` passes on what the transport says, and `steps` what the other
-//! parts say.
+//! `settle`. So any order of calls is legal, and nothing needs draining in between. `reports` works out
+//! which part each of the transport's reports is for, and `steps` passes on what the other parts say.
 
 mod reports;
 mod steps;

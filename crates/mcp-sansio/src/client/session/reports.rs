@@ -44,7 +44,7 @@ impl Session {
             },
             Report::Listening(news) => {
                 if matches!(news, Listening::Up | Listening::Back) {
-                    self.catalog.take_gap();
+                    self.catalog.take_gap(cx);
                 }
                 self.subscriptions.take_stream_news(cx, news);
             }
@@ -242,7 +242,7 @@ impl Session {
                 return;
             }
             method::ACKNOWLEDGED => {
-                self.catalog.take_gap();
+                self.catalog.take_gap(&self.cx);
                 let addressee = self.addressee(via, tag());
                 return self.subscriptions.take_acknowledgement(&mut self.cx, addressee, text);
             }

@@ -22,7 +22,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// U+FFFD for invalid UTF-8, `String::from_utf8_lossy` does the same.
 ///
 /// ```
-/// # use mcp_sansio::SseDecoder;
+/// # use mcp_sansio::shared::SseDecoder;
 /// let mut decoder = SseDecoder::new(1 << 20);
 /// let mut events = Vec::new();
 /// for chunk in ["id: 7\ndata: hel", "lo\r", "\n\r\n"] {
