@@ -184,11 +184,12 @@ pub fn names_credential(name: &str) -> bool {
         |word: &str, endings: &str| endings.split(' ').any(|ending| word.ends_with(ending));
     let last = words().last().unwrap_or_default();
     let is_credential = |word| ends_in(word, CREDENTIAL_WORDS) && word != "bypass";
-    !matches!(&*name, "pwd" | "oldpwd")
-        && !ends_in(last, DESCRIPTIONS)
-        // A language model's tokens are counted, not kept.
-        && !(last == "tokens" && words().any(|word| matches!(word, "max" | "input" | "output")))
-        && (ends_in(last, LAST_CREDENTIAL_WORDS) || words().any(is_credential))
+    // A language model's tokens are counted, not kept.
+    let is_count =
+        last == "tokens" && words().any(|word| matches!(word, "max" | "input" | "output"));
+    let only_describes =
+        matches!(&*name, "pwd" | "oldpwd") || ends_in(last, DESCRIPTIONS) || is_count;
+    !only_describes && (ends_in(last, LAST_CREDENTIAL_WORDS) || words().any(is_credential))
 }
 
 /// Such as `secret_value` for `secretValue`.
