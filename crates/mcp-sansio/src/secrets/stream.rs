@@ -12,9 +12,17 @@ use crate::base::{ends_word, last_word};
 #[derive(Default)]
 pub struct HiddenStream {
     held: Vec<u8>,
+    /// How much of a word is held back even if no known secret is that long.
+    least_reach: usize,
 }
 
 impl HiddenStream {
+    /// For a stream that may itself bring a secret, which is known as one only once its line has ended.
+    #[cfg(feature = "record")]
+    pub(crate) fn bringing_secrets() -> Self {
+        Self { held: Vec::new(), least_reach: 1024 }
+    }
+
     /// Takes a chunk, and gives what can be shown by now.
     pub fn push(&mut self, secrets: &Secrets, chunk: &[u8]) -> Vec<u8> {
         secrets.hide_bytes(&self.whole_words(secrets, chunk))
@@ -28,7 +36,8 @@ impl HiddenStream {
     /// Takes a chunk, and gives the stream up to a place that is inside no secret.
     pub(crate) fn whole_words(&mut self, secrets: &Secrets, chunk: &[u8]) -> Vec<u8> {
         // The longest that an echo can be, with every byte escaped.
-        let reach = secrets.patterns().iter().map(|it| it.len() * 8).max().unwrap_or(0);
+        let reach =
+            secrets.patterns().iter().map(|it| it.len() * 8).fold(self.least_reach, usize::max);
         self.held.extend_from_slice(chunk);
         if self.held.len() < 2 * reach && !chunk.iter().any(|&byte| ends_word(byte)) {
             return Vec::new();

@@ -306,6 +306,24 @@ fn a_word_that_is_held_back_for_masking_makes_no_difference_at_a_limit() {
 }
 
 #[test]
+fn an_endpoint_is_masked_wherever_it_is_cut_though_no_secret_was_known_before() {
+    let event = "event:endpoint\ndata:/m?sessionId=hunter2-session\n\n";
+    for cut in 0..event.len() {
+        let config = Config::http(URL.parse().unwrap(), HttpTransport::Sse);
+        let mut world = World::new(config.record(true));
+        world.connect();
+        let stream = world.expect("GET");
+        world.head(&stream, 200, &[SSE]);
+        world.write(&stream, &event[..cut]);
+        world.write(&stream, &event[cut..]);
+        world.expect("initialize");
+        let recording = recording(&mut world);
+        assert!(!recording.contains("hun") && !recording.contains("er2"), "{recording}");
+        timeline(&recording).unwrap();
+    }
+}
+
+#[test]
 fn large_arguments_and_results_are_written_once() {
     let (mut world, large) = (World::legacy(Config::stdio().record(true)), "a ".repeat(50_000));
     world.start(Request::call_tool("echo", json!({"text": large})));

@@ -85,6 +85,11 @@ impl Recorder {
 
     pub(crate) fn action(&mut self, action: &Action, moment: &Moment) {
         match action {
+            // It may be the stream of HTTP+SSE, whose `endpoint` event has the session's id.
+            Action::Http(channel, request) if request.method == "GET" => {
+                self.streams
+                    .insert(*channel, [HiddenStream::bringing_secrets(), Default::default()]);
+            }
             Action::Open(channel) | Action::Http(channel, _) => {
                 self.streams.insert(*channel, Default::default());
             }
