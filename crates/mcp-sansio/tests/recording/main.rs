@@ -324,6 +324,19 @@ fn an_endpoint_is_masked_wherever_it_is_cut_though_no_secret_was_known_before() 
 }
 
 #[test]
+fn a_secret_is_masked_in_the_config_too() {
+    let config = Config::stdio()
+        .secrets(&Secrets::new().value("hunter2"))
+        .client_info(model::Implementation::new("host-hunter2", "1"))
+        .extension("a/b", json!({"key": "hunter2"}));
+    let mut world = World::modern(config.record(true));
+    world.works();
+    let recording = recording(&mut world);
+    assert!(!recording.contains("hun") && recording.contains("a/b"), "{recording}");
+    timeline(&recording).unwrap();
+}
+
+#[test]
 fn large_arguments_and_results_are_written_once() {
     let (mut world, large) = (World::legacy(Config::stdio().record(true)), "a ".repeat(50_000));
     world.start(Request::call_tool("echo", json!({"text": large})));

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::fields::{
     Read, damaged, get, get_headers, get_named, get_span, name_of, nanos, write_headers,
 };
-use super::mask::{mask, mask_url};
+use super::mask::{mask, mask_json, mask_url};
 use crate::client::config::Config;
 use crate::client::settings::{HttpTransport, Limits, Offer, Settings, Target};
 use crate::protocol::Version;
@@ -44,11 +44,12 @@ fn limits(limits: &mut Limits) -> [(&'static str, &mut usize); 10] {
 }
 
 pub(super) fn write(config: &Settings) -> Value {
+    let secrets = config.all_secrets();
     let (transport, url) = match &config.target {
         Target::Process => (Some("stdio"), None),
         Target::Streams => (Some("streams"), None),
         Target::Http(url, transport) => {
-            (name_of(*transport, &TRANSPORTS), Some(mask_url(url.as_str(), &config.all_secrets())))
+            (name_of(*transport, &TRANSPORTS), Some(mask_url(url.as_str(), &secrets)))
         }
     };
     let offers: Vec<_> = OFFERS
@@ -62,9 +63,9 @@ pub(super) fn write(config: &Settings) -> Value {
         "headers": write_headers(&config.headers, |_, value| mask(value)),
         "oldest": config.versions.start().as_str(),
         "newest": config.versions.end().as_str(),
-        "client_info": config.client_info,
+        "client_info": mask_json(&config.client_info, &secrets),
         "offers": offers,
-        "extensions": config.offers.extensions,
+        "extensions": mask_json(&json!(config.offers.extensions), &secrets),
         "authorization": config.authorization,
         "replay_on_expiry": config.replay_on_expiry,
         "seed": config.seed,

@@ -1,7 +1,9 @@
 //! Masking secrets where they come from. A mask keeps the length and the shape of what it hides.
 
 use alloc::format;
-use alloc::string::String;
+use alloc::string::{String, ToString};
+
+use serde_json::Value;
 
 use crate::secrets::{Secrets, mask_byte};
 
@@ -37,6 +39,10 @@ pub(super) fn mask_header(name: &str, value: &str, secrets: &Secrets) -> String 
         }
         _ => mask(value),
     }
+}
+
+pub(super) fn mask_json(value: &Value, secrets: &Secrets) -> Value {
+    serde_json::from_str(&mask_in(&value.to_string(), secrets)).unwrap_or_default()
 }
 
 pub(super) fn mask_in(text: &str, secrets: &Secrets) -> String {
