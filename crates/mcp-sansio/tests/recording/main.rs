@@ -337,6 +337,20 @@ fn a_secret_is_masked_in_the_config_too() {
 }
 
 #[test]
+fn an_end_that_comes_with_a_deadline_still_comes_first() {
+    let mut world = World::legacy(http().header("X-Key", "hunter2").unwrap().record(true));
+    let (call, post) = world.call_out();
+    world.head(&post, 200, &[SSE]);
+    world.write(&post, "data: unfinished");
+    // The host was busy, and has not fed the time.
+    world.now += secs(61);
+    world.end(&post);
+    assert!(!world.is_pending(call));
+    let lines = timeline(&recording(&mut world)).unwrap();
+    assert!(lines.iter().any(|line| line.contains("the server ended the stream")), "{lines:#?}");
+}
+
+#[test]
 fn large_arguments_and_results_are_written_once() {
     let (mut world, large) = (World::legacy(Config::stdio().record(true)), "a ".repeat(50_000));
     world.start(Request::call_tool("echo", json!({"text": large})));
