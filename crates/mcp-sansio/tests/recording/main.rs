@@ -351,6 +351,31 @@ fn an_end_that_comes_with_a_deadline_still_comes_first() {
 }
 
 #[test]
+fn an_error_that_the_host_passes_on_from_another_session_makes_no_difference() {
+    let mut other = World::modern(http());
+    let (call, post) = other.call_out();
+    other.respond(&post, 429, &[("Retry-After", "7")], "");
+    let error = other.failed(call, ErrorKind::Http, Delivery::MayHaveRun, "429");
+    for aborts in [false, true] {
+        let mut world = World::new(http().authorization(true).record(true));
+        world.call();
+        let ((id, _), error) = (world.auth_needed(), error.clone());
+        world.act(|session, now| match aborts {
+            true => session.abort(now, error),
+            false => session.authorize(now, id, Err(error)),
+        });
+        let ends =
+            steps(&recording(&mut world)).into_iter().filter_map(|step| match step.event() {
+                Some(Event::Completed(_, Err(error))) => {
+                    Some((error.status(), error.retry_after()))
+                }
+                _ => None,
+            });
+        assert_eq!(ends.collect::<Vec<_>>(), [(Some(429), Some(secs(7)))]);
+    }
+}
+
+#[test]
 fn large_arguments_and_results_are_written_once() {
     let (mut world, large) = (World::legacy(Config::stdio().record(true)), "a ".repeat(50_000));
     world.start(Request::call_tool("echo", json!({"text": large})));

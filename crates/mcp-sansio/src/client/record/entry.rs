@@ -28,7 +28,7 @@ const MODES: [(&str, Mode); 5] = [
 
 pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
     let hide = |bytes: &[u8]| write_bytes(&secrets.mask(bytes));
-    let error = |error: &Error| json!({"kind": name_of(error.kind(), &KINDS), "message": hide(error.to_string().as_bytes())});
+    let error = |error: &Error| write_error(error, secrets);
     match command {
         Command::Connect => json!({"do": "connect"}),
         Command::Close => json!({"do": "close"}),
@@ -100,12 +100,7 @@ pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
 pub(crate) fn read(entry: &Value) -> Read<Command> {
     let question = || get(entry, "question").map(QuestionId);
     let has = |key| !entry[key].is_null();
-    let error = || {
-        Ok::<_, String>(Error::new(
-            get_named(&entry["error"], "kind", &KINDS)?,
-            get::<&str>(&entry["error"], "message")?,
-        ))
-    };
+    let error = || read_error(&entry["error"]);
     let json = |key| get_bytes(entry, key).map(Json);
     Ok(match get(entry, "do")? {
         "connect" => Command::Connect,
@@ -152,6 +147,25 @@ pub(crate) fn read(entry: &Value) -> Read<Command> {
             Command::Authorize(question()?, Ok(credential))
         }
         signal => Command::Input(read_input(entry, signal)?),
+    })
+}
+
+/// An error that the host gives. It has a status if the host got it from a session.
+fn write_error(error: &Error, secrets: &Secrets) -> Value {
+    let message = mask_in(&error.to_string(), secrets);
+    let mut written = json!({"kind": name_of(error.kind(), &KINDS), "message": message});
+    if let Some(status) = error.status() {
+        written["status"] = status.into();
+        written["retry_after"] = error.retry_after().map(nanos).into();
+    }
+    written
+}
+
+fn read_error(written: &Value) -> Read<Error> {
+    let error = Error::new(get_named(written, "kind", &KINDS)?, get::<&str>(written, "message")?);
+    Ok(match get(written, "status")? {
+        Some(status) => error.with_status(status, get_span(written, "retry_after")?),
+        None => error,
     })
 }
 
