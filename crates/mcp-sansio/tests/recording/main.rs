@@ -376,6 +376,17 @@ fn an_error_that_the_host_passes_on_from_another_session_makes_no_difference() {
 }
 
 #[test]
+fn an_abort_lets_go_of_the_channels_that_were_open() {
+    let mut world = World::legacy(http().record(true));
+    let (_, post) = world.call_out();
+    world.act(|session, now| session.abort(now, Error::new(ErrorKind::Closed, "gone")));
+    world.write(&post, "too late\n");
+    let recording = recording(&mut world);
+    assert!(!recording.contains("too late"), "{recording}");
+    timeline(&recording).unwrap();
+}
+
+#[test]
 fn large_arguments_and_results_are_written_once() {
     let (mut world, large) = (World::legacy(Config::stdio().record(true)), "a ".repeat(50_000));
     world.start(Request::call_tool("echo", json!({"text": large})));

@@ -53,6 +53,10 @@ impl Recorder {
             }
             line
         };
+        if let Command::Abort(_) = command {
+            // No `Release` follows.
+            self.streams.clear();
+        }
         let Command::Input(Input { channel, mut signal }) = command else {
             return self.push(line(&command, moment.now), moment.waiting);
         };
