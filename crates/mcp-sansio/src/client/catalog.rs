@@ -17,7 +17,7 @@ use super::event::CallId;
 use super::request::{Mode, Request};
 use super::settings::Settings;
 use crate::base::{Error, ErrorKind, Instant, Json, scan};
-use crate::protocol::{Mirrors, Page, Rejection, method};
+use crate::protocol::{List, Mirrors, Page, Rejection, method};
 use crate::wire::Params;
 
 /// How long definitions are kept when the server doesn't say.
@@ -97,7 +97,7 @@ impl Catalog {
     /// Learns from a page of any listing. Where headers are mirrored, a tool with bad annotations is
     /// rejected (2026-07-28, Tools, "x-mcp-header").
     pub(crate) fn learn(&mut self, page: &mut Page, mirrors_headers: bool) {
-        if page.list.items != "tools" {
+        if page.list != List::TOOLS {
             return;
         }
         // Whoever asked is about to see newer definitions, even if this page is all they ask for.
@@ -162,9 +162,7 @@ impl Catalog {
         let ttl = scan::get(listing.as_bytes(), &["ttlMs"]).and_then(scan::integer);
         self.expires = now
             + ttl.map_or(DEFAULT_LIFETIME, |ms| Duration::from_millis(ms.max(0).unsigned_abs()));
-        let page =
-            method::traits(method::LIST_TOOLS).list.and_then(|list| Page::read(list, listing));
-        let tools = page.into_iter().flat_map(|page| page.items);
+        let tools = Page::read(List::TOOLS, listing).into_iter().flat_map(|page| page.items);
         let named = tools.filter_map(|tool| {
             Some((scan::string(&listing.0[tool.id?])?.into(), Json(listing.0.slice(tool.text))))
         });

@@ -158,6 +158,11 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
+    /// The last error of a stream whose reconnections are used up.
+    pub(crate) fn out_of_reconnects(&self, error: Error) -> Error {
+        error.remark(format_args!("gave up: the limit max_reconnects is {}", self.reconnects))
+    }
+
     /// The error for an incoming message with this flaw.
     pub(crate) fn breach(&self, flaw: Flaw) -> Error {
         let invalid = |message| Error::new(ErrorKind::InvalidReply, message);

@@ -72,7 +72,7 @@ pub(crate) fn traits(method: &str) -> Traits {
         COMPLETE => Traits { payload: Some(&["completion"]), ..READS },
         PING => Traits { payload: Some(&[]), ..READS },
         DISCOVER | TASK_RESULT => READS,
-        LIST_TOOLS => lists("tools", "name"),
+        LIST_TOOLS => Traits { list: Some(List::TOOLS), ..READS },
         LIST_PROMPTS => lists("prompts", "name"),
         LIST_RESOURCES => lists("resources", "uri"),
         LIST_TEMPLATES => lists("resourceTemplates", "uriTemplate"),

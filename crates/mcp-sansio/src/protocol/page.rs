@@ -11,10 +11,14 @@ use crate::base::{Json, scan};
 const OTHER_KEYS: [&str; 5] = ["_meta", "cacheScope", "nextCursor", "resultType", "ttlMs"];
 
 /// A kind of list: the key of its items, and the key that tells one item from another.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct List {
     pub(crate) items: &'static str,
     pub(crate) id: &'static str,
+}
+
+impl List {
+    pub(crate) const TOOLS: Self = Self { items: "tools", id: "name" };
 }
 
 /// Where the parts of a page are.

@@ -101,7 +101,7 @@ pub(super) fn each_key(source: Source, value: &str, visit: &mut dyn FnMut(&str))
     let urls =
         value.split(|c: char| c.is_whitespace() || c == '"').filter_map(|it| it.split_once("://"));
     for (_, rest) in urls.take(if source == Source::Issued { 0 } else { MAX_PARTS }) {
-        let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let (authority, target) = split_authority(rest);
         let login = authority.rsplit_once('@').map_or("", |(login, _)| login);
         parts.push((
             Source::Credential,
@@ -152,9 +152,7 @@ fn parts_of_word(source: Source, word: &str) -> impl Iterator<Item = (Source, &s
         }
     });
     let fields = word.split([';', '&']).flat_map(move |field| {
-        let target = field
-            .split_once("://")
-            .map(|(_, rest)| &rest[rest.find(['/', '?']).unwrap_or(rest.len())..]);
+        let target = field.split_once("://").map(|(_, rest)| split_authority(rest).1);
         let named = field.split_once(['=', ':']).filter(|_| target.is_none());
         let named = named.map(|(name, value)| {
             (if names_credential(name) { Source::Credential } else { source }, value)
@@ -163,6 +161,11 @@ fn parts_of_word(source: Source, word: &str) -> impl Iterator<Item = (Source, &s
         whole.into_iter().chain(named).chain(target.into_iter().flat_map(url_parts))
     });
     login.map(|password| (Source::Credential, password)).into_iter().chain(fields)
+}
+
+/// Splits what follows a URL's `://` into its authority, and its path with its query.
+fn split_authority(rest: &str) -> (&str, &str) {
+    rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()))
 }
 
 /// The segments of a URL's path, and the values in its query.

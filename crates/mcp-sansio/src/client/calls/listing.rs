@@ -156,7 +156,7 @@ impl Listing {
 
     /// The names of all tools, as JSON, if that is what has been listed.
     pub(super) fn take_tool_names(&mut self) -> Option<BTreeSet<Bytes>> {
-        (self.is_whole && self.list.items == "tools").then(|| core::mem::take(&mut self.ids))
+        (self.is_whole && self.list == List::TOOLS).then(|| core::mem::take(&mut self.ids))
     }
 
     /// The first page with the items of all, and the most cautious of their cache hints (2026-07-28,

@@ -320,11 +320,7 @@ impl Subscriptions {
         subscription.stage = if wake.is_some() { Stage::Resting } else { Stage::Spent };
         self.steps.extend(subscription.end_calls(ErrorKind::Cancelled));
         if wake.is_none() {
-            let error = if is_futile {
-                error
-            } else {
-                error.remark(format_args!("gave up: the limit max_reconnects is {limit}"))
-            };
+            let error = if is_futile { error } else { cx.settings.limits.out_of_reconnects(error) };
             cx.emit(Event::Changed(id, Change::Interrupted(error)));
         }
     }

@@ -77,12 +77,7 @@ impl Listen {
             }
             return Next::Again(back_off.max(self.stream.least_pause(&error)).max(LISTEN_PAUSE));
         }
-        let limit = cx.settings.limits.reconnects;
-        let error = if is_refused {
-            error
-        } else {
-            error.remark(format_args!("gave up: the limit max_reconnects is {limit}"))
-        };
+        let error = if is_refused { error } else { cx.settings.limits.out_of_reconnects(error) };
         cx.report(Report::Listening(Listening::Down { error, refused: is_refused && !had_worked }));
         Next::Over
     }
