@@ -25,8 +25,8 @@ pub struct Job {
     pub runtime: Runtime,
     /// Whether the one caller is the runtime's main future, as under `#[tokio::main]`, and no task.
     pub from_main: bool,
-    /// Whether mcp-sansio's driver has its default thread, or shares the callers' runtime.
-    pub own_thread: bool,
+    /// Whether mcp-sansio's driver is a task on the callers' runtime, in place of the default.
+    pub hosted: bool,
     /// Whether allocations are counted, which slows those who make many.
     pub count_heap: bool,
 }
@@ -75,6 +75,8 @@ pub enum Runtime {
     Smol,
     /// One plain thread.
     Blocking,
+    /// A plain thread for each operation in flight.
+    Threads,
 }
 
 impl Job {

@@ -16,6 +16,8 @@ pub struct Reading {
     pub heap_peak: usize,
     /// The resident set's peak above its level at the start, in bytes.
     pub resident_peak: usize,
+    /// How many threads the process has at the end.
+    pub threads: usize,
 }
 
 /// A measurement under way.
@@ -50,6 +52,7 @@ impl Meter {
             allocations: heap::allocations(),
             heap_peak: heap::peak(),
             resident_peak: status_bytes("VmHWM:")?.saturating_sub(self.resident),
+            threads: status("Threads:")?,
         };
         println!("{}", serde_json::to_string(&reading)?);
         Ok(())
@@ -57,8 +60,12 @@ impl Meter {
 }
 
 fn status_bytes(field: &str) -> Outcome<usize> {
+    Ok(status(field)? << 10)
+}
+
+fn status(field: &str) -> Outcome<usize> {
     let status = std::fs::read_to_string("/proc/self/status")?;
     let line = status.lines().find_map(|line| line.strip_prefix(field));
-    let kibibytes = line.ok_or("the kernel reports no resident set")?.trim_end_matches("kB");
-    Ok(kibibytes.trim().parse::<usize>()? << 10)
+    let value = line.ok_or_else(|| format!("the kernel does not report {field}"))?;
+    Ok(value.trim_end_matches("kB").trim().parse()?)
 }

@@ -7,7 +7,7 @@ use bench_harness::{Era, Job, Outcome, Reading, Runtime, Work};
 
 use crate::programs::{Client, FLOOR, OURS, Programs};
 use crate::rows::{Measure, Row};
-use crate::table::{self, Line};
+use crate::table::{self, Costs, Line};
 
 type Run = (Client, Job);
 
@@ -65,9 +65,9 @@ fn field(job: Job) -> Field {
         (_, Era::Modern) => &["rmcp", "rust-mcp-sdk"],
     };
     // The peers run on tokio only, where one thread is cheapest unless the row says otherwise.
-    let plain = Job { runtime: Runtime::CurrentThread, from_main: false, own_thread: false, ..job };
+    let plain = Job { runtime: Runtime::CurrentThread, from_main: false, hosted: false, ..job };
     let theirs = match job.runtime {
-        Runtime::MultiThread => Job { own_thread: false, ..job },
+        Runtime::MultiThread => Job { hosted: false, ..job },
         _ => plain,
     };
     Field {
@@ -84,6 +84,8 @@ fn line(row: &Row, readings: &HashMap<Run, Vec<Reading>>) -> Option<Line> {
         let ours = cost(field.ours);
         let peer =
             field.peers.into_iter().map(cost).min_by(|a, b| a.median.total_cmp(&b.median))?;
+        let floor = field.floor.map(|run| cost(run).median);
+        let costs = Costs { ours: ours.median, peer: Some(peer.median), floor };
         let ratio = peer.median / ours.median;
         let format = |value| format(row.measure, value);
         let Job { work, era, .. } = field.ours.1;
@@ -91,23 +93,25 @@ fn line(row: &Row, readings: &HashMap<Run, Vec<Reading>>) -> Option<Line> {
             name: row.name.into(),
             revision: if matches!(work, Work::Decode(_)) { "" } else { &era.version()[..4] },
             peer: format!("{}, {}", describe(row.measure, peer), peer.client),
-            floor: field.floor.map(|run| format(cost(run).median)).unwrap_or_default(),
+            floor: floor.map(format).unwrap_or_default(),
             ours: describe(row.measure, ours),
             ratio: Some(ratio),
-            verdict: row.target.map(|target| target.judge(ours.median, ratio, format)),
+            verdict: row.target.map(|target| target.judge(costs, format)),
         };
-        Some((row.target.map_or(ratio, |target| target.margin(ours.median, ratio)), line))
+        Some((row.target.map_or(ratio, |target| target.margin(costs)), line))
     });
     lines.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, line)| line)
 }
 
 fn cost(measure: Measure, (client, job): Run, readings: &[Reading]) -> Cost {
-    let total = |reading: &Reading| match measure {
-        Measure::Cpu | Measure::Throughput => reading.cpu_seconds,
-        Measure::Allocations => reading.allocations as f64,
-        Measure::Resident => reading.resident_peak as f64,
+    let each = |total: f64| total / job.count as f64;
+    let value = |reading: &Reading| match measure {
+        Measure::Cpu | Measure::Throughput => each(reading.cpu_seconds),
+        Measure::Allocations => each(reading.allocations as f64),
+        Measure::Resident => each(reading.resident_peak as f64),
+        Measure::Threads => reading.threads as f64,
     };
-    let mut values: Vec<_> = readings.iter().map(|r| total(r) / job.count as f64).collect();
+    let mut values: Vec<_> = readings.iter().map(value).collect();
     values.sort_by(f64::total_cmp);
     let quartile = |which: usize| values[values.len() * which / 4];
     Cost { client, median: quartile(2), spread: (quartile(3) - quartile(1)) / 2.0 / quartile(2) }
@@ -117,7 +121,7 @@ fn describe(measure: Measure, cost: Cost) -> String {
     let median = format(measure, cost.median);
     match measure {
         Measure::Cpu | Measure::Throughput => format!("{median} ±{:.0}%", cost.spread * 100.0),
-        Measure::Allocations | Measure::Resident => median,
+        Measure::Allocations | Measure::Resident | Measure::Threads => median,
     }
 }
 
@@ -127,5 +131,6 @@ fn format(measure: Measure, value: f64) -> String {
         Measure::Throughput => format!("{:.0} MB/s", STREAM_BYTES as f64 / value / 1e6),
         Measure::Allocations => format!("{value:.1}"),
         Measure::Resident => table::bytes(value),
+        Measure::Threads => value.to_string(),
     }
 }

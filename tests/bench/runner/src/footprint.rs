@@ -7,7 +7,7 @@ use std::process::Command;
 use bench_harness::Outcome;
 
 use crate::programs::{Programs, output};
-use crate::table::{Line, Target};
+use crate::table::{Costs, Line, Target};
 
 const CRATES: &str = "stdio client on tokio, crates";
 const SIZE: &str = "stdio client on tokio, stripped";
@@ -33,7 +33,7 @@ fn line(name: &str, ours: f64, peer: f64, most: f64, format: fn(f64) -> String) 
         peer: format!("{}, rmcp", format(peer)),
         ours: format(ours),
         ratio: Some(peer / ours),
-        verdict: Some(Target::AtMost(most).judge(ours, peer / ours, format)),
+        verdict: Some(Target::AtMost(most).judge(Costs::alone(ours), format)),
         ..Line::default()
     }
 }

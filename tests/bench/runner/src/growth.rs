@@ -5,7 +5,7 @@ use bench_harness::{Job, Outcome, Transport, Work};
 use crate::instructions;
 use crate::programs::{OURS, Programs};
 use crate::rows::{LARGE, SESSIONS, SMALL};
-use crate::table::{Line, Target};
+use crate::table::{Costs, Line, Target};
 
 type Measure = fn(&mut Programs, Job) -> Outcome<f64>;
 
@@ -17,6 +17,8 @@ pub(crate) fn lines(programs: &mut Programs, wanted: &dyn Fn(&str) -> bool) -> O
         ("1 to 10 MiB, SSE", [1 << 20, 10 << 20].map(|bytes| result(Transport::Sse, bytes))),
         ("1,000 to 10,000 calls, stdio", [1000, 10_000].map(|n| burst(Transport::Stdio, n))),
         ("100 to 1,000 calls, HTTP", [100, 1000].map(|n| burst(Transport::Json, n))),
+        // So many answers are at hand at once that a runtime's budget for one poll runs out.
+        ("1,200 to 12,000 calls, HTTP", [1200, 12_000].map(|n| burst(Transport::Json, n))),
         ("100 to 1,000 sessions", [100, 1000].map(|count| Job { count, ..SESSIONS })),
     ];
     let mut lines = Vec::new();
@@ -27,7 +29,7 @@ pub(crate) fn lines(programs: &mut Programs, wanted: &dyn Fn(&str) -> bool) -> O
             if wanted(&name) {
                 let growth = measure(programs, large)? / measure(programs, small)?;
                 let times = |factor| format!("{factor:.1} times");
-                let verdict = Some(Target::AtMost(12.0).judge(growth, f64::NAN, times));
+                let verdict = Some(Target::AtMost(12.0).judge(Costs::alone(growth), times));
                 let revision = &large.era.version()[..4];
                 lines.push(Line {
                     name,

@@ -26,7 +26,8 @@ pub(crate) fn print(programs: &mut Programs, rows: &[Row]) -> Outcome {
 /// The job's instructions, less those of starting, connecting and warming up.
 pub(crate) fn of_work(programs: &mut Programs, job: Job) -> Outcome<f64> {
     let mut least = |job: Job| {
-        let runs = if job.own_thread { THREADED_RUNS } else { 1 };
+        let runs =
+            if job.hosted || matches!(job.work, Work::Decode(_)) { 1 } else { THREADED_RUNS };
         (0..runs).try_fold(f64::MAX, |least, _| {
             programs.instructions(OURS, &job).map(|it| least.min(it))
         })

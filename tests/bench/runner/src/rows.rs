@@ -3,8 +3,8 @@
 use bench_harness::canned::SMALL_TEXT;
 use bench_harness::{Era, Job, Runtime, Transport, Work};
 
-use self::Measure::{Allocations, Cpu, Resident, Throughput};
-use crate::table::Target::{self, AtMost, Ratio};
+use self::Measure::{Allocations, Cpu, Resident, Threads, Throughput};
+use crate::table::Target::{self, AtMost, Ratio, RatioOrFloor};
 use crate::table::{KIB, MIB};
 
 pub(crate) struct Row {
@@ -26,7 +26,7 @@ impl Row {
     }
 }
 
-/// What is taken from a reading. Each is per operation.
+/// What is taken from a reading. All but `Threads` are per operation.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Measure {
     Cpu,
@@ -34,9 +34,11 @@ pub(crate) enum Measure {
     Throughput,
     Allocations,
     Resident,
+    /// Those of the whole process, the caller's among them.
+    Threads,
 }
 
-/// Small calls, one at a time over stdio, with the driver hosted on a current-thread runtime.
+/// Small calls, one at a time over stdio, in the default mode, on a current-thread runtime.
 pub(crate) const SMALL: Job = Job {
     work: Work::Call(SMALL_TEXT),
     count: 5000,
@@ -46,7 +48,7 @@ pub(crate) const SMALL: Job = Job {
     era: Era::Modern,
     runtime: Runtime::CurrentThread,
     from_main: false,
-    own_thread: false,
+    hosted: false,
     count_heap: false,
 };
 
@@ -69,41 +71,45 @@ pub(crate) fn all() -> Vec<Row> {
     let large = Job { count: 3, warm_up: 1, ..LARGE };
     let decode = |bytes, count| Job { work: Work::Decode(bytes), count, warm_up: 2, ..SMALL };
     let sse = |job| Job { transport: Transport::Sse, ..job };
-    let own_thread = |runtime, job| Job { runtime, own_thread: true, ..job };
-    let smol = |job| Job { runtime: Runtime::Smol, ..job };
+    let lone_json = Job { count: 2500, warm_up: 250, transport: Transport::Json, ..SMALL };
+    let hosted = |job| Job { hosted: true, ..job };
+    let on = |runtime, job| Job { runtime, ..job };
+    let blocking = |job| on(Runtime::Blocking, job);
+    let threads = |job| on(Runtime::Threads, job);
+    let workers = on(Runtime::MultiThread, SMALL);
+    let from_main = Job { from_main: true, ..workers };
 
     let rows = [
-        ("stdio, one at a time", SMALL, Cpu, Some(Ratio(2.0))),
+        ("stdio, one at a time", SMALL, Cpu, Some(RatioOrFloor(2.0))),
         ("stdio, one at a time, allocations", SMALL, Allocations, Some(AtMost(12.0))),
-        (
-            "stdio, one at a time, own thread, multi-thread runtime",
-            own_thread(Runtime::MultiThread, SMALL),
-            Cpu,
-            Some(Ratio(1.2)),
-        ),
-        (
-            "stdio, one at a time, own thread, from the runtime's main",
-            own_thread(Runtime::MultiThread, Job { from_main: true, ..SMALL }),
-            Cpu,
-            None,
-        ),
-        ("stdio, one at a time, smol", smol(SMALL), Cpu, None),
-        ("stdio, one at a time, blocking", own_thread(Runtime::Blocking, SMALL), Cpu, None),
-        ("stdio, 64 in flight", many, Cpu, Some(Ratio(6.0))),
-        ("stdio, 64 in flight, own thread", own_thread(many.runtime, many), Cpu, Some(Ratio(4.0))),
-        ("stdio, 64 in flight, smol", smol(many), Cpu, None),
-        ("stdio, 64 in flight, blocking", own_thread(Runtime::Blocking, many), Cpu, None),
-        ("HTTP, 64 in flight, JSON", json, Cpu, Some(Ratio(3.0))),
-        ("HTTP, 64 in flight, JSON, own thread", own_thread(json.runtime, json), Cpu, None),
-        ("HTTP, 64 in flight, SSE", sse(json), Cpu, Some(Ratio(3.0))),
-        ("listing 500 tools", list, Cpu, Some(Ratio(6.0))),
+        ("stdio, one at a time, multi-thread runtime", workers, Cpu, Some(Ratio(1.2))),
+        ("stdio, one at a time, multi-thread runtime's main", from_main, Cpu, None),
+        ("stdio, one at a time, smol", on(Runtime::Smol, SMALL), Cpu, None),
+        ("stdio, one at a time, blocking", blocking(SMALL), Cpu, Some(RatioOrFloor(2.0))),
+        ("stdio, one at a time, hosted", hosted(SMALL), Cpu, Some(RatioOrFloor(2.0))),
+        ("stdio, 64 in flight", many, Cpu, Some(Ratio(5.0))),
+        ("stdio, 64 in flight, smol", on(Runtime::Smol, many), Cpu, None),
+        ("stdio, 64 in flight, blocking", blocking(many), Cpu, None),
+        ("stdio, 64 in flight, hosted", hosted(many), Cpu, Some(Ratio(6.0))),
+        ("stdio, blocking, 64 threads", threads(many), Cpu, Some(Ratio(1.0))),
+        ("HTTP, one at a time", lone_json, Cpu, Some(Ratio(2.5))),
+        ("HTTP, one at a time, blocking", blocking(lone_json), Cpu, Some(Ratio(2.5))),
+        ("HTTP, 64 in flight, JSON", json, Cpu, Some(Ratio(3.5))),
+        ("HTTP, 64 in flight, JSON, hosted", hosted(json), Cpu, Some(Ratio(3.0))),
+        ("HTTP, 64 in flight, SSE", sse(json), Cpu, Some(Ratio(3.5))),
+        ("HTTP, 64 in flight, SSE, hosted", hosted(sse(json)), Cpu, Some(Ratio(3.0))),
+        ("HTTP, blocking, 64 threads", threads(json), Cpu, Some(Ratio(1.0))),
+        ("listing 500 tools", list, Cpu, Some(RatioOrFloor(6.0))),
+        ("listing 500 tools, hosted", hosted(list), Cpu, Some(Ratio(6.0))),
         ("10 MiB result, stdio", large, Cpu, Some(Ratio(1.5))),
         ("10 MiB result, SSE", sse(large), Cpu, Some(Ratio(3.0))),
         ("10 MiB result, stdio, peak memory", LARGE, Resident, Some(AtMost(45.0 * MIB))),
         ("10 MiB result, SSE, peak memory", sse(LARGE), Resident, Some(AtMost(45.0 * MIB))),
         ("SSE decoder, 200 B events", decode(200, 30), Throughput, Some(Ratio(2.0))),
         ("SSE decoder, 1 MiB events", decode(1 << 20, 200), Throughput, Some(Ratio(1.0))),
-        ("idle HTTP session, of 1,000", SESSIONS, Resident, Some(AtMost(30.0 * KIB))),
+        ("idle HTTP session, of 1,000", SESSIONS, Resident, Some(AtMost(20.0 * KIB))),
+        // The caller's, and the library's one.
+        ("idle HTTP sessions, threads with 1,000", SESSIONS, Threads, Some(AtMost(2.0))),
     ];
     let row = |(name, job, measure, target): (_, Job, _, _)| {
         let job = Job { count_heap: measure == Allocations, ..job };

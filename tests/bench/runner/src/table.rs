@@ -3,6 +3,8 @@
 pub(crate) const KIB: f64 = 1024.0;
 pub(crate) const MIB: f64 = KIB * KIB;
 
+const NEAR_FLOOR: f64 = 1.25;
+
 /// One row, ready to print.
 #[derive(Default)]
 pub(crate) struct Line {
@@ -25,25 +27,47 @@ pub(crate) struct Verdict {
 pub(crate) enum Target {
     /// The best peer costs at least this many times what we do.
     Ratio(f64),
+    /// That, or we cost at most [`NEAR_FLOOR`] times the floor. Where the kernel's share is large,
+    /// even the floor misses the ratio.
+    RatioOrFloor(f64),
     /// We cost no more than this.
     AtMost(f64),
 }
 
+/// Our cost, and those that it is held against.
+#[derive(Clone, Copy)]
+pub(crate) struct Costs {
+    pub(crate) ours: f64,
+    pub(crate) peer: Option<f64>,
+    pub(crate) floor: Option<f64>,
+}
+
+impl Costs {
+    pub(crate) fn alone(ours: f64) -> Self {
+        Self { ours, peer: None, floor: None }
+    }
+}
+
 impl Target {
-    /// How far within the target a cost is. Below 1 is a miss.
-    pub(crate) fn margin(self, ours: f64, ratio: f64) -> f64 {
-        match self {
-            Self::Ratio(least) => ratio / least,
-            Self::AtMost(most) => most / ours,
-        }
+    /// How far within the target our cost is. Below 1 is a miss.
+    pub(crate) fn margin(self, costs: Costs) -> f64 {
+        let by_peer = |least| costs.peer.map_or(0.0, |peer| peer / least);
+        let by_floor = costs.floor.map_or(0.0, |floor| floor * NEAR_FLOOR);
+        let most = match self {
+            Self::Ratio(least) => by_peer(least),
+            Self::RatioOrFloor(least) => by_peer(least).max(by_floor),
+            Self::AtMost(most) => most,
+        };
+        most / costs.ours
     }
 
-    pub(crate) fn judge(self, ours: f64, ratio: f64, format: impl Fn(f64) -> String) -> Verdict {
+    pub(crate) fn judge(self, costs: Costs, format: impl Fn(f64) -> String) -> Verdict {
         let target = match self {
             Self::Ratio(least) => format!("≥ {least}×"),
+            Self::RatioOrFloor(least) => format!("≥ {least}×, or ≤ {NEAR_FLOOR} floors"),
             Self::AtMost(most) => format!("≤ {}", format(most)),
         };
-        Verdict { target, met: self.margin(ours, ratio) >= 1.0 }
+        Verdict { target, met: self.margin(costs) >= 1.0 }
     }
 }
 

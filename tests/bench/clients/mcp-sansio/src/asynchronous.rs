@@ -62,12 +62,12 @@ pub(crate) struct On<A>(Client, PhantomData<A>);
 impl<A: Adapter> bench_harness::Client for On<A> {
     async fn connect(job: &Job, server: &bench_harness::Server) -> Outcome<Self> {
         let builder = A::builder(reach(server)).configure(|config| pin_era(config, job.era));
-        let client = if job.own_thread {
-            builder.build()?
-        } else {
+        let client = if job.hosted {
             let (client, driver) = builder.build_hosted()?;
             A::host(driver);
             client
+        } else {
+            builder.build()?
         };
         client.connect().await?;
         Ok(Self(client, PhantomData))

@@ -1,7 +1,11 @@
-//! The blocking adapter. One thread starts all the calls in flight, then waits for each.
+//! The blocking adapter, on one thread or on many.
 
-use bench_harness::{Job, Meter, Outcome, Server, canned};
+use std::sync::Barrier;
+use std::thread;
+
+use bench_harness::{Job, Meter, Outcome, Runtime, Server, canned};
 use mcp_sansio::Request;
+use mcp_sansio_blocking::Client;
 
 use crate::{pin_era, reach};
 
@@ -10,6 +14,22 @@ pub(crate) fn measure(job: &Job) -> Outcome {
     let builder = mcp_sansio_blocking::builder(reach(&server));
     let client = builder.configure(|config| pin_era(config, job.era)).build()?;
     client.connect()?;
+    match (job.runtime, job.in_flight) {
+        (Runtime::Threads, _) => on_threads(job, &client),
+        (_, 1) => Meter::around(job, |count| in_turn(job, &client, count)),
+        _ => in_batches(job, &client),
+    }
+}
+
+fn in_turn(job: &Job, client: &Client, count: usize) -> Outcome {
+    (0..count).try_for_each(|_| {
+        let result = client.call_tool(canned::TOOL, canned::ARGUMENTS)?;
+        canned::check_text(Some(&result.text()), job.text_bytes())
+    })
+}
+
+/// One thread starts all the calls in flight, then waits for each.
+fn in_batches(job: &Job, client: &Client) -> Outcome {
     let start = |_| client.start(Request::call_tool(canned::TOOL, canned::ARGUMENTS));
     let mut calls = Vec::new();
     Meter::around(job, |count| {
@@ -20,5 +40,26 @@ pub(crate) fn measure(job: &Job) -> Outcome {
             }
         }
         Ok(())
+    })
+}
+
+/// The threads share the client. All have started and warmed up before the meter starts.
+fn on_threads(job: &Job, client: &Client) -> Outcome {
+    let [warm, metered] = [(); 2].map(|()| Barrier::new(job.in_flight + 1));
+    let caller = || {
+        let warm_up = in_turn(job, client, job.warm_up / job.in_flight);
+        warm.wait();
+        metered.wait();
+        warm_up.and_then(|()| in_turn(job, client, job.count / job.in_flight))
+    };
+    thread::scope(|scope| {
+        let callers: Vec<_> = (0..job.in_flight).map(|_| scope.spawn(caller)).collect();
+        warm.wait();
+        let meter = Meter::start(job);
+        metered.wait();
+        for caller in callers {
+            caller.join().map_err(|_| "a caller panicked")??;
+        }
+        meter?.report()
     })
 }

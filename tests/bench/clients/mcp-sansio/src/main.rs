@@ -14,7 +14,7 @@ fn main() -> Outcome {
     let job = Job::from_args()?;
     match (job.work, job.runtime) {
         (Work::Decode(data_bytes), _) => sse::measure(&job, data_bytes),
-        (_, Runtime::Blocking) => blocking::measure(&job),
+        (_, Runtime::Blocking | Runtime::Threads) => blocking::measure(&job),
         (_, Runtime::Smol) => smol::block_on(EXECUTOR.run(measure::<On<Smol>>(&job))),
         _ => on_tokio(&job, measure::<On<Tokio>>(&job)),
     }
