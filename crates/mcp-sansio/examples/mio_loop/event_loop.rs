@@ -1,6 +1,7 @@
 //! The loop: time and inputs go into the session, actions and events come out.
 
 use std::error::Error;
+use std::iter;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
@@ -13,6 +14,8 @@ use crate::server::Server;
 
 /// A child's exit wakes no poll while a grandchild holds its pipes, so look this often.
 const EXIT_CHECK: Duration = Duration::from_millis(50);
+/// More reads than empty a pipe, and few enough that endless output can't put a deadline off.
+const MAX_INPUTS: usize = 64;
 
 pub(crate) fn run() -> Result<ExitCode, Box<dyn Error>> {
     let words: Vec<String> = std::env::args().skip(1).collect();
@@ -25,7 +28,7 @@ pub(crate) fn run() -> Result<ExitCode, Box<dyn Error>> {
     let origin = std::time::Instant::now();
     let now = || Instant::ZERO + origin.elapsed();
     let (mut poll, mut readiness) = (Poll::new()?, Events::with_capacity(2));
-    let mut server = None;
+    let mut server: Option<Server> = None;
 
     // The session launches the server and finds its revision, since the call needs both.
     let mut session = Session::new(Config::stdio());
@@ -33,7 +36,12 @@ pub(crate) fn run() -> Result<ExitCode, Box<dyn Error>> {
     let mut outcome = None;
 
     loop {
-        session.handle_timeout(now());
+        // Input comes before the time, so that an answer which is at hand beats its deadline.
+        let time = now();
+        for input in iter::from_fn(|| server.as_mut()?.poll_input()).take(MAX_INPUTS) {
+            session.handle_input(time, input);
+        }
+        session.handle_timeout(time);
 
         while let Some(event) = session.poll_event() {
             match event {

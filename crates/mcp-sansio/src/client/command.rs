@@ -18,6 +18,9 @@ pub(crate) enum Command {
     Abort(Error),
     Input(Input),
     Timeout,
+    /// Input for a channel that is not open, of which a recording keeps only the time.
+    #[cfg(feature = "record")]
+    Ignored,
 }
 
 #[cfg(feature = "record")]

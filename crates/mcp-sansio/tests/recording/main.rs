@@ -351,6 +351,22 @@ fn an_end_that_comes_with_a_deadline_still_comes_first() {
 }
 
 #[test]
+fn a_late_host_replays_alike_and_an_older_recording_by_its_own_rule() {
+    let mut world = World::legacy(http().record(true));
+    let calls = [(); 2].map(|()| world.call_out());
+    world.now += secs(61);
+    world.input(Input::ended(99.into()));
+    calls.iter().for_each(|(_, sent)| world.answer(sent, done()));
+    let recording = recording(&mut world);
+    let lines = timeline(&recording).unwrap();
+    assert_eq!(lines.iter().filter(|line| line.contains("(tools/call) succeeded")).count(), 2);
+
+    let older = steps(&recording.replacen(r#""defers_deadlines":true,"#, "", 1));
+    let difference = older.iter().find(|step| step.is_difference()).unwrap();
+    assert!(difference.to_string().contains("recorded no action, but now"), "{difference}");
+}
+
+#[test]
 fn an_error_that_the_host_passes_on_from_another_session_makes_no_difference() {
     let mut other = World::modern(http());
     let (call, post) = other.call_out();

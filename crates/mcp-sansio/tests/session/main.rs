@@ -8,6 +8,7 @@ mod findings;
 mod five_failures;
 mod gateways;
 mod headers;
+mod late_host;
 mod limits;
 mod listing;
 mod processes;

@@ -187,6 +187,10 @@ impl Ledger<'_> {
     pub(crate) fn sent_for(&mut self, tag: Tag) {
         let is_pending = self.calls[tag].is_pending();
         require!(self, SilentAfterEnd, is_pending, "call {tag} has ended, and is still pursued");
+        let call = &self.calls[tag];
+        let total = call.limits(self.setup).1.filter(|_| call.is_message());
+        let is_overdue = total.is_some_and(|limit| call.started + limit <= self.now);
+        require!(self, SilentAfterEnd, !is_overdue, "call {tag} is overdue, and is still pursued");
     }
 
     /// The client has been told that the latest request did nothing, and may send it again.
@@ -288,6 +292,8 @@ impl Ledger<'_> {
             && !call.touched
             && matches!(error.kind(), ConnectionClosed | Http | InvalidReply | Unreachable);
         require!(self, SparesOthers, !is_collateral, "call {tag} met no fault, and fails: {error}");
+        let is_hasty = self.is_catching_up && error.kind() == Timeout;
+        require!(self, AnswersComeFirst, !is_hasty, "call {tag} fails unjudged: {error}");
         if call.is_message() && error.kind() == Timeout {
             let (idle, total) = call.limits(self.setup);
             let short_of = |limit: Option<Duration>, spent| limit.is_none_or(|limit| spent < limit);

@@ -28,13 +28,15 @@ pub enum Promise {
     EndsPromptly,
     /// No call times out before its time, counting progress and the clocks that stop for a person.
     GetsItsTime,
+    /// Nothing times out while a host that is late feeds in what has arrived.
+    AnswersComeFirst,
     /// A result is the one that the server made for that call.
     OwnResult,
     /// `delivery()` agrees with what the server ran.
     TruthfulDelivery,
     /// Nothing with side effects runs twice.
     RunsOnce,
-    /// Nothing is sent for a call that has ended.
+    /// Nothing is sent for a call that has ended, or whose time is up.
     SilentAfterEnd,
     /// A server's request in a call gets its reply, or else that call ends.
     RepliesArrive,
@@ -102,6 +104,8 @@ pub(crate) struct Ledger<'a> {
     pub(crate) forged: bool,
     /// Among those may have been an error code that vouches that a call did not run.
     pub(crate) perjured: bool,
+    /// The host is feeding in what arrived during a stall, and has yet to feed in the time.
+    pub(crate) is_catching_up: bool,
     retries: Retries,
     /// The replies that the client owes, by the request's id.
     owed: BTreeMap<String, Owed>,
@@ -120,6 +124,7 @@ impl<'a> Ledger<'a> {
             disturbed: false,
             forged: false,
             perjured: false,
+            is_catching_up: false,
             retries: Retries::default(),
             owed: BTreeMap::new(),
         }

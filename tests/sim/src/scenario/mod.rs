@@ -43,6 +43,9 @@ pub(crate) enum Move {
     Ask(bool),
     /// The machine sleeps: this much time passes with nothing fed in.
     Jump(Duration),
+    /// The host is stopped for this long while the server runs on. Then it feeds in all that has
+    /// arrived, and only then the time.
+    Stall(Duration),
     /// The next move is made with a time from the past.
     Rewind,
     /// The driver performs no action for this long.
@@ -127,7 +130,8 @@ impl Move {
         let span = |choices: &mut Choices| choices.millis(&[2, 200, 2500, 20_000, 400_000]);
         match choices.below(40) {
             0..=15 => Self::Call(Plan::draw(choices)),
-            16..=27 => Self::Trap(Trap::draw(choices, setup)),
+            16..=26 => Self::Trap(Trap::draw(choices, setup)),
+            27 => Self::Stall(span(choices)),
             28 | 29 => Self::Cancel(choices.below(8)),
             30 => {
                 let era = choices.pick(&[None, None, Some(Era::Legacy), Some(Era::Modern)]);

@@ -14,8 +14,11 @@ use crate::tally::Count;
 
 impl World<'_> {
     pub(super) fn call(&mut self, plan: Plan) {
-        let now = if std::mem::take(&mut self.rewound) { Instant::ZERO } else { self.now() };
-        self.session.handle_timeout(self.ledger.now);
+        let mut now = self.now();
+        if std::mem::take(&mut self.rewound) {
+            self.session.handle_timeout(now);
+            now = Instant::ZERO;
+        }
         let tag = self.ledger.calls.len();
         let id = match plan.what {
             What::Connect => self.session.connect(now),

@@ -176,6 +176,10 @@ impl<'a> World<'a> {
                 self.ledger.overslept();
                 Some("clock jumps ahead")
             }
+            Move::Stall(span) => {
+                self.stall(span);
+                Some("host stalls")
+            }
             Move::Rewind => {
                 self.rewound = true;
                 Some("clock goes back")
@@ -190,6 +194,33 @@ impl<'a> World<'a> {
             self.ledger.disturbed = true;
             self.tally.add(Count::Fault(name));
         }
+    }
+
+    fn stall(&mut self, span: Duration) {
+        use Happening::{Chatter, Deliver, Job, Line, Visit};
+        let (end, mut arrived) = (self.now() + span, Vec::new());
+        (self.ledger.disturbed, self.rewound, self.is_behind) = (true, false, true);
+        while let Some(next) = self.agenda.first_entry().filter(|next| next.key().0 <= end) {
+            let ((at, _), happening) = next.remove_entry();
+            self.ledger.advance(at);
+            match happening {
+                Line(..) | Visit(..) | Job(_) | Chatter(..) => self.happen(happening),
+                _ => arrived.push(happening),
+            }
+        }
+        self.ledger.advance(end);
+        self.ledger.overslept();
+        self.ledger.is_catching_up = true;
+        for happening in arrived {
+            // No action may be taken before the session has seen how late it is.
+            let is_fed = matches!(happening, Deliver(wire, ..) if self.net.wires[wire].side == Side::Session);
+            self.happen(happening);
+            self.take_events();
+            if is_fed && end >= self.lag_ends {
+                self.take_actions();
+            }
+        }
+        self.ledger.is_catching_up = false;
     }
 
     fn run_for(&mut self, span: Duration) -> Result<(), Violation> {
@@ -242,6 +273,8 @@ impl<'a> World<'a> {
         // Events come first, so that a call is known to have ended before anything more is sent.
         self.take_events();
         while self.drive_oauth() {
+            // A credential lets the clocks run again, and one may have had no time left.
+            self.session.handle_timeout(now);
             self.take_events();
         }
         if now < self.lag_ends {

@@ -380,12 +380,14 @@ impl Calls {
                 (pause, true)
             }
         };
-        self.table.set_phase(id, Phase::Paused);
+        self.table.set_phase(id, if pause.is_zero() { Phase::Waiting } else { Phase::Paused });
         self.table.adjust_clock(id, |clock| {
             if is_progress {
                 clock.progress(cx.now + pause);
             }
-            clock.set_alarm(cx.now + pause);
+            if !pause.is_zero() {
+                clock.set_alarm(cx.now + pause);
+            }
         });
     }
 

@@ -36,18 +36,31 @@ pub(super) type Ended = Option<Result<Agreement, Error>>;
 
 impl Attempt {
     /// An attempt that begins at `start`. The wait until then counts against its time.
-    pub(super) fn new(cx: &Context, start: Instant, is_legacy: bool) -> Self {
-        let mut clock = Clock::start(cx.now, Some(cx.settings.connect_timeout), None);
-        clock.set_alarm(start);
-        let handshake = Handshake::new(cx, is_legacy);
-        Self {
-            handshake,
-            clock,
+    pub(super) fn new(
+        cx: &Context,
+        steps: &mut VecDeque<Step>,
+        start: Instant,
+        is_legacy: bool,
+    ) -> Self {
+        let mut attempt = Self {
+            handshake: Handshake::new(cx, is_legacy),
+            clock: Clock::start(cx.now, Some(cx.settings.connect_timeout), None),
             has_begun: false,
             probe: None,
             initialize: None,
             confirmation: None,
+        };
+        if start > cx.now {
+            attempt.clock.set_alarm(start);
+        } else {
+            attempt.begin(steps);
         }
+        attempt
+    }
+
+    fn begin(&mut self, steps: &mut VecDeque<Step>) {
+        self.has_begun = true;
+        steps.push_back(Step::Open { over_sse: self.handshake.over_sse() });
     }
 
     pub(super) fn handshake(&self) -> &Handshake {
@@ -90,8 +103,7 @@ impl Attempt {
     ) -> Ended {
         match self.clock.expiry(cx.now)? {
             Expiry::Alarm if !self.has_begun => {
-                self.has_begun = true;
-                steps.push_back(Step::Open { over_sse: self.handshake.over_sse() });
+                self.begin(steps);
                 None
             }
             // No answer can come while the request waits for a credential.

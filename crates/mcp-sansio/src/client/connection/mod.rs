@@ -187,7 +187,8 @@ impl Connection {
     }
 
     fn begin_attempt(&mut self, cx: &mut Context) {
-        let mut attempt = Attempt::new(cx, self.back_off.start(cx), self.history.is_legacy);
+        let start = self.back_off.start(cx);
+        let mut attempt = Attempt::new(cx, &mut self.steps, start, self.history.is_legacy);
         if self.awaits_login {
             attempt.hold(cx);
         }

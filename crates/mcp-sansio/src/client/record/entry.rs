@@ -35,6 +35,7 @@ pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
         Command::ForgetCredential => json!({"do": "forget_credential"}),
         Command::Abort(cause) => json!({"do": "abort", "error": error(cause)}),
         Command::Timeout => json!({"do": "timeout"}),
+        Command::Ignored => json!({"do": "timeout", "ignored": true}),
         Command::Cancel(call) => json!({"do": "cancel", "call": call.0}),
         Command::Subscribe(Interest { tools, prompts, resources, uris }) => {
             let uris: Vec<_> = uris.iter().map(|uri| mask_in(uri, secrets)).collect();
@@ -107,6 +108,7 @@ pub(crate) fn read(entry: &Value) -> Read<Command> {
         "close" => Command::Close,
         "forget_credential" => Command::ForgetCredential,
         "abort" => Command::Abort(error()?),
+        "timeout" if has("ignored") => Command::Ignored,
         "timeout" => Command::Timeout,
         "cancel" => Command::Cancel(CallId(get(entry, "call")?)),
         "subscribe" => Command::Subscribe(Interest {

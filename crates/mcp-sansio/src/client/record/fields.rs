@@ -16,6 +16,8 @@ use crate::wire::Headers;
 
 pub(crate) const FORMAT_KEY: &str = "mcp-sansio-recording";
 pub(crate) const FORMAT_VERSION: u64 = 2;
+/// In the first line, it says that only a `timeout` judged deadlines. Without it, every command did.
+pub(crate) const DEFERS_KEY: &str = "defers_deadlines";
 
 /// The kinds of output. A line that holds one has its kind as a key.
 pub(crate) const OUTPUTS: [&str; 2] = ["action", "event"];

@@ -4,11 +4,10 @@ use alloc::collections::{BTreeMap, VecDeque};
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
-use core::mem;
 
 use serde_json::Value;
 
-use super::fields::{FORMAT_KEY, FORMAT_VERSION, OUTPUTS, nanos};
+use super::fields::{DEFERS_KEY, FORMAT_KEY, FORMAT_VERSION, OUTPUTS, nanos};
 use super::{config, entry, output};
 use crate::base::Instant;
 use crate::client::command::Command;
@@ -23,8 +22,6 @@ pub(crate) struct Recorder {
     /// The output and the stderr of each open channel. A secret can be masked only if it is whole,
     /// so a word that a chunk leaves unfinished is written with the next.
     streams: BTreeMap<Channel, [HiddenStream; 2]>,
-    /// When the last command came.
-    last_fed: Instant,
 }
 
 /// How the session stands just after the thing that is to be written down.
@@ -37,17 +34,18 @@ pub(crate) struct Moment {
 
 impl Recorder {
     pub(crate) fn new(config: &Settings) -> Self {
-        let first =
-            format!("{{\"{FORMAT_KEY}\":{FORMAT_VERSION},\"config\":{}}}", config::write(config));
-        Self { lines: [first].into(), streams: BTreeMap::new(), last_fed: Instant::ZERO }
+        let first = format!(
+            r#"{{"{FORMAT_KEY}":{FORMAT_VERSION},"{DEFERS_KEY}":true,"config":{}}}"#,
+            config::write(config)
+        );
+        Self { lines: [first].into(), streams: BTreeMap::new() }
     }
 
     /// Writes a command, and the call that it started.
     pub(crate) fn command(&mut self, command: Command, call: CallId, moment: &Moment) {
-        let last_fed = mem::replace(&mut self.last_fed, moment.now);
-        let line = |command: &Command, at: Instant| {
+        let line = |command: &Command| {
             let mut line = entry::write(command, &moment.secrets);
-            line["at"] = nanos(at - Instant::ZERO).into();
+            line["at"] = nanos(moment.now - Instant::ZERO).into();
             if call != CallId(0) {
                 line["call"] = call.0.into();
             }
@@ -58,11 +56,11 @@ impl Recorder {
             self.streams.clear();
         }
         let Command::Input(Input { channel, mut signal }) = command else {
-            return self.push(line(&command, moment.now), moment.waiting);
+            return self.push(line(&command), moment.waiting);
         };
         // The session ignores input for a channel that is not open, so only its time counts.
         let Some([output, stderr]) = self.streams.get_mut(&channel) else {
-            return self.push(line(&Command::Timeout, moment.now), moment.waiting);
+            return self.push(line(&Command::Ignored), moment.waiting);
         };
         let (mut rest, held_before) = (None, output.held());
         match &mut signal {
@@ -76,20 +74,19 @@ impl Recorder {
             |it| !matches!(it, Signal::Data(bytes) | Signal::Stderr(bytes) if bytes.is_empty()),
         );
         let held = [held_before, output.held()];
-        let line = |signal: Signal, at| {
+        let line = |signal: Signal| {
             let is_shifted = matches!(signal, Signal::Data(_)) && held != [0; 2];
-            let mut line = line(&Command::Input(Input { channel, signal }), at);
+            let mut line = line(&Command::Input(Input { channel, signal }));
             if is_shifted {
                 line["held"] = held.as_slice().into();
             }
             line
         };
         if let Some(rest) = rest {
-            // The session never stood between these two lines, so anything may be waiting there. With
-            // the new time, this one would let a replay meet a deadline before it hears of the end.
-            self.push(line(rest, last_fed), [true; 2]);
+            // The session never stood between these two lines, so anything may be waiting there.
+            self.push(line(rest), [true; 2]);
         }
-        self.push(line(signal, moment.now), moment.waiting);
+        self.push(line(signal), moment.waiting);
     }
 
     pub(crate) fn action(&mut self, action: &Action, moment: &Moment) {

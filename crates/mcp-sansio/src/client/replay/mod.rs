@@ -19,8 +19,9 @@ pub use step::Step;
 use timeline::Timeline;
 
 use super::event::CallId;
-use super::record::fields::{FORMAT_KEY, FORMAT_VERSION, OUTPUTS, get};
+use super::record::fields::{DEFERS_KEY, FORMAT_KEY, FORMAT_VERSION, OUTPUTS, get};
 use super::record::{config, entry};
+use super::session::Deadlines;
 use crate::base::{Error, ErrorKind};
 
 /// A session multiplies what it is fed: the config by its requests, each message by the calls under
@@ -105,7 +106,8 @@ impl<'a> Replay<'a> {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let config = config::read(&first["config"]).map_err(|flaw| damage(self.line, &flaw))?;
-        self.rerun = Some(Rerun::new(config, size)?);
+        let deadlines = if first[DEFERS_KEY] == true { Deadlines::Defer } else { Deadlines::Judge };
+        self.rerun = Some(Rerun::new(config, size, deadlines)?);
         (self.has_outputs, self.timeline, self.at) =
             (version > 1, Timeline::default(), Duration::ZERO);
         Ok(())

@@ -13,7 +13,7 @@ use crate::client::config::Config;
 use crate::client::event::CallId;
 use crate::client::io::Action;
 use crate::client::record::output;
-use crate::client::session::Session;
+use crate::client::session::{Deadlines, Session};
 use crate::secrets::Secrets;
 
 /// One input can hold many diagnostics, each searched for every secret, or many questions, each
@@ -24,6 +24,8 @@ const MAX_OPEN_QUESTIONS: usize = 1024;
 #[derive(Debug)]
 pub(super) struct Rerun {
     session: Session,
+    /// What the recorded session did about them in commands other than a timeout.
+    deadlines: Deadlines,
     /// The size of the first line, which every request may repeat.
     config_bytes: usize,
     /// The work done since it was last asked for, in bytes.
@@ -31,14 +33,18 @@ pub(super) struct Rerun {
 }
 
 impl Rerun {
-    pub(super) fn new(mut config: Config, config_bytes: usize) -> Result<Self, Error> {
+    pub(super) fn new(
+        mut config: Config,
+        config_bytes: usize,
+        deadlines: Deadlines,
+    ) -> Result<Self, Error> {
         let questions = &mut config.settings.limits.questions;
         *questions = (MAX_OPEN_QUESTIONS + 1).min(*questions);
         let mut session = Session::new(config);
         if session.secrets().forms() > MAX_SECRET_FORMS {
             return Err(too_many("secrets in its headers".into()));
         }
-        Ok(Self { session, config_bytes, cost: 0 })
+        Ok(Self { session, deadlines, config_bytes, cost: 0 })
     }
 
     /// Returns the call that the command starts, if it starts one.
@@ -49,7 +55,9 @@ impl Rerun {
             _ => 0,
         };
         self.cost = self.cost.saturating_add(self.config_bytes.saturating_mul(config_uses));
-        let call = self.session.apply(Instant::ZERO + at, command);
+        let deadlines =
+            if matches!(command, Command::Timeout) { Deadlines::Judge } else { self.deadlines };
+        let call = self.session.run(Instant::ZERO + at, command, deadlines);
         if self.session.open_questions() > MAX_OPEN_QUESTIONS {
             return Err(too_many(format!("questions open at once (over {MAX_OPEN_QUESTIONS})")));
         }

@@ -54,6 +54,7 @@ impl Timeline {
                 format!("host   aborts: {}", excerpt(format!("{cause}").as_bytes()))
             }
             Command::Timeout => "clock  ticks".into(),
+            Command::Ignored => "in     something on a channel that is not open".into(),
             Command::Input(input) => {
                 format!("in     #{} {}", u64::from(input.channel), signal(&input.signal))
             }

@@ -1,6 +1,6 @@
 //! The session: what a host calls, and the loop that runs the parts until none has anything to do.
 //!
-//! Whatever the session is fed goes through `apply`, which does that one thing and then calls
+//! Whatever the session is fed goes through `run`, which does that one thing and then calls
 //! `settle`. So any order of calls is legal, and nothing needs draining in between. `reports` works out
 //! which part each of the transport's reports is for, and `steps` passes on what the other parts say.
 
@@ -37,6 +37,9 @@ use crate::wire::Params;
 /// asks for, read [`poll_event`](Self::poll_event), and sleep no longer than
 /// [`poll_timeout`](Self::poll_timeout). The crate's front page has a whole loop.
 ///
+/// Nothing times out but in [`handle_timeout`](Self::handle_timeout). So a host that is late, as after
+/// its process was stopped, can first feed all that has arrived, and lose no answer to a deadline.
+///
 /// The same inputs give the same outputs, and no input causes a panic. Time that goes backwards
 /// stands still.
 pub struct Session {
@@ -50,10 +53,19 @@ pub struct Session {
     replies: Replies,
     subscriptions: Subscriptions,
     login: Login,
+    /// A deadline has come that has not been judged. It may be that of a call which is about to leave.
+    is_overdue: bool,
     /// Worked out when first needed, and again after the transport has been given another.
     secrets: Option<Secrets>,
     #[cfg(feature = "record")]
     recorder: Option<Recorder>,
+}
+
+/// Whether the deadlines that have come take effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Deadlines {
+    Judge,
+    Defer,
 }
 
 impl Session {
@@ -69,6 +81,7 @@ impl Session {
             replies: Replies::default(),
             subscriptions: Subscriptions::default(),
             login: Login::default(),
+            is_overdue: false,
             secrets: None,
             #[cfg(feature = "record")]
             recorder: config.settings.record.then(|| Recorder::new(&config.settings)),
@@ -141,14 +154,15 @@ impl Session {
         self.apply(now, Command::Input(input));
     }
 
-    /// Feeds in the time. It is harmless to call this early or often.
+    /// Acts on every deadline up to `now`, which no other method does. It is harmless to call this
+    /// early or often. If one has come, first feed the input that has arrived by `now`.
     pub fn handle_timeout(&mut self, now: Instant) {
         let now = now.max(self.cx.now);
         // A tick that can change nothing would only lengthen a recording.
         if self.poll_timeout().is_some_and(|due| due <= now)
             || now > self.cx.now && self.has_action()
         {
-            self.apply(now, Command::Timeout);
+            self.run(now, Command::Timeout, Deadlines::Judge);
         }
         self.cx.now = now;
     }
@@ -156,7 +170,8 @@ impl Session {
     /// The next I/O to perform.
     ///
     /// From the moment that a call's bytes are returned here, it may have run. So if time has passed
-    /// since the session was last fed, call [`handle_timeout`](Self::handle_timeout) first.
+    /// since the session was last fed, call [`handle_timeout`](Self::handle_timeout) first. Once
+    /// the session has been fed a time at which a deadline is due, no message leaves until that call.
     pub fn poll_action(&mut self) -> Option<Action> {
         let action = self.next_action()?;
         #[cfg(feature = "record")]
@@ -167,7 +182,7 @@ impl Session {
     /// Whether [`poll_action`](Self::poll_action) has something, so that a driver on another thread
     /// is worth waking.
     pub fn has_action(&self) -> bool {
-        self.cx.has_action() || self.transport.has_action()
+        self.cx.has_action() || !self.is_overdue && self.transport.has_action()
     }
 
     /// Shows the next action if it is the [`Write`](Action::Write) of the only message that waits.
@@ -175,7 +190,7 @@ impl Session {
     /// The message still counts as unsent. So a driver can try a write that takes all or nothing, and
     /// call [`poll_action`](Self::poll_action) only if it went, before feeding the session anything.
     pub fn peek_write(&self) -> Option<(Channel, &[u8])> {
-        self.transport.peek_write().filter(|_| !self.cx.has_action())
+        self.transport.peek_write().filter(|_| !self.cx.has_action() && !self.is_overdue)
     }
 
     /// The next event.
@@ -190,7 +205,8 @@ impl Session {
         Some(event)
     }
 
-    /// When to call [`handle_timeout`](Self::handle_timeout). Ask again after polling actions.
+    /// When to call [`handle_timeout`](Self::handle_timeout), which may be at once. Ask again after
+    /// polling actions.
     pub fn poll_timeout(&self) -> Option<Instant> {
         let own = earliest(
             earliest(self.connection.deadline(), self.subscriptions.deadline()),
@@ -245,13 +261,17 @@ impl Session {
         self.questions.len()
     }
 
+    fn apply(&mut self, now: Instant, command: Command) -> CallId {
+        self.run(now, command, Deadlines::Defer)
+    }
+
     /// Returns the call that the command starts, if it starts one.
-    pub(crate) fn apply(&mut self, now: Instant, command: Command) -> CallId {
+    pub(crate) fn run(&mut self, now: Instant, command: Command, deadlines: Deadlines) -> CallId {
         self.cx.now = self.cx.now.max(now);
         #[cfg(feature = "record")]
         let recorded = self.recorder.is_some().then(|| command.clone());
         let call = self.obey(command);
-        self.settle();
+        self.settle(deadlines);
         if self.cx.events.has_new_text() {
             let secrets = self.secrets();
             self.cx.events.hide(&secrets);
@@ -285,6 +305,8 @@ impl Session {
             Command::ForgetCredential => self.transport.forget_credential(&mut self.cx),
             Command::Input(input) => self.transport.handle_input(&mut self.cx, input),
             Command::Timeout => {}
+            #[cfg(feature = "record")]
+            Command::Ignored => {}
         }
         CallId(0)
     }
@@ -351,38 +373,43 @@ impl Session {
         self.follow_steps();
         self.withdraw_login(cause.clone());
         self.transport.abort(&mut self.cx, cause);
-        self.settle();
+        // No answer can come any more, and a deadline that was left due would hold actions back.
+        self.settle(Deadlines::Judge);
         while let Some(action) = self.next_action() {
             if let Action::Open(channel) | Action::Http(channel, _) = action {
                 self.transport.handle_input(&mut self.cx, Input::not_sent(channel, cause));
-                self.settle();
+                self.settle(Deadlines::Judge);
             }
         }
     }
 
     #[inline]
     fn next_action(&mut self) -> Option<Action> {
-        self.cx.poll_action().or_else(|| self.transport.poll_action(&mut self.cx))
+        match self.cx.poll_action() {
+            None if !self.is_overdue => self.transport.poll_action(&mut self.cx),
+            action => action,
+        }
     }
 
     /// What has arrived comes before deadlines, and deadlines come before sending. So a response
     /// that is at hand is never lost to a timeout, and a call that is overdue is never sent.
-    fn settle(&mut self) {
+    fn settle(&mut self, deadlines: Deadlines) {
         loop {
             self.follow_steps();
             if let Some(report) = self.cx.poll_report() {
                 self.route_report(report);
-            } else if !self.expire_one() {
-                self.transport.handle_timeout(&mut self.cx);
-                if !self.cx.has_report() && !self.serve_demand() {
+            } else if deadlines == Deadlines::Defer || !self.expire_one() {
+                self.transport.tidy(&mut self.cx);
+                self.is_overdue = deadlines == Deadlines::Defer
+                    && self.poll_timeout().is_some_and(|due| due <= self.cx.now);
+                if !self.cx.has_report() && (self.is_overdue || !self.serve_demand()) {
                     return;
                 }
             }
         }
     }
 
-    /// Acts on one deadline that has come. Says whether there was one.
-    #[inline]
+    /// Acts on one deadline that has come, and says so. With no other left, it acts on the transport's.
     fn expire_one(&mut self) -> bool {
         if self.calls.expire(&self.cx) {
             return true;
@@ -391,8 +418,9 @@ impl Session {
             self.withdraw_login(error);
         } else if self.connection.deadline().is_some_and(|deadline| deadline <= self.cx.now) {
             self.connection.expire(&mut self.cx, self.transport.stderr());
-        } else {
-            return self.subscriptions.expire(&mut self.cx);
+        } else if !self.subscriptions.expire(&mut self.cx) {
+            self.transport.handle_timeout(&mut self.cx);
+            return false;
         }
         true
     }

@@ -34,8 +34,11 @@ pub(crate) trait Transport: Send + Sync + UnwindSafe + RefUnwindSafe {
 
     fn handle_input(&mut self, cx: &mut Context, input: Input);
 
-    /// Acts on deadlines that have come, and on links that nothing uses any more.
+    /// Acts on deadlines that have come. No other method does.
     fn handle_timeout(&mut self, cx: &mut Context);
+
+    /// Goes on shutting down the links that have been left, as far as nothing uses them any more.
+    fn tidy(&mut self, cx: &mut Context);
 
     fn poll_timeout(&self) -> Option<Instant>;
 

@@ -111,6 +111,9 @@ impl Transport for Http {
         while let Some(key) = self.exchanges.first_due(cx.now) {
             self.tell(cx, key, Exchange::expire);
         }
+    }
+
+    fn tidy(&mut self, cx: &mut Context) {
         while let Some((link, needs_delete)) =
             self.routes.next_unused(|link| self.exchanges.uses(link))
         {

@@ -105,7 +105,7 @@ impl Transport for Pipe {
             (Some(Stage::Running | Stage::Dying), _) => self.enter(cx, Stage::Terminated),
             _ => {}
         }
-        self.advance(cx);
+        self.advance(cx, None);
     }
 
     fn abort(&mut self, cx: &mut Context, cause: &Error) {
@@ -153,15 +153,17 @@ impl Transport for Pipe {
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        let peer = self.peer.as_ref()?;
-        if peer.stage == Stage::Running { peer.output.skip_deadline } else { peer.deadline }
+        self.peer.as_ref()?.due()
     }
 
     fn handle_timeout(&mut self, cx: &mut Context) {
-        // A running peer changes only by input, which has been seen to, or by its deadline.
-        let is_running = self.peer.as_ref().is_some_and(|peer| peer.stage == Stage::Running);
-        if !is_running || self.poll_timeout().is_some() {
-            self.advance(cx);
+        self.advance(cx, Some(cx.now));
+    }
+
+    fn tidy(&mut self, cx: &mut Context) {
+        // Every other stage ends by input, which has been seen to, or by its deadline.
+        if self.peer.as_ref().is_some_and(|peer| peer.stage == Stage::Flushing) {
+            self.advance(cx, None);
         }
     }
 
@@ -196,7 +198,7 @@ impl Transport for Pipe {
                 peer.failure = Some(cause);
             }
         }
-        self.advance(cx);
+        self.advance(cx, None);
     }
 }
 
@@ -205,13 +207,11 @@ impl Pipe {
         Self { is_process, peer: None, queue: Queue::default(), reopen: false }
     }
 
-    /// Takes every transition of the table that is due.
-    fn advance(&mut self, cx: &mut Context) {
+    /// Takes every transition of the table that is due. Deadlines count up to `judged`, if at all.
+    fn advance(&mut self, cx: &mut Context, judged: Option<Instant>) {
         let is_process = self.is_process;
-        while let Some(late) =
-            self.peer.as_ref().map(|_| self.poll_timeout().is_some_and(|at| at <= cx.now))
-            && let Some(peer) = &mut self.peer
-        {
+        while let Some(peer) = &mut self.peer {
+            let late = judged.zip(peer.due()).is_some_and(|(now, due)| due <= now);
             let has_failed = peer.stdout_ended || peer.exit.is_some() || peer.failure.is_some();
             let gone = if is_process { peer.is_gone() } else { peer.stdout_ended };
             let is_drained = gone && !self.queue.is_writing();
@@ -266,6 +266,10 @@ impl Pipe {
 }
 
 impl Peer {
+    fn due(&self) -> Option<Instant> {
+        if self.stage == Stage::Running { self.output.skip_deadline } else { self.deadline }
+    }
+
     /// The process has exited, and nothing that it started holds its pipes.
     fn is_gone(&self) -> bool {
         self.exit.is_some() && self.stdout_ended && self.stderr_ended

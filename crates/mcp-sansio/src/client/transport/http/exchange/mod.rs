@@ -311,6 +311,7 @@ impl Exchange {
             Purpose::Delete => Next::Over,
         };
         (self.stage, self.deadline) = match next {
+            Next::Again(Duration::ZERO) => (Stage::Queued, None),
             Next::Again(pause) => (Stage::Resting, Some(env.cx.now + pause)),
             Next::AwaitStream => (Stage::Accepted, None),
             Next::Over => (Stage::Over, None),
