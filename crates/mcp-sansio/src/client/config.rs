@@ -207,6 +207,17 @@ impl Config {
         self
     }
 
+    /// Limits the calls that have an HTTP request in flight, each of which takes a connection. By
+    /// default there is no limit, and 0 counts as 1.
+    ///
+    /// Further calls wait, the oldest first, with their timeouts running. One that ends there was not
+    /// sent. The handshake, health checks, replies to the server, cancellations and notification
+    /// streams neither wait nor count. A call keeps its place while its stream is resumed.
+    pub fn max_http_calls(mut self, limit: usize) -> Self {
+        self.settings.limits.http_calls = Some(limit.max(1));
+        self
+    }
+
     /// Limits the bytes of parameters that all calls under way hold, and those of one whole
     /// listing. 256 MiB by default.
     pub fn max_queued_bytes(mut self, limit: usize) -> Self {

@@ -70,7 +70,7 @@ impl Encoder {
             }
             _ => write::request(None, method::INITIALIZED, 0, |_| {}),
         };
-        Outgoing { id, link: cx.link(), kind, body, headers }
+        Outgoing { id, link: cx.link(), kind, takes_room: false, body, headers }
     }
 
     /// A call's request. `mirrors` are those of its tool, if it calls one that has any.
@@ -82,7 +82,7 @@ impl Encoder {
         version: Version,
         mirrors: Option<&Mirrors>,
     ) -> Outgoing {
-        let &Draft { id, kind, call, given, .. } = draft;
+        let &Draft { id, kind, takes_room, call, given, .. } = draft;
         let (is_modern, is_request) = (version.is_modern(), kind != Kind::Notification);
         // 2026-07-28 has no `ping`, but any request shows that a server is there.
         let method =
@@ -110,7 +110,7 @@ impl Encoder {
                 );
             }
         }
-        Outgoing { id, link: cx.link(), kind, body, headers }
+        Outgoing { id, link: cx.link(), kind, takes_room, body, headers }
     }
 
     /// A request of the session's own, with one parameter, whose outcome nobody waits for.
@@ -123,7 +123,8 @@ impl Encoder {
     ) -> Outgoing {
         let given = Params::from_object(params);
         let (id, kind, params) = (cx.new_message(), Kind::BestEffort, given.as_object().into());
-        let draft = Draft { id, kind, call: CallId(0), method, params, given: &given };
+        let draft =
+            Draft { id, kind, takes_room: false, call: CallId(0), method, params, given: &given };
         self.request(cx, &draft, version, None)
     }
 
@@ -149,6 +150,7 @@ impl Encoder {
             id: cx.new_message(),
             link,
             kind: Kind::BestEffort,
+            takes_room: false,
             body,
             headers: Headers::default(),
         }
@@ -167,6 +169,7 @@ impl Encoder {
             id: cx.new_message(),
             link,
             kind: Kind::Reply,
+            takes_room: false,
             body,
             headers: Headers::default(),
         }

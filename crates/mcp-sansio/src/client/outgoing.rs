@@ -30,6 +30,7 @@ impl From<LinkId> for u64 {
 pub(crate) struct Draft<'a> {
     pub(crate) id: MessageId,
     pub(crate) kind: Kind,
+    pub(crate) takes_room: bool,
     pub(crate) call: CallId,
     pub(crate) method: &'a str,
     /// A JSON object without `_meta`.
@@ -44,6 +45,8 @@ pub(crate) struct Outgoing {
     pub(crate) id: MessageId,
     pub(crate) link: LinkId,
     pub(crate) kind: Kind,
+    /// It counts against the limit on calls in flight.
+    pub(crate) takes_room: bool,
     pub(crate) body: Vec<u8>,
     /// The headers that mirror the body, for a transport that carries headers.
     pub(crate) headers: Headers,

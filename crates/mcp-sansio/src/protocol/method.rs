@@ -42,6 +42,12 @@ pub(crate) const TASK_CHANGED: &str = "notifications/tasks";
 pub(crate) const TASK_STATUS: &str = "notifications/tasks/status";
 pub(crate) const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 
+/// Whether a message may go past the calls that wait for room. A cancellation makes room, and the
+/// stream of a subscription would never give its place back.
+pub(crate) fn skips_queue(method: &str) -> bool {
+    matches!(method, CANCELLED | CANCEL_TASK | LISTEN)
+}
+
 /// What is known about a client's request from its method alone.
 #[derive(Clone, Copy)]
 pub(crate) struct Traits {

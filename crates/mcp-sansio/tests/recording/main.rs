@@ -367,6 +367,16 @@ fn a_late_host_replays_alike_and_an_older_recording_by_its_own_rule() {
 }
 
 #[test]
+fn calls_that_waited_their_turn_wait_in_the_replay_too() {
+    let mut world = World::modern(http().record(true).max_http_calls(1));
+    for call in [(); 3].map(|()| world.call()) {
+        world.finishes(call);
+    }
+    let lines = timeline(&recording(&mut world)).unwrap();
+    assert_eq!(lines.iter().filter(|line| line.contains("(tools/call) succeeded")).count(), 3);
+}
+
+#[test]
 fn an_error_that_the_host_passes_on_from_another_session_makes_no_difference() {
     let mut other = World::modern(http());
     let (call, post) = other.call_out();

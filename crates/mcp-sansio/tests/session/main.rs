@@ -23,4 +23,5 @@ mod sse_decoder;
 mod sse_transport;
 mod subscriptions;
 mod tasks;
+mod turns;
 mod world;

@@ -193,6 +193,11 @@ impl Setup {
         if self.cramped { 2 } else { 32 }
     }
 
+    /// The limit on calls with an HTTP request in flight, which one run in four has.
+    pub(crate) fn http_calls(&self) -> Option<usize> {
+        (self.noise % 4 == 3).then_some(1 + usize::from(self.noise / 4 % 3))
+    }
+
     pub(crate) fn config(&self) -> Config {
         let http = |pin| {
             Config::http(Self::url(), if self.pinned { pin } else { HttpTransport::Auto })
@@ -210,7 +215,9 @@ impl Setup {
             Era::Modern => config.versions(Version::V2026_07_28..=Version::V2026_07_28),
             Era::Legacy | Era::Both => config.versions(Version::V2024_11_05..=Version::V2025_11_25),
         };
-        config
+        self.http_calls()
+            .into_iter()
+            .fold(config, Config::max_http_calls)
             .offer(Offer::FormElicitation)
             .offer(Offer::Sampling)
             .offer(Offer::Roots)

@@ -53,9 +53,23 @@ impl World<'_> {
         self.net.wires[wire].tag = visit.message.tag();
         let tag =
             visit.message.tag().or(resumed.and_then(|stream| self.server.streams[stream].tag));
+        self.check_room();
         let fault = self.spring(aim, tag);
         let is_down = self.server.is_down(self.now());
         self.connect(visit, if is_down { Some(Fault::Unreachable) } else { fault });
+    }
+
+    fn check_room(&mut self) {
+        let Some(limit) = self.setup.http_calls().filter(|_| !self.ledger.forged) else { return };
+        let is_for_call = |&wire: &WireId| {
+            let wire = &self.net.wires[wire];
+            wire.tag.or(wire.resumes.and_then(|stream| self.server.streams[stream].tag)).is_some()
+        };
+        let open = self.net.open_wires().into_iter().filter(is_for_call).count();
+        require!(self.ledger, Channels, open <= limit, "{open} calls have a request in flight");
+        if open == limit {
+            self.tally.add(Count::Feature("every place for a call taken"));
+        }
     }
 
     pub(super) fn show(&mut self, visit: &Visit) {

@@ -30,6 +30,8 @@ pub(super) struct Call {
     pub(super) params: Params,
     pub(super) options: Options,
     pub(super) flow: Flow,
+    /// Its requests wait until the transport has room for one more.
+    pub(super) takes_room: bool,
     /// Some request of this call was not refused, so the call can never be "not run" again.
     pub(super) may_have_run: bool,
     /// The reasons to retry that its current request has used up, one bit each.
@@ -40,7 +42,7 @@ pub(super) struct Call {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
-    /// To be sent as soon as there is a healthy connection.
+    /// To be sent as soon as there is a healthy connection, with room if it takes any.
     Waiting,
     Sent(Sent),
     /// Waiting for the host's answers, or for its alarm.
@@ -67,6 +69,9 @@ impl Call {
         flow: Flow,
     ) -> Self {
         Self {
+            takes_room: owner != Owner::HealthCheck
+                && !matches!(flow, Flow::Connect)
+                && !method::skips_queue(&method),
             owner,
             method,
             params,

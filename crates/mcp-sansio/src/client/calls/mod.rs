@@ -2,7 +2,7 @@
 //!
 //! | Phase            | Leaves it                                | For                            |
 //! |------------------|------------------------------------------|--------------------------------|
-//! | Waiting          | there is a healthy connection            | Sent, or AwaitingCatalog       |
+//! | Waiting          | there is a healthy connection, with room | Sent, or AwaitingCatalog       |
 //! | Sent             | a response or a failure                  | its end, Paused, or Waiting    |
 //! | Paused           | its alarm, or the host's last answer     | Waiting                        |
 //! | AwaitingCatalog  | the tools have been listed               | Waiting                        |
@@ -87,8 +87,13 @@ impl Calls {
         self.table.host_calls()
     }
 
-    pub(crate) fn next_waiting(&self) -> Option<CallId> {
-        self.table.next_waiting()
+    pub(crate) fn has_waiting(&self) -> bool {
+        self.table.has_waiting()
+    }
+
+    /// The call to send next, given whether the transport has room.
+    pub(crate) fn next_waiting(&self, has_room: bool) -> Option<CallId> {
+        self.table.next_waiting(has_room)
     }
 
     pub(crate) fn owner(&self, id: CallId) -> Option<Owner> {
@@ -247,7 +252,8 @@ impl Calls {
             _ => Kind::Request,
         };
         let (method, params) = call.flow.request(&call.method, &call.params, is_modern);
-        Some(Draft { id: sent.message, kind, call: id, method, params, given: &call.params })
+        let (takes_room, given) = (call.takes_room, &call.params);
+        Some(Draft { id: sent.message, kind, takes_room, call: id, method, params, given })
     }
 
     /// The one way out of the table. Does nothing to a call that has ended.

@@ -13,7 +13,8 @@ use crate::client::outgoing::{LinkId, MessageId};
 #[derive(Default)]
 pub(super) struct CallTable {
     entries: Table<CallId, Entry>,
-    waiting: Table<CallId, ()>,
+    /// Those that take no room in the transport, and those that do.
+    waiting: [Table<CallId, ()>; 2],
     by_message: Table<MessageId, CallId>,
     timers: Timers<CallId>,
     /// How many of the calls are the host's, and the bytes of their parameters.
@@ -50,7 +51,7 @@ impl CallTable {
         }
         let mut timer = Timer::default();
         self.timers.set(id, &mut timer, clock.due());
-        self.waiting.insert(id, ());
+        self.waiting[usize::from(call.takes_room)].insert(id, ());
         self.entries.insert(id, Entry { call, phase: Phase::Waiting, clock, timer });
     }
 
@@ -58,7 +59,7 @@ impl CallTable {
     #[inline]
     pub(super) fn remove(&mut self, id: CallId) -> Option<(Call, Phase)> {
         let Entry { call, phase, mut timer, .. } = self.entries.remove(id)?;
-        self.unindex(id, phase);
+        self.unindex(id, call.takes_room, phase);
         self.timers.set(id, &mut timer, None);
         if call.owner == Owner::Host {
             self.host_calls -= 1;
@@ -91,9 +92,14 @@ impl CallTable {
         self.by_message.get(message).copied()
     }
 
-    /// The oldest call that is waiting.
-    pub(super) fn next_waiting(&self) -> Option<CallId> {
-        self.waiting.first().map(|(id, ())| id)
+    pub(super) fn has_waiting(&self) -> bool {
+        self.waiting.iter().any(|waiting| !waiting.is_empty())
+    }
+
+    /// The oldest call that is waiting, of those that can go.
+    pub(super) fn next_waiting(&self, has_room: bool) -> Option<CallId> {
+        let queues = &self.waiting[..=usize::from(has_room)];
+        queues.iter().filter_map(|waiting| Some(waiting.first()?.0)).min()
     }
 
     /// In the order of their ids.
@@ -121,9 +127,10 @@ impl CallTable {
         if entry.clock.clear_alarm() {
             self.timers.set(id, &mut entry.timer, entry.clock.due());
         }
-        self.unindex(id, old);
+        let takes_room = entry.call.takes_room;
+        self.unindex(id, takes_room, old);
         match phase {
-            Phase::Waiting => self.waiting.insert(id, ()),
+            Phase::Waiting => self.waiting[usize::from(takes_room)].insert(id, ()),
             Phase::Sent(sent) => self.by_message.insert(sent.message, id),
             Phase::Paused | Phase::AwaitingCatalog => {}
         }
@@ -157,9 +164,9 @@ impl CallTable {
     }
 
     #[inline]
-    fn unindex(&mut self, id: CallId, phase: Phase) {
+    fn unindex(&mut self, id: CallId, takes_room: bool, phase: Phase) {
         match phase {
-            Phase::Waiting => drop(self.waiting.remove(id)),
+            Phase::Waiting => drop(self.waiting[usize::from(takes_room)].remove(id)),
             Phase::Sent(sent) => drop(self.by_message.remove(sent.message)),
             Phase::Paused | Phase::AwaitingCatalog => {}
         }

@@ -78,6 +78,9 @@ pub(super) fn write(config: &Settings) -> Value {
     if !config.result_types.is_empty() {
         written["result_types"] = config.result_types.clone().into();
     }
+    if let Some(limit) = config.limits.http_calls {
+        written["max_http_calls"] = limit.into();
+    }
     for (name, limit) in limits(&mut config.limits.clone()) {
         written[name] = (*limit).into();
     }
@@ -107,6 +110,9 @@ pub(crate) fn read(written: &Value) -> Read<Config> {
     config.settings.offers.extensions = get(written, "extensions")?;
     for (name, limit) in limits(&mut config.settings.limits) {
         *limit = get::<u64>(written, name)?.try_into().unwrap_or(usize::MAX);
+    }
+    if let Some(limit) = get::<Option<u64>>(written, "max_http_calls")? {
+        config = config.max_http_calls(limit.try_into().unwrap_or(usize::MAX));
     }
     Ok(config
         .versions(version("oldest")?..=version("newest")?)

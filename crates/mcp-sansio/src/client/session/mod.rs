@@ -347,7 +347,7 @@ impl Session {
             None => self.subscriptions.end(&mut self.cx, call, error),
         }
         self.follow_steps();
-        if self.calls.next_waiting().is_none() {
+        if !self.calls.has_waiting() {
             self.connection.give_up(&mut self.cx);
         }
     }
@@ -429,25 +429,28 @@ impl Session {
     /// whether there was such a thing.
     #[inline]
     fn serve_demand(&mut self) -> bool {
-        let has_waiting = self.calls.next_waiting().is_some();
         if self.is_login_needless() {
             let error = Error::new(ErrorKind::Cancelled, "the login was given up");
             self.connection.abort_attempt(&mut self.cx, error.clone());
             self.follow_steps();
             self.withdraw_login(error);
-        } else if has_waiting && self.connection.is_healthy() {
-            while let Some(call) =
-                self.calls.next_waiting().filter(|_| self.connection.is_healthy())
-            {
+        } else if self.next_to_send().is_some() {
+            while let Some(call) = self.next_to_send() {
                 self.send(call);
                 self.follow_steps();
             }
         } else if self.connection.is_closing() && self.transport.is_quiet() {
             self.connection.finish_closing(&mut self.cx);
         } else {
-            return self.connection.take_demand(&mut self.cx, has_waiting);
+            return self.connection.take_demand(&mut self.cx, self.calls.has_waiting());
         }
         true
+    }
+
+    #[inline]
+    fn next_to_send(&self) -> Option<CallId> {
+        (self.calls.has_waiting() && self.connection.is_healthy()).then_some(())?;
+        self.calls.next_waiting(self.transport.has_room())
     }
 
     /// Nobody needs the credential any more, and waiting would bother a person or delay `close`.

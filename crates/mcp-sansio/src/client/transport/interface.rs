@@ -56,6 +56,11 @@ pub(crate) trait Transport: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// The end of what the server has written to stderr, if anything.
     fn stderr(&self) -> Option<String>;
 
+    /// Whether one more message that takes room may be sent.
+    fn has_room(&self) -> bool {
+        true
+    }
+
     /// Forgets a request that has its response.
     fn finish(&mut self, cx: &mut Context, message: MessageId) {
         self.withdraw(cx, message);

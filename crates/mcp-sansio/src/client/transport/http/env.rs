@@ -18,6 +18,8 @@ pub(super) struct Env<'a> {
     pub(super) credential: CredentialFacts,
     /// One more response that nobody needs may be read to its end.
     pub(super) may_linger: bool,
+    /// The limit on calls in flight is reached, so others may be waiting for this one's place.
+    pub(super) is_full: bool,
     pub(super) steps: &'a mut Vec<Step>,
 }
 

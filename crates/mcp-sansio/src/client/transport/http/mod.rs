@@ -37,6 +37,7 @@ pub(crate) struct Http {
     routes: Routes,
     identity: Identity,
     credentials: Credentials,
+    max_calls: Option<usize>,
     /// What the exchange that was last told something needs from the other parts.
     steps: Vec<Step>,
 }
@@ -72,6 +73,10 @@ impl Transport for Http {
             self.routes.set_session(message.link, None);
         }
         self.begin(cx, Exchange::post(cx, message));
+    }
+
+    fn has_room(&self) -> bool {
+        self.max_calls.is_none_or(|limit| self.exchanges.calls_out() < limit)
     }
 
     fn withdraw(&mut self, cx: &mut Context, message: MessageId) -> bool {
@@ -197,6 +202,7 @@ impl Http {
             identity: Identity::new(url.clone(), &settings.headers),
             routes: Routes::new(url),
             credentials: Credentials::new(settings.authorization),
+            max_calls: settings.limits.http_calls,
             steps: Vec::new(),
         }
     }
@@ -216,13 +222,14 @@ impl Http {
         key: Key,
         news: impl FnOnce(&mut Exchange, &mut Env<'_>) -> T,
     ) -> Option<T> {
-        let may_linger = self.exchanges.has_room_to_linger();
+        let (may_linger, is_full) = (self.exchanges.has_room_to_linger(), !self.has_room());
         let outcome = self.exchanges.change(key, |exchange| {
             let (url, route) = (self.routes.url(), self.routes.get(exchange.link())?);
             let credential = self.credentials.facts();
+            let steps = &mut self.steps;
             Some(news(
                 exchange,
-                &mut Env { cx, url, route, credential, may_linger, steps: &mut self.steps },
+                &mut Env { cx, url, route, credential, may_linger, is_full, steps },
             ))
         });
         self.follow_steps(cx);

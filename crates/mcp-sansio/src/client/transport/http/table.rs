@@ -37,6 +37,7 @@ struct Indexes {
     timers: Timers<Key>,
     /// How many exchanges keep each link in use.
     users: Table<LinkId, usize>,
+    calls_out: usize,
     replies_out: usize,
     lingering: usize,
     has_new_request: bool,
@@ -123,6 +124,10 @@ impl Exchanges {
         self.indexes.users.get(link).is_some()
     }
 
+    pub(super) fn calls_out(&self) -> usize {
+        self.indexes.calls_out
+    }
+
     pub(super) fn has_room_to_linger(&self) -> bool {
         self.indexes.lingering < MAX_LINGERING
     }
@@ -162,6 +167,7 @@ impl Indexes {
                 users => self.users.insert(link, users),
             }
         }
+        self.calls_out = recount(self.calls_out, old.takes_room, new.takes_room);
         self.replies_out = recount(self.replies_out, old.has_turn, new.has_turn);
         self.lingering = recount(self.lingering, old.is_lingering, new.is_lingering);
         self.has_new_request |= new.is_queued && !old.is_queued && key.needs_credential();

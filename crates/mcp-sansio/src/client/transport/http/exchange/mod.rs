@@ -53,11 +53,14 @@ const MAX_CHALLENGES: usize = 4;
 const EXPLANATION_WAIT: Duration = Duration::from_millis(500);
 /// How long to wait for the end of a response that nobody needs, to save its connection.
 const LINGER: Duration = Duration::from_secs(1);
+/// The same while calls may be waiting for that connection's place.
+const SHORT_LINGER: Duration = Duration::from_millis(50);
 
 pub(super) struct Exchange {
     link: LinkId,
     purpose: Purpose,
     stage: Stage,
+    takes_room: bool,
     deadline: Option<Instant>,
     redirects: Redirects,
     /// How many challenges it has met since a request of its own was last accepted.
@@ -94,6 +97,7 @@ impl Exchange {
             link,
             purpose,
             stage: Stage::Queued,
+            takes_room: false,
             deadline: None,
             redirects: Redirects::default(),
             challenges: 0,
@@ -105,7 +109,8 @@ impl Exchange {
         let stage = if message.kind == Kind::Reply { Stage::AwaitingTurn } else { Stage::Queued };
         let deadline =
             (message.kind == Kind::BestEffort).then(|| cx.now + cx.settings.connect_timeout);
-        Self { stage, deadline, ..Self::new(message.link, Purpose::Post(Post::new(message))) }
+        let Outgoing { link, takes_room, .. } = message;
+        Self { stage, takes_room, deadline, ..Self::new(link, Purpose::Post(Post::new(message))) }
     }
 
     pub(super) fn listen(link: LinkId) -> Self {
@@ -151,6 +156,7 @@ impl Exchange {
             is_queued: matches!(self.stage, Stage::Queued),
             awaits_turn,
             has_turn: self.kind() == Some(Kind::Reply) && !awaits_turn,
+            takes_room: self.takes_room && !matches!(self.stage, Stage::Accepted),
             is_lingering: self.is_lingering(),
             keeps_link: !matches!(self.purpose, Purpose::Events { .. }),
         }
@@ -245,7 +251,7 @@ impl Exchange {
             (Purpose::Post(post), _) if post.is_finished() => {}
             (Purpose::Post(post), Stage::Sent(_) | Stage::Reading(..)) if env.may_linger => {
                 post.finish();
-                self.deadline = Some(env.cx.now + LINGER);
+                self.deadline = Some(env.cx.now + if env.is_full { SHORT_LINGER } else { LINGER });
             }
             _ => self.stop(env),
         }

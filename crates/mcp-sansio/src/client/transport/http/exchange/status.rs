@@ -32,6 +32,8 @@ pub(crate) struct Status {
     /// It is a reply, and waits for its turn or has it.
     pub(crate) awaits_turn: bool,
     pub(crate) has_turn: bool,
+    /// It is a call's, and has a connection or is about to need one.
+    pub(crate) takes_room: bool,
     pub(crate) is_lingering: bool,
     /// Its link lasts as long as it does, even once that has been left.
     pub(crate) keeps_link: bool,
