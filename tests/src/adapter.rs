@@ -1,5 +1,7 @@
 //! Choosing an adapter at run time.
 
+use std::io::{self, BufWriter};
+use std::net::TcpStream;
 use std::str::FromStr;
 
 use mcp_sansio_client::{Blocking, Builder, Client, Server};
@@ -31,6 +33,30 @@ impl Adapter {
     /// A client with the default settings, not yet connected.
     pub fn client(self, server: Server) -> Client<Blocking> {
         self.builder(server).build().expect("the server's settings are valid")
+    }
+
+    /// A server on this adapter's own TCP streams, with a writer that holds bytes until it is flushed.
+    /// `port` is asked for each connection.
+    pub fn over_tcp(
+        self,
+        port: impl Fn() -> io::Result<u16> + Copy + Send + Sync + 'static,
+    ) -> Server {
+        let address = move || io::Result::Ok(("127.0.0.1", port()?));
+        match self {
+            Self::Tokio => mcp_sansio_tokio::streams(move || async move {
+                let (reader, writer) =
+                    tokio::net::TcpStream::connect(address()?).await?.into_split();
+                Ok((reader, tokio::io::BufWriter::new(writer)))
+            }),
+            Self::Smol => mcp_sansio_smol::streams(move || async move {
+                let socket = smol::net::TcpStream::connect(address()?).await?;
+                Ok((socket.clone(), smol::io::BufWriter::new(socket)))
+            }),
+            Self::Blocking => mcp_sansio_blocking::streams(move || {
+                let socket = TcpStream::connect(address()?)?;
+                Ok((socket.try_clone()?, BufWriter::new(socket)))
+            }),
+        }
     }
 }
 

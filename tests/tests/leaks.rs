@@ -33,7 +33,7 @@ fn holdings() -> Holdings {
     }
 }
 
-fn has_driver_thread() -> bool {
+fn has_library_thread() -> bool {
     let tasks = fs::read_dir("/proc/self/task").unwrap().flatten();
     let mut names = tasks.filter_map(|task| fs::read_to_string(task.path().join("comm")).ok());
     names.any(|name| name == "mcp-sansio\n")
@@ -82,7 +82,8 @@ fn threads_descriptors_and_children_are_back_where_they_began() {
         let client = adapter.client(TestServer::start(Transport::Stdio, Era::Legacy).server());
         assert_eq!(holdings(), before, "a client holds nothing until it is used");
         client.ping().unwrap();
-        assert!(has_driver_thread() && holdings().children > before.children);
+        assert!(holdings().children > before.children);
+        eventually("the library has its thread", has_library_thread);
         client.close();
         assert_eq!(holdings().children, before.children, "close waits for the child");
         eventually("a closed client holds nothing", || holdings() == before);

@@ -26,11 +26,10 @@
 //! # Ok::<(), mcp_sansio_blocking::Error>(())
 //! ```
 
-#[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
-mod io;
+mod streams;
 
-pub use io::streams;
 pub use mcp_sansio_client::*;
+pub use streams::streams;
 
 /// A [session with one server](mcp_sansio_client::Client), whose methods block.
 pub type Client<M = Blocking> = mcp_sansio_client::Client<M>;
@@ -59,5 +58,10 @@ pub fn connect(server: Server) -> Result<Client, Error> {
 
 /// Begins to set up a client for `server`.
 pub fn builder(server: Server) -> Builder {
-    Builder::new(io::Threads, server)
+    Builder::new(Threads, server)
 }
+
+/// There is no runtime to borrow. A blocked caller waits in a poller of the client's own.
+struct Threads;
+
+impl io::Io for Threads {}

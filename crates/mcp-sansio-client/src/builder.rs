@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mcp_sansio::model::{
     CreateMessageRequest, CreateMessageResult, ElicitRequest, ElicitResult, ListRootsResult,
@@ -12,11 +12,14 @@ use mcp_sansio::{Config, Error, Offer, QuestionKind, Session};
 use serde::de::IgnoredAny;
 
 use crate::auth::{self, Challenge, Credential, MakeSource};
-use crate::hub::{Hub, Place};
+use crate::hold::Hold;
+use crate::hub::Hub;
 use crate::io::Io;
 use crate::questions::{Handler, Questions, async_handler, blocking_handler};
-use crate::shared::{Hold, Shared};
-use crate::{Asking, Async, Blocking, Client, Driver, HandlerError, Server};
+use crate::server::Route;
+use crate::shared::Shared;
+use crate::work::SessionIo;
+use crate::{Asking, Async, Blocking, Client, Driver, HandlerError, Mode, Server};
 
 /// Sets up a [`Client`]. Get one from your adapter's `builder`.
 ///
@@ -25,8 +28,9 @@ use crate::{Asking, Async, Blocking, Client, Driver, HandlerError, Server};
 /// A handler answers one kind of question from the server, in every revision of the protocol, and
 /// setting it is what offers the server that capability. Each question gets a thread of its own, so
 /// a handler may take as long as a person does, block, and make calls through its [`Asking`]. An
-/// async handler runs there on a runtime of the adapter's kind, which ends with it. If a handler
-/// fails or panics, the server is refused, and no other call is affected.
+/// async handler is polled there inside the runtime from which the latest call was made, so its tasks
+/// and sockets are that runtime's, and outlive it. If a handler fails or panics, the server is
+/// refused, and no other call is affected.
 #[must_use]
 pub struct Builder<M = Async> {
     parts: Parts,
@@ -34,24 +38,26 @@ pub struct Builder<M = Async> {
 }
 
 struct Parts {
-    io: Arc<dyn Io>,
+    io: Box<dyn Io>,
+    blocks: bool,
     server: Server,
     config: Result<Config, Error>,
     questions: Questions,
     credentials: Option<MakeSource>,
+    has_async_code: bool,
     max_backlog: usize,
     #[cfg(feature = "record")]
     recording: Option<Box<dyn std::io::Write + Send>>,
-    #[cfg(feature = "validate")]
-    validates: bool,
 }
 
-impl<M> Builder<M> {
+impl<M: Mode> Builder<M> {
     /// A builder on the given I/O, for writing an adapter.
     pub fn new(io: impl Io, server: Server) -> Self {
         let seed = RandomState::new().hash_one(());
         let parts = Parts {
-            io: Arc::new(io),
+            io: Box::new(io),
+            blocks: M::BLOCKS,
+            has_async_code: matches!(server.route, Ok(Route::Streams(_))),
             config: server.config().map(|config| config.seed(seed)),
             server,
             questions: Questions::default(),
@@ -59,12 +65,12 @@ impl<M> Builder<M> {
             max_backlog: 4096,
             #[cfg(feature = "record")]
             recording: None,
-            #[cfg(feature = "validate")]
-            validates: false,
         };
         Self { parts, mode: PhantomData }
     }
+}
 
+impl<M> Builder<M> {
     /// Changes the session's timeouts, limits, revisions or identity.
     pub fn configure(mut self, change: impl FnOnce(Config) -> Config) -> Self {
         self.parts.config = self.parts.config.map(change);
@@ -114,7 +120,7 @@ impl<M> Builder<M> {
     /// or the result of a task that is awaited by its id.
     #[cfg(feature = "validate")]
     pub fn validate_outputs(mut self) -> Self {
-        self.parts.validates = true;
+        self.parts.questions.schemas = Some(Arc::default());
         self
     }
 
@@ -131,57 +137,61 @@ impl<M> Builder<M> {
         self.configure(|config| config.record(true))
     }
 
-    /// Makes the client, which does nothing until its first call. Its I/O runs on a thread of its
-    /// own while there is a connection, so no caller's runtime can hold it up.
+    /// Makes the client, which does nothing until its first call.
+    ///
+    /// A caller that waits does the I/O itself. One thread of the library's, which all sessions
+    /// share, takes over whenever no caller does, so no runtime can hold a session up.
     ///
     /// # Errors
     /// [`InvalidInput`](mcp_sansio::ErrorKind::InvalidInput) if a setting can't be used.
     pub fn build(self) -> Result<Client<M>, Error> {
-        self.build_at(Place::Nowhere)
+        let blocks = self.parts.blocks;
+        Ok(self.parts.build()?.in_mode(blocks))
     }
 
-    /// Makes the client and a [`Driver`] for you to run. That saves a thread for each session and a
-    /// thread switch for each call, but calls and their deadlines advance only while it is polled.
+    /// Makes the client and a [`Driver`] for you to run. That keeps the I/O on your runtime through
+    /// long calls and between calls too. The library's thread only keeps the deadlines, and stands
+    /// in while the driver is not polled.
     ///
     /// # Errors
     /// As for [`build`](Self::build).
     pub fn build_hosted(self) -> Result<(Client<M>, Driver), Error> {
-        let client = self.build_at(Place::Hosted(0, None))?;
+        let client = self.build()?;
         let driver = Driver::new(Arc::clone(client.shared()));
         Ok((client, driver))
     }
 
-    fn build_at(self, place: Place) -> Result<Client<M>, Error> {
-        let config = self.parts.config?;
-        #[cfg(feature = "validate")]
-        let config = config.keep_tools(self.parts.validates);
-        let shared = Shared {
-            #[cfg(feature = "validate")]
-            schemas: self.parts.validates.then(|| crate::validate::Schemas::new(config.clone())),
-            hub: Mutex::new(Hub::new(Session::new(config), self.parts.max_backlog, place)),
-            io: self.parts.io,
-            server: self.parts.server,
-            questions: self.parts.questions,
-            credentials: self.parts.credentials,
-            origin: std::time::Instant::now(),
-            built_hosted: place != Place::Nowhere,
-        };
-        #[cfg(feature = "record")]
-        if let Some(output) = self.parts.recording {
-            // `Shared::lock` would write the first line, before anyone could watch for its failure.
-            crate::shared::lock(&shared.hub).recorder =
-                Some(crate::record::Recorder::start(output)?);
-        }
-        Ok(Client::new(Arc::new(Hold { shared: Arc::new(shared), closes_on_drop: true })))
-    }
-
-    fn into_mode<N>(self) -> Builder<N> {
-        Builder { parts: self.parts, mode: PhantomData }
+    fn into_mode<N: Mode>(self) -> Builder<N> {
+        Builder { parts: Parts { blocks: N::BLOCKS, ..self.parts }, mode: PhantomData }
     }
 
     fn handle(mut self, kind: QuestionKind, offer: Offer, handler: Handler) -> Self {
+        self.parts.has_async_code |= !self.parts.blocks;
         self.parts.questions.set_handler(kind, handler);
         self.configure(|config| config.offer(offer))
+    }
+}
+
+impl Parts {
+    fn build(self) -> Result<Client, Error> {
+        let config = self.config?;
+        #[cfg(feature = "validate")]
+        let schemas = self.questions.schemas.clone();
+        #[cfg(feature = "validate")]
+        let config = config.keep_tools(schemas.is_some());
+        #[cfg_attr(not(feature = "record"), expect(unused_mut))]
+        let mut hub = Hub::new(Session::new(config.clone()), self.max_backlog);
+        #[cfg(feature = "record")]
+        if let Some(output) = self.recording {
+            hub.recorder = Some(crate::record::Recorder::start(output)?);
+        }
+        let work = Box::new(SessionIo::new(self.questions, self.credentials));
+        let shared = Shared::new(self.io, self.server, config, hub, work, self.has_async_code);
+        Ok(Client::new(
+            Hold { shared, closes_on_drop: true },
+            #[cfg(feature = "validate")]
+            schemas,
+        ))
     }
 }
 

@@ -5,18 +5,25 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
-use mcp_sansio::model::{LogMessage, Progress, Task};
-use mcp_sansio::{CallId, Delivery, Error, Event, Json, Notification};
+use mcp_sansio::model::{FromResult, LogMessage, Progress, Task};
+use mcp_sansio::{CallId, Delivery, Error, ErrorKind, Event, Instant, Json, Notification, Request};
 
-use crate::hub::Backlog;
-use crate::park;
-use crate::shared::{Hold, Shared};
+use crate::hold::Hold;
+use crate::hub::Hub;
+use crate::reactor::{self, Waiter};
+use crate::shared::Shared;
+use crate::waiting::Waiting;
 
 /// Turns a call's raw result into what its caller asked for.
 pub(crate) type Finish<T> = fn(&Arc<Shared>, CallId, &Json) -> Result<T, Error>;
 
-/// Says whether it took the notification.
-type Listener = Box<dyn FnMut(&Notification) -> bool + Send>;
+pub(crate) fn decode<T: FromResult>(
+    shared: &Arc<Shared>,
+    _: CallId,
+    result: &Json,
+) -> Result<T, Error> {
+    T::from_result(result, &mut |repair| shared.announce(&Event::Diagnostic(repair)))
+}
 
 /// A call that has begun. Await it on any executor, or [`wait`](Self::wait) for it on any thread.
 ///
@@ -24,36 +31,39 @@ type Listener = Box<dyn FnMut(&Notification) -> bool + Send>;
 ///
 /// Its callbacks are run by whoever awaits it, in order and before the result is returned. They also
 /// get what came before they were attached. A notification that no callback takes goes to
-/// [`Client::watch`](crate::Client::watch).
+/// [`Client::watch`](crate::Client::watch), and so do those that slow callbacks have not got to by
+/// the call's deadline.
 #[must_use = "dropping a call cancels it"]
 pub struct Call<T> {
-    hold: Arc<Hold>,
-    id: CallId,
+    pub(crate) waiting: Waiting,
     finish: Finish<T>,
-    listeners: Vec<Listener>,
-    #[cfg(feature = "validate")]
-    check: crate::validate::Check,
-    /// The session has nothing left of this call to cancel.
-    settled: bool,
+}
+
+impl<T: FromResult> Call<T> {
+    pub(crate) fn request(hold: &Arc<Hold>, request: Request<T>) -> Self {
+        let (_, total_timeout) = hold.shared.config.timeouts_of(&request);
+        #[cfg(feature = "tracing")]
+        let method = tracing::enabled!(tracing::Level::DEBUG).then(|| request.method().to_owned());
+        let mut deadline = None;
+        let mut call = Self::begin(hold, decode, |hub, now| {
+            deadline = total_timeout.map(|total| now + total);
+            hub.session.request(now, request)
+        });
+        call.waiting.deadline = deadline;
+        #[cfg(feature = "tracing")]
+        method.inspect(|method| crate::trace::call(call.id(), method));
+        call
+    }
 }
 
 impl<T> Call<T> {
-    pub(crate) fn new(hold: Arc<Hold>, id: CallId, finish: Finish<T>) -> Self {
-        Self {
-            hold,
-            id,
-            finish,
-            listeners: Vec::new(),
-            #[cfg(feature = "validate")]
-            check: crate::validate::Check::None,
-            settled: false,
-        }
-    }
-
-    #[cfg(feature = "validate")]
-    pub(crate) fn checked(mut self, check: crate::validate::Check) -> Self {
-        self.check = check;
-        self
+    pub(crate) fn begin(
+        hold: &Arc<Hold>,
+        finish: Finish<T>,
+        start: impl FnOnce(&mut Hub, Instant) -> CallId,
+    ) -> Self {
+        let id = hold.shared.begin_call(start);
+        Self { waiting: Waiting::new(Arc::clone(hold), id), finish }
     }
 
     /// Runs `callback` for each report of the call's progress.
@@ -77,61 +87,46 @@ impl<T> Call<T> {
         read: fn(&Notification) -> Option<N>,
         mut callback: impl FnMut(N) + Send + 'static,
     ) -> Self {
-        self.listeners.push(Box::new(move |note| read(note).map(&mut callback).is_some()));
+        self.waiting.listen(Box::new(move |note| read(note).map(&mut callback).is_some()));
         self
     }
 
     /// The id by which [`Notification::call`] and [`Asking::call`](crate::Asking::call) name it.
     pub fn id(&self) -> CallId {
-        self.id
+        self.waiting.id
     }
 
     /// A way to cancel the call while something else awaits it.
     pub fn canceller(&self) -> Canceller {
-        Canceller { shared: Arc::clone(&self.hold.shared), id: self.id }
+        Canceller { shared: Arc::clone(self.waiting.shared()), id: self.id() }
     }
 
     /// Blocks this thread until the call ends. That is safe inside an async runtime too, though it
     /// holds up the thread's other tasks.
     ///
     /// # Errors
-    /// The call's own. Also [`InvalidInput`](mcp_sansio::ErrorKind::InvalidInput), rather than a
-    /// deadlock, if a [hosted driver](crate::Driver) needs this thread or has stopped running.
+    /// The call's own. Also [`InvalidInput`](ErrorKind::InvalidInput), rather than a deadlock, from
+    /// code that the client's I/O runs, such as a waker.
     pub fn wait(mut self) -> Result<T, Error> {
-        let shared = Arc::clone(&self.hold.shared);
-        park::wait(&shared, None, |cx| Pin::new(&mut self).poll(cx)).unwrap_or_else(|stalled| {
-            shared.update(|hub, now| hub.fail(now, self.id, &stalled));
-            match Pin::new(&mut self).poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(outcome) => outcome,
-                Poll::Pending => Err(stalled.with_delivery(Delivery::Answered)),
-            }
-        })
-    }
-}
-
-/// Takes a call's result if it has come, having handed out the notifications that came first.
-fn poll_result(
-    shared: &Shared,
-    id: CallId,
-    listeners: &mut [Listener],
-    cx: &Context<'_>,
-) -> Poll<Result<Json, Error>> {
-    let news = shared.lock().collect(id, cx.waker());
-    if let Some(notes) = news.notes {
-        deliver(shared, *notes, listeners);
-        // A callback that blocks can use up a wake-up that was meant for this call.
-        cx.waker().wake_by_ref();
-    }
-    news.result.map_or(Poll::Pending, Poll::Ready)
-}
-
-fn deliver(shared: &Shared, notes: Backlog<Event>, listeners: &mut [Listener]) {
-    for event in notes {
-        let taken = matches!(&event, Event::Notification(note)
-            if listeners.iter_mut().fold(false, |taken, listen| listen(note) | taken));
-        if !taken {
-            shared.announce(&event);
+        if reactor::may_block() {
+            return reactor::block_on(|cx, parker| self.poll_as(cx, Waiter::Blocked(parker)));
         }
+        self.canceller().cancel();
+        let outcome = self.poll_as(&mut Context::from_waker(Waker::noop()), Waiter::Awaiting);
+        let delivery = match outcome {
+            Poll::Ready(Err(error)) if error.kind() == ErrorKind::Cancelled => error.delivery(),
+            Poll::Ready(outcome) => return outcome,
+            Poll::Pending => Delivery::MayHaveRun,
+        };
+        let message = "a blocking call can't be made from code that the client's I/O runs";
+        Err(Error::new(ErrorKind::InvalidInput, message).with_delivery(delivery))
+    }
+
+    fn poll_as(&mut self, cx: &mut Context<'_>, waiter: Waiter<'_>) -> Poll<Result<T, Error>> {
+        let result = ready!(self.waiting.poll(cx, waiter))?;
+        let outcome = (self.finish)(self.waiting.shared(), self.id(), &result);
+        self.waiting.is_settled = outcome.is_ok();
+        Poll::Ready(outcome)
     }
 }
 
@@ -139,32 +134,13 @@ impl<T> Future for Call<T> {
     type Output = Result<T, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let call = &mut *self;
-        let shared = &call.hold.shared;
-        #[cfg(not(feature = "validate"))]
-        let result = ready!(poll_result(shared, call.id, &mut call.listeners, cx));
-        #[cfg(feature = "validate")]
-        let result =
-            ready!(call.check.poll(&call.hold, cx, |cx| {
-                poll_result(shared, call.id, &mut call.listeners, cx)
-            }));
-        let outcome = result.and_then(|json| (call.finish)(shared, call.id, &json));
-        call.settled = outcome.is_ok();
-        Poll::Ready(outcome)
-    }
-}
-
-impl<T> Drop for Call<T> {
-    fn drop(&mut self) {
-        if !self.settled {
-            self.hold.shared.update(|hub, now| hub.forget(now, self.id));
-        }
+        self.poll_as(cx, Waiter::Awaiting)
     }
 }
 
 impl<T> fmt::Debug for Call<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Call").field("id", &self.id).finish_non_exhaustive()
+        f.debug_struct("Call").field("id", &self.id()).finish_non_exhaustive()
     }
 }
 

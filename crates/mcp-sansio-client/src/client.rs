@@ -9,12 +9,12 @@ use mcp_sansio::model::{
     ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, LogLevel,
     ReadResourceResult, ServerInfo,
 };
-use mcp_sansio::{CallId, Error, Event, Instant, Interest, Json, Request, Secrets, State};
+use mcp_sansio::{Interest, Request, Secrets, State};
 use serde::Serialize;
 
-use crate::call::Finish;
-use crate::hub::Hub;
-use crate::shared::{Hold, Shared};
+use crate::call::{Finish, decode};
+use crate::hold::Hold;
+use crate::shared::Shared;
 use crate::{Async, Blocking, Call, Closing, Mode, Subscription, Watch};
 
 /// A session with one server. Clones share it, and any thread or async runtime can use it.
@@ -25,30 +25,56 @@ use crate::{Async, Blocking, Call, Closing, Mode, Subscription, Watch};
 /// whenever there is no connection.
 ///
 /// When the last clone and the last call are dropped, the session closes in the background. A program
-/// that is about to exit should [`close`](Self::close) it, on error paths too: otherwise a server
-/// that ignores the end of its input is left running.
+/// that is about to exit should [`close`](Self::close) it, so that the server is shut down in order.
+///
+/// In the child of a `fork`, the calls of a client that was inherited fail at once.
 pub struct Client<M = Async> {
     hold: Arc<Hold>,
+    /// Present if results are to be validated.
+    #[cfg(feature = "validate")]
+    schemas: Option<Arc<crate::validate::Schemas>>,
+    blocks: bool,
     mode: PhantomData<fn() -> M>,
 }
 
-impl<M> Client<M> {
-    pub(crate) fn new(hold: Arc<Hold>) -> Self {
-        Self { hold, mode: PhantomData }
+impl Client {
+    pub(crate) fn new(
+        hold: Hold,
+        #[cfg(feature = "validate")] schemas: Option<Arc<crate::validate::Schemas>>,
+    ) -> Self {
+        Self {
+            hold: Arc::new(hold),
+            #[cfg(feature = "validate")]
+            schemas,
+            blocks: false,
+            mode: PhantomData,
+        }
     }
+}
 
+impl<M> Client<M> {
     pub(crate) fn shared(&self) -> &Arc<Shared> {
         &self.hold.shared
     }
 
+    pub(crate) fn in_mode<N>(&self, blocks: bool) -> Client<N> {
+        Client {
+            hold: Arc::clone(&self.hold),
+            #[cfg(feature = "validate")]
+            schemas: self.schemas.clone(),
+            blocks,
+            mode: PhantomData,
+        }
+    }
+
     /// A clone whose methods block.
     pub fn blocking(&self) -> Client<Blocking> {
-        Client::new(Arc::clone(&self.hold))
+        self.in_mode(true)
     }
 
     /// A clone whose methods return futures.
     pub fn asynchronous(&self) -> Client<Async> {
-        Client::new(Arc::clone(&self.hold))
+        self.in_mode(false)
     }
 
     /// The state of the connection.
@@ -78,40 +104,26 @@ impl<M> Client<M> {
     /// follows progress, cancels, or has several calls under way.
     pub fn start<T: FromResult>(&self, request: Request<T>) -> Call<T> {
         #[cfg(feature = "validate")]
-        let check = crate::validate::Check::of(&request, &self.hold);
-        #[cfg(feature = "tracing")]
-        let method = tracing::enabled!(tracing::Level::DEBUG).then(|| request.method().to_owned());
-        let call = self.begin(decode, |hub, now| hub.session.request(now, request));
-        #[cfg(feature = "tracing")]
-        method.inspect(|method| crate::trace::call(call.id(), method));
-        #[cfg(feature = "validate")]
-        let call = call.checked(check);
-        call
+        if let Some(schemas) = &self.schemas {
+            return schemas.start(self.hold_for_call(), request);
+        }
+        Call::request(self.hold_for_call(), request)
     }
 
-    fn begin<T>(
-        &self,
-        finish: Finish<T>,
-        start: impl FnOnce(&mut Hub, Instant) -> CallId,
-    ) -> Call<T> {
-        let id = self.shared().update(|hub, now| {
-            let id = start(hub, now);
-            hub.slots.open(id);
-            id
-        });
-        Call::new(Arc::clone(&self.hold), id, finish)
+    /// Whatever async code of the user's the call leads to is to run on this caller's runtime.
+    fn hold_for_call(&self) -> &Arc<Hold> {
+        if self.hold.closes_on_drop {
+            self.shared().adopt_executor(self.blocks);
+        }
+        &self.hold
     }
-}
-
-fn decode<T: FromResult>(shared: &Arc<Shared>, _: CallId, result: &Json) -> Result<T, Error> {
-    T::from_result(result, &mut |repair| shared.announce(&Event::Diagnostic(repair)))
 }
 
 impl<M: Mode> Client<M> {
     /// Connects unless connected, also after [`close`](Self::close), and gives what the server says
     /// of itself.
     pub fn connect(&self) -> M::Output<ServerInfo> {
-        M::output(self.begin(decode, |hub, now| match hub.abandoned {
+        M::output(Call::begin(self.hold_for_call(), decode, |hub, now| match hub.abandoned {
             // Nobody is left to close it again, so this fails as any call on a closed session does.
             true => hub.session.request(now, Request::ping()),
             false => hub.session.connect(now),
@@ -133,7 +145,7 @@ impl<M: Mode> Client<M> {
     /// Subscribes to changes. The call ends once the subscription works.
     pub fn subscribe(&self, interest: Interest) -> M::Output<Subscription<M>> {
         let finish: Finish<_> = |shared, id, _| Ok(Subscription::new(Arc::clone(shared), id));
-        M::output(self.begin(finish, |hub, now| {
+        M::output(Call::begin(self.hold_for_call(), finish, |hub, now| {
             let id = hub.session.subscribe(now, interest);
             hub.subscribers.open(id);
             id
@@ -193,7 +205,7 @@ impl<M: Mode> Client<M> {
 
 impl<M> Clone for Client<M> {
     fn clone(&self) -> Self {
-        Self::new(Arc::clone(&self.hold))
+        self.in_mode(self.blocks)
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use mcp_sansio::{CallId, Change, Event};
 
 use crate::shared::Shared;
-use crate::{Async, Blocking, park};
+use crate::{Async, Blocking, reactor};
 
 /// The changes that [`Client::subscribe`](crate::Client::subscribe) asked for. It lasts across
 /// reconnections, and ends when the client is closed. Dropping it unsubscribes.
@@ -90,20 +90,16 @@ macro_rules! readers {
         impl $feed<Blocking> {
             /// The next item, or `None` at the end or if none comes within `limit`.
             pub fn next_timeout(&mut self, limit: Duration) -> Option<$item> {
-                self.wait(Some(limit))
-            }
-
-            fn wait(&mut self, limit: Option<Duration>) -> Option<$item> {
-                park::wait(&Arc::clone(&self.shared), limit, |cx| self.poll_next(cx)).ok()?
+                reactor::block_for(limit, |cx| self.poll_next(cx))?
             }
         }
 
-        /// Blocks for each item. Gives `None` rather than deadlock a [hosted driver](crate::Driver).
+        /// Blocks for each item.
         impl Iterator for $feed<Blocking> {
             type Item = $item;
 
             fn next(&mut self) -> Option<$item> {
-                self.wait(None)
+                self.next_timeout(Duration::MAX)
             }
         }
     };

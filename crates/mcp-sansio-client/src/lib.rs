@@ -1,10 +1,11 @@
-//! The client handle and I/O driver that the mcp-sansio adapters share.
+//! The client handle and the I/O that the mcp-sansio adapters share.
 //!
 //! To use an MCP server, depend on `mcp-sansio-tokio`, `mcp-sansio-smol` or `mcp-sansio-blocking`,
 //! each of which re-exports all of this. Depend on this crate to take a [`Client`] from any of them,
 //! or to write an adapter for another runtime by implementing [`io::Io`].
 
 pub mod auth;
+mod baton;
 mod builder;
 mod by_id;
 mod call;
@@ -15,20 +16,27 @@ mod closing;
 pub mod config_file;
 mod driver;
 mod feed;
-mod flag;
+mod fork;
+mod hold;
+#[cfg(feature = "http")]
+mod http;
 mod hub;
 pub mod io;
+mod lateness;
 mod mode;
-mod park;
 mod questions;
+mod reactor;
 #[cfg(feature = "record")]
 mod record;
 mod server;
 mod shared;
+mod sync;
 #[cfg(feature = "tracing")]
 mod trace;
 #[cfg(feature = "validate")]
 mod validate;
+mod waiting;
+mod work;
 
 #[cfg(feature = "oauth")]
 pub use auth::OAuth;

@@ -14,6 +14,9 @@ pub trait Mode: Sealed + Sized + 'static {
     type Closed;
 
     #[doc(hidden)]
+    const BLOCKS: bool;
+
+    #[doc(hidden)]
     fn output<T>(call: Call<T>) -> Self::Output<T>;
 
     #[doc(hidden)]
@@ -31,6 +34,7 @@ pub enum Blocking {}
 impl Mode for Async {
     type Output<T> = Call<T>;
     type Closed = Closing;
+    const BLOCKS: bool = false;
 
     fn output<T>(call: Call<T>) -> Call<T> {
         call
@@ -44,6 +48,7 @@ impl Mode for Async {
 impl Mode for Blocking {
     type Output<T> = Result<T, Error>;
     type Closed = ();
+    const BLOCKS: bool = true;
 
     fn output<T>(call: Call<T>) -> Result<T, Error> {
         call.wait()

@@ -1,21 +1,20 @@
 //! Answering a server's questions, each on a thread of its own.
 
-use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::task::Poll;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use futures_channel::oneshot;
 use mcp_sansio::{CallId, Json, Question, QuestionId, QuestionKind, RpcError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::flag::Flag;
-use crate::io::Io;
-use crate::shared::{Hold, Shared, lock};
-use crate::{Async, Blocking, Client, park};
+use crate::hold::Hold;
+use crate::shared::Shared;
+use crate::sync::{Mutex, lock, spawn};
+use crate::{Async, Blocking, Client, reactor};
 
 /// How long an async handler has to tidy up after its question is withdrawn.
 const GRACE: Duration = Duration::from_secs(2);
@@ -33,22 +32,41 @@ pub type HandlerError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Answers one question, on the thread that was started for it.
 pub(crate) type Handler =
-    Box<dyn Fn(&Question, &Arc<Shared>, Arc<Flag>) -> Result<Json, HandlerError> + Send + Sync>;
+    Box<dyn Fn(&Question, Asking) -> Result<Json, HandlerError> + Send + Sync>;
 
 /// What a handler is given beside the question itself.
 #[derive(Debug)]
 pub struct Asking<M = Async> {
     client: Client<M>,
     call: Option<CallId>,
-    withdrawn: Arc<Flag>,
+    withdrawal: Arc<Withdrawal>,
+}
+
+/// Those who wait to hear that a question is withdrawn, or `None` once it is.
+#[derive(Debug)]
+struct Withdrawal(Mutex<Option<Vec<oneshot::Sender<()>>>>);
+
+impl Withdrawal {
+    fn has_come(&self) -> bool {
+        lock(&self.0).is_none()
+    }
+
+    /// Ends once it has come.
+    fn listen(&self) -> oneshot::Receiver<()> {
+        let (tell, told) = oneshot::channel();
+        if let Some(listeners) = &mut *lock(&self.0) {
+            listeners.retain(|listener| !listener.is_canceled());
+            listeners.push(tell);
+        }
+        told
+    }
+
+    fn announce(&self) {
+        let _listeners = lock(&self.0).take();
+    }
 }
 
 impl<M> Asking<M> {
-    fn new(question: &Question, shared: &Arc<Shared>, withdrawn: Arc<Flag>) -> Self {
-        let hold = Hold { shared: Arc::clone(shared), closes_on_drop: false };
-        Self { client: Client::new(Arc::new(hold)), call: question.call(), withdrawn }
-    }
-
     /// The session, for calls of the handler's own. Unlike a clone that the handler captured, this
     /// does not keep the session open.
     pub fn client(&self) -> &Client<M> {
@@ -63,7 +81,7 @@ impl<M> Asking<M> {
     /// Whether the answer is no longer wanted: the server took the question back, its call ended, or
     /// the connection did.
     pub fn is_withdrawn(&self) -> bool {
-        self.withdrawn.is_raised()
+        self.withdrawal.has_come()
     }
 }
 
@@ -71,7 +89,7 @@ impl Asking<Async> {
     /// Ends once the question [is withdrawn](Self::is_withdrawn). The handler then has two seconds to
     /// tidy up before its future is dropped.
     pub async fn withdrawn(&self) {
-        poll_fn(|cx| self.withdrawn.poll(cx)).await;
+        let _ = self.withdrawal.listen().await;
     }
 }
 
@@ -79,43 +97,50 @@ impl Asking<Blocking> {
     /// Blocks until the question [is withdrawn](Self::is_withdrawn) or `limit` passes, and says
     /// whether it was.
     pub fn wait_withdrawn(&self, limit: Duration) -> bool {
-        park::wait(self.client.shared(), Some(limit), |cx| self.withdrawn.poll(cx)).is_ok()
+        let mut withdrawn = self.withdrawal.listen();
+        reactor::block_for(limit, |cx| Pin::new(&mut withdrawn).poll(cx)).is_some()
     }
 }
 
 pub(crate) fn blocking_handler<Q: DeserializeOwned, A: Serialize>(
     handler: impl Fn(Q, Asking<Blocking>) -> Result<A, HandlerError> + Send + Sync + 'static,
 ) -> Handler {
-    Box::new(move |question, shared, withdrawn| {
-        let answer = handler(decode(question)?, Asking::new(question, shared, withdrawn))?;
-        Ok(Json::encode(&answer)?)
+    Box::new(move |question, Asking { client, call, withdrawal }| {
+        let asking = Asking { client: client.blocking(), call, withdrawal };
+        Ok(Json::encode(&handler(decode(question)?, asking)?)?)
     })
 }
 
 pub(crate) fn async_handler<Q: DeserializeOwned, A: Serialize>(
     handler: impl AsyncFn(Q, Asking) -> Result<A, HandlerError> + Send + Sync + 'static,
 ) -> Handler {
-    Box::new(move |question, shared, withdrawn| {
-        let asking = Asking::new(question, shared, Arc::clone(&withdrawn));
-        let request = decode(question)?;
-        let mut answer = Err("the question was withdrawn".into());
-        shared.io.block_on(Box::pin(async {
-            let mut answering = pin!(async { answer = handler(request, asking).await });
-            let mut overdue = pin!(overdue(&*shared.io, &withdrawn));
-            poll_fn(|cx| match answering.as_mut().poll(cx) {
-                Poll::Pending => overdue.as_mut().poll(cx),
-                ready => ready,
-            })
-            .await;
-        }))?;
-        Ok(Json::encode(&answer?)?)
+    Box::new(move |question, asking| {
+        let (executor, withdrawn) = (asking.client.shared().executor(), asking.withdrawal.listen());
+        let (mut given, mut answer) = (Some((decode(question)?, asking, withdrawn)), None);
+        // The future need not be `Send`, so it can't be spawned. It is polled inside the runtime.
+        let mut run = || {
+            if let Some((request, asking, withdrawn)) = given.take() {
+                answer = finish_unless(withdrawn, handler(request, asking));
+            }
+        };
+        match executor {
+            Some(executor) => executor.enter(&mut run)?,
+            None => run(),
+        }
+        Ok(Json::encode(&answer.ok_or("the question was withdrawn")??)?)
     })
 }
 
-async fn overdue(io: &dyn Io, withdrawn: &Flag) {
-    poll_fn(|cx| withdrawn.poll(cx)).await;
-    let (mut timer, deadline) = (io.timer(), Instant::now() + GRACE);
-    poll_fn(|cx| timer.poll_until(cx, deadline)).await;
+fn finish_unless<F: Future>(
+    mut withdrawn: oneshot::Receiver<()>,
+    answering: F,
+) -> Option<F::Output> {
+    let mut answering = pin!(answering);
+    reactor::block_on(|cx, _| match answering.as_mut().poll(cx) {
+        Poll::Ready(answer) => Poll::Ready(Some(answer)),
+        Poll::Pending => Pin::new(&mut withdrawn).poll(cx).map(|_| None),
+    })
+    .or_else(|| reactor::block_for(GRACE, |cx| answering.as_mut().poll(cx)))
 }
 
 fn decode<Q: DeserializeOwned>(question: &Question) -> Result<Q, RpcError> {
@@ -126,7 +151,10 @@ fn decode<Q: DeserializeOwned>(question: &Question) -> Result<Q, RpcError> {
 #[derive(Default)]
 pub(crate) struct Questions {
     handlers: Vec<(QuestionKind, Handler)>,
-    running: Mutex<Vec<(QuestionId, Arc<Flag>)>>,
+    running: Mutex<Vec<(QuestionId, Arc<Withdrawal>)>>,
+    /// Present if results are to be validated, as those of a handler's calls then are.
+    #[cfg(feature = "validate")]
+    pub(crate) schemas: Option<Arc<crate::validate::Schemas>>,
 }
 
 impl Questions {
@@ -135,40 +163,38 @@ impl Questions {
         self.handlers.push((kind, handler));
     }
 
-    pub(crate) fn ask(&self, shared: &Arc<Shared>, question: Question) {
-        let (id, withdrawn) = (question.id(), Arc::<Flag>::default());
+    pub(crate) fn ask(self: &Arc<Self>, shared: &Arc<Shared>, question: Question) {
+        let (id, withdrawal) = (question.id(), Arc::new(Withdrawal(Some(Vec::new()).into())));
         let stragglers = {
             let mut running = lock(&self.running);
-            running.push((id, Arc::clone(&withdrawn)));
-            running.iter().filter(|(_, flag)| flag.is_raised()).count()
+            running.push((id, Arc::clone(&withdrawal)));
+            running.iter().filter(|(_, withdrawal)| withdrawal.has_come()).count()
         };
         if stragglers >= MAX_STRAGGLERS {
             let refusal = format!("{stragglers} handlers of withdrawn questions are still running");
             return self.reply(shared, id, Err(refusal.into()));
         }
-        let session = Arc::clone(shared);
-        let started = thread::Builder::new().name("mcp-sansio-handler".into()).spawn(move || {
-            let answer = session.questions.run(&session, &question, withdrawn);
-            session.questions.reply(&session, id, answer);
-        });
-        if let Err(cause) = started {
+        let client = Client::new(
+            Hold { shared: Arc::clone(shared), closes_on_drop: false },
+            #[cfg(feature = "validate")]
+            self.schemas.clone(),
+        );
+        let asking = Asking { client, call: question.call(), withdrawal };
+        let (questions, session) = (Arc::clone(self), Arc::clone(shared));
+        let answer = move || questions.reply(&session, id, questions.run(&question, asking));
+        if let Err(cause) = spawn("mcp-sansio-handler", answer) {
             self.reply(shared, id, Err(format!("the handler can't be started: {cause}").into()));
         }
     }
 
-    fn run(
-        &self,
-        shared: &Arc<Shared>,
-        question: &Question,
-        withdrawn: Arc<Flag>,
-    ) -> Result<Json, HandlerError> {
+    fn run(&self, question: &Question, asking: Asking) -> Result<Json, HandlerError> {
         let Some((_, handler)) = self.handlers.iter().find(|(kind, _)| *kind == question.kind())
         else {
             let message = format!("the client has no {:?} handler", question.kind());
             return Err(RpcError::new(METHOD_NOT_FOUND, message).into());
         };
         // The panic's own message is the host's business, and has gone to its panic hook.
-        catch_unwind(AssertUnwindSafe(|| handler(question, shared, withdrawn)))
+        catch_unwind(AssertUnwindSafe(|| handler(question, asking)))
             .unwrap_or_else(|_| Err("the client's handler panicked".into()))
     }
 
@@ -192,6 +218,6 @@ impl Questions {
     fn withdraw_where(&self, chosen: impl Fn(QuestionId) -> bool) {
         let running: Vec<_> =
             lock(&self.running).iter().filter(|it| chosen(it.0)).cloned().collect();
-        running.iter().for_each(|(_, flag)| flag.raise());
+        running.iter().for_each(|(_, withdrawal)| withdrawal.announce());
     }
 }

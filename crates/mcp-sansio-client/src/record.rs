@@ -1,16 +1,17 @@
 //! Writing a session's recording, on a thread that no call waits for.
 
 use std::io::{self, BufWriter, Write};
+use std::iter;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
-use std::{iter, thread};
 
+use futures_channel::oneshot;
 use mcp_sansio::{Diagnostic, Error, ErrorKind, Session};
 
-use crate::flag::Flag;
+use crate::sync::spawn;
 
 /// How far the writer may fall behind. The recording then stops, since one with a gap can't be
 /// replayed.
@@ -65,7 +66,7 @@ impl Recorder {
                 Err(_) => state.fail("its writer panicked"),
             }
         };
-        match thread::Builder::new().name("mcp-sansio-record".into()).spawn(run) {
+        match spawn("mcp-sansio-record", run) {
             Ok(_) => Ok(Self { queue, writer, stopped: false }),
             Err(cause) => {
                 Err(Error::new(ErrorKind::Limit, format!("the recording can't begin: {cause}")))
@@ -103,18 +104,17 @@ impl Recorder {
         let _ = self.queue.send(Job::Line(line));
     }
 
-    /// A flag that is raised once all that is queued has been written, or has been given up for lost.
-    pub(crate) fn flush(&self) -> Option<Arc<Flag>> {
-        let ((flush, flushed), flag) = (mpsc::channel(), Arc::<Flag>::default());
+    /// Ends once all that is queued has been written, or has been given up for lost.
+    pub(crate) fn flush(&self) -> Option<oneshot::Receiver<()>> {
+        let ((flush, flushed), (tell, told)) = (mpsc::channel(), oneshot::channel());
         self.queue.send(Job::Flush(flush)).ok()?;
-        let (raised, writer) = (Arc::clone(&flag), Arc::clone(&self.writer));
-        // The timing can't be left to the writer's thread, which may be stuck, or to the driver,
-        // which has ended.
-        let timing = thread::Builder::new().name("mcp-sansio-flush".into()).spawn(move || {
+        let writer = Arc::clone(&self.writer);
+        // The timing can't be left to the writer's thread, which may be stuck.
+        let timing = spawn("mcp-sansio-flush", move || {
             await_flush(&flushed, &writer);
-            raised.raise();
+            drop(tell);
         });
-        timing.inspect_err(|cause| self.writer.fail(cause)).ok().map(|_| flag)
+        timing.inspect_err(|cause| self.writer.fail(cause)).ok().map(|()| told)
     }
 }
 

@@ -1,68 +1,208 @@
-//! What the clones of a client, their calls and the driver have in common.
+//! What the clones of a client and their calls have in common: the session, and the baton that says
+//! which of them does its I/O.
 
-use std::fmt;
-use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+use std::time::Duration;
+use std::{fmt, io};
 
-use mcp_sansio::{Event, Instant};
+use mcp_sansio::{CallId, Config, Error, ErrorKind, Event, Instant, Session};
 
-use crate::auth::MakeSource;
-use crate::hub::{Hub, Place, WakeOnDrop};
-use crate::io::Io;
-use crate::questions::Questions;
-use crate::{Server, driver};
+use crate::Server;
+use crate::baton::{self, Baton, Cause, Claim, Part, Rest};
+use crate::fork::{NotInherited, PerProcess};
+use crate::hub::{Hub, Locked};
+use crate::io::{Executor, Io};
+use crate::reactor::{Lent, Timer, Waiter};
+use crate::sync::{Mutex, lock};
 
+/// No alarm is set further ahead, so that the platform's clock can always hold it.
+const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A session's I/O. A turn never blocks, and never unwinds.
+pub(crate) trait Work: Send {
+    fn turn(&mut self, shared: &Arc<Shared>, turn: Turn) -> Rest;
+}
+
+/// Who is taking a turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn {
+    /// The library's thread, which has just looked at its poller.
+    pub(crate) is_library: bool,
+    /// The call whose caller it is, if any.
+    pub(crate) call: Option<CallId>,
+    /// What is left waiting in this turn will wait on a caller's reactor.
+    pub(crate) is_lent: bool,
+    /// An earlier turn left things waiting on a reactor that is no longer lent.
+    pub(crate) has_moved: bool,
+}
+
+/// As a waker, it makes a turn due.
 pub(crate) struct Shared {
-    pub(crate) hub: Mutex<Hub>,
-    pub(crate) io: Arc<dyn Io>,
+    own: NotInherited<Own>,
+    io: Box<dyn Io>,
     pub(crate) server: Server,
-    pub(crate) questions: Questions,
-    pub(crate) credentials: Option<MakeSource>,
-    /// Present if results are to be validated.
-    #[cfg(feature = "validate")]
-    pub(crate) schemas: Option<crate::validate::Schemas>,
+    pub(crate) config: Config,
     /// When the session's clock read zero.
-    pub(crate) origin: std::time::Instant,
-    pub(crate) built_hosted: bool,
+    origin: std::time::Instant,
+}
+
+struct Own {
+    hub: Mutex<Hub>,
+    baton: Baton<Box<Duty>, Alarm>,
+    /// That of the latest caller. There is no place for one if the user has given no async code.
+    executor: Option<Mutex<Option<Arc<dyn Executor>>>>,
+}
+
+struct Duty {
+    work: Box<dyn Work>,
+    /// The reactor of the last turn.
+    lent: Lent,
 }
 
 impl Shared {
+    pub(crate) fn new(
+        io: Box<dyn Io>,
+        server: Server,
+        config: Config,
+        hub: Hub,
+        work: Box<dyn Work>,
+        has_async_code: bool,
+    ) -> Arc<Self> {
+        let own = NotInherited::new(Own {
+            hub: Mutex::new(hub),
+            baton: Baton::new(Box::new(Duty { work, lent: Lent::default() })),
+            executor: has_async_code.then(Mutex::default),
+        });
+        Arc::new(Self { own, io, server, config, origin: std::time::Instant::now() })
+    }
+
     pub(crate) fn now(&self) -> Instant {
         Instant::ZERO + self.origin.elapsed()
     }
 
-    /// For whatever doesn't give the session work. For that, there is [`update`](Self::update).
-    pub(crate) fn lock(&self) -> Locked<'_> {
-        Locked {
-            hub: lock(&self.hub),
-            #[cfg(feature = "tracing")]
-            trace: Default::default(),
-            wake: None,
-        }
+    /// Whether this process is the child of a fork, and the session is its parent's.
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.own.get().is_none()
     }
 
-    /// Makes a change to the session, and sets going whatever follows from it.
-    pub(crate) fn update<R>(self: &Arc<Self>, change: impl FnOnce(&mut Hub, Instant) -> R) -> R {
-        let now = self.now();
-        let hub = &mut *self.lock();
-        let outcome = change(hub, now);
-        hub.route_events();
-        if hub.driver.place == Place::Nowhere {
-            if hub.needs_driver() {
-                driver::start_thread(self, hub, now);
-            } else {
-                hub.report_closed();
-            }
-        } else if hub.driver.waker.is_some() {
-            hub.write_if_alone(now);
-            hub.rouse_driver();
-        }
-        outcome
+    /// For whatever doesn't give the session work. For that, there is [`update`](Self::update).
+    #[inline]
+    pub(crate) fn lock(&self) -> Locked<'_> {
+        static STAND_IN: PerProcess<StandIn> = PerProcess::new();
+        Locked::new(self.own.get().map_or_else(|| &STAND_IN.get().0, |own| &own.hub))
     }
 
     /// Tells every watcher.
     pub(crate) fn announce(&self, event: &Event) {
         self.lock().announce(event);
+    }
+
+    /// Makes a change to the session, and sets going whatever follows from it.
+    pub(crate) fn update<R>(self: &Arc<Self>, change: impl FnOnce(&mut Hub, Instant) -> R) -> R {
+        let (now, mut hub) = (self.now(), self.lock());
+        let outcome = change(&mut hub, now);
+        self.follow_up(hub, Cause::Other);
+        outcome
+    }
+
+    pub(crate) fn begin_call(
+        self: &Arc<Self>,
+        start: impl FnOnce(&mut Hub, Instant) -> CallId,
+    ) -> CallId {
+        let (now, mut hub) = (self.now(), self.lock());
+        let call = start(&mut hub, now);
+        hub.slots.open(call);
+        self.follow_up(hub, Cause::NewCall);
+        call
+    }
+
+    fn follow_up(self: &Arc<Self>, mut hub: Locked<'_>, cause: Cause) {
+        hub.route_events();
+        if hub.needs_turn() {
+            drop(hub);
+            self.rouse(cause);
+        } else if !hub.io.is_live {
+            hub.report_closed();
+        }
+    }
+
+    fn rouse(self: &Arc<Self>, cause: Cause) {
+        let Some(own) = self.own.get() else { return };
+        if let Err(cause) = own.baton.rouse(cause, || Alarm::new(self)) {
+            let message = format!("the client's thread can't be started: {cause}");
+            self.lock().abort(self.now(), &Error::new(ErrorKind::Unreachable, message));
+        }
+    }
+
+    /// For a waiter that has no news: offers to do the I/O, and says whether it took a turn.
+    pub(crate) fn help(
+        self: &Arc<Self>,
+        claim: &mut Claim,
+        waker: &Waker,
+        waiter: &mut Waiter<'_>,
+        call: Option<CallId>,
+        in_company: bool,
+    ) -> bool {
+        let Some(own) = self.own.get() else { return false };
+        match own.baton.lead(claim, waker, in_company) {
+            Part::Turn(duty) => {
+                self.take_turn(own, duty, Some(waiter), call);
+                return true;
+            }
+            Part::Lead => {}
+            Part::Follow => waiter.stop_watching(),
+        }
+        false
+    }
+
+    /// For a waiter that is done. If it led, another gets the chance.
+    pub(crate) fn leave(&self, claim: &mut Claim) {
+        if self.own.get().is_some_and(|own| own.baton.leave(claim)) {
+            let hub = &mut *self.lock();
+            hub.slots.wake_any(&mut hub.due);
+        }
+    }
+
+    fn take_turn(
+        self: &Arc<Self>,
+        own: &Own,
+        mut duty: Box<Duty>,
+        waiter: Option<&mut Waiter<'_>>,
+        call: Option<CallId>,
+    ) {
+        let Duty { work, lent } = &mut *duty;
+        let (before, is_library) = (lent.id(), waiter.is_none());
+        match waiter {
+            Some(waiter) => lent.renew(&*self.io, waiter),
+            None => *lent = Lent::default(),
+        }
+        let has_moved = before.is_some() && before != lent.id();
+        let turn = Turn { is_library, call, is_lent: lent.id().is_some(), has_moved };
+        let rest = lent.during(|| work.turn(self, turn));
+        own.baton.hand_back(duty, rest);
+    }
+
+    /// Makes this thread's runtime the one for the user's async code.
+    pub(crate) fn adopt_executor(&self, blocks: bool) {
+        if let Some(executor) = self.own.get().and_then(|own| own.executor.as_ref()) {
+            let current = self.io.executor(blocks);
+            let _earlier = std::mem::replace(&mut *lock(executor), current);
+        }
+    }
+
+    pub(crate) fn executor(&self) -> Option<Arc<dyn Executor>> {
+        lock(self.own.get()?.executor.as_ref()?).clone()
+    }
+}
+
+impl Wake for Shared {
+    fn wake(self: Arc<Self>) {
+        self.rouse(Cause::Other);
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.rouse(Cause::Other);
     }
 }
 
@@ -72,60 +212,54 @@ impl fmt::Debug for Shared {
     }
 }
 
-/// Ignores poison: one thread's panic is no reason for every other to fail.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// The library's hold on a session, which lets a dropped client finish closing.
+struct Alarm {
+    timer: Timer,
+    origin: std::time::Instant,
+    look: Waker,
 }
 
-/// The locked hub. Dropping it unlocks, and then wakes whoever became due.
-pub(crate) struct Locked<'a> {
-    // Fields are dropped in this order.
-    hub: MutexGuard<'a, Hub>,
-    #[cfg(feature = "tracing")]
-    trace: crate::trace::TraceOnDrop,
-    wake: Option<WakeOnDrop>,
-}
+/// A waker that only the library's thread wakes, and that takes its turn there and then.
+struct Look(Arc<Shared>);
 
-impl Drop for Locked<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        #[cfg(feature = "record")]
-        self.hub.pass_on_recording();
-        #[cfg(feature = "tracing")]
-        std::mem::swap(&mut self.trace, &mut self.hub.traced);
-        self.wake = self.hub.due.take();
+impl Alarm {
+    fn new(shared: &Arc<Shared>) -> io::Result<Self> {
+        let look = Arc::new(Look(Arc::clone(shared))).into();
+        Ok(Self { timer: Timer::new()?, origin: shared.origin, look })
     }
 }
 
-impl Deref for Locked<'_> {
-    type Target = Hub;
+impl baton::Alarm for Alarm {
+    fn now(&self) -> Instant {
+        Instant::ZERO + self.origin.elapsed()
+    }
 
-    fn deref(&self) -> &Hub {
-        &self.hub
+    fn set(&mut self, at: Instant) {
+        // Never in the past, or a busy session would come before the timers of all others.
+        let now = self.now();
+        let at = at.clamp(now, now + LONGEST_SLEEP);
+        self.timer.set(self.origin + (at - Instant::ZERO), &self.look);
     }
 }
 
-impl DerefMut for Locked<'_> {
-    fn deref_mut(&mut self) -> &mut Hub {
-        &mut self.hub
-    }
-}
-
-/// A hold on a session, shared by a client's clones and their calls.
-#[derive(Debug)]
-pub(crate) struct Hold {
-    pub(crate) shared: Arc<Shared>,
-    /// False for the client that a handler is lent, which must not keep the session open.
-    pub(crate) closes_on_drop: bool,
-}
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        if self.closes_on_drop {
-            self.shared.update(|hub, now| {
-                hub.abandoned = true;
-                hub.close(now);
-            });
+impl Wake for Look {
+    fn wake(self: Arc<Self>) {
+        if let Some(own) = self.0.own.get()
+            && let Some(duty) = own.baton.look()
+        {
+            self.0.take_turn(own, duty, None, None);
         }
+    }
+}
+
+/// What an inherited client has in place of its session: one that is closed for good.
+struct StandIn(Mutex<Hub>);
+
+impl Default for StandIn {
+    fn default() -> Self {
+        let mut hub = Hub::new(Session::new(Config::streams()), 0);
+        hub.session.close(Instant::ZERO);
+        hub.abandoned = true;
+        Self(Mutex::new(hub))
     }
 }

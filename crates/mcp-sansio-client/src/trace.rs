@@ -30,7 +30,6 @@ pub(crate) fn action(action: &Action) {
 /// What is traced on drop, since a subscriber must not run under the session's lock.
 #[derive(Debug, Default)]
 pub(crate) struct TraceOnDrop {
-    actions: Vec<Action>,
     events: Vec<Event>,
 }
 
@@ -40,17 +39,10 @@ impl TraceOnDrop {
             self.events.push(event.clone());
         }
     }
-
-    pub(crate) fn push_action(&mut self, action: Action) {
-        if tracing::level_filters::LevelFilter::current() >= Level::TRACE {
-            self.actions.push(action);
-        }
-    }
 }
 
 impl Drop for TraceOnDrop {
     fn drop(&mut self) {
-        self.actions.iter().for_each(action);
         self.events.iter().for_each(event);
     }
 }

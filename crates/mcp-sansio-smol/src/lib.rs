@@ -11,8 +11,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The session's I/O runs on a thread of its own, so any runtime or thread can use the [`Client`].
-//! To run it on your runtime instead, and to answer the server's questions, use the [`builder`]:
+//! Any runtime or thread can use the [`Client`]. To answer the server's questions, or to keep all
+//! of the I/O on your runtime, use the [`builder`]:
 //!
 //! ```no_run
 //! use mcp_sansio_smol::{Server, model::ElicitResult};
@@ -26,11 +26,11 @@
 //! # Ok(()) }
 //! ```
 
-#[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
-mod io;
+mod runtime;
+mod streams;
 
-pub use io::streams;
 pub use mcp_sansio_client::*;
+pub use streams::streams;
 
 /// Connects to `server`, with the default settings.
 ///
@@ -47,5 +47,5 @@ pub async fn connect(server: Server) -> Result<Client, Error> {
 
 /// Begins to set up a client for `server`.
 pub fn builder(server: Server) -> Builder {
-    Builder::new(io::Smol, server)
+    Builder::new(runtime::Smol, server)
 }

@@ -15,6 +15,8 @@ fn main() -> io::Result<()> {
         (Some("stdio"), Some(era)) => serve_lines(era, io::stdin().lock(), io::stdout()),
         (Some("http"), Some(era)) => {
             let listener = TcpListener::bind("127.0.0.1:0")?;
+            // With std's backlog of 128, a burst of connections would wait a second for a retry.
+            socket2::SockRef::from(&listener).listen(4096)?;
             println!("http://{}", listener.local_addr()?);
             thread::spawn(move || serve_http(era, &listener).expect("the listener accepts"));
             io::copy(&mut io::stdin(), &mut io::sink()).map(drop)

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Era, Server, Sink, lock};
 
@@ -100,7 +100,10 @@ fn respond(server: &mut Server, request: &Request, socket: &Arc<TcpStream>) -> O
             }
             None => whole("404", ""),
         },
-        (Era::Legacy, "DELETE", "/mcp") => whole("200", ""),
+        (Era::Legacy, "DELETE", "/mcp") => {
+            server.journal.push(json!({"method": "DELETE"}));
+            whole("200", "")
+        }
         _ => match path.strip_prefix("/status/") {
             Some(status) => whole(status, "the gateway says no"),
             None => whole("405", ""),

@@ -4,25 +4,32 @@
 //! |---|---|---|
 //! | `echo` | `message` | Returns it. |
 //! | `pid` | | Returns the process id. |
-//! | `journal` | | Returns every message received so far, as a JSON array in text. |
+//! | `journal` | | Returns every message received so far, as a JSON array in text. A `DELETE` is there as a method. |
 //! | `hang` | | Never answers. |
 //! | `exit` | | Exits the process with status 3. |
 //! | `pause` | `until` | On stdio, answers and then reads nothing until that file exists. |
-//! | `notify` | `method`, `params`, `times` | Notifies as part of the call. Progress counts from 1. |
+//! | `notify` | `method`, `params`, `times`, `hang` | Notifies as part of the call, and may then never answer. Progress counts from 1. |
 //! | `broadcast` | `method`, `params`, `times` | Notifies the client's listening streams. |
 //! | `ask` | `method`, `params` | Asks a question and returns the answer, as JSON in text. |
 //! | `reply` | `result`, `stop_listing` | Returns that as its whole result, and may leave `tools/list` unanswered from then on. |
 //! | `set_schema` | `schema` | Makes that the output schema of `reply`, and says the tools changed. |
+//!
+//! Three more are not listed. Two of them keep in step with the test by files in the directory `cues`.
+//!
+//! | Tool | Arguments | What it does |
+//! |---|---|---|
+//! | `slow` | `message` | Returns it after a tenth of a second. |
+//! | `gather` | `message`, `count`, `cues` | With `count` such calls in hand, makes `gathered`, waits for `go`, answers them all, and makes `answered`. |
+//! | `nudge` | `cues` | Answers. After `go`, tells the listening streams that the tools changed, and pings. Makes `answered` if the client answers. |
 
 mod http;
+mod later;
 mod tools;
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -74,9 +81,7 @@ pub fn serve_lines(
         let message: Value = serde_json::from_str(&line?)?;
         server.receive(&message, &sink);
         if let Some(gate) = message["params"]["arguments"]["until"].as_str() {
-            while !Path::new(gate).exists() {
-                thread::sleep(Duration::from_millis(5));
-            }
+            later::wait_for(Path::new(gate));
         }
     }
     Ok(())
@@ -94,6 +99,7 @@ struct Server {
     listeners: Vec<(Value, Sink)>,
     /// For each question asked as a request, the call that waits for the answer.
     asked: HashMap<String, (Value, Sink)>,
+    later: later::Later,
     output_schema: Option<Value>,
     stopped_listing: bool,
 }
@@ -106,6 +112,7 @@ impl Server {
             journal,
             listeners,
             asked: HashMap::new(),
+            later: later::Later::default(),
             output_schema: None,
             stopped_listing: false,
         }
@@ -122,6 +129,7 @@ impl Server {
                     sink(&self.response(id, outcome));
                 }
             }
+            None if id == later::PING => self.later.ping_answered(),
             None => {
                 if let Some((call, sink)) = id.as_str().and_then(|id| self.asked.remove(id)) {
                     let answer = message.get("result").unwrap_or(message);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Era, Outcome, Server, Sink, notification};
+use super::{Era, Outcome, Server, Sink, later, notification};
 
 const NAMES: [&str; 11] = [
     "echo",
@@ -46,8 +46,10 @@ impl Server {
         let method = arguments["method"].as_str().unwrap_or_default();
         let mut params = arguments.get("params").cloned().unwrap_or_else(|| json!({}));
         let times = 1..=arguments["times"].as_u64().unwrap_or(1);
+        let message = arguments["message"].as_str().unwrap_or_default();
+        let echo = || self.response(id, Ok(text(message)));
         Some(Ok(match call["name"].as_str().unwrap_or_default() {
-            "echo" => text(arguments["message"].as_str().unwrap_or_default()),
+            "echo" => text(message),
             "pid" => text(process::id()),
             "journal" => text(json!(self.journal)),
             "hang" => return None,
@@ -60,6 +62,9 @@ impl Server {
                         params["progress"] = count.into();
                     }
                     sink(&notification(method, &params));
+                }
+                if arguments["hang"] == true {
+                    return None;
                 }
                 text("notified")
             }
@@ -90,6 +95,19 @@ impl Server {
                 self.output_schema = arguments.get("schema").cloned();
                 self.broadcast("notifications/tools/list_changed", &params);
                 text("set")
+            }
+            "slow" => {
+                later::slowly(echo(), sink);
+                return None;
+            }
+            "gather" => {
+                self.later.gather(arguments, echo(), sink);
+                return None;
+            }
+            "nudge" => {
+                let listeners = self.listeners.iter().map(|(_, sink)| Arc::clone(sink));
+                self.later.nudge(arguments, listeners.collect());
+                text("soon")
             }
             unknown => return Some(Err((-32602, format!("Unknown tool: {unknown}")))),
         }))

@@ -1,7 +1,7 @@
 //! Drivers that the host runs, stalls or drops, and drivers that fail.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, mpsc};
 use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 use std::{io, thread};
@@ -105,44 +105,45 @@ fn a_login_that_was_lost_with_the_driver_is_begun_again() {
 }
 
 #[test]
-fn a_call_whose_driver_never_ran_did_not_run() {
+fn a_driver_that_is_never_polled_holds_up_no_call() {
     each_setup(|setup| {
         let (client, driver) = setup.builder().build_hosted().unwrap();
-        let call = start(&client, "hang", json!({}));
+        assert_works(&client);
         drop(driver);
-        assert_eq!(call.wait().unwrap_err().delivery(), Delivery::NotRun);
-        assert!(crate::received(&client, "hang").is_empty());
+        assert_works(&client);
     });
 }
 
 #[test]
-fn blocking_the_driver_s_own_thread_fails_the_call_rather_than_deadlock() {
-    let (client, driver) = mcp_sansio_tokio::builder(stdio_server()).build_hosted().unwrap();
-    tokio_runtime().block_on(async {
-        tokio::spawn(driver);
-        let first = client.call_tool("pid", ()).await.unwrap();
-
-        let error = client.blocking().call_tool("exit", ()).unwrap_err();
-        assert_eq!((error.kind(), error.delivery()), (ErrorKind::InvalidInput, Delivery::NotRun));
-        assert!(error.to_string().contains("hosted driver isn't running"), "{error}");
-        let hasty = Request::ping().total_timeout(Duration::from_millis(1));
-        assert_eq!(client.blocking().send(hasty).unwrap_err().kind(), ErrorKind::Timeout);
-
-        assert_eq!(client.call_tool("pid", ()).await.unwrap(), first);
-        client.blocking().close();
+fn the_driver_s_own_thread_can_block_on_a_call() {
+    each_setup(|setup| {
+        let (client, driver) = setup.builder().build_hosted().unwrap();
+        tokio_runtime().block_on(async {
+            tokio::spawn(driver);
+            for _ in 0..2 {
+                let first = client.asynchronous().call_tool("pid", ()).await.unwrap();
+                assert_eq!(client.call_tool("pid", ()).unwrap(), first);
+            }
+            client.close();
+        });
     });
 }
 
 #[test]
-fn a_tokio_driver_on_another_runtime_gives_way_to_the_default() {
+fn a_driver_works_on_a_runtime_of_another_kind() {
     let (client, driver) = mcp_sansio_tokio::builder(stdio_server()).build_hosted().unwrap();
-    let call = client.ping();
-    smol::block_on(driver);
-    assert!(call.wait().unwrap_err().to_string().contains("panicked"));
-    assert_works(&client);
+    let call = async move { client.ping().await };
+    smol::block_on(smol::future::zip(driver, call)).1.unwrap();
 }
 
-/// The test server on a thread, behind in-process pipes. `before` runs on the driver's thread.
+#[test]
+fn a_tokio_runtime_without_io_can_await_calls() {
+    let client = mcp_sansio_tokio::builder(stdio_server()).build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    (0..50).for_each(|_| runtime.block_on(client.ping()).unwrap());
+}
+
+/// The test server on a thread, behind in-process pipes. `before` runs as they are opened.
 fn in_process(before: impl Fn() + Send + Sync + 'static) -> mcp_sansio_client::Server {
     mcp_sansio_client::io::streams(move || {
         before();
@@ -156,7 +157,7 @@ fn in_process(before: impl Fn() + Send + Sync + 'static) -> mcp_sansio_client::S
 }
 
 #[test]
-fn a_panic_in_the_driver_fails_its_calls_and_the_next_one_works() {
+fn a_panic_in_the_streams_fails_its_calls_and_the_next_one_works() {
     each_adapter(|adapter| {
         let has_panicked = AtomicBool::new(false);
         let server = in_process(move || assert!(has_panicked.swap(true, Ordering::SeqCst)));
@@ -169,15 +170,22 @@ fn a_panic_in_the_driver_fails_its_calls_and_the_next_one_works() {
 }
 
 #[test]
-fn a_blocking_call_from_the_driver_itself_fails_at_once() {
+fn a_blocking_call_from_a_waker_fails_at_once() {
+    struct Inline(mcp_sansio_blocking::Client, mpsc::Sender<ErrorKind>);
+
+    impl Wake for Inline {
+        fn wake(self: Arc<Self>) {
+            self.1.send(self.0.ping().unwrap_err().kind()).unwrap();
+        }
+    }
+
     each_adapter(|adapter| {
-        let client = Arc::new(OnceLock::<mcp_sansio_blocking::Client>::new());
-        let ((report, reports), inner) = (mpsc::channel(), Arc::downgrade(&client));
-        let server = in_process(move || {
-            report.send(inner.upgrade().unwrap().get().unwrap().ping()).unwrap();
-        });
-        assert_works(client.get_or_init(|| adapter.client(server)));
-        assert_eq!(reports.recv().unwrap().unwrap_err().kind(), ErrorKind::InvalidInput);
+        let (client, (report, reports)) = (adapter.client(stdio_server()), mpsc::channel());
+        assert_works(&client);
+        let (mut watch, waker) = (client.watch(), Arc::new(Inline(client.clone(), report)).into());
+        assert!(watch.poll_next(&mut Context::from_waker(&waker)).is_pending());
+        text(&client, "notify", json!({"method": "notifications/message"}));
+        assert_eq!(reports.recv_timeout(PATIENCE), Ok(ErrorKind::InvalidInput));
     });
 }
 

@@ -13,6 +13,8 @@ mod settings;
 mod streams;
 
 use mcp_sansio_client::{Blocking, Client, Delivery, Error};
+#[cfg(unix)]
+use mcp_sansio_tests::{is_rerun, rerun};
 use serde_json::json;
 
 fn echo(client: &Client<Blocking>, message: &str) -> Result<String, Error> {
@@ -31,26 +33,4 @@ fn assert_fails(client: &Client<Blocking>, delivery: Delivery, cause: &str) -> E
     assert!(error.to_string().contains(cause), "expected {cause:?} in: {error}");
     assert_eq!(error.delivery(), delivery, "{error}");
     error
-}
-
-/// Runs the calling test again as a process of its own, to give it an environment or signal
-/// settings that the other tests don't share. There, [`is_rerun`] is true.
-#[cfg(unix)]
-fn rerun(variables: &[(&str, &str)]) {
-    let test = std::thread::current();
-    let output = std::process::Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", test.name().unwrap()])
-        .env_clear()
-        .envs(std::env::vars_os().filter(|(name, _)| name == "PATH"))
-        .env("RERUN", "1")
-        .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains("ok. 1 passed"), "{}: {report}", output.status);
-}
-
-#[cfg(unix)]
-fn is_rerun() -> bool {
-    std::env::var_os("RERUN").is_some()
 }

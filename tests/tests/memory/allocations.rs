@@ -108,7 +108,12 @@ fn reply(message: &[u8], transport: Transport, version: Version) -> Option<Bytes
         let Some(id) = message.get("id") else { return };
         let result = match message["method"].as_str().unwrap() {
             "tools/call" => json!({"content": [{"type": "text", "text": "hello"}]}),
-            _ => crate::faulty_server::hello(version),
+            _ => json!({
+                "protocolVersion": version.to_string(),
+                "supportedVersions": [version.to_string()],
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "prompt", "version": "1.0.0"},
+            }),
         };
         let response = json!({"jsonrpc": "2.0", "id": id, "result": result});
         let text = match transport {

@@ -1,6 +1,4 @@
-//! What calls do to the heap. The counters are per thread, so each test keeps to its own.
+//! What the core does to the heap. The counters are per thread, so each test keeps to its own.
 
 mod allocations;
-mod faulty_server;
 mod growth;
-mod soak;

@@ -2,16 +2,16 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::thread;
 
 use mcp_sansio::{Error, ErrorKind};
 
 use crate::HandlerError;
+use crate::sync::spawn;
 
 /// A thread that never returns can't be stopped, but it can be kept from having ever more company.
 const MAX_THREADS: usize = 32;
 
-/// One client's threads. Each holds a clone, so the `Arc` counts them, give or take the driver's.
+/// One client's threads. Each holds a clone, so the `Arc` counts them, give or take its source's.
 #[derive(Clone, Default)]
 pub(super) struct Threads(Arc<()>);
 
@@ -22,11 +22,11 @@ impl Threads {
             return Err(Error::new(ErrorKind::Limit, message));
         }
         let counted = self.clone();
-        let started = thread::Builder::new().name("mcp-sansio-auth".into()).spawn(move || {
+        let started = spawn("mcp-sansio-auth", move || {
             work();
             drop(counted);
         });
-        started.map(drop).map_err(|cause| {
+        started.map_err(|cause| {
             Error::new(ErrorKind::Handler, format!("a thread can't be started: {cause}"))
         })
     }

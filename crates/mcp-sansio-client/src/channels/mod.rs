@@ -2,80 +2,94 @@
 //!
 //! Nothing here retries, redirects or times out, and nothing reads a message: the core decides.
 
-#[cfg(feature = "http")]
-mod http;
 mod pipes;
 mod process;
-mod ready;
 mod streams;
-mod transfer;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::pin::Pin;
+use std::sync::Arc;
 use std::task::Context;
+use std::time::Duration;
 
+use futures_channel::oneshot;
 use mcp_sansio::{Action, Channel, Input, Instant};
 
-#[cfg(feature = "http")]
-use self::http::Exchanges;
-#[cfg(feature = "http")]
-pub(crate) use self::http::{AddressRule, Network, ProxyChoice};
-use self::pipes::Pipes;
 use self::process::Process;
-pub(crate) use self::process::{EXIT_TICK, Inlet};
-use self::ready::ReadyQueue;
 use self::streams::Streams;
 use crate::Server;
-use crate::io::Io;
+#[cfg(feature = "http")]
+use crate::http::{AddressRule, Exchanges};
+use crate::io::Executor;
+use crate::reactor::ReadyQueue;
 use crate::server::Route;
 
-/// Every process, stream and HTTP exchange of one session. It spawns no task.
+/// How long a killed process may hold up a `close`. It may be stuck in the kernel.
+const REAP_WAIT: Duration = Duration::from_millis(300);
+
+/// Every process, stream and HTTP exchange of one session.
 ///
 /// Dropping it releases them all.
 pub(crate) struct Channels {
-    io: Arc<dyn Io>,
     server: Server,
     ready: ReadyQueue,
     /// Channels that could not even begin, to report at the next poll.
     refusals: Vec<Input>,
     /// More than one only while an old launch is still shutting down.
-    peers: Vec<(Channel, Box<Peer>)>,
+    peers: Vec<(Channel, Peer)>,
+    /// The processes that were killed and are not yet gone, each with when to stop waiting for it.
+    dying: Vec<(oneshot::Receiver<()>, Option<Instant>)>,
     #[cfg(feature = "http")]
     exchanges: Exchanges,
 }
 
 enum Peer {
-    Process(Process),
+    Process(Box<Process>),
     Streams(Streams),
 }
 
 impl Channels {
-    /// Does no I/O, so it can be called anywhere.
-    pub(crate) fn new(io: Arc<dyn Io>, server: Server) -> Self {
+    pub(crate) fn new(server: Server) -> Self {
         Self {
             #[cfg(feature = "http")]
-            exchanges: Exchanges::new(io.clone(), server.network(), server.as_url().cloned()),
-            io,
+            exchanges: Exchanges::new(server.network(), server.as_url().cloned()),
             server,
             ready: ReadyQueue::default(),
             refusals: Vec::new(),
             peers: Vec::new(),
+            dying: Vec::new(),
         }
     }
 
-    /// Begins an action. Call this on the driver's runtime, and `poll` after the last of a batch.
+    /// Begins an [`Action::Open`]. The user's streams are left to `executor`.
+    pub(crate) fn open(&mut self, channel: Channel, executor: Option<Arc<dyn Executor>>) {
+        let peer = match &self.server.route {
+            Ok(Route::Process(launch)) => {
+                Process::launch(launch, channel, &self.ready).map(|it| Peer::Process(it.into()))
+            }
+            Ok(Route::Streams(open)) => {
+                Streams::start(open.clone(), executor, channel, &self.ready).map(Peer::Streams)
+            }
+            _ => Err("the server is neither a command nor a pair of streams".into()),
+        };
+        match peer {
+            Ok(peer) => self.peers.push((channel, peer)),
+            Err(cause) => self.refusals.push(Input::not_sent(channel, cause)),
+        }
+    }
+
+    /// Begins any other action. Call `poll` after the last of a batch.
     pub(crate) fn perform(&mut self, action: Action) {
         match action {
-            Action::Open(channel) => match self.open(channel) {
-                Ok(peer) => self.peers.push((channel, Box::new(peer))),
-                Err(cause) => self.refusals.push(Input::not_sent(channel, cause)),
-            },
-            Action::Write(channel, bytes) => match self.pipes(channel) {
-                Some(pipes) => pipes.write(bytes),
+            Action::Write(channel, bytes) => match self.peer(channel) {
+                Some(Peer::Process(process)) => process.pipes.write(bytes),
+                Some(Peer::Streams(streams)) => streams.write(bytes),
                 None => self.refusals.push(Input::not_sent(channel, "the server is not running")),
             },
-            Action::CloseInput(channel) => {
-                self.pipes(channel).into_iter().for_each(Pipes::close_input);
-            }
+            Action::CloseInput(channel) => match self.peer(channel) {
+                Some(Peer::Process(process)) => process.pipes.close_input(),
+                Some(Peer::Streams(streams)) => streams.close_input(),
+                None => {}
+            },
             Action::Terminate(channel) => {
                 if let Some(Peer::Process(process)) = self.peer(channel) {
                     process.terminate();
@@ -84,7 +98,11 @@ impl Channels {
             #[cfg(feature = "http")]
             Action::Http(channel, request) => self.send(channel, request, None),
             Action::Release(channel) => {
-                self.peers.retain(|(own, _)| *own != channel);
+                for (_, peer) in self.peers.extract_if(.., |(own, _)| *own == channel) {
+                    if let Peer::Process(process) = peer {
+                        self.dying.push((process.kill(), None));
+                    }
+                }
                 #[cfg(feature = "http")]
                 self.exchanges.abort(channel);
             }
@@ -116,58 +134,44 @@ impl Channels {
         drop(woken);
         // Peers are few, and each knows which of its pipes were woken.
         for (_, peer) in &mut self.peers {
-            match peer.as_mut() {
+            match peer {
                 Peer::Process(process) => process.poll(now, inputs),
                 Peer::Streams(streams) => streams.poll(inputs),
             }
         }
+        self.dying.retain_mut(|(gone, until)| {
+            Pin::new(gone).poll(cx).is_pending() && now < *until.get_or_insert(now + REAP_WAIT)
+        });
+    }
+
+    /// Has every channel that waits for a descriptor polled again.
+    pub(crate) fn wake_all(&self) {
+        #[cfg(feature = "http")]
+        self.exchanges.wake_all();
+        for (_, peer) in &self.peers {
+            if let Peer::Process(process) = peer {
+                process.wake();
+            }
+        }
+    }
+
+    /// Whether something that was released is not yet gone.
+    pub(crate) fn is_tidying(&self) -> bool {
+        !self.dying.is_empty()
     }
 
     /// When to `poll` even if not woken. `busy` says that the session is waiting for something.
     pub(crate) fn poll_timeout(&self, busy: bool) -> Option<Instant> {
-        let deadlines = self.peers.iter().filter_map(|(_, peer)| match peer.as_ref() {
+        let deadlines = self.peers.iter().filter_map(|(_, peer)| match peer {
             Peer::Process(process) => process.poll_timeout(busy),
             Peer::Streams(_) => None,
         });
         #[cfg(feature = "http")]
         let deadlines = deadlines.chain(self.exchanges.poll_timeout());
-        deadlines.min()
-    }
-
-    /// The way for callers to write to the latest launch, if it has one.
-    pub(crate) fn inlet(&self) -> Weak<Inlet> {
-        match self.peers.last().map(|(_, peer)| peer.as_ref()) {
-            Some(Peer::Process(process)) => process.pipes.inlet.as_ref().map(Arc::downgrade),
-            _ => None,
-        }
-        .unwrap_or_default()
-    }
-
-    fn open(&self, channel: Channel) -> Result<Peer, String> {
-        match &self.server.route {
-            Ok(Route::Process(launch)) => {
-                Process::launch(&*self.io, launch, channel, &self.ready).map(Peer::Process)
-            }
-            Ok(Route::Streams(open)) => {
-                Ok(Peer::Streams(Streams::new(open.clone(), channel, &self.ready)))
-            }
-            _ => Err("the server is neither a command nor a pair of streams".into()),
-        }
+        deadlines.chain(self.dying.iter().filter_map(|&(_, until)| until)).min()
     }
 
     fn peer(&mut self, channel: Channel) -> Option<&mut Peer> {
-        self.peers.iter_mut().find(|(own, _)| *own == channel).map(|(_, peer)| peer.as_mut())
+        self.peers.iter_mut().find(|(own, _)| *own == channel).map(|(_, peer)| peer)
     }
-
-    fn pipes(&mut self, channel: Channel) -> Option<&mut Pipes> {
-        match self.peer(channel)? {
-            Peer::Process(process) => Some(&mut process.pipes),
-            Peer::Streams(streams) => Some(&mut streams.pipes),
-        }
-    }
-}
-
-/// No lock in this module guards anything that a panic could leave half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,23 +2,19 @@
 
 use std::io;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::task::Poll;
 
 use bytes::Bytes;
 use mcp_sansio::{Channel, Input};
 
-use super::Inlet;
-use super::ready::{Bell, ReadyQueue};
-use super::transfer::{self, Outgoing};
 use crate::io::{Reader, Writer};
+use crate::reactor::transfer::{self, Outgoing};
+use crate::reactor::{Bell, ReadyQueue};
 
 pub(super) struct Pipes {
     pub(super) channel: Channel,
     output: Inflow,
     writer: Option<Writer>,
-    /// Only as long as the writer, since the server sees the end of its input when both are gone.
-    pub(super) inlet: Option<Arc<Inlet>>,
     writable: Bell,
     outgoing: Option<Outgoing>,
     /// Whether an action has given the writer something to do since its last turn.
@@ -32,7 +28,6 @@ impl Pipes {
             channel,
             output: Inflow::new(None, ready.bell(channel)),
             writer: None,
-            inlet: None,
             writable: ready.bell(channel),
             outgoing: None,
             prompted: false,
@@ -50,7 +45,7 @@ impl Pipes {
     }
 
     pub(super) fn close_input(&mut self) {
-        (self.closing, self.inlet, self.prompted) = (true, None, true);
+        (self.closing, self.prompted) = (true, true);
     }
 
     /// Whether there is a write of which no byte has gone.
@@ -65,7 +60,12 @@ impl Pipes {
 
     /// Closes the input at once, which fails any write at the next poll.
     pub(super) fn drop_input(&mut self) {
-        (self.writer, self.inlet, self.prompted) = (None, None, true);
+        (self.writer, self.prompted) = (None, true);
+    }
+
+    pub(super) fn wake(&self) {
+        self.writable.ring();
+        self.output.wake();
     }
 
     /// Writes first, so that the core hears that a write was not sent before it hears of the end.
@@ -118,6 +118,10 @@ pub(super) struct Inflow {
 impl Inflow {
     pub(super) fn new(reader: Option<Reader>, readable: Bell) -> Self {
         Self { reader, readable }
+    }
+
+    pub(super) fn wake(&self) {
+        self.readable.ring();
     }
 
     /// Ready once only, when the stream ends.

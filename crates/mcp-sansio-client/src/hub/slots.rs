@@ -1,10 +1,9 @@
 //! Where a call's notifications and result wait for its caller.
 
 use std::collections::hash_map::Entry;
-use std::mem;
 use std::task::Waker;
 
-use mcp_sansio::{CallId, Error, Event, Json, Notification};
+use mcp_sansio::{CallId, Error, ErrorKind, Event, Json, Notification};
 
 use super::backlog::Backlog;
 use super::wakers::Due;
@@ -15,26 +14,36 @@ use crate::by_id::IdMap;
 pub(crate) struct Slots {
     slots: IdMap<CallId, Slot>,
     unfinished: usize,
+    /// How many have a caller to wake.
+    awaited: usize,
+    /// The call whose caller is taking the turn, and so looks for its news without being woken.
+    pub(crate) driving: Option<CallId>,
     max_notes: usize,
 }
 
 #[derive(Debug, Default)]
 struct Slot {
-    news: News,
+    /// Most calls have none.
+    notes: Option<Box<Backlog<Event>>>,
+    result: Option<Result<Json, Error>>,
     caller: Option<Waker>,
 }
 
-/// What has come for a call since its caller last looked.
-#[derive(Debug, Default)]
-pub(crate) struct News {
-    /// Most calls have none.
-    pub(crate) notes: Option<Box<Backlog<Event>>>,
-    pub(crate) result: Option<Result<Json, Error>>,
+/// The next thing that has come for a call.
+#[derive(Debug)]
+pub(crate) enum News {
+    /// With whether the client has other calls.
+    Nothing {
+        in_company: bool,
+    },
+    /// With the kind of outcome that waits behind it, if the call has ended.
+    Note(Box<Event>, Option<Result<(), ErrorKind>>),
+    Result(Result<Json, Error>),
 }
 
 impl Slots {
     pub(crate) fn new(max_notes: usize) -> Self {
-        Self { slots: IdMap::default(), unfinished: 0, max_notes }
+        Self { slots: IdMap::default(), unfinished: 0, awaited: 0, driving: None, max_notes }
     }
 
     pub(crate) fn open(&mut self, call: CallId) {
@@ -42,60 +51,67 @@ impl Slots {
         self.unfinished += 1;
     }
 
-    pub(crate) fn unfinished_count(&self) -> usize {
-        self.unfinished
+    pub(crate) fn has_unfinished(&self) -> bool {
+        self.unfinished > 0
     }
 
     pub(crate) fn is_unfinished(&self, call: CallId) -> bool {
-        self.slots.get(&call).is_some_and(|slot| slot.news.result.is_none())
+        self.slots.get(&call).is_some_and(|slot| slot.result.is_none())
     }
 
     /// Gives the notification back if it has no call to go to.
-    pub(crate) fn notify(&mut self, note: Notification, due: &mut Due) -> Option<Notification> {
+    pub(super) fn notify(&mut self, note: Notification, due: &mut Due) -> Option<Notification> {
         let Some(slot) = note.call().and_then(|call| self.slots.get_mut(&call)) else {
             return Some(note);
         };
-        slot.news.notes.get_or_insert_default().push(Event::Notification(note), self.max_notes);
-        due.wake(&mut slot.caller);
+        if self.driving != note.call() {
+            self.awaited -= usize::from(due.wake(&mut slot.caller));
+        }
+        slot.notes.get_or_insert_default().push(Event::Notification(note), self.max_notes);
         None
     }
 
-    /// Replaces any result that the call has already. Says whether that wakes its caller.
-    pub(crate) fn finish(
-        &mut self,
-        call: CallId,
-        result: Result<Json, Error>,
-        due: &mut Due,
-    ) -> bool {
-        let Some(slot) = self.slots.get_mut(&call) else { return false };
-        self.unfinished -= usize::from(slot.news.result.replace(result).is_none());
-        let is_awaited = slot.caller.is_some();
-        due.wake(&mut slot.caller);
-        is_awaited
-    }
-
-    pub(crate) fn error(&self, call: CallId) -> Option<&Error> {
-        self.slots.get(&call)?.news.result.as_ref()?.as_ref().err()
-    }
-
-    /// Takes the call's news. The slot goes with the result.
-    #[inline]
-    pub(super) fn collect(&mut self, call: CallId, waker: &Waker, due: &mut Due) -> News {
-        match self.slots.entry(call) {
-            Entry::Occupied(slot) if slot.get().news.result.is_some() => slot.remove().news,
-            Entry::Occupied(slot) => {
-                let slot = slot.into_mut();
-                due.register(&mut slot.caller, waker);
-                mem::take(&mut slot.news)
-            }
-            Entry::Vacant(_) => News::default(),
+    pub(super) fn finish(&mut self, call: CallId, result: Result<Json, Error>, due: &mut Due) {
+        let Some(slot) = self.slots.get_mut(&call) else { return };
+        self.unfinished -= usize::from(slot.result.replace(result).is_none());
+        if self.driving != Some(call) {
+            self.awaited -= usize::from(due.wake(&mut slot.caller));
         }
     }
 
-    pub(crate) fn remove(&mut self, call: CallId, due: &mut Due) -> News {
-        let Some(mut slot) = self.slots.remove(&call) else { return News::default() };
-        self.unfinished -= usize::from(slot.news.result.is_none());
-        due.wake(&mut slot.caller);
-        slot.news
+    /// Wakes one caller that has no news, so that it can take the lead.
+    pub(crate) fn wake_any(&mut self, due: &mut Due) {
+        if self.awaited > 0 && self.slots.values_mut().any(|slot| due.wake(&mut slot.caller)) {
+            self.awaited -= 1;
+        }
+    }
+
+    /// The slot goes with the result, which comes after the notifications.
+    #[inline]
+    pub(super) fn collect(&mut self, call: CallId, waker: &Waker, due: &mut Due) -> News {
+        let in_company = self.slots.len() > 1;
+        let Entry::Occupied(mut entry) = self.slots.entry(call) else {
+            return News::Nothing { in_company };
+        };
+        let slot = entry.get_mut();
+        if let Some(note) = slot.notes.as_mut().and_then(Iterator::next) {
+            let ending = slot.result.as_ref().map(|it| it.as_ref().map(drop).map_err(Error::kind));
+            return News::Note(Box::new(note), ending);
+        }
+        if let Some(result) = slot.result.take() {
+            self.awaited -= usize::from(entry.remove().caller.is_some());
+            return News::Result(result);
+        }
+        self.awaited += usize::from(slot.caller.is_none());
+        due.register(&mut slot.caller, waker);
+        News::Nothing { in_company }
+    }
+
+    /// Gives the notifications that the call never took.
+    pub(crate) fn remove(&mut self, call: CallId, due: &mut Due) -> Option<Box<Backlog<Event>>> {
+        let mut slot = self.slots.remove(&call)?;
+        self.unfinished -= usize::from(slot.result.is_none());
+        self.awaited -= usize::from(due.wake(&mut slot.caller));
+        slot.notes
     }
 }

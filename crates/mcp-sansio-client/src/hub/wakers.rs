@@ -1,7 +1,8 @@
 //! Waking tasks only after a lock is released.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::Waker;
+
+use crate::sync::wake;
 
 /// Wakers that are due. Waking or dropping one runs an executor's code, which may use the client
 /// again, so neither is done under a lock.
@@ -10,10 +11,9 @@ pub(crate) struct Due(Vec<Waker>);
 
 impl Due {
     /// Takes the waker out of `waiter`, so that it is woken once however much happens meanwhile.
-    pub(crate) fn wake(&mut self, waiter: &mut Option<Waker>) {
-        if let Some(waker) = waiter.take() {
-            self.0.push(waker);
-        }
+    /// Says whether there was one.
+    pub(crate) fn wake(&mut self, waiter: &mut Option<Waker>) -> bool {
+        waiter.take().map(|waker| self.0.push(waker)).is_some()
     }
 
     /// Puts `waker` in `waiter`. One that it displaces gets a last, harmless wake-up.
@@ -48,9 +48,4 @@ impl Drop for WakeOnDrop {
             wake(waker);
         }
     }
-}
-
-/// One executor's panic must not strand the callers on another.
-fn wake(waker: Waker) {
-    let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
 }

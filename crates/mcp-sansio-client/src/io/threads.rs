@@ -1,15 +1,15 @@
 //! Blocking work, moved to a thread so that it can be polled.
 
 use std::io::{self, Read, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::task::{Context, Poll, Waker, ready};
-use std::{future, thread};
+use std::sync::mpsc;
+use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, Bytes};
+use futures_channel::oneshot;
 
 use super::{AsyncRead, AsyncWrite, Reader, Writer};
+use crate::sync::spawn;
 
 /// The most that one read or write holds in memory.
 const CHUNK: usize = 64 << 10;
@@ -21,9 +21,9 @@ const CHUNK: usize = 64 << 10;
 pub async fn unblock<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
-    let mut worker = Worker::start(|work: Box<dyn FnOnce() -> _ + Send>| work())?;
-    worker.submit(Box::new(work));
-    future::poll_fn(|cx| worker.poll(cx)).await
+    let (outcome, answer) = oneshot::channel();
+    spawn("mcp-sansio-blocking-io", move || drop(outcome.send(work())))?;
+    answer.await.unwrap_or_else(panicked)
 }
 
 /// Reads from `source` on a thread, which ends once the result is dropped and no read is blocked.
@@ -59,7 +59,7 @@ impl AsyncRead for ThreadReader {
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         if self.unread.is_empty() {
-            if !self.worker.busy {
+            if self.worker.answer.is_none() {
                 self.worker.submit(());
             }
             self.unread = ready!(self.worker.poll(cx))?;
@@ -86,7 +86,7 @@ impl AsyncWrite for ThreadWriter {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if self.0.busy { self.0.poll(cx) } else { Poll::Ready(Ok(())) }
+        self.0.poll(cx)
     }
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -96,48 +96,35 @@ impl AsyncWrite for ThreadWriter {
 
 /// A thread that does one job at a time, which is what gives back-pressure.
 struct Worker<Job, T> {
-    jobs: mpsc::Sender<Job>,
-    mailbox: Arc<Mutex<Mailbox<T>>>,
-    busy: bool,
+    jobs: mpsc::Sender<(Job, oneshot::Sender<io::Result<T>>)>,
+    answer: Option<oneshot::Receiver<io::Result<T>>>,
 }
 
-struct Mailbox<T> {
-    outcome: Option<io::Result<T>>,
-    waker: Option<Waker>,
-}
-
-impl<Job: Send + 'static, T: Send + 'static> Worker<Job, T> {
+impl<Job: Send + 'static, T: Default + Send + 'static> Worker<Job, T> {
     fn start(mut work: impl FnMut(Job) -> io::Result<T> + Send + 'static) -> io::Result<Self> {
         let (jobs, queue) = mpsc::channel();
-        let mailbox = Arc::new(Mutex::new(Mailbox { outcome: None, waker: None }));
-        let worker = Self { jobs, mailbox: mailbox.clone(), busy: false };
-        thread::Builder::new().name("mcp-sansio-blocking-io".into()).spawn(move || {
-            for job in queue {
-                let outcome = catch_unwind(AssertUnwindSafe(|| work(job)));
-                let mut mailbox = mailbox.lock().unwrap_or_else(PoisonError::into_inner);
-                mailbox.outcome =
-                    Some(outcome.unwrap_or_else(|_| Err(io::Error::other("it panicked"))));
-                let waker = mailbox.waker.take();
-                drop(mailbox);
-                waker.into_iter().for_each(Waker::wake);
-            }
-        })?;
+        let worker = Self { jobs, answer: None };
+        let serve = move |(job, outcome): (Job, oneshot::Sender<_>)| drop(outcome.send(work(job)));
+        spawn("mcp-sansio-blocking-io", move || queue.into_iter().for_each(serve))?;
         Ok(worker)
     }
 
     fn submit(&mut self, job: Job) {
-        // The thread outlives this sender, so the job can't be refused.
-        let _ = self.jobs.send(job);
-        self.busy = true;
+        let (outcome, answer) = oneshot::channel();
+        // If the thread has panicked, the answer says so.
+        let _ = self.jobs.send((job, outcome));
+        self.answer = Some(answer);
     }
 
+    /// Ready at once if there is no job.
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<T>> {
-        let mut mailbox = self.mailbox.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(outcome) = mailbox.outcome.take() else {
-            mailbox.waker = Some(cx.waker().clone());
-            return Poll::Pending;
-        };
-        self.busy = false;
-        Poll::Ready(outcome)
+        let Some(answer) = &mut self.answer else { return Poll::Ready(Ok(T::default())) };
+        let outcome = ready!(Pin::new(answer).poll(cx));
+        self.answer = None;
+        Poll::Ready(outcome.unwrap_or_else(panicked))
     }
+}
+
+fn panicked<T>(_: oneshot::Canceled) -> io::Result<T> {
+    Err(io::Error::other("it panicked"))
 }

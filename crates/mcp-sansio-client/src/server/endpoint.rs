@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mcp_sansio::{Config, Error, HttpTransport, Url};
 
 use super::{Route, Server, invalid};
-use crate::channels::{Network, ProxyChoice};
+use crate::http::{Network, ProxyChoice, max_calls};
 
 #[derive(Clone)]
 pub(crate) struct Endpoint {
@@ -19,7 +19,7 @@ pub(crate) struct Endpoint {
 
 impl Endpoint {
     pub(super) fn config(&self) -> Result<Config, Error> {
-        let config = Config::http(self.url.clone(), self.transport);
+        let config = Config::http(self.url.clone(), self.transport).max_http_calls(max_calls());
         self.headers().try_fold(config, |config, (name, value)| config.header(name, value))
     }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use mcp_sansio::Secrets;
 use mcp_sansio::shared::names_credential;
 
+use super::stderr::Relay;
 use super::{Route, Server, invalid};
 
 /// How long a value has to be to count as a key when no name says that it is one.
@@ -20,10 +21,8 @@ pub(crate) struct Launch {
     pub(crate) env: Vec<(OsString, OsString)>,
     pub(crate) inherit_env: bool,
     pub(crate) directory: Option<PathBuf>,
-    pub(crate) on_stderr: Option<StderrHandler>,
+    pub(crate) on_stderr: Option<Arc<Relay>>,
 }
-
-pub(crate) type StderrHandler = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 impl Launch {
     /// The keys among the variables and the options that the server is given.
@@ -115,7 +114,7 @@ impl Server {
     /// no stderr, so its handler is never called.
     pub fn on_stderr(mut self, handler: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
         if let Ok(Route::Process(launch)) = &mut self.route {
-            launch.on_stderr = Some(Arc::new(handler));
+            launch.on_stderr = Some(Relay::new(Box::new(handler)));
         }
         self
     }

@@ -3,6 +3,7 @@
 #[cfg(feature = "http")]
 mod endpoint;
 mod launch;
+mod stderr;
 
 use std::sync::Arc;
 use std::{fmt, io};
@@ -11,7 +12,8 @@ use mcp_sansio::{Config, Error, ErrorKind};
 
 #[cfg(feature = "http")]
 pub(crate) use self::endpoint::Endpoint;
-pub(crate) use self::launch::{Launch, StderrHandler};
+pub(crate) use self::launch::Launch;
+pub(crate) use self::stderr::Relay;
 use crate::io::{BoxFuture, Reader, Writer};
 
 pub(crate) type Opening = BoxFuture<'static, io::Result<(Reader, Writer)>>;
@@ -35,11 +37,18 @@ pub(crate) enum Route {
     Http(Arc<Endpoint>),
 }
 
-impl Server {
-    pub(crate) fn streams(open: Opener) -> Self {
-        Self { route: Ok(Route::Streams(open)) }
-    }
+/// A server at the other end of the streams that `open` makes, once for each connection.
+///
+/// It and the streams are polled by the adapter's [`Executor`](crate::io::Executor), or else on a
+/// thread of their own.
+pub fn streams<F>(open: impl Fn() -> F + Send + Sync + 'static) -> Server
+where
+    F: Future<Output = io::Result<(Reader, Writer)>> + Send + 'static,
+{
+    Server { route: Ok(Route::Streams(Arc::new(move || Box::pin(open())))) }
+}
 
+impl Server {
     /// The session's starting configuration, or the first mistake.
     pub(crate) fn config(&self) -> Result<Config, Error> {
         match self.route.as_ref().map_err(Error::clone)? {

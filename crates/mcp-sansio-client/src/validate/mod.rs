@@ -8,22 +8,27 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use mcp_sansio::model::{FromResult, Members, TaskOutcome, Tool};
-use mcp_sansio::{Config, Delivery, Error, ErrorKind, Instant, Json, Request};
+use mcp_sansio::{Delivery, Error, ErrorKind, Instant, Json, Request};
 
+use crate::Call;
+use crate::hold::Hold;
 use crate::io::BoxFuture;
-use crate::shared::{Hold, Shared, lock};
-use crate::{Async, Client};
+use crate::shared::Shared;
+use crate::sync::lock;
+use crate::waiting;
 use schema::{Failure, Schema};
 
 /// Output schemas as they were last compiled. Which one holds for a tool is up to the session.
+#[derive(Default)]
 pub(crate) struct Schemas {
-    config: Config,
     compiled: Mutex<HashMap<String, (Json, Arc<Schema>)>>,
 }
 
 /// A call of a tool, whose timeouts hold for its check too.
-#[derive(Default)]
-pub(crate) struct ToolCall {
+#[derive(Clone)]
+struct ToolCall {
+    hold: Arc<Hold>,
+    schemas: Arc<Schemas>,
     tool: String,
     idle_timeout: Option<Duration>,
     total_timeout: Option<Duration>,
@@ -32,39 +37,27 @@ pub(crate) struct ToolCall {
 }
 
 /// How far one call's check has got.
-pub(crate) enum Check {
-    None,
+enum Check {
     Due(ToolCall),
     Running(BoxFuture<'static, Result<Json, Error>>),
 }
 
-impl Check {
-    pub(crate) fn of<T>(request: &Request<T>, hold: &Hold) -> Self {
-        let Some(schemas) = &hold.shared.schemas else { return Self::None };
-        let Some(tool) = request.tool_name() else { return Self::None };
-        let (idle_timeout, total_timeout) = schemas.config.timeouts_of(request);
-        let deadline = total_timeout.map(|total| hold.shared.now() + total);
-        Self::Due(ToolCall { tool, idle_timeout, total_timeout, deadline, is_awaited: false })
-    }
-
-    /// Gives the call's result, which `poll_result` yields, once it has passed the check.
-    pub(crate) fn poll(
+impl waiting::Check for Check {
+    fn poll(
         &mut self,
-        hold: &Arc<Hold>,
         cx: &mut Context<'_>,
-        poll_result: impl FnOnce(&Context<'_>) -> Poll<Result<Json, Error>>,
+        poll_result: &mut dyn FnMut(&Context<'_>) -> Poll<Result<Json, Error>>,
     ) -> Poll<Result<Json, Error>> {
         let mut running = match self {
-            Self::None => return poll_result(cx),
             Self::Running(running) => return running.as_mut().poll(cx),
             Self::Due(call) => {
                 let is_first_poll = !std::mem::replace(&mut call.is_awaited, true);
                 let result = ready!(poll_result(cx))?;
                 if is_first_poll {
                     // The check can't start without its caller, and a late one doesn't lose the result.
-                    call.deadline = call.total_timeout.map(|total| hold.shared.now() + total);
+                    call.deadline = call.total_timeout.map(|total| call.hold.shared.now() + total);
                 }
-                Box::pin(check(Client::new(Arc::clone(hold)), std::mem::take(call), result))
+                Box::pin(check(call.clone(), result))
             }
         };
         let outcome = running.as_mut().poll(cx);
@@ -73,9 +66,8 @@ impl Check {
     }
 }
 
-async fn check(client: Client<Async>, call: ToolCall, result: Json) -> Result<Json, Error> {
-    let (shared, tool) = (client.shared(), &call.tool);
-    let Some(schemas) = &shared.schemas else { return Ok(result) };
+async fn check(call: ToolCall, result: Json) -> Result<Json, Error> {
+    let (shared, schemas, tool) = (&call.hold.shared, &call.schemas, &call.tool);
     let output = match TaskOutcome::from_result(&result, &mut drop)? {
         TaskOutcome::Done(done) if done.is_error => return Ok(result),
         TaskOutcome::Done(done) if done.structured_content.is_some() => done.structured_content,
@@ -96,7 +88,7 @@ async fn check(client: Client<Async>, call: ToolCall, result: Json) -> Result<Js
 
     let left = call.deadline.map(|deadline| deadline - shared.now());
     let request = Request::list_tools().idle_timeout(call.idle_timeout).total_timeout(left);
-    let listed = client.send(request).await.map_err(|cause| {
+    let listed = Call::request(&call.hold, request).await.map_err(|cause| {
         answered(cause.kind(), format!("{tool:?} ran, but its output schema can't be had: {cause}"))
     })?;
     let names: HashSet<_> = listed.tools.iter().map(|listed| &listed.name).collect();
@@ -108,8 +100,27 @@ async fn check(client: Client<Async>, call: ToolCall, result: Json) -> Result<Js
 }
 
 impl Schemas {
-    pub(crate) fn new(config: Config) -> Self {
-        Self { config, compiled: Mutex::default() }
+    /// Begins a request, whose result is checked if it is a tool's.
+    pub(crate) fn start<T: FromResult>(
+        self: &Arc<Self>,
+        hold: &Arc<Hold>,
+        request: Request<T>,
+    ) -> Call<T> {
+        let (idle_timeout, total_timeout) = hold.shared.config.timeouts_of(&request);
+        let tool = request.tool_name();
+        let mut call = Call::request(hold, request);
+        if let Some(tool) = tool {
+            call.waiting.check = Some(Box::new(Check::Due(ToolCall {
+                hold: Arc::clone(hold),
+                schemas: Arc::clone(self),
+                tool,
+                idle_timeout,
+                total_timeout,
+                deadline: call.waiting.deadline,
+                is_awaited: false,
+            })));
+        }
+        call
     }
 
     /// An error says what is wrong, and shows none of the output's values.

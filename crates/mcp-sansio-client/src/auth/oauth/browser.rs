@@ -11,7 +11,7 @@ use mcp_sansio::{Error, ErrorKind};
 
 use super::Login;
 use crate::Server;
-use crate::shared::lock;
+use crate::sync::lock;
 
 /// Windows' `start` is a command of its shell, so the handler of URLs is called directly.
 const SYSTEM_OPENER: &str = if cfg!(windows) {

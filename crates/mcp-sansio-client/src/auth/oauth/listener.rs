@@ -1,6 +1,6 @@
 //! The loopback listener that receives a login's redirect (RFC 8252, section 7.3).
 //!
-//! The driver polls it on a tick, which is quick enough for a person. So it needs no thread and
+//! It is polled on a tick, which is quick enough for a person. So it needs no thread and
 //! nothing of the runtime's, and its port is free as soon as it is dropped.
 
 use std::collections::VecDeque;

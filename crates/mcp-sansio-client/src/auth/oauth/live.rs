@@ -7,10 +7,12 @@ use mcp_sansio::Url;
 use mcp_sansio_oauth::Authorizer;
 
 use crate::auth::TokenStore;
-use crate::shared::{Shared, lock};
+use crate::fork::PerProcess;
+use crate::shared::Shared;
+use crate::sync::lock;
 
 /// By the address of each one's machine.
-static CLIENTS: Mutex<BTreeMap<usize, Client>> = Mutex::new(BTreeMap::new());
+static CLIENTS: PerProcess<Mutex<BTreeMap<usize, Client>>> = PerProcess::new();
 
 #[derive(Clone)]
 struct Client {
@@ -25,7 +27,7 @@ pub(super) struct Membership(pub(super) Arc<Mutex<Authorizer>>);
 
 impl Membership {
     pub(super) fn join(&self, shared: &Arc<Shared>, server: &Url, store: &Arc<dyn TokenStore>) {
-        lock(&CLIENTS).entry(self.key()).or_insert_with(|| Client {
+        lock(CLIENTS.get()).entry(self.key()).or_insert_with(|| Client {
             shared: Arc::downgrade(shared),
             server: server.clone(),
             store: Arc::clone(store),
@@ -41,14 +43,14 @@ impl Membership {
 impl Drop for Membership {
     fn drop(&mut self) {
         // The store is the user's, and so is dropped only after the list is unlocked.
-        let _client = lock(&CLIENTS).remove(&self.key());
+        let _client = lock(CLIENTS.get()).remove(&self.key());
     }
 }
 
 /// Takes their tokens from the clients whose record has just been removed from `store`.
 pub(super) fn log_out(server: &Url, store: &Arc<dyn TokenStore>) {
     let clients: Vec<_> =
-        lock(&CLIENTS).values().filter(|it| it.server == *server).cloned().collect();
+        lock(CLIENTS.get()).values().filter(|it| it.server == *server).cloned().collect();
     for client in clients {
         if Arc::ptr_eq(&client.store, store) {
             lock(&client.machine).handle_log_out();

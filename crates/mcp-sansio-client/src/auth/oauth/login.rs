@@ -10,7 +10,7 @@ use mcp_sansio_oauth::Verdict;
 use super::browser;
 use super::mailbox::{Address, Answer};
 use crate::Server;
-use crate::shared::lock;
+use crate::sync::lock;
 
 /// A login that waits for a person: see [`OAuth::on_login`](super::OAuth::on_login).
 ///
@@ -27,7 +27,7 @@ struct Inner {
     ended: Condvar,
 }
 
-/// The driver's hold on a login, which is over when this is dropped.
+/// The session's hold on a login, which is over when this is dropped.
 pub(super) struct Pending(pub(super) Login);
 
 impl Login {

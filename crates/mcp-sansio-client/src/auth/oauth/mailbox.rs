@@ -1,13 +1,12 @@
-//! Answers on their way from other threads to the driver.
+//! Answers on their way from other threads to the machine.
 
-use std::mem;
-use std::sync::{Arc, Mutex};
-use std::task::Waker;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
+use futures_channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use futures_core::Stream;
 use mcp_sansio::{Channel, Error, Instant};
 use mcp_sansio_oauth::{Authorizer, Record};
-
-use crate::shared::lock;
 
 pub(super) enum Answer {
     Loaded(Option<Record>),
@@ -18,29 +17,25 @@ pub(super) enum Answer {
     Failed(Error),
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Mailbox(Arc<Mutex<Inner>>);
-
-#[derive(Default)]
-struct Inner {
-    answers: Vec<(Channel, Answer)>,
-    driver: Option<Waker>,
-}
+pub(super) struct Mailbox(UnboundedSender<(Channel, Answer)>, UnboundedReceiver<(Channel, Answer)>);
 
 /// Where the answers for one channel go.
 #[derive(Clone)]
-pub(super) struct Address(Mailbox, Channel);
+pub(super) struct Address(UnboundedSender<(Channel, Answer)>, Channel);
 
 impl Mailbox {
-    pub(super) fn address(&self, channel: Channel) -> Address {
-        Address(self.clone(), channel)
+    pub(super) fn new() -> Self {
+        let (sender, answers) = mpsc::unbounded();
+        Self(sender, answers)
     }
 
-    /// Feeds the machine what has come, and has `driver` woken for the next.
-    pub(super) fn deliver(&self, machine: &mut Authorizer, now: Instant, driver: &Waker) {
-        let waiting = Inner { answers: Vec::new(), driver: Some(driver.clone()) };
-        let Inner { answers, .. } = mem::replace(&mut *lock(&self.0), waiting);
-        for (channel, answer) in answers {
+    pub(super) fn address(&self, channel: Channel) -> Address {
+        Address(self.0.clone(), channel)
+    }
+
+    /// Feeds the machine what has come, and has `cx` woken for the next.
+    pub(super) fn deliver(&mut self, machine: &mut Authorizer, now: Instant, cx: &mut Context<'_>) {
+        while let Poll::Ready(Some((channel, answer))) = Pin::new(&mut self.1).poll_next(cx) {
             match answer {
                 Answer::Loaded(record) => machine.handle_loaded(now, channel, record),
                 Answer::Saved => machine.handle_saved(now, channel),
@@ -55,12 +50,8 @@ impl Mailbox {
 
 impl Address {
     pub(super) fn send(&self, answer: Answer) {
-        let driver = {
-            let mut inner = lock(&self.0.0);
-            inner.answers.push((self.1, answer));
-            inner.driver.take()
-        };
-        driver.into_iter().for_each(Waker::wake);
+        // Nobody needs an answer once the mailbox is gone.
+        let _ = self.0.unbounded_send((self.1, answer));
     }
 
     /// Tells the machine if `outcome` is a failure.

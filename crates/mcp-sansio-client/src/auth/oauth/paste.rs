@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::Login;
 use crate::HandlerError;
-use crate::shared::lock;
+use crate::sync::lock;
 
 const MAX_LINE_BYTES: u64 = 64 << 10;
 

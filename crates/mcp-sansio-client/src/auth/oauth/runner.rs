@@ -1,4 +1,4 @@
-//! Performs the OAuth machine's actions inside the driver.
+//! Performs the OAuth machine's actions in the session's turns.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Sender};
@@ -16,15 +16,17 @@ use super::{OAuth, storage};
 use crate::HandlerError;
 use crate::auth::Source;
 use crate::auth::threads::{Threads, guard};
-use crate::channels::{AddressRule, Channels};
-use crate::shared::{Shared, lock};
+use crate::channels::Channels;
+use crate::http::AddressRule;
+use crate::reactor::Lent;
+use crate::shared::Shared;
+use crate::sync::lock;
 
 pub(super) struct Runner {
     shared: Arc<Shared>,
     oauth: OAuth,
     server: Url,
-    /// Outlives the driver, as the session's credential does. A driver locks it, and so does
-    /// a log-out.
+    /// Outlives the connection, as the session's credential does. A log-out locks it too.
     machine: Arc<Mutex<Authorizer>>,
     threads: Threads,
     /// Apart from the session's, whose channels are numbered the same way.
@@ -51,13 +53,13 @@ impl Runner {
         threads: Threads,
     ) -> Self {
         Self {
-            http: Channels::new(Arc::clone(&shared.io), shared.server.clone()),
+            http: Channels::new(shared.server.clone()),
             shared: Arc::clone(shared),
             oauth,
             server,
             machine,
             threads,
-            mailbox: Mailbox::default(),
+            mailbox: Mailbox::new(),
             jobs: BTreeMap::new(),
             question: None,
             alarm: None,
@@ -160,7 +162,10 @@ impl Runner {
     fn give_up(&mut self) {
         let (machine, now) = (&mut *lock(&self.machine), self.shared.now());
         machine.cancel();
-        let error = Error::new(ErrorKind::Closed, "the driver ended while renewing its tokens");
+        let error = Error::new(
+            ErrorKind::Closed,
+            "the connection was dropped while its tokens were being renewed",
+        );
         // Actions that were never performed have channels too.
         loop {
             while let Some((channel, _)) = self.jobs.pop_last() {
@@ -190,7 +195,7 @@ impl Source for Runner {
         }
     }
 
-    fn poll(&mut self, cx: &mut Context<'_>, now: Instant, inputs: &[Input]) {
+    fn poll(&mut self, cx: &mut Context<'_>, now: Instant, inputs: &[Input], judge: bool) {
         let machine = Arc::clone(&self.machine);
         let machine = &mut *lock(&machine);
         inputs.iter().for_each(|input| machine.observe(input));
@@ -198,11 +203,14 @@ impl Source for Runner {
         let (mut replies, mut listener_due) = (Vec::new(), None);
         let mut has_performed = true;
         while std::mem::take(&mut has_performed) {
-            self.http.poll(cx, now, &mut replies);
+            // A login is in no hurry, so its sockets stay with the library's thread.
+            Lent::default().during(|| self.http.poll(cx, now, &mut replies));
             replies.drain(..).for_each(|input| machine.handle_input(now, input));
             listener_due = self.poll_listener(now);
-            self.mailbox.deliver(machine, now, cx.waker());
-            machine.handle_timeout(now);
+            self.mailbox.deliver(machine, now, cx);
+            if judge || machine.poll_timeout().is_none_or(|due| now < due) {
+                machine.handle_timeout(now);
+            }
             while let Some(action) = machine.poll_action() {
                 self.perform(action, machine);
                 has_performed = true;

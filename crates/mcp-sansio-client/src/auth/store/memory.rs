@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use mcp_sansio::Error;
 
 use super::{Record, StoreLock, TokenStore};
-use crate::shared::lock;
+use crate::sync::lock;
 
 /// A [`TokenStore`] in memory. Its clones share their records.
 #[derive(Clone, Default)]

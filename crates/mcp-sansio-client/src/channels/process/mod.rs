@@ -4,36 +4,32 @@ mod command;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
-mod relay;
 
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
 
-use mcp_sansio::{Channel, Input, Instant};
+use futures_channel::oneshot;
+use mcp_sansio::{Channel, HiddenStream, Input, Instant, Secrets};
 
 use self::platform::Group;
-pub(crate) use self::platform::Inlet;
-use self::relay::Relay;
 use super::pipes::{Inflow, Pipes};
-use super::ready::ReadyQueue;
-use crate::io::Io;
-use crate::server::Launch;
+use crate::reactor::ReadyQueue;
+use crate::server::{Launch, Relay};
+use crate::sync::spawn;
 
 /// How often to look for an exit while the session waits. The output's end is no sure sign of one,
 /// since a grandchild can hold the pipe open, and a library has no claim on `SIGCHLD`.
-pub(crate) const EXIT_TICK: Duration = Duration::from_millis(100);
+const EXIT_TICK: Duration = Duration::from_millis(100);
 /// The first tick once an exit is expected, and the quiet spell after which a write looks first.
 const QUICK_TICK: Duration = Duration::from_millis(1);
-/// How long a release holds up the driver for a killed process to be gone.
-const REAP_WAIT: Duration = Duration::from_millis(250);
+/// How long a server's end waits for the handler to take its last words.
+const DRAIN_WAIT: Duration = Duration::from_millis(50);
 
 pub(super) struct Process {
     /// First, so that the group is killed before its pipes are closed.
     child: Child,
     pub(super) pipes: Pipes,
     stderr: Inflow,
-    relay: Option<Relay>,
     announced: bool,
     exited: bool,
     looked_at: Instant,
@@ -43,27 +39,26 @@ pub(super) struct Process {
 
 impl Process {
     pub(super) fn launch(
-        io: &dyn Io,
         launch: &Launch,
         channel: Channel,
         ready: &ReadyQueue,
     ) -> Result<Self, String> {
         let explain = |error| command::explain(launch, &error);
-        let relay = launch.on_stderr.clone().map(|handler| Relay::start(handler, launch.secrets()));
-        let relay = relay.transpose().map_err(explain)?;
         let (group, stdin, stdout, stderr) =
             Group::spawn(command::build(launch)).map_err(explain)?;
-        let inlet = io.allows_direct_writes().then(|| Inlet::new(channel, &group, &stdin));
-        let child = Child(Some(group));
-        let (stdin, stdout, stderr) = io.adopt(stdin, stdout, stderr).map_err(explain)?;
+        let voice = launch.on_stderr.clone().map(|relay| Voice {
+            relay,
+            secrets: launch.secrets(),
+            stream: HiddenStream::default(),
+        });
+        let child = Child { group: Some(group), voice, gone: None };
+        let (stdin, stdout, stderr) = platform::adopt(stdin, stdout, stderr).map_err(explain)?;
         let mut pipes = Pipes::new(channel, ready);
         pipes.attach(stdout, stdin);
-        pipes.inlet = inlet.flatten().map(Arc::new);
         Ok(Self {
             child,
             pipes,
             stderr: Inflow::new(Some(stderr), ready.bell(channel)),
-            relay,
             announced: false,
             exited: false,
             looked_at: Instant::ZERO,
@@ -72,8 +67,20 @@ impl Process {
     }
 
     pub(super) fn terminate(&mut self) {
-        self.child.0.iter_mut().for_each(Group::terminate);
+        self.child.group.iter_mut().for_each(Group::terminate);
         self.tick = QUICK_TICK;
+    }
+
+    /// The result ends when the process is gone.
+    pub(super) fn kill(mut self) -> oneshot::Receiver<()> {
+        let (tell, told) = oneshot::channel();
+        self.child.gone = Some(tell);
+        told
+    }
+
+    pub(super) fn wake(&self) {
+        self.pipes.wake();
+        self.stderr.wake();
     }
 
     pub(super) fn poll(&mut self, now: Instant, inputs: &mut Vec<Input>) {
@@ -88,11 +95,11 @@ impl Process {
         }
         self.pipes.poll(inputs);
         let stderr = self.stderr.poll(|bytes| {
-            self.relay.iter_mut().for_each(|relay| relay.pass(&bytes));
+            self.child.voice.iter_mut().for_each(|voice| voice.pass(&bytes));
             inputs.push(Input::stderr(channel, bytes));
         });
         if stderr.is_ready() {
-            self.relay.iter_mut().for_each(Relay::finish);
+            self.child.voice.iter_mut().for_each(Voice::finish);
             inputs.push(Input::stderr_ended(channel));
         }
         inputs.extend(exit.map(|status| Input::exited(channel, status)));
@@ -116,7 +123,7 @@ impl Process {
         if self.pipes.is_closing() {
             self.tick = EXIT_TICK.min(self.tick * 2);
         }
-        let status = match self.child.0.as_mut()?.try_wait() {
+        let status = match self.child.group.as_mut()?.try_wait() {
             Ok(status) => status?.to_string(),
             // The host ignores `SIGCHLD`, or reaps every child itself.
             Err(_) => "exit status unknown".into(),
@@ -126,22 +133,40 @@ impl Process {
     }
 }
 
-/// Kills the group and reaps its leader when dropped.
-struct Child(Option<Group>);
+/// Kills the group when dropped, and leaves the waiting to a thread.
+struct Child {
+    group: Option<Group>,
+    voice: Option<Voice>,
+    gone: Option<oneshot::Sender<()>>,
+}
 
 impl Drop for Child {
     fn drop(&mut self) {
-        let Some(mut group) = self.0.take() else { return };
+        let Some(mut group) = self.group.take() else { return };
         group.kill();
-        let began = std::time::Instant::now();
-        while let Ok(None) = group.try_wait() {
-            if began.elapsed() > REAP_WAIT {
-                // It is stuck in the kernel, or not ours to kill.
-                let reaper = thread::Builder::new().name("mcp-sansio-reaper".into());
-                let _ = reaper.spawn(move || group.wait());
-                return;
-            }
-            thread::sleep(Duration::from_micros(200));
-        }
+        self.voice.iter_mut().for_each(Voice::finish);
+        let (voice, gone) = (self.voice.take(), self.gone.take());
+        let _ = spawn("mcp-sansio-reaper", move || {
+            let _ = group.wait();
+            voice.into_iter().for_each(|voice| voice.relay.drain(DRAIN_WAIT));
+            drop((group, gone));
+        });
+    }
+}
+
+/// A server's stderr on its way to the user's handler, with its secrets hidden.
+struct Voice {
+    relay: Arc<Relay>,
+    secrets: Secrets,
+    stream: HiddenStream,
+}
+
+impl Voice {
+    fn pass(&mut self, chunk: &[u8]) {
+        self.relay.pass(&self.stream.push(&self.secrets, chunk));
+    }
+
+    fn finish(&mut self) {
+        self.relay.pass(&self.stream.finish(&self.secrets));
     }
 }

@@ -1,16 +1,25 @@
 //! A child in a process group of its own.
 
 use std::ffi::OsStr;
-use std::io::{self, PipeReader, PipeWriter, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::fs::File;
+use std::io::{self, ErrorKind, PipeReader};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
-use std::sync::Mutex;
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 
-use mcp_sansio::Channel;
+use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::channels::lock;
+use crate::fork::PerProcess;
+use crate::io::{Reader, Writer};
+use crate::reactor::Source;
 use crate::server::Launch;
+use crate::sync::{Mutex, lock};
+
+/// Ends its process group once its input does, which is when the host is gone, however it went. The
+/// server gets the stages of any shutdown. Linux's parent-death signal would give it no time to
+/// save its work, and would miss what a launcher has started.
+const GUARD: &str = "trap '' HUP INT TERM; read -r _; \
+    command -p sleep 2; kill -s TERM 0; command -p sleep 1; kill -s KILL 0";
 
 /// The variables that a child gets unasked.
 pub(super) const BASE_ENV: &[&str] = &[
@@ -22,8 +31,22 @@ pub(super) fn program(launch: &Launch) -> &OsStr {
     &launch.program
 }
 
+pub(super) fn adopt(
+    stdin: ChildStdin,
+    stdout: ChildStdout,
+    stderr: ChildStderr,
+) -> io::Result<(Writer, Reader, Reader)> {
+    let source = |pipe: OwnedFd| {
+        rustix::io::ioctl_fionbio(&pipe, true)?;
+        io::Result::Ok(Box::pin(Source::new(File::from(pipe))))
+    };
+    Ok((source(stdin.into())?, source(stdout.into())?, source(stderr.into())?))
+}
+
 pub(super) struct Group {
     leader: Child,
+    /// `None` on a system with no shell.
+    guard: Option<Child>,
     /// A pipe that has a reader never raises `SIGPIPE`. It is held only where that signal would be
     /// fatal, since it also hides from a write that the server has closed its input.
     _stdin_reader: Option<PipeReader>,
@@ -35,14 +58,31 @@ impl Group {
     ) -> io::Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
         // macOS marks a pipe close-on-exec only after making it, and a launch in between would
         // inherit it.
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = lock(&ONE_AT_A_TIME);
+        static ONE_AT_A_TIME: PerProcess<Mutex<()>> = PerProcess::new();
+        let _turn = lock(ONE_AT_A_TIME.get());
         let (reader, stdin) = io::pipe()?;
         let _stdin_reader = sigpipe_is_fatal().then(|| reader.try_clone()).transpose()?;
         let mut leader = command.stdin(reader).process_group(0).spawn()?;
+        // Its copy of the pipe's far end is a descriptor that the guard may need.
+        drop(command);
         let (stdout, stderr) =
-            leader.stdout.take().zip(leader.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok((Self { leader, _stdin_reader }, OwnedFd::from(stdin).into(), stdout, stderr))
+            leader.stdout.take().zip(leader.stderr.take()).ok_or(ErrorKind::BrokenPipe)?;
+        let mut group = Self { leader, guard: None, _stdin_reader };
+        match group.start_guard() {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                group.kill();
+                return group.wait().and(Err(error));
+            }
+            guard => group.guard = guard.ok(),
+        }
+        Ok((group, OwnedFd::from(stdin).into(), stdout, stderr))
+    }
+
+    fn start_guard(&self) -> io::Result<Child> {
+        let mut guard = Command::new("/bin/sh");
+        guard.args(["-c", GUARD, "mcp-sansio-guard"]).env_clear().current_dir("/");
+        guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        guard.process_group(self.leader.id().cast_signed()).spawn()
     }
 
     pub(super) fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
@@ -50,66 +90,28 @@ impl Group {
     }
 
     pub(super) fn wait(&mut self) -> io::Result<ExitStatus> {
+        let _ = self.guard.as_mut().map(Child::wait);
         self.leader.wait()
     }
 
     pub(super) fn terminate(&mut self) {
-        self.signal(libc::SIGTERM);
+        self.signal(Signal::TERM);
     }
 
     pub(super) fn kill(&mut self) {
-        self.signal(libc::SIGKILL);
+        self.signal(Signal::KILL);
         // The leader may have moved to another group.
         let _ = self.leader.kill();
     }
 
-    #[expect(unsafe_code, reason = "std can't signal a process group")]
-    fn signal(&self, signal: libc::c_int) {
-        // SAFETY: `killpg` takes no pointer. It fails harmlessly if the group is empty.
-        unsafe { libc::killpg(self.leader.id().cast_signed(), signal) };
-    }
-}
-
-/// A second way into a child's input, which any thread can use without waiting.
-#[derive(Debug)]
-pub(crate) struct Inlet {
-    channel: Channel,
-    pipe: PipeWriter,
-    process: u32,
-}
-
-impl Inlet {
-    /// The pipe must be made non-blocking before the first write.
-    pub(super) fn new(channel: Channel, group: &Group, stdin: &ChildStdin) -> Option<Self> {
-        let pipe = stdin.as_fd().try_clone_to_owned().ok()?.into();
-        Some(Self { channel, pipe, process: group.leader.id() })
-    }
-
-    /// Writes all of `bytes` or none, and says which. Whatever is wrong is for the driver to find.
-    pub(crate) fn write_whole(&self, channel: Channel, bytes: &[u8]) -> bool {
-        channel == self.channel
-            // Up to this size, a pipe never takes only a part. Its type varies with the platform.
-            && bytes.len() as u64 <= libc::PIPE_BUF as u64
-            // A grandchild may hold the pipe, and would swallow a call that no server will run.
-            && is_running(self.process)
-            && (&self.pipe).write(bytes).is_ok()
-    }
-}
-
-/// Leaves a child that has exited for its owner to reap.
-#[expect(unsafe_code, reason = "std can look at a child only through its owner")]
-fn is_running(child: u32) -> bool {
-    let look_only = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
-    // SAFETY: all zeroes are a valid `siginfo_t`, and the call only fills it in.
-    unsafe {
-        let mut exit: libc::siginfo_t = std::mem::zeroed();
-        libc::waitid(libc::P_PID, child as libc::id_t, &raw mut exit, look_only) == 0
-            && exit.si_signo == 0
+    fn signal(&self, signal: Signal) {
+        // It fails harmlessly if the group is empty.
+        let _ = kill_process_group(Pid::from_child(&self.leader), signal);
     }
 }
 
 /// Rust programs ignore the signal, unless they opt out or are a library in another language's.
-#[expect(unsafe_code, reason = "std can't read a signal's disposition")]
+#[expect(unsafe_code, reason = "neither std nor rustix can read a signal's disposition")]
 fn sigpipe_is_fatal() -> bool {
     // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only fills it in.
     unsafe {

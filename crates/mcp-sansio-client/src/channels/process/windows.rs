@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
 use std::{env, io};
 
-use mcp_sansio::Channel;
 use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
 
+use crate::io::{Reader, Writer, unblock_reader, unblock_writer};
 use crate::server::Launch;
 
 /// The variables that a child gets unasked.
@@ -40,6 +40,15 @@ pub(super) fn program(launch: &Launch) -> OsString {
     found.map_or_else(|_| launch.program.clone(), OsString::from)
 }
 
+/// An anonymous pipe can't be polled here, so each gets a thread.
+pub(super) fn adopt(
+    stdin: ChildStdin,
+    stdout: ChildStdout,
+    stderr: ChildStderr,
+) -> io::Result<(Writer, Reader, Reader)> {
+    Ok((unblock_writer(stdin)?, unblock_reader(stdout)?, unblock_reader(stderr)?))
+}
+
 pub(super) struct Group(Box<dyn ChildWrapper>);
 
 impl Group {
@@ -68,19 +77,5 @@ impl Group {
 
     pub(super) fn kill(&mut self) {
         let _ = self.0.start_kill();
-    }
-}
-
-/// A write to a pipe can block here, so only the driver makes one.
-#[derive(Debug)]
-pub(crate) enum Inlet {}
-
-impl Inlet {
-    pub(super) fn new(_: Channel, _: &Group, _: &ChildStdin) -> Option<Self> {
-        None
-    }
-
-    pub(crate) fn write_whole(&self, _: Channel, _: &[u8]) -> bool {
-        match *self {}
     }
 }

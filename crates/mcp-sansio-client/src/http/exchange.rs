@@ -1,0 +1,135 @@
+//! One request and its response, on a connection from the pool or a new one.
+
+use std::io::{self, ErrorKind};
+use std::mem;
+use std::ops::ControlFlow;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use mcp_sansio::{Channel, HttpRequest, Input, Instant};
+
+use super::dial::{AddressRule, Connection, Dialer};
+use super::pool::Pool;
+use super::request;
+use super::response::Decoder;
+use crate::io::BoxFuture;
+use crate::reactor::transfer::{self, Outgoing};
+
+pub(super) enum Exchange {
+    New(HttpRequest, Option<AddressRule>),
+    Dialing(HttpRequest, BoxFuture<'static, Result<Connection, String>>),
+    Talking(Talk),
+    Over,
+}
+
+/// What an exchange works with while it is polled.
+pub(super) struct Turn<'a> {
+    pub(super) channel: Channel,
+    pub(super) cx: Context<'a>,
+    pub(super) now: Instant,
+    pub(super) dialer: &'a Arc<Dialer>,
+    pub(super) pool: &'a mut Pool,
+    pub(super) inputs: &'a mut Vec<Input>,
+}
+
+impl Exchange {
+    pub(super) fn poll(&mut self, turn: &mut Turn<'_>) {
+        *self = mem::replace(self, Self::Over).advance(turn);
+    }
+
+    fn advance(self, turn: &mut Turn<'_>) -> Self {
+        match self {
+            Self::New(request, rule) => match turn.pool.take(request.url(), rule.is_some()) {
+                Some(connection) => Self::send(&request, connection, turn),
+                None => {
+                    let dialing = Box::pin(turn.dialer.clone().dial(request.url().clone(), rule));
+                    Self::Dialing(request, dialing).advance(turn)
+                }
+            },
+            Self::Dialing(request, mut dialing) => match dialing.as_mut().poll(&mut turn.cx) {
+                Poll::Pending => Self::Dialing(request, dialing),
+                Poll::Ready(Ok(connection)) => Self::send(&request, connection, turn),
+                Poll::Ready(Err(cause)) => {
+                    turn.inputs.push(Input::not_sent(turn.channel, cause));
+                    Self::Over
+                }
+            },
+            Self::Talking(mut talk) => match talk.poll(turn) {
+                Poll::Pending => Self::Talking(talk),
+                Poll::Ready(outcome) => {
+                    talk.finish(outcome, turn);
+                    Self::Over
+                }
+            },
+            Self::Over => Self::Over,
+        }
+    }
+
+    fn send(request: &HttpRequest, connection: Connection, turn: &mut Turn<'_>) -> Self {
+        turn.inputs.push(Input::opened(turn.channel));
+        let upload = Upload::Going(request::encode(request, connection.forwarder.as_deref()));
+        let decoder = Decoder::new(turn.channel);
+        Self::Talking(Talk { connection, upload, decoder }).advance(turn)
+    }
+}
+
+/// Writes and reads at once, since a server may answer before it has taken the whole request.
+pub(super) struct Talk {
+    connection: Connection,
+    upload: Upload,
+    decoder: Decoder,
+}
+
+enum Upload {
+    Going(Outgoing),
+    Whole,
+    Cut,
+}
+
+impl Talk {
+    fn poll(&mut self, turn: &mut Turn<'_>) -> Poll<Result<(), String>> {
+        let socket = &mut *self.connection.socket;
+        if let Upload::Going(outgoing) = &mut self.upload {
+            match outgoing.poll(Pin::new(&mut *socket), &mut turn.cx) {
+                Poll::Pending => {}
+                Poll::Ready(Ok(())) => self.upload = Upload::Whole,
+                // TLS can fail a write of which it has already sent a part.
+                Poll::Ready(Err(error)) if !outgoing.has_begun() && !self.connection.encrypted => {
+                    return Poll::Ready(Err(self.decoder.broken(&error)));
+                }
+                // The response that says why may be waiting to be read.
+                Poll::Ready(Err(_)) => self.upload = Upload::Cut,
+            }
+        }
+        let read = transfer::poll_read(Pin::new(socket), &mut turn.cx, |bytes| {
+            match self.decoder.feed(bytes, turn.inputs) {
+                Ok(()) if !self.decoder.is_done() => ControlFlow::Continue(()),
+                outcome => ControlFlow::Break(outcome),
+            }
+        });
+        Poll::Ready(match ready!(read) {
+            Ok(Some(outcome)) => outcome,
+            Err(error) if !is_close(&error) => Err(self.decoder.broken(&error)),
+            _ => self.decoder.close(),
+        })
+    }
+
+    fn finish(self, outcome: Result<(), String>, turn: &mut Turn<'_>) {
+        turn.inputs.push(match (outcome, &self.upload) {
+            (Ok(()), _) => Input::ended(turn.channel),
+            (Err(cause), Upload::Going(outgoing)) if !outgoing.has_begun() => {
+                Input::not_sent(turn.channel, cause)
+            }
+            (Err(cause), _) => Input::failed(turn.channel, cause),
+        });
+        if let (Upload::Whole, Some(span)) = (self.upload, self.decoder.reusable_for()) {
+            turn.pool.put(self.connection, turn.now + span);
+        }
+    }
+}
+
+/// Many servers end TLS by just closing the socket. HTTP's own framing tells a cut body.
+fn is_close(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::UnexpectedEof
+}

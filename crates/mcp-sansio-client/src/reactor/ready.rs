@@ -1,0 +1,91 @@
+//! Remembers which channels were woken, so that a poll costs nothing for the others.
+
+use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Wake, Waker};
+use std::vec::Drain;
+
+use mcp_sansio::Channel;
+
+use crate::sync::lock;
+
+#[derive(Default)]
+pub(crate) struct ReadyQueue {
+    shared: Arc<Mutex<Shared>>,
+    /// Swapped with the shared list, so that neither is allocated again.
+    taken: Vec<Channel>,
+}
+
+#[derive(Default)]
+struct Shared {
+    woken: Vec<Channel>,
+    driver: Option<Waker>,
+}
+
+impl ReadyQueue {
+    /// A bell that has already rung, so that its owner gets a first turn.
+    pub(crate) fn bell(&self, channel: Channel) -> Bell {
+        let state =
+            ChannelWaker { channel, rung: AtomicBool::new(true), queue: self.shared.clone() };
+        lock(&self.shared).woken.push(channel);
+        let state = Arc::new(state);
+        Bell { waker: state.clone().into(), state }
+    }
+
+    /// The channels woken so far. Any that is woken from here on wakes `driver`.
+    pub(crate) fn take(&mut self, driver: &Waker) -> Drain<'_, Channel> {
+        let mut shared = lock(&self.shared);
+        mem::swap(&mut shared.woken, &mut self.taken);
+        match &mut shared.driver {
+            Some(known) => known.clone_from(driver),
+            none => *none = Some(driver.clone()),
+        }
+        self.taken.drain(..)
+    }
+}
+
+/// The waker of one pipe or one HTTP exchange.
+pub(crate) struct Bell {
+    state: Arc<ChannelWaker>,
+    waker: Waker,
+}
+
+struct ChannelWaker {
+    channel: Channel,
+    rung: AtomicBool,
+    queue: Arc<Mutex<Shared>>,
+}
+
+impl Bell {
+    /// A context to poll with, if the bell rang since the last time.
+    pub(crate) fn answer(&self) -> Option<Context<'_>> {
+        self.state.rung.swap(false, Ordering::AcqRel).then(|| self.context())
+    }
+
+    pub(crate) fn ring(&self) {
+        self.waker.wake_by_ref();
+    }
+
+    /// A context to poll with, whether or not the bell rang.
+    pub(crate) fn context(&self) -> Context<'_> {
+        Context::from_waker(&self.waker)
+    }
+}
+
+impl Wake for ChannelWaker {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if self.rung.swap(true, Ordering::AcqRel) {
+            return;
+        }
+        let mut queue = lock(&self.queue);
+        queue.woken.push(self.channel);
+        let driver = queue.driver.take();
+        drop(queue);
+        driver.into_iter().for_each(Waker::wake);
+    }
+}

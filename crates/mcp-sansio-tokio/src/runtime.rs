@@ -1,0 +1,60 @@
+//! Borrowing the caller's tokio runtime.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{future, io, process, thread};
+
+use mcp_sansio_client::io::{BoxFuture, Executor, Io};
+use tokio::runtime::{Builder, Handle, RuntimeFlavor};
+
+pub(crate) struct Tokio;
+
+impl Io for Tokio {
+    #[cfg(unix)]
+    fn reactor(&self) -> Option<Box<dyn mcp_sansio_client::io::Reactor>> {
+        crate::reactor::current()
+    }
+
+    fn executor(&self, blocks: bool) -> Option<Arc<dyn Executor>> {
+        let runs_on = |it: &Handle| !blocks || it.runtime_flavor() != RuntimeFlavor::CurrentThread;
+        Some(Arc::new(Runtime(Handle::try_current().ok().filter(runs_on))))
+    }
+}
+
+/// The caller's runtime, or `None` for the spare one.
+struct Runtime(Option<Handle>);
+
+impl Runtime {
+    fn handle(&self) -> io::Result<Handle> {
+        self.0.clone().map_or_else(spare, Ok)
+    }
+}
+
+impl Executor for Runtime {
+    fn spawn(&self, task: BoxFuture<'static, ()>) -> io::Result<()> {
+        self.handle().map(|handle| drop(handle.spawn(task)))
+    }
+
+    fn enter(&self, work: &mut dyn FnMut()) -> io::Result<()> {
+        let handle = self.handle()?;
+        let _inside = handle.enter();
+        work();
+        Ok(())
+    }
+}
+
+/// For the async code of callers that have no runtime. It lasts as long as the process, since there
+/// is no telling how long that code's tasks and sockets are needed.
+fn spare() -> io::Result<Handle> {
+    static SPARE: Mutex<Option<(u32, Handle)>> = Mutex::new(None);
+    let mut spare = SPARE.lock().unwrap_or_else(PoisonError::into_inner);
+    // After a fork, the parent's has no thread.
+    if let Some((_, handle)) = spare.as_ref().filter(|(owner, _)| *owner == process::id()) {
+        return Ok(handle.clone());
+    }
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    let thread = thread::Builder::new().name("mcp-sansio-tokio".into());
+    thread.spawn(move || runtime.block_on(future::pending::<()>()))?;
+    *spare = Some((process::id(), handle.clone()));
+    Ok(handle)
+}
