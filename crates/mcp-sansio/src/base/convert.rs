@@ -2,8 +2,10 @@
 
 use alloc::boxed::Box;
 use alloc::format;
+use alloc::string::ToString;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::error::{Delivery, Error, ErrorKind};
@@ -19,6 +21,11 @@ impl Json {
         serde_json::to_vec(value).map(|text| Self(text.into())).map_err(|cause| {
             Error::new(ErrorKind::InvalidInput, format!("the value has no JSON form: {cause}"))
         })
+    }
+
+    /// Unlike [`encode`](Self::encode), this can't fail.
+    pub(crate) fn of(value: &Value) -> Self {
+        Self(value.to_string().into())
     }
 
     /// Decodes the text as a `T`.

@@ -72,10 +72,15 @@ pub enum Delivery {
 impl Error {
     /// An error of a call that did [not run](Delivery::NotRun), for layers built on the core.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self::of_string(kind, message.into())
+    }
+
+    #[cold]
+    fn of_string(kind: ErrorKind, message: String) -> Self {
         Self(Box::new(Details {
             kind,
             delivery: Delivery::NotRun,
-            message: message.into(),
+            message,
             status: None,
             retry_after: None,
             rpc: None,

@@ -1,5 +1,7 @@
 //! Writing JSON without decoding the parts that are JSON already.
 
+use alloc::collections::BTreeMap;
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::json::Json;
@@ -21,30 +23,32 @@ impl Object {
     }
 
     /// Adds a member. `key` is as it is written between the quotes.
-    #[inline(always)]
     pub(crate) fn raw(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> &mut Self {
-        self.separate();
-        self.0.push(b'"');
-        self.0.extend_from_slice(key.as_ref());
-        self.0.extend_from_slice(b"\":");
-        self.0.extend_from_slice(value.as_ref());
-        self
+        self.member(key.as_ref(), value.as_ref())
     }
 
-    #[inline(always)]
     pub(crate) fn string(&mut self, key: &str, value: &str) -> &mut Self {
-        self.raw(key, "").quote(value)
+        self.key(key.as_bytes()).quote(value)
     }
 
-    #[inline(always)]
     pub(crate) fn number(&mut self, key: &str, value: u64) -> &mut Self {
         self.raw(key, itoa::Buffer::new().format(value))
     }
 
+    pub(crate) fn map(&mut self, key: &str, members: &BTreeMap<String, Json>) -> &mut Self {
+        self.nested(key, |object| {
+            for (name, value) in members {
+                object.separate();
+                object.quote(name).0.push(b':');
+                object.0.extend_from_slice(value.as_bytes());
+            }
+        })
+    }
+
     /// Adds a member that is an object, which `fill` writes.
-    #[inline(always)]
     pub(crate) fn nested(&mut self, key: &str, fill: impl FnOnce(&mut Self)) -> &mut Self {
-        fill(self.raw(key, "{"));
+        self.key(key.as_bytes()).0.push(b'{');
+        fill(self);
         self.0.push(b'}');
         self
     }
@@ -56,7 +60,6 @@ impl Object {
     }
 
     /// Adds every member of another object.
-    #[inline]
     pub(crate) fn merge(&mut self, object: &[u8]) -> &mut Self {
         if let [b'{', inside @ .., b'}'] = object.trim_ascii()
             && !inside.trim_ascii_start().is_empty()
@@ -85,6 +88,20 @@ impl Object {
 
     pub(crate) fn into_json(self) -> Json {
         Json(self.finish().into())
+    }
+
+    /// Not generic, so that there is one copy of it in a binary.
+    fn member(&mut self, key: &[u8], value: &[u8]) -> &mut Self {
+        self.key(key).0.extend_from_slice(value);
+        self
+    }
+
+    fn key(&mut self, key: &[u8]) -> &mut Self {
+        self.separate();
+        self.0.push(b'"');
+        self.0.extend_from_slice(key);
+        self.0.extend_from_slice(b"\":");
+        self
     }
 
     /// Quotes, backslashes and control characters must be escaped (RFC 8259, section 7).

@@ -12,6 +12,7 @@ use core::ops::Range;
 use serde::de::IgnoredAny;
 
 use super::search::find;
+use super::string;
 
 /// A position in a JSON text. Every method returns `None` where the structure is broken.
 #[derive(Clone)]
@@ -350,7 +351,8 @@ pub(crate) fn key(key: &[u8]) -> Cow<'_, str> {
 pub(crate) fn string(value: &[u8]) -> Option<Cow<'_, str>> {
     let inside = value.strip_prefix(b"\"")?.strip_suffix(b"\"")?;
     if inside.contains(&b'\\') {
-        serde_json::from_slice::<String>(value).ok().map(Cow::Owned)
+        let decoded = string::decode(str::from_utf8(value).ok()?)?;
+        (decoded.length == value.len() && !decoded.had_lone_surrogate).then_some(decoded.text)
     } else {
         str::from_utf8(inside).ok().map(Cow::Borrowed)
     }

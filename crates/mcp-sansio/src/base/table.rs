@@ -2,20 +2,22 @@
 //!
 //! The benchmark's row "stdio, 64 in flight" needs it in place of a `BTreeMap`.
 
-use alloc::collections::VecDeque;
+use alloc::vec::Vec;
 
 /// Values in the order of their keys. Keys mostly arrive in that order and leave in it, so a value is
 /// mostly at its key's distance from the first, and nothing is searched for or moved.
 #[derive(Debug)]
 pub(crate) struct Table<K, V> {
-    /// A removed value leaves a gap, except at the front.
-    entries: VecDeque<(K, Option<V>)>,
+    /// A removed value leaves a gap.
+    entries: Vec<(K, Option<V>)>,
+    /// Where the first value is.
+    start: usize,
     len: usize,
 }
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
-        Self { entries: VecDeque::new(), len: 0 }
+        Self { entries: Vec::new(), start: 0, len: 0 }
     }
 }
 
@@ -30,21 +32,21 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
 
     #[inline]
     pub(crate) fn get(&self, key: K) -> Option<&V> {
-        self.entries[self.find(key).ok()?].1.as_ref()
+        self.entries[self.find(key)?].1.as_ref()
     }
 
     #[inline]
     pub(crate) fn get_mut(&mut self, key: K) -> Option<&mut V> {
-        let index = self.find(key).ok()?;
+        let index = self.find(key)?;
         self.entries[index].1.as_mut()
     }
 
     pub(crate) fn first(&self) -> Option<(K, &V)> {
-        self.entries.front().and_then(|(key, value)| Some((*key, value.as_ref()?)))
+        self.entries.get(self.start).and_then(|(key, value)| Some((*key, value.as_ref()?)))
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (K, &V)> {
-        self.entries.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)))
+        self.entries[self.start..].iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)))
     }
 
     pub(crate) fn pop_first(&mut self) -> Option<(K, V)> {
@@ -55,9 +57,13 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
     /// Replaces any value that `key` has.
     #[inline]
     pub(crate) fn insert(&mut self, key: K, value: V) {
+        // Gaps at the front cost only room, so they stay until that is needed.
+        if self.entries.len() == self.entries.capacity() && self.start > self.len {
+            self.close_gaps();
+        }
         self.len += 1;
-        if self.entries.back().is_none_or(|&(last, _)| last < key) {
-            self.entries.push_back((key, Some(value)));
+        if self.entries.last().is_none_or(|&(last, _)| last < key) {
+            self.entries.push((key, Some(value)));
         } else {
             self.insert_out_of_turn(key, value);
         }
@@ -65,48 +71,50 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
 
     #[cold]
     fn insert_out_of_turn(&mut self, key: K, value: V) {
-        match self.find(key) {
-            Ok(index) => self.len -= usize::from(self.entries[index].1.replace(value).is_some()),
-            Err(index) => self.entries.insert(index, (key, Some(value))),
-        }
+        let index = self.search(key).unwrap_or_else(|index| {
+            self.entries.insert(index, (key, None));
+            index
+        });
+        self.len -= usize::from(self.entries[index].1.replace(value).is_some());
+        self.start = self.start.min(index);
     }
 
     #[inline]
     pub(crate) fn remove(&mut self, key: K) -> Option<V> {
-        if self.entries.front()?.0 == key && self.entries.len() == self.len {
-            self.len -= 1;
-            return self.entries.pop_front()?.1;
-        }
-        self.remove_out_of_turn(key)
-    }
-
-    #[inline(never)]
-    fn remove_out_of_turn(&mut self, key: K) -> Option<V> {
-        let index = self.find(key).ok()?;
+        let index = self.find(key)?;
         let value = self.entries[index].1.take()?;
         self.len -= 1;
-        self.close_gaps();
+        self.pass_gaps();
         Some(value)
     }
 
-    /// Keeps the gaps from outnumbering the values, however long one of those stays.
-    fn close_gaps(&mut self) {
-        while self.entries.front().is_some_and(|(_, value)| value.is_none()) {
-            self.entries.pop_front();
+    /// Keeps the gaps between the values from outnumbering them, however long one of those stays.
+    fn pass_gaps(&mut self) {
+        if self.len == 0 {
+            self.entries.clear();
+            self.start = 0;
         }
-        if self.entries.len() > 2 * self.len {
-            self.entries.retain(|(_, value)| value.is_some());
+        while self.entries.get(self.start).is_some_and(|(_, value)| value.is_none()) {
+            self.start += 1;
+        }
+        if self.entries.len() - self.start > 2 * self.len {
+            self.close_gaps();
         }
     }
 
+    #[cold]
+    fn close_gaps(&mut self) {
+        self.entries.retain(|(_, value)| value.is_some());
+        self.start = 0;
+    }
+
     #[inline]
-    fn find(&self, key: K) -> Result<usize, usize> {
-        let distance =
-            self.entries.front().and_then(|&(first, _)| key.into().checked_sub(first.into()));
-        let guess = distance.ok_or(0_usize)? as usize;
+    fn find(&self, key: K) -> Option<usize> {
+        let &(first, _) = self.entries.get(self.start)?;
+        let guess = self.start.wrapping_add(key.into().wrapping_sub(first.into()) as usize);
         match self.entries.get(guess) {
-            Some(&(found, _)) if found == key => Ok(guess),
-            _ => self.search(key),
+            Some(&(found, _)) if found == key => Some(guess),
+            _ => self.search(key).ok(),
         }
     }
 
@@ -135,14 +143,27 @@ mod tests {
             let (mut table, mut map) = (Table::default(), BTreeMap::new());
             for (key, value) in steps {
                 prop_assert_eq!(table.get(key), map.get(&key));
+                let has_removed = value.is_none() && map.contains_key(&key);
                 match value {
                     Some(value) => _ = (table.insert(key, value), map.insert(key, value)),
                     None => prop_assert_eq!(table.remove(key), map.remove(&key)),
                 }
                 prop_assert!(table.iter().eq(map.iter().map(|(&key, value)| (key, value))));
                 prop_assert_eq!(table.len(), map.len());
-                prop_assert!(table.entries.len() <= 2 * map.len());
+                let gaps = table.entries.len() - table.start - map.len();
+                prop_assert!(!has_removed || gaps <= map.len());
+                prop_assert_eq!(table.first(), map.iter().map(|(&key, value)| (key, value)).next());
             }
         }
+    }
+
+    #[test]
+    fn a_queue_that_is_never_empty_does_not_grow() {
+        let mut table = Table::default();
+        for key in 0..10_000_u64 {
+            table.insert(key, ());
+            key.checked_sub(10).into_iter().for_each(|old| table.remove(old).unwrap());
+        }
+        assert!(table.entries.capacity() <= 32);
     }
 }

@@ -48,8 +48,9 @@ pub(crate) struct ToolFacts {
 }
 
 /// A tool's `taskSupport` (2025-11-25, Tasks, "Tool-Level Negotiation").
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum TaskNeed {
+    #[default]
     Never,
     Optional,
     Required,

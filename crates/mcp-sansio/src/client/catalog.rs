@@ -17,7 +17,7 @@ use super::event::CallId;
 use super::request::{Mode, Request};
 use super::settings::Settings;
 use crate::base::{Error, ErrorKind, Instant, Json, scan};
-use crate::protocol::{List, Mirrors, Page, Rejection, method};
+use crate::protocol::{List, Mirroring, Mirrors, Page, Rejection, method};
 use crate::wire::Params;
 
 /// How long definitions are kept when the server doesn't say.
@@ -25,7 +25,7 @@ const DEFAULT_LIFETIME: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(crate) struct Catalog {
-    /// Only the tools that need anything.
+    /// Only the tools that need anything, or have done since the last whole listing.
     tools: BTreeMap<String, Needs>,
     /// A listing has ended since the tools last may have changed.
     is_fresh: bool,
@@ -37,9 +37,16 @@ pub(crate) struct Catalog {
     changed_after: Option<CallId>,
 }
 
+#[derive(Default)]
 struct Needs {
     mirrors: Mirrors,
     task: TaskNeed,
+}
+
+impl Needs {
+    fn is_nothing(&self) -> bool {
+        self.mirrors.is_empty() && self.task == TaskNeed::Never
+    }
 }
 
 impl Catalog {
@@ -96,7 +103,7 @@ impl Catalog {
 
     /// Learns from a page of any listing. Where headers are mirrored, a tool with bad annotations is
     /// rejected (2026-07-28, Tools, "x-mcp-header").
-    pub(crate) fn learn(&mut self, page: &mut Page, mirrors_headers: bool) {
+    pub(crate) fn learn(&mut self, page: &mut Page, mirroring: Option<&Mirroring>) {
         if page.list != List::TOOLS {
             return;
         }
@@ -110,8 +117,7 @@ impl Catalog {
         }
         for item in page.items.iter_mut().filter(|item| item.rejection.is_none()) {
             if let Some(name) = item.id.clone().and_then(|id| scan::string(&text[id])) {
-                let learned =
-                    self.learn_tool(name.into(), &text[item.text.clone()], mirrors_headers);
+                let learned = self.learn_tool(name.into(), &text[item.text.clone()], mirroring);
                 item.rejection = learned.err().map(Rejection::Unusable);
             }
         }
@@ -121,20 +127,22 @@ impl Catalog {
         &mut self,
         name: String,
         tool: &[u8],
-        mirrors_headers: bool,
+        mirroring: Option<&Mirroring>,
     ) -> Result<(), String> {
-        self.tools.remove(&name);
         let task = match scan::get(tool, &["execution", "taskSupport"]) {
             Some(b"\"optional\"") => TaskNeed::Optional,
             Some(b"\"required\"") => TaskNeed::Required,
             _ => TaskNeed::Never,
         };
-        let schema = scan::get(tool, &["inputSchema"]).filter(|_| mirrors_headers);
-        let mirrors = Mirrors::read(schema.unwrap_or_default())?;
-        if !mirrors.is_empty() || task != TaskNeed::Never {
-            self.tools.insert(name, Needs { mirrors, task });
+        let schema = || scan::get(tool, &["inputSchema"]).unwrap_or_default();
+        let (needs, outcome) = match mirroring.map(|it| (it.read)(schema())).transpose() {
+            Ok(mirrors) => (Needs { mirrors: mirrors.unwrap_or_default(), task }, Ok(())),
+            Err(why) => (Needs::default(), Err(why)),
+        };
+        if !needs.is_nothing() || self.tools.contains_key(&name) {
+            self.tools.insert(name, needs);
         }
-        Ok(())
+        outcome
     }
 
     /// A whole listing has ended as `call`, with these names, as JSON. Any other tool is gone.
@@ -152,8 +160,12 @@ impl Catalog {
         self.is_fresh = true;
         if !self.tools.is_empty() {
             let mut known = mem::take(&mut self.tools);
-            let names = names.iter().filter_map(|name| scan::string(name));
-            self.tools.extend(names.filter_map(|name| known.remove_entry(&*name)));
+            for name in names.iter().filter_map(|name| scan::string(name)) {
+                let needs = known.get_mut(&*name).map(mem::take).unwrap_or_default();
+                if !needs.is_nothing() {
+                    self.tools.insert(name.into(), needs);
+                }
+            }
         }
     }
 

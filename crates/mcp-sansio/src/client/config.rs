@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::request::Request;
 use super::settings::{HttpTransport, Offer, Settings, Target};
 use super::transport::{Http, Pipe, Transport};
-use crate::base::{Error, ErrorKind};
+use crate::base::{Error, ErrorKind, Json};
 use crate::model::Implementation;
 use crate::protocol::Version;
 use crate::secrets::Secrets;
@@ -90,8 +90,9 @@ impl Config {
     /// Says who the client is. The default is this crate's name and version.
     pub fn client_info(mut self, info: Implementation) -> Self {
         // Only a flawed raw value in `extra` can fail.
-        self.settings.client_info = serde_json::to_value(&info)
+        let info = serde_json::to_value(&info)
             .unwrap_or_else(|_| serde_json::json!({"name": info.name, "version": info.version}));
+        self.settings.client_info = Json::of(&info);
         self
     }
 
@@ -103,7 +104,7 @@ impl Config {
 
     /// Declares support for a protocol extension, with its settings object.
     pub fn extension(mut self, id: impl Into<String>, settings: Value) -> Self {
-        self.settings.offers.extensions.insert(id.into(), settings);
+        self.settings.offers.extensions.insert(id.into(), Json::of(&settings));
         self
     }
 

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::request::{Mode, Request, unencodable};
 use crate::base::{Error, ErrorKind, Json, Object, one_line, scan};
@@ -36,7 +36,7 @@ impl Request {
 
     /// Reads a resource.
     pub fn read_resource(uri: impl AsRef<str>) -> Request<ReadResourceResult> {
-        Request::new(method::READ_RESOURCE, json!({"uri": uri.as_ref()})).typed(Mode::Result)
+        Request::with_string(method::READ_RESOURCE, "uri", uri.as_ref()).typed(Mode::Result)
     }
 
     /// Asks for suggestions for an argument.
@@ -61,7 +61,7 @@ impl Request {
 
     /// Asks for log messages of this level and above, from now on and after any reconnect.
     pub fn set_log_level(level: LogLevel) -> Request<()> {
-        Request::new(method::SET_LOG_LEVEL, json!({"level": level.as_str()})).typed(Mode::Result)
+        Request::with_string(method::SET_LOG_LEVEL, "level", level.as_str()).typed(Mode::Result)
     }
 
     /// Tells the server that the roots have changed, so that it asks for them again.
@@ -166,14 +166,16 @@ impl<A: Serialize> Serialize for Strings<A> {
 }
 
 fn about_task(method: &'static str, task_id: &str) -> Request {
-    Request::new(method, json!({"taskId": task_id}))
+    Request::with_string(method, "taskId", task_id)
 }
 
 /// The same request, options and `_meta` included, with `cursor` as its only parameter.
 fn one_page(request: Request, cursor: Option<&str>) -> Request {
     let Ok(params) = &request.params else { return request };
-    let cursor = cursor.map(|cursor| json!({"cursor": cursor}));
-    let mut page = Request::new(request.method.clone(), cursor);
+    let mut page = match cursor {
+        Some(cursor) => Request::with_string(request.method.clone(), "cursor", cursor),
+        None => Request::new(request.method.clone(), ()),
+    };
     page.options = request.options;
     params.meta().fold(page, |page, (key, value)| {
         let key = [b"\"", key, b"\""].concat();

@@ -3,22 +3,21 @@
 //! Before 2026-07-28 a client says who it is once, in `initialize`. Since then it says so in the
 //! `_meta` of every request (2026-07-28, Overview, "Statelessness").
 
-use alloc::string::{String, ToString};
 use alloc::vec::Vec;
-
-use serde_json::{Map, Value, json};
 
 use super::context::Context;
 use super::event::CallId;
 use super::outgoing::{Draft, Kind, LinkId, MessageId, Outgoing};
 use super::settings::{Offer, Offers, Settings};
 use crate::base::{Json, Object, RpcError, scan};
-use crate::protocol::{Mirrors, Version, header, meta, method};
+use crate::protocol::{Mirrors, Version, meta, method};
 use crate::wire::{Headers, Params, RequestId, write};
 
 /// The keys of `_meta` that only the session may write.
 const OWN_META: [&str; 4] =
     [meta::PROTOCOL_VERSION, meta::CLIENT_INFO, meta::CLIENT_CAPABILITIES, meta::PROGRESS_TOKEN];
+
+const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
 pub(crate) struct Encoder {
     /// The members of `initialize` beside the version, as an object.
@@ -31,13 +30,11 @@ pub(crate) struct Encoder {
 
 impl Encoder {
     pub(crate) fn new(settings: &Settings) -> Self {
-        let client = settings.client_info.to_string();
+        let client = settings.client_info.as_bytes();
         let (mut legacy, mut modern) = (Object::new(), Object::new());
-        legacy
-            .raw("capabilities", capabilities(&settings.offers, false))
-            .raw("clientInfo", &client);
+        legacy.raw("capabilities", capabilities(&settings.offers, false)).raw("clientInfo", client);
         modern
-            .raw(meta::CLIENT_INFO, &client)
+            .raw(meta::CLIENT_INFO, client)
             .raw(meta::CLIENT_CAPABILITIES, capabilities(&settings.offers, true));
         Self { legacy_identity: legacy.finish(), modern_identity: modern.finish(), log_level: None }
     }
@@ -58,7 +55,9 @@ impl Encoder {
         let mut headers = Headers::default();
         let body = match kind {
             Kind::Probe => {
-                headers = header::of_request(version, method::DISCOVER, b"{}");
+                if let Some(mirroring) = cx.transport.mirroring {
+                    headers = (mirroring.headers)(version, method::DISCOVER, b"{}", None);
+                }
                 write::request(Some(&request_id), method::DISCOVER, size, |params| {
                     params.nested("_meta", |meta| self.write_identity(meta, version));
                 })
@@ -100,16 +99,10 @@ impl Encoder {
                 Some(version).filter(|_| is_modern && is_request),
             );
         });
-        let mut headers = Headers::default();
-        if is_modern && cx.transport.has_headers {
-            headers = header::of_request(version, method, &draft.params);
-            if let Some(mirrors) = mirrors.filter(|_| method == method::CALL_TOOL) {
-                mirrors.write(
-                    &mut headers,
-                    scan::get(&draft.params, &["arguments"]).unwrap_or_default(),
-                );
-            }
-        }
+        let headers = match cx.transport.mirroring.filter(|_| is_modern) {
+            Some(mirroring) => (mirroring.headers)(version, method, &draft.params, mirrors),
+            None => Headers::default(),
+        };
         Outgoing { id, link: cx.link(), kind, takes_room, body, headers }
     }
 
@@ -209,29 +202,28 @@ impl Encoder {
 }
 
 /// What the host offers, as JSON (2025-11-25, Lifecycle, "Capability Negotiation").
-fn capabilities(offers: &Offers, modern: bool) -> String {
-    let mut all = json!({});
-    if offers.has(Offer::FormElicitation) {
-        all["elicitation"]["form"] = json!({});
-    }
-    if offers.has(Offer::UrlElicitation) {
-        all["elicitation"]["url"] = json!({});
-    }
-    let mut extensions = Map::new();
-    extensions.extend(offers.extensions.clone());
-    if modern {
-        extensions.entry("io.modelcontextprotocol/tasks").or_insert(json!({}));
+fn capabilities(offers: &Offers, modern: bool) -> Vec<u8> {
+    let mut all = Object::new();
+    match (offers.has(Offer::FormElicitation), offers.has(Offer::UrlElicitation)) {
+        (true, true) => all.raw("elicitation", r#"{"form":{},"url":{}}"#),
+        (true, false) => all.raw("elicitation", r#"{"form":{}}"#),
+        (false, true) => all.raw("elicitation", r#"{"url":{}}"#),
+        (false, false) => &mut all,
+    };
+    let mut extensions = offers.extensions.clone();
+    if modern && !extensions.contains_key(TASKS_EXTENSION) {
+        extensions.insert(TASKS_EXTENSION.into(), Json::EMPTY_OBJECT);
     }
     if !extensions.is_empty() {
-        all["extensions"] = Value::Object(extensions);
+        all.map("extensions", &extensions);
     }
     if offers.has(Offer::Roots) {
-        all["roots"] = if modern { json!({}) } else { json!({"listChanged": true}) };
+        all.raw("roots", if modern { "{}" } else { r#"{"listChanged":true}"# });
     }
     if offers.has(Offer::SamplingWithTools) {
-        all["sampling"] = json!({"tools": {}});
+        all.raw("sampling", r#"{"tools":{}}"#);
     } else if offers.has(Offer::Sampling) {
-        all["sampling"] = json!({});
+        all.raw("sampling", "{}");
     }
-    all.to_string()
+    all.finish()
 }

@@ -3,6 +3,7 @@
 use super::io::Challenge;
 use super::outgoing::{LinkId, MessageId};
 use crate::base::{Diagnostic, Error};
+use crate::protocol::Mirroring;
 use crate::wire::Message;
 
 /// What differs between transports, as far as any other part cares.
@@ -11,7 +12,8 @@ pub(crate) struct Properties {
     /// Each message travels in an exchange of its own. So a request can fail alone, can be cancelled
     /// by closing its exchange, and runs on when its link is left.
     pub(crate) has_exchanges: bool,
-    pub(crate) has_headers: bool,
+    /// How a request is mirrored in headers, if the transport carries any.
+    pub(crate) mirroring: Option<&'static Mirroring>,
     /// A link is the server's life. So opening one may be slow, the server stays the same while it
     /// lasts, and all that the server knows goes with it.
     pub(crate) owns_server: bool,

@@ -10,7 +10,7 @@ use core::time::Duration;
 
 use serde::Serialize;
 
-use crate::base::{Error, ErrorKind, Json, scan};
+use crate::base::{Error, ErrorKind, Json, Object, scan};
 use crate::protocol::method;
 use crate::wire::Params;
 
@@ -60,6 +60,17 @@ impl Request {
 
     pub(crate) fn with_params(method: Cow<'static, str>, params: Result<Params, Error>) -> Self {
         Self { method, params, options: Options::default(), result: PhantomData }
+    }
+
+    /// A request whose one parameter is a string.
+    pub(crate) fn with_string(
+        method: impl Into<Cow<'static, str>>,
+        key: &str,
+        value: &str,
+    ) -> Self {
+        let mut params = Object::new();
+        params.string(key, value);
+        Self::with_params(method.into(), Ok(Params::from_object(params)))
     }
 
     /// A notification for any method. Its call ends once it is delivered.

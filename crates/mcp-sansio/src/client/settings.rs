@@ -1,18 +1,21 @@
 //! What a session has been told before it started. Every part may read it.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
 use core::time::Duration;
 
-use serde_json::Value;
+use bytes::Bytes;
 
 use super::request::Options;
-use crate::base::{Error, ErrorKind};
+use crate::base::{Error, ErrorKind, Json};
+use crate::model::Members;
 use crate::protocol::Version;
 use crate::secrets::{Secrets, Source};
 use crate::wire::{Flaw, Headers, Url};
+
+const CLIENT_INFO: &str =
+    concat!(r#"{"name":"mcp-sansio","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -21,7 +24,7 @@ pub(crate) struct Settings {
     pub(crate) secrets: Secrets,
     pub(crate) result_types: Vec<String>,
     pub(crate) versions: RangeInclusive<Version>,
-    pub(crate) client_info: Value,
+    pub(crate) client_info: Json,
     pub(crate) offers: Offers,
     pub(crate) authorization: bool,
     pub(crate) replay_on_expiry: bool,
@@ -45,7 +48,7 @@ impl Settings {
             secrets: Secrets::new(),
             result_types: Vec::new(),
             versions: Version::V2024_11_05..=Version::V2026_07_28,
-            client_info: serde_json::json!({"name": "mcp-sansio", "version": env!("CARGO_PKG_VERSION")}),
+            client_info: Json(Bytes::from_static(CLIENT_INFO.as_bytes())),
             offers: Offers::default(),
             authorization: false,
             replay_on_expiry: true,
@@ -131,7 +134,7 @@ pub enum Offer {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Offers {
     set: u8,
-    pub(crate) extensions: BTreeMap<String, Value>,
+    pub(crate) extensions: Members,
 }
 
 impl Offers {

@@ -7,7 +7,6 @@ use alloc::vec::Vec;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -124,7 +123,7 @@ impl Content {
 
     /// A model's wish to call the tool `name` with the object `input`.
     pub fn tool_use(id: impl Into<String>, name: impl Into<String>, input: Value) -> Self {
-        let (id, name, input) = (id.into(), name.into(), codec::raw(&input));
+        let (id, name, input) = (id.into(), name.into(), Json::of(&input));
         Self::ToolUse(Box::new(ToolUseContent { id, name, input, ..ToolUseContent::default() }))
     }
 
@@ -202,7 +201,7 @@ impl Field for Content {
             Ok(None) => reader.raw().map(Self::Other),
             Err(error) => {
                 let block = reader.raw()?;
-                block.decode::<IgnoredAny>().or(Err(error))?;
+                scan::is_json(block.as_bytes()).then_some(()).ok_or(error)?;
                 reader.report(error, format_args!("kept the block as it came"));
                 Ok(Self::Other(block))
             }

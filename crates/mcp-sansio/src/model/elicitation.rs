@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use serde_json::Value;
 
 use super::Members;
-use super::codec::{self, open_enum, record};
+use super::codec::{open_enum, record};
 use crate::base::Json;
 
 record! {
@@ -85,7 +85,7 @@ record! {
 impl ElicitResult {
     /// The user sent the form with these values, an object. The session adds the schema's defaults.
     pub fn accept(content: Value) -> Self {
-        Self { content: (!content.is_null()).then(|| codec::raw(&content)), ..Self::accept_url() }
+        Self { content: (!content.is_null()).then(|| Json::of(&content)), ..Self::accept_url() }
     }
 
     /// The user agreed to visit the URL.

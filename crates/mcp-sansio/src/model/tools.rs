@@ -91,7 +91,7 @@ record! {
 impl Tool {
     /// A tool whose arguments have this JSON Schema.
     pub fn new(name: impl Into<String>, input_schema: Value) -> Self {
-        Self { name: name.into(), input_schema: codec::raw(&input_schema), ..Self::default() }
+        Self { name: name.into(), input_schema: Json::of(&input_schema), ..Self::default() }
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) const SESSION_ID: &str = "Mcp-Session-Id";
 
 /// The headers by which a gateway can route a request without reading its body (2026-07-28,
 /// Streamable HTTP, "Request Metadata").
-pub(crate) fn of_request(version: Version, method: &str, params: &[u8]) -> Headers {
+pub(super) fn of_request(version: Version, method: &str, params: &[u8]) -> Headers {
     let mut headers = Headers::with_room();
     headers.push(PROTOCOL_VERSION, version.as_str());
     headers.push(METHOD, &encode(method));

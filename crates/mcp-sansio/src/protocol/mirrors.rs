@@ -8,9 +8,31 @@ use alloc::vec::Vec;
 use memchr::memmem;
 use serde_json::Value;
 
-use super::header;
+use super::version::Version;
+use super::{header, method};
 use crate::base::{excerpt, scan};
 use crate::wire::Headers;
+
+/// The only way to the code that mirrors, so that a program for stdio links none of it.
+#[derive(Debug)]
+pub(crate) struct Mirroring {
+    /// Reads an input schema. An error says why its annotations make the tool unusable.
+    pub(crate) read: fn(&[u8]) -> Result<Mirrors, String>,
+    /// The headers for a request with this method and these parameters.
+    pub(crate) headers: fn(Version, &str, &[u8], Option<&Mirrors>) -> Headers,
+}
+
+impl Mirroring {
+    pub(crate) const HTTP: Self = Self { read: Mirrors::read, headers };
+}
+
+fn headers(version: Version, method: &str, params: &[u8], mirrors: Option<&Mirrors>) -> Headers {
+    let mut headers = header::of_request(version, method, params);
+    if let Some(mirrors) = mirrors.filter(|_| method == method::CALL_TOOL) {
+        mirrors.write(&mut headers, scan::get(params, &["arguments"]).unwrap_or_default());
+    }
+    headers
+}
 
 /// The part of an input schema that leads to annotations. As a tree, it holds each name only once.
 #[derive(Default)]
@@ -31,8 +53,7 @@ enum Place {
 impl Mirrors {
     pub(crate) const ANNOTATION: &str = "x-mcp-header";
 
-    /// An error says why the annotations make the tool unusable.
-    pub(crate) fn read(schema: &[u8]) -> Result<Self, String> {
+    fn read(schema: &[u8]) -> Result<Self, String> {
         if memmem::find(schema, Self::ANNOTATION.as_bytes()).is_none() {
             return Ok(Self::default());
         }
@@ -46,7 +67,7 @@ impl Mirrors {
     }
 
     /// Adds the headers for `value`: a call's arguments, or one of them.
-    pub(crate) fn write(&self, headers: &mut Headers, value: &[u8]) {
+    fn write(&self, headers: &mut Headers, value: &[u8]) {
         let text = match (value, &self.header) {
             ([b'{', ..], _) => return self.write_properties(headers, value),
             ([b'[', ..] | b"null", _) | (_, None) => return,

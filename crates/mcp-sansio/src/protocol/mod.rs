@@ -11,6 +11,6 @@ mod page;
 mod version;
 
 pub(crate) use inputs::InputRequest;
-pub(crate) use mirrors::Mirrors;
+pub(crate) use mirrors::{Mirroring, Mirrors};
 pub(crate) use page::{List, Page, Rejection};
 pub use version::Version;

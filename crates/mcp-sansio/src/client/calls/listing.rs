@@ -25,7 +25,7 @@ pub(super) struct Listing {
     items: Vec<Bytes>,
     ids: BTreeSet<Bytes>,
     /// Every cursor so far, as JSON, and the one to send next.
-    cursors: BTreeSet<Vec<u8>>,
+    cursors: BTreeSet<Bytes>,
     cursor: Option<Vec<u8>>,
     /// The cursor that was sent last had been sent before.
     is_repeating: bool,
@@ -141,7 +141,8 @@ impl Listing {
     /// comes again is followed for as long as it brings something new.
     fn is_stuck(&mut self, cx: &mut Context, brings_news: bool) -> bool {
         let was_repeating = self.is_repeating;
-        self.is_repeating = self.cursor.clone().is_some_and(|cursor| !self.cursors.insert(cursor));
+        self.is_repeating =
+            self.cursor.clone().is_some_and(|cursor| !self.cursors.insert(cursor.into()));
         let is_stuck = was_repeating && self.is_repeating && !brings_news;
         // An empty cursor that leads nowhere was the server's way to say "no more".
         if is_stuck && self.cursor.take_if(|cursor| scan::is_nothing(cursor)).is_none() {

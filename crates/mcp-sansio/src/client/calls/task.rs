@@ -15,6 +15,8 @@ use alloc::vec::Vec;
 use core::mem;
 use core::time::Duration;
 
+use bytes::Bytes;
+
 use super::next::Next;
 use super::round::{Answers, write_answers};
 use crate::base::{
@@ -40,7 +42,7 @@ pub(super) struct Task {
     id: String,
     stage: Stage,
     /// The keys of the questions that have been asked, since every poll lists them again.
-    asked: BTreeSet<Vec<u8>>,
+    asked: BTreeSet<Bytes>,
     /// Answers that the server has not acknowledged yet.
     answers: Answers,
     polling: Polling,
@@ -227,7 +229,7 @@ impl Task {
         self.stage = Stage::Get;
         let mut new = InputRequest::all_in(news);
         let listed = new.iter().map(|request| request.key.clone()).collect();
-        new.retain(|request| self.asked.insert(request.key.clone()));
+        new.retain(|request| self.asked.insert(request.key.clone().into()));
         let pause =
             if self.answers.is_empty() { interval(news.as_bytes()) } else { Duration::ZERO };
         Next::Ask { new: Some(new).filter(|new| !new.is_empty()), listed, pause: Some(pause) }

@@ -2,7 +2,7 @@
 
 mod offers;
 
-use alloc::collections::{BTreeMap, VecDeque};
+use alloc::collections::VecDeque;
 use alloc::format;
 use alloc::vec::Vec;
 use core::mem;
@@ -20,7 +20,7 @@ use crate::wire::{Flaw, RequestId};
 pub(crate) struct Questions {
     open: Table<QuestionId, Open>,
     /// How often the server has asked for input in each call.
-    rounds: BTreeMap<CallId, usize>,
+    rounds: Table<CallId, usize>,
     steps: VecDeque<Step>,
 }
 
@@ -145,15 +145,15 @@ impl Questions {
 
     /// Counts one more request for input against a call. Says whether the call goes on.
     fn count_round(&mut self, cx: &Context, call: CallId) -> bool {
-        let (rounds, limit) =
-            (self.rounds.entry(call).or_default(), cx.settings.limits.input_rounds);
-        *rounds += 1;
-        if *rounds > limit {
+        let rounds = self.rounds.get(call).map_or(1, |rounds| rounds + 1);
+        let limit = cx.settings.limits.input_rounds;
+        self.rounds.insert(call, rounds);
+        if rounds > limit {
             let error =
                 Error::limit("max_input_rounds", limit, "the server keeps asking for input");
             self.steps.push_back(Step::Fail(call, error));
         }
-        *rounds <= limit
+        rounds <= limit
     }
 
     /// The kind of a question that can be asked after `ahead` others, or the code and reason to refuse it.
@@ -266,7 +266,7 @@ impl Questions {
     /// doesn't outlive the last call that it can be for.
     #[inline]
     pub(crate) fn end_call(&mut self, cx: &mut Context, call: EndedCall, is_ready: bool) {
-        self.rounds.remove(&call.id);
+        self.rounds.remove(call.id);
         for id in self.select(|open| open.holds.binary_search(&call.id).is_ok()) {
             let Some(open) = self.open.get_mut(id) else { continue };
             open.holds.retain(|&held| held != call.id);

@@ -1,11 +1,11 @@
 //! What the host has offered to answer, and what is added to its answers.
 
-use alloc::collections::BTreeMap;
 use alloc::format;
 
 use crate::base::{Error, ErrorKind, Json, Object, excerpt, scan};
 use crate::client::event::QuestionKind;
 use crate::client::settings::{Offer, Offers};
+use crate::model::Members;
 use crate::protocol::{code, method};
 
 /// The kind of a question that the host has offered to answer, or the code and reason to refuse it.
@@ -55,16 +55,18 @@ pub(super) fn with_defaults(question: &Json, answer: Json) -> Json {
     else {
         return answer;
     };
-    let mut fields = BTreeMap::new();
+    let mut fields = Members::new();
     scan::members(properties, |key, schema| {
-        fields.extend(scan::get(schema, &["default"]).map(|it| (scan::key(key), (key, it))))
+        if let Some(default) = scan::get(schema, &["default"]) {
+            fields.insert(scan::key(key).into(), Json(question.0.slice_ref(default)));
+        }
     });
     scan::members(scan::get(answer.as_bytes(), &["content"]).unwrap_or_default(), |key, value| {
-        fields.extend((value != b"null").then(|| (scan::key(key), (key, value))));
+        if value != b"null" {
+            fields.insert(scan::key(key).into(), Json(answer.0.slice_ref(value)));
+        }
     });
     let mut filled = Object::new();
-    filled.merge_except(answer.as_bytes(), &["content"]).nested("content", |content| {
-        content.extend(fields.into_values());
-    });
+    filled.merge_except(answer.as_bytes(), &["content"]).map("content", &fields);
     filled.into_json()
 }

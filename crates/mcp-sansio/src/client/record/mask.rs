@@ -2,6 +2,7 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
+use core::fmt::Display;
 
 use serde_json::Value;
 
@@ -41,7 +42,7 @@ pub(super) fn mask_header(name: &str, value: &str, secrets: &Secrets) -> String 
     }
 }
 
-pub(super) fn mask_json(value: &Value, secrets: &Secrets) -> Value {
+pub(super) fn mask_json(value: &impl Display, secrets: &Secrets) -> Value {
     serde_json::from_str(&mask_in(&value.to_string(), secrets)).unwrap_or_default()
 }
 

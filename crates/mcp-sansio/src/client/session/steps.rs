@@ -107,7 +107,7 @@ impl Session {
             calls::Step::Withdraw(message) => _ = self.transport.withdraw(cx, message),
             calls::Step::Response(call, response) => self.give_response(call, response),
             calls::Step::Page { call, mut page, is_modern } => {
-                self.catalog.learn(&mut page, is_modern && cx.transport.has_headers);
+                self.catalog.learn(&mut page, cx.transport.mirroring.filter(|_| is_modern));
                 self.calls.take_page(cx, call, *page);
             }
             calls::Step::NeedsCatalog => {

@@ -1,44 +1,70 @@
 //! A subscriber's interest, in the words of each era.
 
-use alloc::format;
+use alloc::collections::BTreeSet;
+use alloc::string::String;
 use alloc::vec::Vec;
 
-use crate::base::{Error, ErrorKind, scan};
+use bytes::Bytes;
+
+use crate::base::{Error, ErrorKind, Object, scan};
 use crate::client::agreement::Agreement;
 use crate::client::event::Change;
 use crate::client::request::{Interest, Request};
 use crate::protocol::method;
+use crate::wire::Params;
 
 /// The requests that subscribe. There may be none, and an error if the server can't be asked.
 ///
 /// In 2026-07-28 one `subscriptions/listen` carries it all (Subscriptions, "Notification Filter").
 /// Before, lists need no request, and each resource has its own.
 pub(super) fn requests(interest: &Interest, server: &Agreement) -> Result<Vec<Request>, Error> {
-    let lists = [
-        ("tools", interest.tools),
-        ("prompts", interest.prompts),
-        ("resources", interest.resources),
-    ];
-    let mut lists = lists.into_iter().filter(|(_, is_wanted)| *is_wanted).map(|(name, _)| name);
     if server.version.is_modern() {
-        let mut filter = serde_json::json!({});
-        lists.for_each(|name| filter[format!("{name}ListChanged")] = true.into());
-        if !interest.uris.is_empty() {
-            filter["resourceSubscriptions"] = interest.uris.clone().into();
-        }
-        return Ok(
-            [Request::new(method::LISTEN, serde_json::json!({"notifications": filter}))].into()
-        );
+        let mut params = Object::new();
+        params.nested("notifications", |filter| write_filter(filter, interest));
+        let params = Ok(Params::from_object(params));
+        return Ok([Request::with_params(method::LISTEN.into(), params)].into());
     }
     // The flags inside a capability are too often wrong to go by.
-    if interest.uris.is_empty() && !lists.any(|name| server.has_capability(name)) {
+    let is_offered = interest.tools && server.has_capability("tools")
+        || interest.prompts && server.has_capability("prompts")
+        || interest.resources && server.has_capability("resources");
+    if interest.uris.is_empty() && !is_offered {
         return Err(nothing_offered());
     }
     Ok(interest
         .uris
         .iter()
-        .map(|uri| Request::new(method::SUBSCRIBE, serde_json::json!({"uri": uri})))
+        .map(|uri| Request::with_string(method::SUBSCRIBE, "uri", uri))
         .collect())
+}
+
+fn write_filter(filter: &mut Object, interest: &Interest) {
+    if interest.prompts {
+        filter.raw("promptsListChanged", "true");
+    }
+    if !interest.uris.is_empty() {
+        filter.raw("resourceSubscriptions", serde_json::to_vec(&interest.uris).unwrap_or_default());
+    }
+    if interest.resources {
+        filter.raw("resourcesListChanged", "true");
+    }
+    if interest.tools {
+        filter.raw("toolsListChanged", "true");
+    }
+}
+
+/// The resources of `ended` that none of the `others` wants, each once and in order.
+pub(super) fn left_over<'a>(
+    ended: Interest,
+    others: impl Iterator<Item = &'a Interest>,
+) -> impl Iterator<Item = String> {
+    let (mut uris, mut wanted) = (BTreeSet::new(), BTreeSet::new());
+    uris.extend(ended.uris.into_iter().map(Bytes::from));
+    for uri in others.flat_map(|other| &other.uris) {
+        wanted.extend(uris.get(uri.as_bytes()).cloned());
+    }
+    let unwanted = uris.into_iter().filter(move |uri| !wanted.contains(uri));
+    unwanted.map(|uri| String::from_utf8_lossy(&uri).into())
 }
 
 pub(super) fn covers(interest: &Interest, change: &Change) -> bool {

@@ -14,10 +14,10 @@
 mod interest;
 mod shared;
 
-use alloc::collections::{BTreeSet, VecDeque};
+use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::{iter, mem};
+use core::mem;
 
 use shared::{Consequence, SharedStream};
 
@@ -318,7 +318,7 @@ impl Subscriptions {
         });
         self.timers.set(id, &mut subscription.timer, wake);
         subscription.stage = if wake.is_some() { Stage::Resting } else { Stage::Spent };
-        self.steps.extend(subscription.end_calls(ErrorKind::Cancelled));
+        subscription.end_calls(&mut self.steps, ErrorKind::Cancelled);
         if wake.is_none() {
             let error = if is_futile { error } else { cx.settings.limits.out_of_reconnects(error) };
             cx.emit(Event::Changed(id, Change::Interrupted(error)));
@@ -331,7 +331,7 @@ impl Subscriptions {
         for id in self.select(|it| matches!(it.stage, Stage::Requesting | Stage::Live(_))) {
             let Some(subscription) = self.all.get_mut(id) else { continue };
             if !subscription.has_begun && subscription.budget.spend(1, &mut cx.jitter).is_some() {
-                self.steps.extend(subscription.end_calls(ErrorKind::Cancelled));
+                subscription.end_calls(&mut self.steps, ErrorKind::Cancelled);
                 self.connect(cx, id);
             } else {
                 self.lose(cx, id, error.clone());
@@ -373,11 +373,8 @@ impl Subscriptions {
         self.timers.set(id, &mut ended.timer, None);
         cx.events.forget_subscription(id);
         let is_closing = why.kind() == ErrorKind::Closed;
-        self.steps.extend(ended.end_calls(if is_closing {
-            ErrorKind::Closed
-        } else {
-            ErrorKind::Cancelled
-        }));
+        let kind = if is_closing { ErrorKind::Closed } else { ErrorKind::Cancelled };
+        ended.end_calls(&mut self.steps, kind);
         if !ended.has_begun {
             let may_have_run =
                 ended.stage == Stage::Requesting && why.delivery() == Delivery::NotRun;
@@ -390,12 +387,10 @@ impl Subscriptions {
             && !self.is_modern()
             && matches!(ended.stage, Stage::Requesting | Stage::Live(_))
         {
-            let mut unwanted = BTreeSet::new();
-            unwanted.extend(ended.interest.uris);
-            for uri in self.all.iter().flat_map(|(_, other)| &other.interest.uris) {
-                unwanted.remove(uri);
+            let others = self.all.iter().map(|(_, other)| &other.interest);
+            for uri in interest::left_over(ended.interest, others) {
+                self.steps.push_back(Step::Unsubscribe(uri));
             }
-            self.steps.extend(unwanted.into_iter().map(Step::Unsubscribe));
         }
     }
 
@@ -412,7 +407,9 @@ impl Subscriptions {
 }
 
 impl Subscription {
-    fn end_calls(&mut self, kind: ErrorKind) -> impl Iterator<Item = Step> {
-        iter::from_fn(|| self.calls.pop_first()).map(move |(call, ())| Step::End(call, kind))
+    fn end_calls(&mut self, steps: &mut VecDeque<Step>, kind: ErrorKind) {
+        while let Some((call, ())) = self.calls.pop_first() {
+            steps.push_back(Step::End(call, kind));
+        }
     }
 }

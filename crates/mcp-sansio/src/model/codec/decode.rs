@@ -63,8 +63,3 @@ pub(crate) fn deserialize<'de, T: Field, D: Deserializer<'de>>(
 pub(crate) fn invalid_reply(message: impl fmt::Display) -> Error {
     Error::new(ErrorKind::InvalidReply, message.to_string()).with_delivery(Delivery::Answered)
 }
-
-/// Unlike [`Json::encode`], this can't fail.
-pub(crate) fn raw(value: &Value) -> Json {
-    Json(value.to_string().into())
-}

@@ -146,7 +146,7 @@ impl<T: Field> Field for Box<T> {
 impl<T: Field> Field for BTreeMap<String, T> {
     fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         let mut map = Self::new();
-        reader.object(|reader, key| {
+        reader.any_object(&mut |reader, key| {
             map.insert(key.into_owned(), T::read(reader)?);
             Ok(())
         })?;
@@ -195,7 +195,7 @@ fn read_list<'a>(reader: &mut Reader<'a>, push: Push<'_, 'a>) -> Result<(), Read
     if reader.eat(b"false") || reader.eat(br#""""#) {
         reader.repaired("is not a list", "an empty one");
     } else if is_list_as_object(reader.ahead()) {
-        reader.object(|reader, _| item(reader))?;
+        reader.any_object(&mut |reader, _| item(reader))?;
         reader.repaired("is an object", "a list of its values");
     } else {
         push(Some(reader))?;

@@ -11,7 +11,7 @@ mod reader;
 mod record;
 
 pub use decode::FromResult;
-pub(super) use decode::{decode, deserialize, invalid_reply, raw};
+pub(super) use decode::{decode, deserialize, invalid_reply};
 pub(super) use field::{Field, read_name};
 pub(super) use macros::{open_enum, record};
 pub(super) use reader::{ReadError, Reader};

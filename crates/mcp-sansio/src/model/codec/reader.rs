@@ -197,6 +197,14 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The same where speed matters less than having one copy of it in a binary.
+    pub(super) fn any_object(
+        &mut self,
+        visit: &mut dyn FnMut(&mut Self, Cow<'a, str>) -> Result<(), ReadError>,
+    ) -> Result<(), ReadError> {
+        self.object(visit)
+    }
+
     /// Passes the object or array that comes next. `visit` must pass one item each time.
     pub(crate) fn items(
         &mut self,

@@ -97,7 +97,7 @@ impl Member {
         let outcome = reader.attempt(|reader| {
             if self.is_object && reader.peek() != Some(b'{') {
                 // Only `[]` gets past this.
-                reader.object(|_, _| Ok(()))?;
+                reader.any_object(&mut |_, _| Ok(()))?;
                 return fill_from(slot, "{}");
             }
             reader.bad_item = self.bad_item;

@@ -28,7 +28,7 @@ use crate::client::io::{Action, Channel, Credential, Input, Signal};
 use crate::client::outgoing::{Leave, LinkId, MessageId, Outgoing};
 use crate::client::report::{Listening, Properties, Report};
 use crate::client::settings::Settings;
-use crate::protocol::Version;
+use crate::protocol::{Mirroring, Version};
 use crate::secrets::Secrets;
 use crate::wire::Url;
 
@@ -44,7 +44,7 @@ pub(crate) struct Http {
 
 impl Transport for Http {
     fn properties(&self) -> Properties {
-        Properties { has_exchanges: true, has_headers: true, owns_server: false }
+        Properties { has_exchanges: true, mirroring: Some(&Mirroring::HTTP), owns_server: false }
     }
 
     fn open(&mut self, cx: &mut Context, link: LinkId, over_sse: bool) {

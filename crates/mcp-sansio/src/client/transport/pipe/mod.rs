@@ -71,7 +71,7 @@ enum Stage {
 
 impl Transport for Pipe {
     fn properties(&self) -> Properties {
-        Properties { has_exchanges: false, has_headers: false, owns_server: true }
+        Properties { has_exchanges: false, mirroring: None, owns_server: true }
     }
 
     fn open(&mut self, cx: &mut Context, link: LinkId, _: bool) {
