@@ -1,6 +1,5 @@
 //! HTTP/1.1: each request has a connection to itself, so that dropping it aborts at once.
 
-mod background;
 mod descriptors;
 mod dial;
 mod exchange;

@@ -1,18 +1,24 @@
 //! TLS by rustls, trusting the platform's roots and any that the user adds.
 
-use std::io;
-use std::sync::{Arc, Mutex, OnceLock};
+mod cache;
+mod explain;
+mod handshake;
+mod pem;
+mod roots;
+mod trust;
 
-use futures_rustls::TlsConnector;
+use std::io;
+use std::sync::{Arc, Mutex};
+
 use futures_rustls::client::TlsStream;
 use futures_rustls::rustls::client::Resumption;
 use futures_rustls::rustls::crypto::{CryptoProvider, ring};
-use futures_rustls::rustls::pki_types::pem::PemObject;
-use futures_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, TrustAnchor};
+use futures_rustls::rustls::pki_types::{ServerName, TrustAnchor};
 use futures_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
-use futures_rustls::rustls::{self, CertificateError, ClientConfig, RootCertStore};
+use futures_rustls::rustls::{self, ClientConfig, RootCertStore};
 
-use super::background::Background;
+use self::roots::Roots;
+use self::trust::Trust;
 use super::socket::Socket;
 use crate::sync::lock;
 
@@ -21,25 +27,29 @@ pub(crate) struct Tls {
     extra_roots: Vec<TrustAnchor<'static>>,
     identity: Option<Arc<CertifiedKey>>,
     /// Made at the first handshake, and shared by the sessions with these settings.
-    config: OnceLock<Arc<ClientConfig>>,
+    made: Arc<Mutex<Option<Made>>>,
+}
+
+struct Made {
+    config: Arc<ClientConfig>,
+    from: Arc<Roots>,
 }
 
 impl Tls {
     pub(crate) fn add_roots(&mut self, pem: &[u8]) -> Result<(), String> {
         let mut store = RootCertStore::empty();
-        for root in certificates(pem, "the root certificates")? {
+        for root in pem::certificates(pem, "the root certificates")? {
             store.add(root).map_err(|error| format!("a root certificate is not valid: {error}"))?;
         }
         self.extra_roots.append(&mut store.roots);
-        self.config.take();
+        self.made = Arc::default();
         Ok(())
     }
 
     pub(crate) fn set_identity(&mut self, chain: &[u8], key: &[u8]) -> Result<(), String> {
-        let chain = certificates(chain, "the client certificate")?;
-        // The parser's own error can quote a line of the key.
-        let key = PrivateKeyDer::from_pem_slice(without_bom(key))
-            .map_err(|_| "could not read the client's key: it is not an unencrypted key in PEM")?;
+        let chain = pem::certificates(chain, "the client certificate")?;
+        let key = pem::key(key)
+            .ok_or("could not read the client's key: it is not an unencrypted key in PEM")?;
         let identity = CertifiedKey::from_der(chain, key, &provider());
         self.identity = Some(Arc::new(identity.map_err(|error| match error {
             rustls::Error::InconsistentKeys(_) => {
@@ -47,7 +57,7 @@ impl Tls {
             }
             error => format!("could not use the client certificate: {error}"),
         })?));
-        self.config.take();
+        self.made = Arc::default();
         Ok(())
     }
 
@@ -57,22 +67,29 @@ impl Tls {
         host: &str,
     ) -> Result<Box<dyn Socket>, String> {
         let name = ServerName::try_from(host.to_owned()).map_err(|error| error.to_string())?;
-        let connector = TlsConnector::from(self.config().await.map_err(explain)?);
-        Ok(Box::new(connector.connect(name, socket).await.map_err(explain)?))
+        let roots = cache::roots(provider()).await;
+        let roots = roots.map_err(|error| format!("could not load the roots: {error}"))?;
+        let config = self.config(&roots).map_err(|error| error.to_string())?;
+        match handshake::run(config, name, socket).await {
+            Ok(stream) => Ok(Box::new(stream)),
+            Err(error) => Err(failed(&error, host, &roots)),
+        }
     }
 
-    async fn config(&self) -> io::Result<Arc<ClientConfig>> {
-        let mut roots = platform_roots()?.get().await.clone();
-        if let Some(config) = self.config.get() {
-            return Ok(config.clone());
+    fn config(&self, roots: &Arc<Roots>) -> Result<Arc<ClientConfig>, rustls::Error> {
+        let mut made = lock(&self.made);
+        if let Some(made) = made.as_ref().filter(|made| Arc::ptr_eq(&made.from, roots)) {
+            return Ok(made.config.clone());
         }
-        if !self.extra_roots.is_empty() {
-            Arc::make_mut(&mut roots).extend(self.extra_roots.iter().cloned());
-        }
+        let extra = roots::verifier(RootCertStore { roots: self.extra_roots.clone() }, provider());
+        let trust = Trust {
+            verifiers: extra.into_iter().chain(roots.verifier.clone()).collect(),
+            algorithms: provider().signature_verification_algorithms,
+        };
         let builder = ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()
-            .map_err(io::Error::other)?
-            .with_root_certificates(roots);
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(trust));
         let mut config = match self.identity.clone().map(SingleCertAndKey::from) {
             Some(identity) => builder.with_client_cert_resolver(Arc::new(identity)),
             None => builder.with_no_client_auth(),
@@ -80,7 +97,7 @@ impl Tls {
         config.alpn_protocols = vec![b"http/1.1".into()];
         // The default sets room aside for many more servers than a session meets.
         config.resumption = Resumption::in_memory_sessions(32);
-        Ok(self.config.get_or_init(|| config.into()).clone())
+        Ok(made.insert(Made { config: config.into(), from: roots.clone() }).config.clone())
     }
 }
 
@@ -102,41 +119,12 @@ fn provider() -> Arc<CryptoProvider> {
     CryptoProvider::get_default().cloned().unwrap_or_else(ring)
 }
 
-type Roots = Background<Arc<RootCertStore>>;
-
-/// Read once in a process, and only if it ever speaks TLS.
-fn platform_roots() -> io::Result<Arc<Roots>> {
-    static ROOTS: Mutex<Option<Arc<Roots>>> = Mutex::new(None);
-    let mut roots = lock(&ROOTS);
-    if let Some(roots) = &*roots {
-        return Ok(roots.clone());
+fn failed(error: &io::Error, host: &str, roots: &Arc<Roots>) -> String {
+    let Some(error) = error.get_ref().and_then(|inner| inner.downcast_ref()) else {
+        return error.to_string();
+    };
+    if matches!(error, rustls::Error::InvalidCertificate(_)) && !roots.faults.is_empty() {
+        cache::forget(roots);
     }
-    let loading = Background::start(|| {
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        Arc::new(store)
-    })?;
-    Ok(roots.insert(loading).clone())
-}
-
-fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, String> {
-    let found = CertificateDer::pem_slice_iter(without_bom(pem)).collect::<Result<Vec<_>, _>>();
-    let found = found.ok().filter(|found| !found.is_empty());
-    found.ok_or_else(|| format!("could not read {what}: expected \"BEGIN CERTIFICATE\" in PEM"))
-}
-
-fn without_bom(pem: &[u8]) -> &[u8] {
-    pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
-}
-
-fn explain(error: io::Error) -> String {
-    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-        Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
-            "its certificate has an unknown issuer: no trusted root certificate signed it".into()
-        }
-        Some(rustls::Error::InvalidMessage(_)) => {
-            "its reply is not TLS; the URL may need http:// in place of https://".into()
-        }
-        _ => error.to_string(),
-    }
+    explain::failure(error, host, &roots.faults)
 }

@@ -13,6 +13,13 @@ pub(crate) struct Authority(CertifiedIssuer<'static, KeyPair>);
 /// A certificate and its key, in PEM.
 type Identity = (String, String);
 
+pub(crate) fn self_signed(name: &str, is_ca: IsCa) -> Identity {
+    let mut params = CertificateParams::new([name.to_owned()]).unwrap();
+    params.is_ca = is_ca;
+    let key = KeyPair::generate().unwrap();
+    (params.self_signed(&key).unwrap().pem(), key.serialize_pem())
+}
+
 impl Authority {
     pub(crate) fn new(name: &str) -> Self {
         let mut params = CertificateParams::default();
@@ -26,12 +33,12 @@ impl Authority {
     }
 
     pub(crate) fn issue(&self, name: &str) -> Identity {
-        self.issue_until(name, 4000)
+        self.issue_with(name, |_| ())
     }
 
-    pub(crate) fn issue_until(&self, name: &str, year: i32) -> Identity {
+    pub(crate) fn issue_with(&self, name: &str, change: fn(&mut CertificateParams)) -> Identity {
         let mut params = CertificateParams::new([name.to_owned()]).unwrap();
-        params.not_after = rcgen::date_time_ymd(year, 1, 1);
+        change(&mut params);
         let key = KeyPair::generate().unwrap();
         (params.signed_by(&key, &self.0).unwrap().pem(), key.serialize_pem())
     }

@@ -8,7 +8,7 @@ use std::io::{self, BufRead};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::thread;
 
-pub(crate) use certificates::Authority;
+pub(crate) use certificates::{Authority, self_signed};
 pub(crate) use origin::{Origin, Then, sized};
 pub(crate) use proxy::Proxy;
 use socket2::{Domain, Socket, Type};
