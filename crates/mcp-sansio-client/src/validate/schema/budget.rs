@@ -1,6 +1,6 @@
 //! The work that is left. A step is about as much as applying one keyword to one small value.
 
-use super::Failure;
+use super::failure::Failure;
 
 const BYTES_PER_STEP: usize = 16;
 const STEPS_BETWEEN_LOOKS: usize = 4096;

@@ -8,9 +8,11 @@ use std::ptr;
 
 use serde_json::Value;
 
+use super::budget::Budget;
+use super::failure::Failure;
 use super::flaw::{Flaw, Why};
+use super::rules::{Contains, Properties, Rule, Schema};
 use super::values::{Decimal, canonical};
-use super::{Budget, Contains, Failure, Properties, Rule, Schema};
 
 /// How many subschemas may be applied within each other. It bounds the stack.
 const MAX_NESTING: usize = 512;

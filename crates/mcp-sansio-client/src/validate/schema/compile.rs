@@ -7,9 +7,12 @@ use std::{ptr, slice};
 use referencing::Draft;
 use serde_json::{Map, Value};
 
+use super::budget::Budget;
+use super::failure::{Failure, unusable};
+use super::pattern::Pattern;
 use super::references::{Located, Resources};
+use super::rules::{Contains, Node, Plain, Properties, Rule, Schema};
 use super::values::{Decimal, canonical};
-use super::{Budget, Contains, Failure, Node, Pattern, Plain, Properties, Rule, Schema, unusable};
 
 /// The keywords that `jsonschema` checks: those that read a string through, and the rest.
 const OF_TEXT: [&str; 5] =

@@ -4,7 +4,9 @@ use std::ptr;
 
 use serde_json::Value;
 
-use super::{Failure, Pattern, Plain, excerpt};
+use super::failure::{Failure, excerpt};
+use super::pattern::Pattern;
+use super::rules::Plain;
 
 #[derive(Clone, Copy)]
 pub(super) struct Flaw<'a> {

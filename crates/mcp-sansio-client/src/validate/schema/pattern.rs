@@ -8,7 +8,8 @@ use std::sync::Arc;
 use fancy_regex::{Assertion, Expr, LookAround};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
-use super::{Budget, Failure, unusable};
+use super::budget::Budget;
+use super::failure::{Failure, unusable};
 
 const MAX_PATTERN_BYTES: usize = 16 << 10;
 const STEPS_PER_UNICODE_CLASS: usize = 500;

@@ -7,7 +7,8 @@ use percent_encoding::percent_decode_str;
 use referencing::{Draft, SPECIFICATIONS, Uri, uri};
 use serde_json::Value;
 
-use super::{Budget, Failure, unusable};
+use super::budget::Budget;
+use super::failure::{Failure, unusable};
 
 /// Each `$id` is relative to the one around it, so a long one would be copied into them all.
 const MAX_URI_BYTES: usize = 2 << 10;

@@ -2,7 +2,8 @@
 
 use serde_json::{Number, Value};
 
-use super::{Budget, Failure};
+use super::budget::Budget;
+use super::failure::Failure;
 
 /// Bytes that are the same exactly for equal values (Core 4.2.2), unless there are more than `room`.
 pub(super) fn canonical(
