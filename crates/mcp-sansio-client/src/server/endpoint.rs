@@ -4,17 +4,16 @@ use std::sync::Arc;
 
 use mcp_sansio::{Config, Error, HttpTransport, Url};
 
-use super::{Route, Server, invalid};
-use crate::http::{Network, ProxyChoice, max_calls};
+use crate::http::{Network, max_calls};
 
 #[derive(Clone)]
 pub(crate) struct Endpoint {
-    pub(crate) url: Url,
-    transport: HttpTransport,
-    headers: Vec<(String, String)>,
+    pub(super) url: Url,
+    pub(super) transport: HttpTransport,
+    pub(super) headers: Vec<(String, String)>,
     /// Apart from the others, since a request has only one (RFC 9110, section 11.6.2).
-    authorization: Option<(String, String)>,
-    network: Arc<Network>,
+    pub(super) authorization: Option<(String, String)>,
+    pub(super) network: Arc<Network>,
 }
 
 impl Endpoint {
@@ -23,126 +22,7 @@ impl Endpoint {
         self.headers().try_fold(config, |config, (name, value)| config.header(name, value))
     }
 
-    fn headers(&self) -> impl Iterator<Item = &(String, String)> {
+    pub(super) fn headers(&self) -> impl Iterator<Item = &(String, String)> {
         self.headers.iter().chain(&self.authorization)
-    }
-}
-
-impl Server {
-    /// A server at an `http` or `https` URL.
-    ///
-    /// `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY` are followed, in lower or upper case, except that
-    /// they never send a loopback address to a proxy on another machine.
-    pub fn url(url: impl AsRef<str>) -> Self {
-        let endpoint = |url| Endpoint {
-            url,
-            transport: HttpTransport::Auto,
-            headers: Vec::new(),
-            authorization: None,
-            network: Arc::default(),
-        };
-        Self { route: url.as_ref().parse().map(|url| Route::Http(Arc::new(endpoint(url)))) }
-    }
-
-    /// Adds a header to every request to the server. Its value is treated as a secret.
-    ///
-    /// An `Authorization` replaces an earlier one, and an empty one counts as none.
-    pub fn header(self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.endpoint("a header", |endpoint| {
-            let (name, value) = (name.into(), value.into());
-            if name.eq_ignore_ascii_case("Authorization") {
-                endpoint.authorization = (!value.trim().is_empty()).then_some((name, value));
-            } else {
-                endpoint.headers.push((name, value));
-            }
-            Ok(())
-        })
-    }
-
-    /// Pins one of the two HTTP transports.
-    pub fn transport(self, transport: HttpTransport) -> Self {
-        self.endpoint("an HTTP transport", |endpoint| {
-            endpoint.transport = transport;
-            Ok(())
-        })
-    }
-
-    /// Sends every request through this proxy, whatever the environment says. The address is
-    /// `[http[s]://][user:password@]host[:port]`.
-    pub fn proxy(self, address: impl AsRef<str>) -> Self {
-        self.change_network("a proxy", |network| {
-            ProxyChoice::fixed(address.as_ref()).map(|proxy| network.proxy = proxy)
-        })
-    }
-
-    /// Connects directly, whatever the environment says.
-    pub fn no_proxy(self) -> Self {
-        self.change_network("a proxy setting", |network| {
-            network.proxy = ProxyChoice::Direct;
-            Ok(())
-        })
-    }
-
-    /// Trusts the certificates in `pem`, as well as the platform's roots.
-    #[cfg(feature = "tls")]
-    pub fn root_certificates(self, pem: impl AsRef<[u8]>) -> Self {
-        self.change_network("root certificates", |network| network.tls.add_roots(pem.as_ref()))
-    }
-
-    /// Presents this certificate chain, leaf first, when asked for one. It and its key are in PEM,
-    /// and may be the same text.
-    #[cfg(feature = "tls")]
-    pub fn client_certificate(self, chain: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Self {
-        self.change_network("a client certificate", |network| {
-            network.tls.set_identity(chain.as_ref(), key.as_ref())
-        })
-    }
-
-    pub(crate) fn network(&self) -> Arc<Network> {
-        match &self.route {
-            Ok(Route::Http(endpoint)) => endpoint.network.clone(),
-            _ => Arc::default(),
-        }
-    }
-
-    /// The texts that a key can be in: the value of each header, and the URL's path and query.
-    #[cfg(feature = "oauth")]
-    pub(crate) fn key_holders(&self) -> Vec<&str> {
-        let Ok(Route::Http(endpoint)) = &self.route else { return Vec::new() };
-        endpoint.headers().map(|(_, value)| &**value).chain([endpoint.url.target()]).collect()
-    }
-
-    /// The URL, if the server is at one.
-    pub fn as_url(&self) -> Option<&Url> {
-        match &self.route {
-            Ok(Route::Http(endpoint)) => Some(&endpoint.url),
-            _ => None,
-        }
-    }
-
-    /// Whether it has an `Authorization` [header](Self::header), which no login takes the place of.
-    pub fn has_authorization(&self) -> bool {
-        matches!(&self.route, Ok(Route::Http(endpoint)) if endpoint.authorization.is_some())
-    }
-
-    fn change_network(
-        self,
-        setting: &str,
-        change: impl FnOnce(&mut Network) -> Result<(), String>,
-    ) -> Self {
-        self.endpoint(setting, |endpoint| {
-            change(Arc::make_mut(&mut endpoint.network)).map_err(invalid)
-        })
-    }
-
-    fn endpoint(
-        self,
-        setting: &str,
-        change: impl FnOnce(&mut Endpoint) -> Result<(), Error>,
-    ) -> Self {
-        self.change(|route| match route {
-            Route::Http(endpoint) => change(Arc::make_mut(endpoint)),
-            _ => Err(invalid(format!("only a server at a URL takes {setting}"))),
-        })
     }
 }

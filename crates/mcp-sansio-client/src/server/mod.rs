@@ -1,81 +1,15 @@
 //! How to reach a server.
 
+mod command;
 #[cfg(feature = "http")]
 mod endpoint;
 mod launch;
+mod route;
 mod stderr;
-
-use std::sync::Arc;
-use std::{fmt, io};
-
-use mcp_sansio::{Config, Error, ErrorKind};
-
 #[cfg(feature = "http")]
-pub(crate) use self::endpoint::Endpoint;
+mod url;
+
 pub(crate) use self::launch::Launch;
+pub(crate) use self::route::{Opener, Opening, Route};
+pub use self::route::{Server, streams};
 pub(crate) use self::stderr::Relay;
-use crate::io::{BoxFuture, Reader, Writer};
-
-pub(crate) type Opening = BoxFuture<'static, io::Result<(Reader, Writer)>>;
-pub(crate) type Opener = Arc<dyn Fn() -> Opening + Send + Sync>;
-
-/// How to reach a server: a command to launch, a URL, or an adapter's `streams`.
-///
-/// No method fails. The first mistake, such as a URL that isn't one, is the error of building the
-/// client. `Debug` shows no argument, variable, header or path, since any can hold a secret.
-#[derive(Clone)]
-#[must_use]
-pub struct Server {
-    pub(crate) route: Result<Route, Error>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Route {
-    Process(Launch),
-    Streams(Opener),
-    #[cfg(feature = "http")]
-    Http(Arc<Endpoint>),
-}
-
-/// A server at the other end of the streams that `open` makes, once for each connection.
-///
-/// It and the streams are polled by the adapter's [`Executor`](crate::io::Executor), or else on a
-/// thread of their own.
-pub fn streams<F>(open: impl Fn() -> F + Send + Sync + 'static) -> Server
-where
-    F: Future<Output = io::Result<(Reader, Writer)>> + Send + 'static,
-{
-    Server { route: Ok(Route::Streams(Arc::new(move || Box::pin(open())))) }
-}
-
-impl Server {
-    /// The session's starting configuration, or the first mistake.
-    pub(crate) fn config(&self) -> Result<Config, Error> {
-        match self.route.as_ref().map_err(Error::clone)? {
-            Route::Process(launch) => Ok(Config::stdio().secrets(&launch.secrets())),
-            Route::Streams(_) => Ok(Config::streams()),
-            #[cfg(feature = "http")]
-            Route::Http(endpoint) => endpoint.config(),
-        }
-    }
-
-    fn change(self, change: impl FnOnce(&mut Route) -> Result<(), Error>) -> Self {
-        Self { route: self.route.and_then(|mut route| change(&mut route).map(|()| route)) }
-    }
-}
-
-impl fmt::Debug for Server {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.route {
-            Ok(Route::Process(launch)) => write!(f, "Server({:?})", launch.program),
-            Ok(Route::Streams(_)) => f.write_str("Server(streams)"),
-            #[cfg(feature = "http")]
-            Ok(Route::Http(endpoint)) => write!(f, "Server({:?})", endpoint.url),
-            Err(mistake) => write!(f, "Server(invalid: {mistake})"),
-        }
-    }
-}
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidInput, message)
-}
