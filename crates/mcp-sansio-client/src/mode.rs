@@ -2,6 +2,7 @@
 
 use mcp_sansio::Error;
 
+use self::sealed::Sealed;
 use crate::{Call, Closing};
 
 /// [`Async`] or [`Blocking`]. It decides what a [`Client`](crate::Client)'s methods return, and
@@ -59,10 +60,9 @@ impl Mode for Blocking {
     }
 }
 
-use sealed::Sealed;
-
 mod sealed {
     pub trait Sealed {}
-    impl Sealed for super::Async {}
-    impl Sealed for super::Blocking {}
 }
+
+impl Sealed for Async {}
+impl Sealed for Blocking {}

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use jsonc_parser::ast::{Object, Value};
 use mcp_sansio::HttpTransport;
 
+use super::env_file;
+use super::text::{self, member};
 use super::variables::{MAX_EXPANDED_BYTES, Variables};
-use super::{env_file, member, text};
 use crate::Server;
 
 const MAX_ENV_FILE_MIB: u64 = 1;

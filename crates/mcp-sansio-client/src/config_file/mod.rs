@@ -22,11 +22,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jsonc_parser::ast::{Object, ObjectProp, Value};
+use jsonc_parser::ast::{ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 use mcp_sansio::{Error, ErrorKind};
 
 use crate::Server;
+use text::member;
 use variables::Variables;
 
 const MAX_FILE_MIB: u64 = 64;
@@ -147,12 +148,6 @@ fn to_entry(listed: &ObjectProp<'_>, file: &Arc<File>) -> Entry {
         file: Arc::clone(file),
         settings: listed.value.start()..listed.value.end(),
     }
-}
-
-/// The last member with this key, unless it is `null`.
-fn member<'a>(object: &'a Object<'a>, key: &str) -> Option<&'a Value<'a>> {
-    let found = object.properties.iter().rfind(|member| member.name.as_str() == key)?;
-    found.value.as_null_keyword().is_none().then_some(&found.value)
 }
 
 #[cfg(test)]

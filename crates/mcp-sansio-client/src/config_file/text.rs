@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use jsonc_parser::ast::Value;
+use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions};
 
@@ -37,6 +37,12 @@ pub(super) fn parse(text: &str) -> Result<Value<'_>, String> {
     let document = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options)
         .map_err(|cause| format!("it is not valid JSON: {cause}"))?;
     Ok(document.value.ok_or("it is empty")?)
+}
+
+/// The last member with this key, unless it is `null`.
+pub(super) fn member<'a>(object: &'a Object<'a>, key: &str) -> Option<&'a Value<'a>> {
+    let found = object.properties.iter().rfind(|member| member.name.as_str() == key)?;
+    found.value.as_null_keyword().is_none().then_some(&found.value)
 }
 
 /// Stops at a flaw in the text, where the parser stops too.

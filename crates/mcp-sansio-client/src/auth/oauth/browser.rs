@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 
 use mcp_sansio::{Error, ErrorKind};
 
-use super::Login;
 use crate::Server;
 use crate::sync::lock;
 
@@ -29,15 +28,20 @@ const OPENER_EXIT_WAIT: Duration = Duration::from_secs(3);
 static RUNNING: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 
 /// Tries each command in `$BROWSER`, which is a list like `$PATH`, or else the system's opener.
-pub(super) fn open(login: &Login, server: &Server) -> Result<(), Error> {
+/// `ends_within` waits up to that long for the login to be over, and says whether it is.
+pub(super) fn open(
+    url: &str,
+    server: &Server,
+    ends_within: impl Fn(Duration) -> bool,
+) -> Result<(), Error> {
     lock(&RUNNING).retain_mut(|browser| matches!(browser.try_wait(), Ok(None)));
     let choices = env::var("BROWSER").ok().filter(|choices| !choices.trim().is_empty());
     let choices = choices.as_deref().unwrap_or(SYSTEM_OPENER);
     let mut failures = Vec::new();
     for choice in choices.split(if cfg!(windows) { ';' } else { ':' }) {
-        let mut command = command(choice.trim(), login.url());
+        let mut command = command(choice.trim(), url);
         withhold_keys(&mut command, server);
-        match run(command, login) {
+        match run(command, &ends_within) {
             Ok(()) => return Ok(()),
             Err(cause) => failures.push(format!("{choice:?}: {cause}")),
         }
@@ -80,9 +84,9 @@ fn command(choice: &str, url: &str) -> Command {
     command
 }
 
-fn run(mut command: Command, login: &Login) -> io::Result<()> {
+fn run(mut command: Command, ends_within: impl Fn(Duration) -> bool) -> io::Result<()> {
     let (mut child, began) = (command.spawn()?, Instant::now());
-    while began.elapsed() < OPENER_EXIT_WAIT && !login.wait_for(Duration::from_millis(20)) {
+    while began.elapsed() < OPENER_EXIT_WAIT && !ends_within(Duration::from_millis(20)) {
         match child.try_wait()? {
             Some(status) if status.success() => return Ok(()),
             Some(status) => return Err(io::Error::other(status.to_string())),

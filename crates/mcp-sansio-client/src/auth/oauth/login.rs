@@ -53,7 +53,7 @@ impl Login {
     /// # Errors
     /// [`ErrorKind::Unauthorized`] if no browser can be started. The login goes on.
     pub fn open_browser(&self) -> Result<(), Error> {
-        browser::open(self, &self.0.server)
+        browser::open(self.url(), &self.0.server, |limit| self.wait_for(limit))
     }
 
     /// Ends the login with the address that the browser was redirected to. Whether the provider
@@ -84,7 +84,7 @@ impl Login {
     }
 
     /// Blocks until the login is over, or for `limit`, and says whether it is over.
-    pub(super) fn wait_for(&self, limit: Duration) -> bool {
+    fn wait_for(&self, limit: Duration) -> bool {
         let waited = self.0.ended.wait_timeout_while(lock(&self.0.over), limit, |over| !*over);
         *waited.unwrap_or_else(PoisonError::into_inner).0
     }

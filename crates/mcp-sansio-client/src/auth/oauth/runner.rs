@@ -6,23 +6,44 @@ use std::sync::{Arc, Mutex};
 use std::task::Context;
 use std::time::{Duration, SystemTime};
 
-use mcp_sansio::{Challenge, Channel, Error, ErrorKind, Input, Instant, QuestionId, Url};
+use mcp_sansio::{Challenge, Channel, Config, Error, ErrorKind, Input, Instant, QuestionId, Url};
 use mcp_sansio_oauth::{Action, Authorizer, Event, Record, check_address};
 
 use super::listener::Listener;
+use super::live::Membership;
 use super::login::{Login, Pending};
 use super::mailbox::{Address, Answer, Mailbox};
-use super::{OAuth, storage};
-use crate::HandlerError;
-use crate::auth::Source;
+use super::settings::{OAuth, url_of};
+use super::{key, storage};
 use crate::auth::threads::{Threads, guard};
+use crate::auth::{MakeSource, Source};
 use crate::channels::Channels;
 use crate::http::AddressRule;
 use crate::reactor::Lent;
 use crate::shared::Shared;
 use crate::sync::lock;
+use crate::{HandlerError, Server};
 
-pub(super) struct Runner {
+impl OAuth {
+    /// The session's config with authorization turned on, and the source that will answer it.
+    pub(crate) fn attach(
+        self,
+        server: &Server,
+        config: Config,
+    ) -> Result<(Config, MakeSource), Error> {
+        let (url, config) = (url_of(server)?.clone(), self.config.prepare(config));
+        let machine = Authorizer::new(url.clone(), self.config.clone(), key::random_seed()?);
+        let (membership, threads) = (Membership(Arc::new(Mutex::new(machine))), Threads::default());
+        let make: MakeSource = Box::new(move |shared| {
+            membership.join(shared, &url, &self.store);
+            let machine = Arc::clone(&membership.0);
+            Box::new(Runner::new(shared, self.clone(), url.clone(), machine, threads.clone()))
+        });
+        Ok((config, make))
+    }
+}
+
+struct Runner {
     shared: Arc<Shared>,
     oauth: OAuth,
     server: Url,
@@ -45,7 +66,7 @@ enum Job {
 }
 
 impl Runner {
-    pub(super) fn new(
+    fn new(
         shared: &Arc<Shared>,
         oauth: OAuth,
         server: Url,
