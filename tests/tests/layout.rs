@@ -1,18 +1,30 @@
-//! The layout of the two pure crates: no import circle, layers that import only downwards, and a
-//! `Session` that stays in three files.
+//! The layout of the libraries: no import circle, layers of the core that import only downwards,
+//! and a `Session` that stays in three files.
 //!
 //! A module depends on the file that defines each name it uses. Declaring a module or re-exporting
-//! a name is no use of it, and unit tests and doc links don't count.
+//! a name is no use of it, and unit tests and doc links don't count. The files that a module has
+//! for different platforms count as one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
 use proc_macro2::{TokenStream, TokenTree};
+use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 
 /// The core's layers, lowest first. The empty name is `lib.rs`.
 const LAYERS: [&str; 7] = ["base", "wire", "protocol", "secrets", "model", "client", ""];
+
+/// The crates that may have no circle.
+const LIBRARIES: [&str; 6] = [
+    "mcp-sansio",
+    "mcp-sansio-oauth",
+    "mcp-sansio-client",
+    "mcp-sansio-tokio",
+    "mcp-sansio-smol",
+    "mcp-sansio-blocking",
+];
 
 /// The segments of a path, such as `["client", "calls"]`.
 type Name = Vec<String>;
@@ -24,7 +36,8 @@ struct Module {
     imports: BTreeMap<String, Name>,
     uses: Vec<Name>,
     implements_session: bool,
-    inline: Vec<(String, Module)>,
+    /// The modules that it declares, but for those of unit tests.
+    children: Vec<syn::ItemMod>,
 }
 
 impl Module {
@@ -36,6 +49,11 @@ impl Module {
             }
             syn::UseTree::Group(it) => {
                 return it.items.iter().for_each(|it| self.import(path.clone(), it, is_reexport));
+            }
+            syn::UseTree::Glob(_) if is_reexport && path == ["mcp_sansio_client"] => return,
+            // An enum's variants are all in one file.
+            syn::UseTree::Glob(_) if path[path.len() - 1].starts_with(char::is_uppercase) => {
+                return self.uses.push(path);
             }
             syn::UseTree::Glob(_) => panic!("{path:?}::* hides what is used; list the names"),
             syn::UseTree::Name(it) => (&it.ident, None),
@@ -75,14 +93,10 @@ impl Visit<'_> for Module {
     }
 
     fn visit_item_mod(&mut self, item: &syn::ItemMod) {
-        let is_test = item.attrs.iter().any(|it| {
-            it.path().is_ident("cfg") && it.parse_args::<syn::Ident>().is_ok_and(|it| it == "test")
-        });
-        if item.content.is_some() && !is_test {
-            let mut module = Self::default();
-            visit::visit_item_mod(&mut module, item);
-            self.inline.push((item.ident.to_string(), module));
-        }
+        let is_test = |it: &syn::Attribute| {
+            it.path().is_ident("cfg") && arguments(&it.meta).iter().any(needs_test)
+        };
+        self.children.extend((!item.attrs.iter().any(is_test)).then(|| item.clone()));
     }
 
     fn visit_item_impl(&mut self, item: &syn::ItemImpl) {
@@ -104,35 +118,64 @@ impl Visit<'_> for Module {
     fn visit_visibility(&mut self, _: &syn::Visibility) {}
 }
 
+/// What stands between the brackets of `cfg(..)`, `cfg_attr(..)` or `all(..)`.
+fn arguments(meta: &syn::Meta) -> Punctuated<syn::Meta, syn::Token![,]> {
+    meta.require_list().and_then(|it| it.parse_args_with(Punctuated::parse_terminated)).unwrap()
+}
+
+/// Whether a condition of `cfg` holds only in unit tests.
+fn needs_test(condition: &syn::Meta) -> bool {
+    let is = |word| condition.path().is_ident(word);
+    is("test") || is("all") && arguments(condition).iter().any(needs_test)
+}
+
+/// The files that an attribute names as a module's `path`, under any condition.
+fn paths(attribute: &syn::Meta) -> Vec<String> {
+    match attribute {
+        syn::Meta::NameValue(syn::MetaNameValue {
+            path,
+            value: syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(file), .. }),
+            ..
+        }) if path.is_ident("path") => vec![file.value()],
+        it if it.path().is_ident("cfg_attr") => arguments(it).iter().flat_map(paths).collect(),
+        _ => Vec::new(),
+    }
+}
+
 struct Crate(BTreeMap<Name, Module>);
 
 impl Crate {
     fn read(name: &str) -> Self {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates").join(name).join("src");
-        let (mut paths, mut files) = (vec![root.clone()], Vec::new());
-        while let Some(path) = paths.pop() {
-            if path.is_dir() {
-                paths.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
-            } else if path.extension().is_some_and(|it| it == "rs") {
-                let source = fs::read_to_string(&path).unwrap();
-                files.push((path.strip_prefix(&root).unwrap().to_owned(), source));
-            }
-        }
-        Self::parse(files)
+        Self::load(&|file| fs::read_to_string(root.join(file)).ok())
     }
 
-    fn parse(files: impl IntoIterator<Item = (impl Into<PathBuf>, impl AsRef<str>)>) -> Self {
-        let modules = files.into_iter().map(|(file, source)| {
-            let (file, mut module) = (file.into().with_extension(""), Module::default());
-            module.visit_file(&syn::parse_file(source.as_ref()).unwrap());
-            let name = file.iter().filter(|&it| it != "mod" && it != "lib");
-            (name.map(|it| it.to_string_lossy().into()).collect(), module)
-        });
-        let (mut modules, mut all): (Vec<(Name, _)>, _) = (modules.collect(), BTreeMap::new());
-        while let Some((name, mut module)) = modules.pop() {
-            let inline = module.inline.drain(..);
-            modules.extend(inline.map(|(child, it)| ([name.clone(), vec![child]].concat(), it)));
-            all.insert(name, module);
+    fn parse<const N: usize>(files: [(&str, &str); N]) -> Self {
+        Self::load(&|file| files.iter().find(|it| Path::new(it.0) == file).map(|it| it.1.into()))
+    }
+
+    /// Follows the declarations of modules from `lib.rs`.
+    fn load(source: &dyn Fn(&Path) -> Option<String>) -> Self {
+        let items = |file: &Path| Some(syn::parse_file(&source(file)?).unwrap().items);
+        let mut all = BTreeMap::<Name, Module>::new();
+        let root = PathBuf::from("lib.rs");
+        let mut next = vec![(Name::new(), items(&root).unwrap(), root)];
+        while let Some((name, content, file)) = next.pop() {
+            let module = all.entry(name.clone()).or_default();
+            content.iter().for_each(|it| module.visit_item(it));
+            for child in module.children.drain(..) {
+                let name = [&name[..], &[child.ident.to_string()]].concat();
+                let named = child.attrs.iter().flat_map(|it| paths(&it.meta));
+                let usual = PathBuf::from_iter(&name);
+                let files = (named.map(|it| file.with_file_name(it)))
+                    .chain([usual.with_extension("rs"), usual.join("mod.rs")]);
+                let found: Vec<_> = match child.content {
+                    Some((_, inline)) => vec![(inline, file.clone())],
+                    None => files.filter_map(|file| Some((items(&file)?, file))).collect(),
+                };
+                assert!(!found.is_empty(), "{name:?} has no file");
+                next.extend(found.into_iter().map(|(items, file)| (name.clone(), items, file)));
+            }
         }
         Self(all)
     }
@@ -202,8 +245,8 @@ fn show((user, used): &(Name, Name)) -> String {
 
 #[test]
 fn no_modules_import_each_other_in_a_circle() {
-    let circles = ["mcp-sansio", "mcp-sansio-oauth"].map(|name| Crate::read(name).circles());
-    assert!(circles.iter().all(BTreeSet::is_empty), "{circles:#?}");
+    let circles = LIBRARIES.map(|name| (name, Crate::read(name).circles()));
+    assert!(circles.iter().all(|(_, it)| it.is_empty()), "{circles:#?}");
 }
 
 #[test]
@@ -228,11 +271,14 @@ fn a_circle_is_found_however_it_is_written() {
     for b in [
         "use super::{a::{self}};",
         "use crate::Alias;",
+        "use crate::Alias::*;",
         "fn f(_: Vec<crate::a::A>) {}",
         "fn f() { vec![(1, super::a::A)]; }",
         "macro_rules! m { () => { $crate::Alias } }",
         "pub use crate::a::A; fn f(_: A) {}",
         "mod inner { use super::super::a::A; }",
+        "#[cfg(any(test, unix))] mod inner { use crate::a::A; }",
+        "#[cfg(all(not(test), unix))] mod inner { use crate::a::A; }",
     ] {
         assert_eq!(circles(b), ["a -> b", "b -> a"], "{b}");
     }
@@ -240,6 +286,7 @@ fn a_circle_is_found_however_it_is_written() {
         "pub use crate::a::A;",
         "/// [`crate::a::A`]\npub(super) struct B;",
         "#[cfg(test)] mod tests { use crate::a::A; }",
+        "#[cfg(all(test, unix))] mod tests;",
     ] {
         assert_eq!(circles(b), [""; 0], "{b}");
     }
@@ -248,6 +295,7 @@ fn a_circle_is_found_however_it_is_written() {
 #[test]
 fn a_circle_is_found_between_folders_and_with_a_parent() {
     let folders = Crate::parse([
+        ("lib.rs", "mod base; mod wire;"),
         ("base/mod.rs", "mod a; mod b;"),
         ("base/a.rs", "use crate::wire::W;"),
         ("base/b.rs", ""),
@@ -256,6 +304,32 @@ fn a_circle_is_found_between_folders_and_with_a_parent() {
     assert_eq!(Vec::from_iter(folders.circles()), ["base -> wire", "wire -> base"]);
     assert_eq!(folders.upward_imports(), ["base/a -> wire"]);
 
-    let family = Crate::parse([("a/mod.rs", "mod b; use b::B;"), ("a/b.rs", "use super::A;")]);
+    let family = Crate::parse([
+        ("lib.rs", "mod a;"),
+        ("a/mod.rs", "mod b; use b::B;"),
+        ("a/b.rs", "use super::A;"),
+    ]);
     assert_eq!(Vec::from_iter(family.circles()), ["a -> a/b", "a/b -> a"]);
+}
+
+#[test]
+fn a_circle_is_found_in_the_file_of_any_platform() {
+    let parent = r#"
+        #[cfg_attr(unix, path = "unix.rs")]
+        #[cfg_attr(windows, path = "windows.rs")]
+        mod os;
+        use os::Child;
+    "#;
+    let circles = |unix, windows| {
+        let files = [
+            ("lib.rs", "mod a;"),
+            ("a/mod.rs", parent),
+            ("a/unix.rs", unix),
+            ("a/windows.rs", windows),
+        ];
+        Vec::from_iter(Crate::parse(files).circles())
+    };
+    assert_eq!(circles("use super::A;", ""), ["a -> a/os", "a/os -> a"]);
+    assert_eq!(circles("", "use super::A;"), ["a -> a/os", "a/os -> a"]);
+    assert_eq!(circles("", ""), [""; 0]);
 }
