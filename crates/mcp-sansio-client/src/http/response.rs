@@ -10,6 +10,7 @@ use mcp_sansio::{Channel, Input};
 /// Limits a head, a chunk's size line, and the trailers.
 const MAX_HEAD_BYTES: usize = 128 << 10;
 const MAX_HEADERS: usize = 256;
+/// Folded headers could otherwise have a head parsed again line by line, without end.
 const MAX_HEAD_LINES: usize = 2 * MAX_HEADERS;
 /// Node and uvicorn close an idle connection after 5 s. A request that crosses that close may have
 /// run for all that the client can tell, so the client lets go first.
@@ -48,20 +49,15 @@ impl Decoder {
     /// Reports the head, and the body so far as one input however many chunks it came in.
     pub(super) fn feed(&mut self, bytes: &[u8], inputs: &mut Vec<Input>) -> Result<(), String> {
         if self.partial.is_empty() {
-            self.decode(bytes, inputs)?;
-        } else {
-            self.partial.extend_from_slice(bytes);
-            // Whatever is partial ends with a line, so a trickle is not parsed again byte by byte.
-            if bytes.contains(&b'\n') {
-                let joined = mem::take(&mut self.partial);
-                self.decode(&joined, inputs)?;
-                // Nor line by line without end, as folded headers would allow.
-                if self.partial.iter().filter(|&&byte| byte == b'\n').count() > MAX_HEAD_LINES {
-                    return Err(format!("the response's headers run over {MAX_HEAD_LINES} lines"));
-                }
-            }
+            return self.decode(bytes, inputs);
         }
-        if self.partial.len() > MAX_HEAD_BYTES { Err(too_long()) } else { Ok(()) }
+        self.partial.extend_from_slice(bytes);
+        // Whatever is partial ends with a line, so a trickle is not parsed again byte by byte.
+        if bytes.contains(&b'\n') || self.partial.len() > MAX_HEAD_BYTES {
+            let joined = mem::take(&mut self.partial);
+            self.decode(&joined, inputs)?;
+        }
+        Ok(())
     }
 
     pub(super) fn status(&self) -> Option<u16> {
@@ -80,7 +76,8 @@ impl Decoder {
     /// Judges the server's closing of the connection.
     pub(super) fn close(&self) -> Result<(), String> {
         match self.stage {
-            Stage::UntilClose | Stage::Trailers | Stage::Done => Ok(()),
+            Stage::UntilClose | Stage::Done => Ok(()),
+            Stage::Trailers => trailers(&self.partial).map(drop),
             _ => Err(format!("the connection was closed {}", self.position())),
         }
     }
@@ -151,9 +148,8 @@ impl Decoder {
             .allow_spaces_after_header_name_in_responses(true)
             .parse_response_with_uninit_headers(&mut head, bytes, &mut room);
         let used = match parsed {
-            Ok(Status::Partial) => return Ok(None),
-            Ok(Status::Complete(used)) if used > MAX_HEAD_BYTES => return Err(too_long()),
-            Ok(Status::Complete(used)) => used,
+            Ok(Status::Partial) => return unfinished(bytes),
+            Ok(Status::Complete(used)) => within_limits(&bytes[..used])?,
             Err(httparse::Error::Version) => return Err("the reply is not HTTP/1.1".into()),
             Err(httparse::Error::TooManyHeaders) => {
                 return Err(format!("the response has over {MAX_HEADERS} headers"));
@@ -210,9 +206,10 @@ fn keep_alive(head: &Response<'_, '_>) -> Option<Duration> {
 
 fn chunk_size(bytes: &[u8]) -> Step {
     match httparse::parse_chunk_size(bytes) {
-        Ok(Status::Partial) => Ok(None),
+        Ok(Status::Partial) => unfinished(bytes),
         // httparse reads a line with no digit as zero, which would pass a cut body for a whole one.
         Ok(Status::Complete((used, left))) if bytes.first().is_some_and(u8::is_ascii_hexdigit) => {
+            let used = within_limits(&bytes[..used])?;
             Ok(Some((used, if left == 0 { Stage::Trailers } else { Stage::Chunk { left } })))
         }
         _ => Err(malformed("a chunk's size is not a number")),
@@ -221,8 +218,24 @@ fn chunk_size(bytes: &[u8]) -> Step {
 
 fn trailers(bytes: &[u8]) -> Step {
     match httparse::parse_headers(bytes, &mut [httparse::EMPTY_HEADER; 32]).map_err(malformed)? {
-        Status::Partial => Ok(None),
-        Status::Complete((used, _)) => Ok(Some((used, Stage::Done))),
+        Status::Partial => unfinished(bytes),
+        Status::Complete((used, _)) => Ok(Some((within_limits(&bytes[..used])?, Stage::Done))),
+    }
+}
+
+fn unfinished(lines: &[u8]) -> Step {
+    within_limits(lines).map(|_| None)
+}
+
+/// The length of `lines`. They are held to the same limits whether they came whole or in pieces.
+fn within_limits(lines: &[u8]) -> Result<usize, String> {
+    let count = || lines.iter().filter(|&&byte| byte == b'\n').count();
+    if lines.len() > MAX_HEAD_BYTES {
+        Err(format!("the response's headers are longer than {} KiB", MAX_HEAD_BYTES >> 10))
+    } else if lines.len() > MAX_HEAD_LINES && count() > MAX_HEAD_LINES {
+        Err(format!("the response's headers run over {MAX_HEAD_LINES} lines"))
+    } else {
+        Ok(lines.len())
     }
 }
 
@@ -239,10 +252,6 @@ fn number(digits: &[u8]) -> Option<u64> {
 
 fn malformed(flaw: impl std::fmt::Display) -> String {
     format!("the response is not valid HTTP: {flaw}")
-}
-
-fn too_long() -> String {
-    format!("the response's headers are longer than {} KiB", MAX_HEAD_BYTES >> 10)
 }
 
 #[cfg(test)]
@@ -287,6 +296,12 @@ mod tests {
     }
 
     #[test]
+    fn a_close_does_not_excuse_a_broken_trailer() {
+        let (decoder, _) = decode(&format!("{CHUNKED}0\r\nT\0"), 1).unwrap();
+        assert!(decoder.close().unwrap_err().contains("not valid HTTP"));
+    }
+
+    #[test]
     fn a_connection_is_kept_only_as_long_as_the_server_keeps_it() {
         for (text, millis) in [
             ("HTTP/1.1 204 \r\n\r\n", Some(4000)),
@@ -321,7 +336,10 @@ mod tests {
             (format!("{OK}A: {long}"), "128 KiB"),
             (format!("{OK}A: {long}\r\n\r\n"), "128 KiB"),
             (format!("{OK}{}\r\n", "A: b\r\n".repeat(MAX_HEADERS + 1)), "256 headers"),
+            (format!("{OK}A: b\r\n{}\r\n", " c\r\n".repeat(MAX_HEAD_LINES)), "512 lines"),
             (format!("{CHUNKED}1;{long}"), "128 KiB"),
+            (format!("{CHUNKED}1;{long}\r\n"), "128 KiB"),
+            (format!("{CHUNKED}0\r\nT: {long}\r\n\r\n"), "128 KiB"),
             (format!("{CHUNKED}\r\n\r\n"), "size is not a number"),
             (format!("{CHUNKED}10000000000000000\r\n"), "size is not a number"),
             (format!("{CHUNKED}1\r\nab\r\n"), "longer than its stated size"),
