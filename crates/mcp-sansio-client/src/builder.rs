@@ -28,7 +28,7 @@ use crate::{Asking, Async, Blocking, Client, Driver, HandlerError, Mode, Server}
 /// A handler answers one kind of question from the server, in every revision of the protocol, and
 /// setting it is what offers the server that capability. Each question gets a thread of its own, so
 /// a handler may take as long as a person does, block, and make calls through its [`Asking`]. An
-/// async handler is polled there inside the runtime from which the latest call was made, so its tasks
+/// async handler is polled there inside its caller's runtime, so its tasks
 /// and sockets are that runtime's, and outlive it. If a handler fails or panics, the server is
 /// refused, and no other call is affected.
 #[must_use]

@@ -40,12 +40,12 @@ pub struct Call<T> {
 }
 
 impl<T: FromResult> Call<T> {
-    pub(crate) fn request(hold: &Arc<Hold>, request: Request<T>) -> Self {
+    pub(crate) fn request(hold: &Arc<Hold>, blocks: bool, request: Request<T>) -> Self {
         let (_, total_timeout) = hold.shared.config.timeouts_of(&request);
         #[cfg(feature = "tracing")]
         let method = tracing::enabled!(tracing::Level::DEBUG).then(|| request.method().to_owned());
         let mut deadline = None;
-        let mut call = Self::begin(hold, decode, |hub, now| {
+        let mut call = Self::begin(hold, blocks, decode, |hub, now| {
             deadline = total_timeout.map(|total| now + total);
             hub.session.request(now, request)
         });
@@ -59,10 +59,11 @@ impl<T: FromResult> Call<T> {
 impl<T> Call<T> {
     pub(crate) fn begin(
         hold: &Arc<Hold>,
+        blocks: bool,
         finish: Finish<T>,
         start: impl FnOnce(&mut Hub, Instant) -> CallId,
     ) -> Self {
-        let id = hold.shared.begin_call(start);
+        let id = hold.shared.begin_call(blocks, start);
         Self { waiting: Waiting::new(Arc::clone(hold), id), finish }
     }
 

@@ -105,17 +105,9 @@ impl<M> Client<M> {
     pub fn start<T: FromResult>(&self, request: Request<T>) -> Call<T> {
         #[cfg(feature = "validate")]
         if let Some(schemas) = &self.schemas {
-            return schemas.start(self.hold_for_call(), request);
+            return schemas.start(&self.hold, self.blocks, request);
         }
-        Call::request(self.hold_for_call(), request)
-    }
-
-    /// Whatever async code of the user's the call leads to is to run on this caller's runtime.
-    fn hold_for_call(&self) -> &Arc<Hold> {
-        if self.hold.closes_on_drop {
-            self.shared().adopt_executor(self.blocks);
-        }
-        &self.hold
+        Call::request(&self.hold, self.blocks, request)
     }
 }
 
@@ -123,7 +115,7 @@ impl<M: Mode> Client<M> {
     /// Connects unless connected, also after [`close`](Self::close), and gives what the server says
     /// of itself.
     pub fn connect(&self) -> M::Output<ServerInfo> {
-        M::output(Call::begin(self.hold_for_call(), decode, |hub, now| match hub.abandoned {
+        M::output(Call::begin(&self.hold, self.blocks, decode, |hub, now| match hub.abandoned {
             // Nobody is left to close it again, so this fails as any call on a closed session does.
             true => hub.session.request(now, Request::ping()),
             false => hub.session.connect(now),
@@ -145,7 +137,7 @@ impl<M: Mode> Client<M> {
     /// Subscribes to changes. The call ends once the subscription works.
     pub fn subscribe(&self, interest: Interest) -> M::Output<Subscription<M>> {
         let finish: Finish<_> = |shared, id, _| Ok(Subscription::new(Arc::clone(shared), id));
-        M::output(Call::begin(self.hold_for_call(), finish, |hub, now| {
+        M::output(Call::begin(&self.hold, self.blocks, finish, |hub, now| {
             let id = hub.session.subscribe(now, interest);
             hub.subscribers.open(id);
             id

@@ -115,7 +115,8 @@ pub(crate) fn async_handler<Q: DeserializeOwned, A: Serialize>(
     handler: impl AsyncFn(Q, Asking) -> Result<A, HandlerError> + Send + Sync + 'static,
 ) -> Handler {
     Box::new(move |question, asking| {
-        let (executor, withdrawn) = (asking.client.shared().executor(), asking.withdrawal.listen());
+        let (executor, withdrawn) =
+            (asking.client.shared().executor(asking.call), asking.withdrawal.listen());
         let (mut given, mut answer) = (Some((decode(question)?, asking, withdrawn)), None);
         // The future need not be `Send`, so it can't be spawned. It is polled inside the runtime.
         let mut run = || {

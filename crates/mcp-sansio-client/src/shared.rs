@@ -14,7 +14,7 @@ use crate::fork::{NotInherited, PerProcess};
 use crate::hub::{Hub, Locked};
 use crate::io::{Executor, Io};
 use crate::reactor::{Lent, Timer, Waiter};
-use crate::sync::{Mutex, lock};
+use crate::sync::Mutex;
 
 /// No alarm is set further ahead, so that the platform's clock can always hold it.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
@@ -41,6 +41,8 @@ pub(crate) struct Turn {
 pub(crate) struct Shared {
     own: NotInherited<Own>,
     io: Box<dyn Io>,
+    /// The user has given handlers or streams that need a runtime.
+    has_async_code: bool,
     pub(crate) server: Server,
     pub(crate) config: Config,
     /// When the session's clock read zero.
@@ -50,8 +52,6 @@ pub(crate) struct Shared {
 struct Own {
     hub: Mutex<Hub>,
     baton: Baton<Box<Duty>, Alarm>,
-    /// That of the latest caller. There is no place for one if the user has given no async code.
-    executor: Option<Mutex<Option<Arc<dyn Executor>>>>,
 }
 
 struct Duty {
@@ -72,9 +72,15 @@ impl Shared {
         let own = NotInherited::new(Own {
             hub: Mutex::new(hub),
             baton: Baton::new(Box::new(Duty { work, lent: Lent::default() })),
-            executor: has_async_code.then(Mutex::default),
         });
-        Arc::new(Self { own, io, server, config, origin: std::time::Instant::now() })
+        Arc::new(Self {
+            own,
+            io,
+            has_async_code,
+            server,
+            config,
+            origin: std::time::Instant::now(),
+        })
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -106,13 +112,16 @@ impl Shared {
         outcome
     }
 
+    /// `blocks` says that its caller will block on it.
     pub(crate) fn begin_call(
         self: &Arc<Self>,
+        blocks: bool,
         start: impl FnOnce(&mut Hub, Instant) -> CallId,
     ) -> CallId {
+        let executor = self.has_async_code.then(|| self.io.executor(blocks)).flatten();
         let (now, mut hub) = (self.now(), self.lock());
         let call = start(&mut hub, now);
-        hub.slots.open(call);
+        hub.slots.open(call, executor);
         self.follow_up(hub, Cause::NewCall);
         call
     }
@@ -183,16 +192,8 @@ impl Shared {
         own.baton.hand_back(duty, rest);
     }
 
-    /// Makes this thread's runtime the one for the user's async code.
-    pub(crate) fn adopt_executor(&self, blocks: bool) {
-        if let Some(executor) = self.own.get().and_then(|own| own.executor.as_ref()) {
-            let current = self.io.executor(blocks);
-            let _earlier = std::mem::replace(&mut *lock(executor), current);
-        }
-    }
-
-    pub(crate) fn executor(&self) -> Option<Arc<dyn Executor>> {
-        lock(self.own.get()?.executor.as_ref()?).clone()
+    pub(crate) fn executor(&self, call: Option<CallId>) -> Option<Arc<dyn Executor>> {
+        self.lock().slots.executor(call)
     }
 }
 

@@ -188,7 +188,7 @@ impl Live {
             #[cfg(feature = "tracing")]
             crate::trace::action(&action);
             match action {
-                Action::Open(channel) => self.channels.open(channel, shared.executor()),
+                Action::Open(channel) => self.channels.open(channel, shared.executor(None)),
                 action => self.channels.perform(action),
             }
         }

@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// A server at the other end of any reader and writer, which carry one JSON message to a line.
 ///
-/// `open` is called for each connection, in a task on the runtime from which the latest call was made.
+/// `open` is called for each connection, in a task on the runtime of the caller that needs it.
 /// The connection works only while that runtime runs, though deadlines hold in any case.
 ///
 /// ```

@@ -26,7 +26,7 @@ impl Pipes {
     pub(super) fn new(channel: Channel, ready: &ReadyQueue) -> Self {
         Self {
             channel,
-            output: Inflow::new(None, ready.bell(channel)),
+            output: Inflow::new(ready.bell(channel)),
             writer: None,
             writable: ready.bell(channel),
             outgoing: None,
@@ -116,8 +116,12 @@ pub(super) struct Inflow {
 }
 
 impl Inflow {
-    pub(super) fn new(reader: Option<Reader>, readable: Bell) -> Self {
-        Self { reader, readable }
+    pub(super) fn new(readable: Bell) -> Self {
+        Self { reader: None, readable }
+    }
+
+    pub(super) fn attach(&mut self, reader: Reader) {
+        self.reader = Some(reader);
     }
 
     pub(super) fn wake(&self) {

@@ -1,6 +1,7 @@
 //! Where a call's notifications and result wait for its caller.
 
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 use std::task::Waker;
 
 use mcp_sansio::{CallId, Error, ErrorKind, Event, Json, Notification};
@@ -8,9 +9,9 @@ use mcp_sansio::{CallId, Error, ErrorKind, Event, Json, Notification};
 use super::backlog::Backlog;
 use super::wakers::Due;
 use crate::by_id::IdMap;
+use crate::io::Executor;
 
 /// One slot for each call whose caller has yet to collect it.
-#[derive(Debug)]
 pub(crate) struct Slots {
     slots: IdMap<CallId, Slot>,
     unfinished: usize,
@@ -18,15 +19,17 @@ pub(crate) struct Slots {
     awaited: usize,
     /// The call whose caller is taking the turn, and so looks for its news without being woken.
     pub(crate) driving: Option<CallId>,
+    latest_executor: Option<Arc<dyn Executor>>,
     max_notes: usize,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Slot {
     /// Most calls have none.
     notes: Option<Box<Backlog<Event>>>,
     result: Option<Result<Json, Error>>,
     caller: Option<Waker>,
+    executor: Option<Arc<dyn Executor>>,
 }
 
 /// The next thing that has come for a call.
@@ -43,12 +46,27 @@ pub(crate) enum News {
 
 impl Slots {
     pub(crate) fn new(max_notes: usize) -> Self {
-        Self { slots: IdMap::default(), unfinished: 0, awaited: 0, driving: None, max_notes }
+        let (slots, unfinished, awaited, driving, latest_executor) = Default::default();
+        Self { slots, unfinished, awaited, driving, latest_executor, max_notes }
     }
 
-    pub(crate) fn open(&mut self, call: CallId) {
-        self.slots.insert(call, Slot::default());
+    pub(crate) fn open(&mut self, call: CallId, executor: Option<Arc<dyn Executor>>) {
+        if executor.is_some() {
+            self.latest_executor.clone_from(&executor);
+        }
+        self.slots.insert(call, Slot { executor, ..Slot::default() });
         self.unfinished += 1;
+    }
+
+    /// Where the user's async code is to run for `call`. If that is not known, then for the latest
+    /// call that is under way, since its runtime is the likeliest to be running.
+    pub(crate) fn executor(&self, call: Option<CallId>) -> Option<Arc<dyn Executor>> {
+        self.latest_executor.as_ref()?;
+        let under_way =
+            self.slots.iter().filter(|(_, it)| it.result.is_none() && it.executor.is_some());
+        let latest = || under_way.max_by_key(|&(&call, _)| call).map(|(_, slot)| slot);
+        let slot = call.and_then(|call| self.slots.get(&call)).or_else(latest);
+        slot.map_or(&self.latest_executor, |slot| &slot.executor).clone()
     }
 
     pub(crate) fn has_unfinished(&self) -> bool {

@@ -9,7 +9,6 @@ use super::slots::{News, Slots};
 use super::wakers::Due;
 
 /// The session and its waiters. No user code runs while this is borrowed.
-#[derive(Debug)]
 pub(crate) struct Hub {
     pub(crate) session: Session,
     pub(crate) slots: Slots,
@@ -144,7 +143,7 @@ impl Hub {
 
     pub(crate) fn close(&mut self, now: Instant) -> CallId {
         let call = self.session.close(now);
-        self.slots.open(call);
+        self.slots.open(call, None);
         self.closes.push((call, false));
         self.subscribers.end_all(&mut self.due);
         call
@@ -178,8 +177,6 @@ impl Hub {
         self.subscribers.broadcast(&Change::Interrupted(cause.clone()), &mut self.due);
         self.session.abort(now, cause.clone());
         self.route_events();
-        // Dropping the I/O withdraws every question.
-        self.io.jobs.clear();
         self.closes.iter_mut().for_each(|(_, completed)| *completed = true);
         self.report_closed();
     }

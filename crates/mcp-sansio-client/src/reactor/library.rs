@@ -10,7 +10,7 @@ use std::time::Instant;
 use super::needed::IS_NEEDED;
 use super::poller::Poller;
 use crate::fork::PerProcess;
-use crate::sync::{Mutex, lock, spawn};
+use crate::sync::{Mutex, lock, spawn, wake};
 
 /// A hold on the thread.
 pub(super) struct Library {
@@ -70,7 +70,7 @@ fn run(poller: &Poller, timers: &Mutex<Timers>) {
             due.extend(timers.wakers.pop_first().map(|(_, waker)| waker));
         }
         drop(timers);
-        due.drain(..).for_each(Waker::wake);
+        due.drain(..).for_each(wake);
     }
 }
 

@@ -10,7 +10,7 @@ use polling::{Event, Events};
 
 use crate::by_id::IdMap;
 use crate::io::{Descriptor, Direction, Watcher};
-use crate::sync::{Mutex, lock};
+use crate::sync::{Mutex, lock, wake};
 
 pub(crate) struct Poller {
     system: polling::Poller,
@@ -72,7 +72,7 @@ impl Poller {
             until = Some(Instant::now());
         }
         awake();
-        wakers.drain(..).for_each(Waker::wake);
+        wakers.drain(..).for_each(wake);
     }
 
     /// Ends the wait that is under way, or else the next.

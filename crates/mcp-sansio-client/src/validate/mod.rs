@@ -28,6 +28,7 @@ pub(crate) struct Schemas {
 #[derive(Clone)]
 struct ToolCall {
     hold: Arc<Hold>,
+    blocks: bool,
     schemas: Arc<Schemas>,
     tool: String,
     idle_timeout: Option<Duration>,
@@ -88,7 +89,7 @@ async fn check(call: ToolCall, result: Json) -> Result<Json, Error> {
 
     let left = call.deadline.map(|deadline| deadline - shared.now());
     let request = Request::list_tools().idle_timeout(call.idle_timeout).total_timeout(left);
-    let listed = Call::request(&call.hold, request).await.map_err(|cause| {
+    let listed = Call::request(&call.hold, call.blocks, request).await.map_err(|cause| {
         answered(cause.kind(), format!("{tool:?} ran, but its output schema can't be had: {cause}"))
     })?;
     let names: HashSet<_> = listed.tools.iter().map(|listed| &listed.name).collect();
@@ -104,14 +105,16 @@ impl Schemas {
     pub(crate) fn start<T: FromResult>(
         self: &Arc<Self>,
         hold: &Arc<Hold>,
+        blocks: bool,
         request: Request<T>,
     ) -> Call<T> {
         let (idle_timeout, total_timeout) = hold.shared.config.timeouts_of(&request);
         let tool = request.tool_name();
-        let mut call = Call::request(hold, request);
+        let mut call = Call::request(hold, blocks, request);
         if let Some(tool) = tool {
             call.waiting.check = Some(Box::new(Check::Due(ToolCall {
                 hold: Arc::clone(hold),
+                blocks,
                 schemas: Arc::clone(self),
                 tool,
                 idle_timeout,

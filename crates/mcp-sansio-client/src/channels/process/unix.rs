@@ -2,7 +2,8 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, ErrorKind, PipeReader};
+use std::io::ErrorKind::{BrokenPipe, NotFound, PermissionDenied};
+use std::io::{self, PipeReader};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
@@ -65,11 +66,11 @@ impl Group {
         let mut leader = command.stdin(reader).process_group(0).spawn()?;
         // Its copy of the pipe's far end is a descriptor that the guard may need.
         drop(command);
-        let (stdout, stderr) =
-            leader.stdout.take().zip(leader.stderr.take()).ok_or(ErrorKind::BrokenPipe)?;
+        let (stdout, stderr) = leader.stdout.take().zip(leader.stderr.take()).ok_or(BrokenPipe)?;
         let mut group = Self { leader, guard: None, _stdin_reader };
         match group.start_guard() {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
+            // The second is the system's word for a group whose leader has exited already.
+            Err(error) if !matches!(error.kind(), NotFound | PermissionDenied) => {
                 group.kill();
                 return group.wait().and(Err(error));
             }
