@@ -16,8 +16,9 @@ use crate::shared::Shared;
 /// How many notifications one poll hands out before it lets the runtime's other tasks run.
 const NOTES_PER_POLL: usize = 64;
 
-/// The time that callbacks get even past the deadline, so that quick ones miss nothing.
-const LAST_CALLBACKS: Duration = Duration::from_millis(100);
+/// The time that a call's callbacks get in all, even past its deadline. So quick ones miss nothing,
+/// however late the call is awaited.
+const CALLBACK_ALLOWANCE: Duration = Duration::from_millis(100);
 
 /// Says whether it took the notification.
 type Listener = Box<dyn FnMut(&Notification) -> bool + Send>;
@@ -42,8 +43,7 @@ pub(crate) struct Waiting {
     listeners: Vec<Listener>,
     /// When its total timeout passes.
     pub(crate) deadline: Option<Instant>,
-    /// When its caller first saw it ended, with notifications still to hand out.
-    ended_at: Option<Instant>,
+    spent_in_callbacks: Duration,
     #[cfg(feature = "validate")]
     pub(crate) check: Option<Box<dyn Check>>,
     /// The session has nothing left of this call to cancel.
@@ -59,7 +59,7 @@ impl Waiting {
             made_in: Generation::current(),
             listeners: Vec::new(),
             deadline: None,
-            ended_at: None,
+            spent_in_callbacks: Duration::ZERO,
             #[cfg(feature = "validate")]
             check: None,
             is_settled: false,
@@ -109,7 +109,7 @@ impl Waiting {
                     }
                     has_helped = true;
                 }
-                News::Note(note, ending) => self.deliver(&note, ending),
+                News::Note { note, was_cut_short } => self.deliver(&note, was_cut_short),
                 News::Result(result) => {
                     waiter.stop_watching();
                     shared.leave(&mut self.claim);
@@ -121,22 +121,17 @@ impl Waiting {
         Poll::Pending
     }
 
-    fn deliver(&mut self, note: &Event, ending: Option<Result<(), ErrorKind>>) {
-        let is_late = ending.is_some_and(|ending| self.is_late(ending));
-        let is_taken = !is_late
+    /// `was_cut_short` says that the call has timed out or been cancelled since `note` came.
+    fn deliver(&mut self, note: &Event, was_cut_short: bool) {
+        let began = self.shared().now();
+        let is_overdue = was_cut_short || self.deadline.is_some_and(|deadline| deadline <= began);
+        let is_taken = (!is_overdue || self.spent_in_callbacks < CALLBACK_ALLOWANCE)
             && matches!(note, Event::Notification(note)
                 if self.listeners.iter_mut().fold(false, |taken, listen| listen(note) | taken));
+        self.spent_in_callbacks += self.shared().now() - began;
         if !is_taken {
             self.shared().announce(note);
         }
-    }
-
-    /// Whether the callbacks of a call that has ended have had all the time that it can give them.
-    fn is_late(&mut self, ending: Result<(), ErrorKind>) -> bool {
-        let now = self.shared().now();
-        let is_overdue = matches!(ending, Err(ErrorKind::Timeout | ErrorKind::Cancelled))
-            || self.deadline.is_some_and(|deadline| deadline <= now);
-        *self.ended_at.get_or_insert(now) + LAST_CALLBACKS <= now && is_overdue
     }
 
     fn inherited(&self) -> Error {

@@ -39,8 +39,11 @@ pub(crate) enum News {
     Nothing {
         in_company: bool,
     },
-    /// With the kind of outcome that waits behind it, if the call has ended.
-    Note(Box<Event>, Option<Result<(), ErrorKind>>),
+    /// With whether the call has since timed out or been cancelled.
+    Note {
+        note: Box<Event>,
+        was_cut_short: bool,
+    },
     Result(Result<Json, Error>),
 }
 
@@ -113,8 +116,9 @@ impl Slots {
         };
         let slot = entry.get_mut();
         if let Some(note) = slot.notes.as_mut().and_then(Iterator::next) {
-            let ending = slot.result.as_ref().map(|it| it.as_ref().map(drop).map_err(Error::kind));
-            return News::Note(Box::new(note), ending);
+            let was_cut_short = matches!(&slot.result, Some(Err(error))
+                if matches!(error.kind(), ErrorKind::Timeout | ErrorKind::Cancelled));
+            return News::Note { note: Box::new(note), was_cut_short };
         }
         if let Some(result) = slot.result.take() {
             self.awaited -= usize::from(entry.remove().caller.is_some());
