@@ -7,6 +7,8 @@ const TRUST_IT: &str = "name its issuer's certificate (or its own, if it is self
     SSL_CERT_FILE, or add that to the server's root certificates";
 const RENEW_IT: &str = "renew it, or check this machine's clock";
 const CHECK_CLOCKS: &str = "check this machine's clock, and its issuer's";
+/// `CERT_E_CHAINING` on Windows and `errSecNotTrusted` on macOS, which come only as text.
+const UNTRUSTED: [&str; 2] = ["(os error -2146762486)", ": -67843"];
 /// A certificate can have thousands.
 const MAX_NAMES: usize = 4;
 
@@ -74,6 +76,9 @@ fn certificate(flaw: &CertificateError, host: &str, faults: &[String]) -> String
             ),
             // Version 1, which has no extensions, is what `openssl x509 -req` makes.
             "UnsupportedCertVersion" => nameless(),
+            cause if UNTRUSTED.iter().any(|code| cause.contains(code)) => {
+                certificate(&UnknownIssuer, host, faults)
+            }
             cause => format!("was refused: {cause}"),
         },
         _ => format!("was refused: {flaw}"),
