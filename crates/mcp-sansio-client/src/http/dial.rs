@@ -50,6 +50,10 @@ impl Dialer {
         rule: Option<AddressRule>,
     ) -> Result<Connection, String> {
         let (target, checked) = (host_and_port(&origin), rule.is_some());
+        #[cfg(feature = "tls")]
+        if origin.is_https() {
+            super::tls::load_roots().await;
+        }
         let Some(proxy) = self.network.proxy.for_url(&origin)? else {
             let mut addresses = self.resolve(&origin, &target).await?;
             if let Some(rule) = rule {

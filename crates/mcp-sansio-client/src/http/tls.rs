@@ -109,6 +109,12 @@ impl Socket for TlsStream<Box<dyn Socket>> {
     }
 }
 
+/// Comes before a socket is opened, since loading needs a descriptor and the sockets that wait for
+/// it could hold them all. A failure is the handshake's to report.
+pub(super) async fn load_roots() {
+    let _ = cache::roots(provider()).await;
+}
+
 /// The provider that the host installed for the process, if it did, or else ring's.
 fn provider() -> Arc<CryptoProvider> {
     #[allow(

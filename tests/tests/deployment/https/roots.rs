@@ -181,3 +181,23 @@ impl SignatureVerificationAlgorithm for Gated {
         self.0.signature_alg_id()
     }
 }
+
+#[test]
+#[expect(unsafe_code, reason = "std can't set a limit")]
+fn sessions_that_use_up_the_descriptors_still_get_the_roots() {
+    if !is_rerun() {
+        let (authority, file) = (Authority::new("ours"), tempfile::NamedTempFile::new().unwrap());
+        let url =
+            format!("https://127.0.0.1:{}", Origin::echoing(authority.server("127.0.0.1")).port);
+        fs::write(&file, authority.pem()).unwrap();
+        return rerun(&[("URL", &url), (FILE, file.path().to_str().unwrap())]);
+    }
+    // SAFETY: the limit outlives the call, and this process runs no other test.
+    unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: 32, rlim_max: 32 }) };
+    let server = Server::url(env::var("URL").unwrap());
+    each_adapter(|adapter| {
+        let clients: Vec<_> = (0..60).map(|_| adapter.client(server.clone())).collect();
+        let calls: Vec<_> = clients.iter().map(|it| it.start(Request::list_tools())).collect();
+        calls.into_iter().for_each(|call| assert_eq!(call.wait().unwrap().tools.len(), 1));
+    });
+}
