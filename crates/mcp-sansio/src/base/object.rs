@@ -17,8 +17,14 @@ impl Object {
     }
 
     pub(crate) fn with_capacity(bytes: usize) -> Self {
-        let mut text = Vec::with_capacity(bytes);
-        text.push(b'{');
+        Self::starting(b"{", bytes)
+    }
+
+    /// `start` is the opening brace and any whole members.
+    #[inline]
+    pub(crate) fn starting(start: &[u8], capacity: usize) -> Self {
+        let mut text = Vec::with_capacity(capacity);
+        text.extend_from_slice(start);
         Self(text)
     }
 
@@ -106,7 +112,7 @@ impl Object {
 
     /// Quotes, backslashes and control characters must be escaped (RFC 8259, section 7).
     fn quote(&mut self, text: &str) -> &mut Self {
-        if text.bytes().any(|b| b <= b'\\' && (b < b' ' || b == b'"' || b == b'\\')) {
+        if text.bytes().any(|b| b < b' ' || b == b'"' || b == b'\\') {
             self.0.append(&mut serde_json::to_vec(text).unwrap_or_default());
         } else {
             self.0.push(b'"');

@@ -22,8 +22,8 @@ const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 pub(crate) struct Encoder {
     /// The members of `initialize` beside the version, as an object.
     legacy_identity: Vec<u8>,
-    /// The members of `_meta` that are the same in every request, as an object.
-    modern_identity: Vec<u8>,
+    /// The members of `_meta` that are the same in every request, as an object, by modern revision.
+    modern_identities: Vec<(Version, Vec<u8>)>,
     /// The level last asked for, as JSON.
     log_level: Option<Vec<u8>>,
 }
@@ -31,12 +31,18 @@ pub(crate) struct Encoder {
 impl Encoder {
     pub(crate) fn new(settings: &Settings) -> Self {
         let client = settings.client_info.as_bytes();
-        let (mut legacy, mut modern) = (Object::new(), Object::new());
+        let mut legacy = Object::new();
         legacy.raw("capabilities", capabilities(&settings.offers, false)).raw("clientInfo", client);
-        modern
-            .raw(meta::CLIENT_INFO, client)
-            .raw(meta::CLIENT_CAPABILITIES, capabilities(&settings.offers, true));
-        Self { legacy_identity: legacy.finish(), modern_identity: modern.finish(), log_level: None }
+        let mut modern_identities = Vec::new();
+        for version in Version::ALL.into_iter().filter(|version| version.is_modern()) {
+            let mut identity = Object::new();
+            identity
+                .string(meta::PROTOCOL_VERSION, version.as_str())
+                .raw(meta::CLIENT_INFO, client)
+                .raw(meta::CLIENT_CAPABILITIES, capabilities(&settings.offers, true));
+            modern_identities.push((version, identity.finish()));
+        }
+        Self { legacy_identity: legacy.finish(), modern_identities, log_level: None }
     }
 
     pub(crate) fn set_log_level(&mut self, level: Option<Vec<u8>>) {
@@ -51,7 +57,7 @@ impl Encoder {
         kind: Kind,
         version: Version,
     ) -> Outgoing {
-        let (request_id, size) = (RequestId::Number(id.0), self.modern_identity.len());
+        let (request_id, size) = (RequestId::Number(id.0), self.legacy_identity.len());
         let mut headers = Headers::default();
         let body = match kind {
             Kind::Probe => {
@@ -59,7 +65,7 @@ impl Encoder {
                     headers = (mirroring.headers)(version, method::DISCOVER, b"{}", None);
                 }
                 write::request(Some(&request_id), method::DISCOVER, size, |params| {
-                    params.nested("_meta", |meta| self.write_identity(meta, version));
+                    params.nested("_meta", |meta| _ = meta.merge(self.identity(version)));
                 })
             }
             Kind::Initialize => {
@@ -88,8 +94,7 @@ impl Encoder {
             if is_modern && draft.method == method::PING { method::DISCOVER } else { draft.method };
         // Progress keeps a long call alive, so it is asked for wherever a server may have any.
         let token = (is_request && method::traits(method).has_progress).then_some(call.0);
-        let size =
-            draft.params.len() + if is_modern { self.modern_identity.len() + 100 } else { 0 };
+        let size = draft.params.len() + self.identity(version).len();
         let request_id = is_request.then_some(RequestId::Number(id.0));
         let body = write::request(request_id.as_ref(), method, size, |params| {
             self.write_meta(
@@ -186,7 +191,7 @@ impl Encoder {
                 members.number(meta::PROGRESS_TOKEN, token);
             }
             if let Some(version) = modern {
-                self.write_identity(members, version);
+                members.merge(self.identity(version));
                 let has_level = || given.meta().any(|(key, _)| scan::key_is(key, meta::LOG_LEVEL));
                 if let Some(level) = self.log_level.as_ref().filter(|_| !has_level()) {
                     members.raw(meta::LOG_LEVEL, level);
@@ -196,8 +201,10 @@ impl Encoder {
         });
     }
 
-    fn write_identity(&self, members: &mut Object, version: Version) {
-        members.string(meta::PROTOCOL_VERSION, version.as_str()).merge(&self.modern_identity);
+    /// Empty before 2026-07-28.
+    fn identity(&self, version: Version) -> &[u8] {
+        let found = self.modern_identities.iter().find(|(known, _)| *known == version);
+        found.map_or(&[], |(_, identity)| identity)
     }
 }
 

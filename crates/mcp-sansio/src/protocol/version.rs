@@ -7,20 +7,23 @@ use core::str::FromStr;
 use crate::base::{Error, ErrorKind, excerpt};
 
 /// A revision of the protocol that this crate speaks. Later ones compare greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version(&'static str);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(u8);
+
+/// Oldest first. A version is its place in here.
+const DATES: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"];
 
 impl Version {
     /// 2024-11-05.
-    pub const V2024_11_05: Self = Self("2024-11-05");
+    pub const V2024_11_05: Self = Self(0);
     /// 2025-03-26.
-    pub const V2025_03_26: Self = Self("2025-03-26");
+    pub const V2025_03_26: Self = Self(1);
     /// 2025-06-18.
-    pub const V2025_06_18: Self = Self("2025-06-18");
+    pub const V2025_06_18: Self = Self(2);
     /// 2025-11-25, the last with an `initialize` handshake.
-    pub const V2025_11_25: Self = Self("2025-11-25");
+    pub const V2025_11_25: Self = Self(3);
     /// 2026-07-28, the first without sessions.
-    pub const V2026_07_28: Self = Self("2026-07-28");
+    pub const V2026_07_28: Self = Self(4);
 
     /// Newest first.
     pub(crate) const ALL: [Self; 5] = [
@@ -33,7 +36,7 @@ impl Version {
 
     /// The revision's date, as it is written on the wire.
     pub fn as_str(self) -> &'static str {
-        self.0
+        DATES[usize::from(self.0)]
     }
 
     /// Whether every request carries its own version and capabilities, with no `initialize`.
@@ -46,7 +49,7 @@ impl FromStr for Version {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::ALL.into_iter().find(|version| version.0 == text.trim()).ok_or_else(|| {
+        Self::ALL.into_iter().find(|version| version.as_str() == text.trim()).ok_or_else(|| {
             let (text, known) = (excerpt(text.as_bytes()), Self::ALL.map(Self::as_str).join(", "));
             let message = format!("protocol revision \"{text}\" is not one of {known}");
             Error::new(ErrorKind::Unsupported, message)
@@ -54,8 +57,14 @@ impl FromStr for Version {
     }
 }
 
+impl fmt::Debug for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Version").field(&self.as_str()).finish()
+    }
+}
+
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
+        f.write_str(self.as_str())
     }
 }

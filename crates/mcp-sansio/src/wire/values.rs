@@ -17,29 +17,37 @@ impl Nesting {
     /// The position in `text` at which the outermost value closes, if it does.
     fn feed(&mut self, text: &[u8]) -> Option<usize> {
         let mut at = 0;
-        while at < text.len() {
-            if self.in_string {
-                match string_end(text, at + usize::from(self.escaped)) {
-                    Ok(end) => (at, self.in_string, self.escaped) = (end, false, false),
-                    Err(escaped) => {
-                        self.escaped = escaped;
-                        return None;
-                    }
-                }
-            } else {
-                at += 1;
-                match text[at - 1] {
-                    b'"' => self.in_string = true,
-                    b'{' | b'[' => self.depth += 1,
-                    b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-                    _ => continue,
-                }
+        if self.in_string {
+            if text.is_empty() {
+                return None;
             }
-            if self.depth == 0 && !self.in_string {
+            at = self.pass_string(text, usize::from(self.escaped))?;
+            self.in_string = false;
+            if self.depth == 0 {
                 return Some(at);
             }
         }
-        None
+        loop {
+            let byte = *text.get(at)?;
+            at += 1;
+            match byte {
+                b'"' => at = self.pass_string(text, at)?,
+                b'{' | b'[' => self.depth += 1,
+                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
+                _ => continue,
+            }
+            if self.depth == 0 {
+                return Some(at);
+            }
+        }
+    }
+
+    /// The end of the string that goes on at `at`, unless that is in a later chunk.
+    #[inline(always)]
+    fn pass_string(&mut self, text: &[u8], at: usize) -> Option<usize> {
+        string_end(text, at)
+            .map_err(|escaped| (self.in_string, self.escaped) = (true, escaped))
+            .ok()
     }
 }
 

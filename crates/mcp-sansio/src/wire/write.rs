@@ -39,8 +39,7 @@ pub(crate) fn response(id: &RequestId, outcome: &Result<Json, RpcError>) -> Vec<
 
 #[inline]
 fn envelope(id: Option<&RequestId>, size: usize) -> Object {
-    let mut message = Object::with_capacity(size + 128);
-    message.raw("jsonrpc", "\"2.0\"");
+    let mut message = Object::starting(br#"{"jsonrpc":"2.0""#, size + 160);
     match id {
         Some(RequestId::Number(number)) => _ = message.number("id", *number),
         Some(RequestId::Other(text)) => _ = message.raw("id", text),

@@ -53,6 +53,8 @@ pub struct Session {
     replies: Replies,
     subscriptions: Subscriptions,
     login: Login,
+    /// The earliest deadline of any part, which hosts ask for far more often than it changes.
+    deadline: Option<Instant>,
     /// A deadline has come that has not been judged. It may be that of a call which is about to leave.
     is_overdue: bool,
     /// Worked out when first needed, and again after the transport has been given another.
@@ -81,6 +83,7 @@ impl Session {
             replies: Replies::default(),
             subscriptions: Subscriptions::default(),
             login: Login::default(),
+            deadline: None,
             is_overdue: false,
             secrets: None,
             #[cfg(feature = "record")]
@@ -207,7 +210,13 @@ impl Session {
 
     /// When to call [`handle_timeout`](Self::handle_timeout), which may be at once. Ask again after
     /// polling actions.
+    #[inline]
     pub fn poll_timeout(&self) -> Option<Instant> {
+        debug_assert_eq!(self.deadline, self.find_deadline());
+        self.deadline
+    }
+
+    fn find_deadline(&self) -> Option<Instant> {
         let own = earliest(
             earliest(self.connection.deadline(), self.subscriptions.deadline()),
             self.login.deadline(),
@@ -386,7 +395,12 @@ impl Session {
     #[inline]
     fn next_action(&mut self) -> Option<Action> {
         match self.cx.poll_action() {
-            None if !self.is_overdue => self.transport.poll_action(&mut self.cx),
+            None if !self.is_overdue => {
+                let action = self.transport.poll_action(&mut self.cx)?;
+                // A request's own time starts as it leaves.
+                self.deadline = self.find_deadline();
+                Some(action)
+            }
             action => action,
         }
     }
@@ -400,8 +414,9 @@ impl Session {
                 self.route_report(report);
             } else if deadlines == Deadlines::Defer || !self.expire_one() {
                 self.transport.tidy(&mut self.cx);
+                self.deadline = self.find_deadline();
                 self.is_overdue = deadlines == Deadlines::Defer
-                    && self.poll_timeout().is_some_and(|due| due <= self.cx.now);
+                    && self.deadline.is_some_and(|due| due <= self.cx.now);
                 if !self.cx.has_report() && (self.is_overdue || !self.serve_demand()) {
                     return;
                 }
@@ -410,6 +425,7 @@ impl Session {
     }
 
     /// Acts on one deadline that has come, and says so. With no other left, it acts on the transport's.
+    #[cold]
     fn expire_one(&mut self) -> bool {
         if self.calls.expire(&self.cx) {
             return true;
@@ -430,10 +446,7 @@ impl Session {
     #[inline]
     fn serve_demand(&mut self) -> bool {
         if self.is_login_needless() {
-            let error = Error::new(ErrorKind::Cancelled, "the login was given up");
-            self.connection.abort_attempt(&mut self.cx, error.clone());
-            self.follow_steps();
-            self.withdraw_login(error);
+            self.give_up_login();
         } else if self.next_to_send().is_some() {
             while let Some(call) = self.next_to_send() {
                 self.send(call);
@@ -451,6 +464,14 @@ impl Session {
     fn next_to_send(&self) -> Option<CallId> {
         (self.calls.has_waiting() && self.connection.is_healthy()).then_some(())?;
         self.calls.next_waiting(self.transport.has_room())
+    }
+
+    #[cold]
+    fn give_up_login(&mut self) {
+        let error = Error::new(ErrorKind::Cancelled, "the login was given up");
+        self.connection.abort_attempt(&mut self.cx, error.clone());
+        self.follow_steps();
+        self.withdraw_login(error);
     }
 
     /// Nobody needs the credential any more, and waiting would bother a person or delay `close`.

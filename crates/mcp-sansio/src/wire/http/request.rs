@@ -2,7 +2,7 @@
 
 use alloc::format;
 use alloc::string::String;
-use core::fmt;
+use core::{fmt, iter};
 
 use bytes::Bytes;
 
@@ -69,7 +69,8 @@ impl fmt::Debug for HttpRequest {
     }
 }
 
-/// Header fields as `name:value` lines in one string, so that a set costs one allocation.
+/// Header fields in one string, so that a set costs one allocation. Each name and each value follows
+/// its length, so that nothing has to be searched for.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Headers(String);
 
@@ -82,30 +83,36 @@ impl Headers {
     pub(crate) fn received<N: AsRef<[u8]>, V: AsRef<[u8]>>(
         fields: impl IntoIterator<Item = (N, V)>,
     ) -> Self {
-        let mut headers = Self::with_room();
+        let mut text = Self::with_room().0.into_bytes();
         for (name, value) in fields {
-            let name = String::from_utf8_lossy(name.as_ref());
-            let value = String::from_utf8_lossy(value.as_ref().trim_ascii());
-            if Self::is_name(&name) && Self::is_value(&value) {
-                headers.push(&name, &value);
+            let (name, value) = (name.as_ref(), value.as_ref().trim_ascii());
+            if is_token(name) && is_field_value(value) {
+                let repaired = (!value.is_ascii()).then(|| String::from_utf8_lossy(value));
+                let value = repaired.as_deref().map_or(value, str::as_bytes);
+                for part in [name, value] {
+                    write_length(part.len(), |digit| text.push(digit));
+                    text.extend_from_slice(part);
+                }
             }
         }
-        headers
+        String::from_utf8(text).map(Self).unwrap_or_default()
     }
 
     /// Whether `name` is a token (RFC 9110, section 5.6.2).
     pub(crate) fn is_name(name: &str) -> bool {
-        let allowed = |b: u8| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b);
-        !name.is_empty() && name.bytes().all(allowed)
+        is_token(name.as_bytes())
     }
 
     pub(crate) fn is_value(value: &str) -> bool {
-        value.bytes().all(|b| b == b'\t' || !b.is_ascii_control())
+        is_field_value(value.as_bytes())
     }
 
     /// For fields that are known to be well formed.
     pub(crate) fn push(&mut self, name: &str, value: &str) {
-        self.0.extend([name, ":", value, "\n"]);
+        for part in [name, value] {
+            write_length(part.len(), |digit| self.0.push(digit.into()));
+            self.0.push_str(part);
+        }
     }
 
     pub(crate) fn try_push(&mut self, name: &str, value: &str) -> Result<(), Error> {
@@ -139,12 +146,8 @@ impl Headers {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut start = 0;
-        memchr::memchr_iter(b'\n', self.0.as_bytes()).filter_map(move |end| {
-            let line = &self.0[core::mem::replace(&mut start, end + 1)..end];
-            let colon = line.bytes().position(|byte| byte == b':')?;
-            Some((&line[..colon], &line[colon + 1..]))
-        })
+        let mut rest = self.0.as_str();
+        iter::from_fn(move || Some((take_part(&mut rest)?, take_part(&mut rest)?)))
     }
 
     pub(crate) fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
@@ -156,8 +159,79 @@ impl Headers {
     }
 }
 
+/// Set in each digit of a length but the last.
+const MORE: u8 = 64;
+
+/// Writes a length in base 64, lowest digit first, in bytes that are ASCII.
+#[inline]
+fn write_length(mut length: usize, mut put: impl FnMut(u8)) {
+    while length >= 64 {
+        put(MORE | (length % 64) as u8);
+        length /= 64;
+    }
+    put(length as u8);
+}
+
+/// Passes a length and the name or value that follows it.
+#[inline]
+fn take_part<'a>(text: &mut &'a str) -> Option<&'a str> {
+    let (mut length, mut digits) = (0, 0);
+    loop {
+        let digit = *text.as_bytes().get(digits)?;
+        length |= usize::from(digit & !MORE) << (6 * digits);
+        digits += 1;
+        if digit & MORE == 0 {
+            let part;
+            (part, *text) = text[digits..].split_at(length);
+            return Some(part);
+        }
+    }
+}
+
+fn is_token(name: &[u8]) -> bool {
+    // Nearly every byte passes the first test.
+    let is_allowed =
+        |b: &u8| b.is_ascii_alphabetic() || *b == b'-' || b"0123456789!#$%&'*+.^_`|~".contains(b);
+    !name.is_empty() && name.iter().all(is_allowed)
+}
+
+fn is_field_value(value: &[u8]) -> bool {
+    // An early exit would keep this from being vectorized.
+    value.iter().fold(true, |all, &b| all & (b == b'\t' || !b.is_ascii_control()))
+}
+
 impl fmt::Debug for Headers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.iter().map(|(name, _)| name)).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_of_any_length_comes_back_whole() {
+        let values = [0, 1, 63, 64, 65, 4095, 4096, 300_000].map(|length| "v".repeat(length));
+        let mut pushed = Headers::default();
+        values.iter().for_each(|value| pushed.push("name", value));
+        assert!(pushed.all("Name").eq(&values));
+        assert_eq!(pushed, Headers::received(values.iter().map(|value| ("name", value))));
+    }
+
+    #[test]
+    fn a_field_that_is_not_utf8_or_not_well_formed_spoils_no_other() {
+        let fields: [(&[u8], &[u8]); 6] = [
+            (b"A", b"\xC3"),
+            (b"\xA9", b"no name"),
+            (b"B", b"line\nbreak"),
+            (b"empty", b""),
+            (b"a", " é: 2 ".as_bytes()),
+            (b"X_1", b"\tlast"),
+        ];
+        let headers = Headers::received(fields);
+        let kept = [("A", "\u{FFFD}"), ("empty", ""), ("a", "é: 2"), ("X_1", "last")];
+        assert!(headers.iter().eq(kept));
+        assert!(headers.all("a").eq(["\u{FFFD}", "é: 2"]));
     }
 }

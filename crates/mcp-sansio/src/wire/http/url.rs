@@ -58,8 +58,9 @@ impl Url {
 
     /// Whether `other` has the same scheme, host and port.
     pub fn same_origin(&self, other: &Self) -> bool {
-        (self.is_https(), self.port()) == (other.is_https(), other.port())
-            && self.host().eq_ignore_ascii_case(other.host())
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.is_https(), self.port()) == (other.is_https(), other.port())
+                && self.host().eq_ignore_ascii_case(other.host())
     }
 
     /// Resolves a reference, such as a `Location` header, against this URL.

@@ -1,7 +1,7 @@
 //! What an exchange may know of the other parts, and how it asks something of them.
 
+use alloc::collections::VecDeque;
 use alloc::string::String;
-use alloc::vec::Vec;
 
 use crate::client::context::Context;
 use crate::client::io::Challenge;
@@ -20,7 +20,7 @@ pub(super) struct Env<'a> {
     pub(super) may_linger: bool,
     /// The limit on calls in flight is reached, so others may be waiting for this one's place.
     pub(super) is_full: bool,
-    pub(super) steps: &'a mut Vec<Step>,
+    pub(super) steps: &'a mut VecDeque<Step>,
 }
 
 pub(super) enum Step {

@@ -11,6 +11,7 @@ mod identity;
 mod routes;
 mod table;
 
+use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -39,7 +40,7 @@ pub(crate) struct Http {
     credentials: Credentials,
     max_calls: Option<usize>,
     /// What the exchange that was last told something needs from the other parts.
-    steps: Vec<Step>,
+    steps: VecDeque<Step>,
 }
 
 impl Transport for Http {
@@ -203,7 +204,7 @@ impl Http {
             routes: Routes::new(url),
             credentials: Credentials::new(settings.authorization),
             max_calls: settings.limits.http_calls,
-            steps: Vec::new(),
+            steps: VecDeque::new(),
         }
     }
 
@@ -237,7 +238,7 @@ impl Http {
     }
 
     fn follow_steps(&mut self, cx: &mut Context) {
-        for step in self.steps.drain(..) {
+        while let Some(step) = self.steps.pop_front() {
             match step {
                 Step::Accepted => self.credentials.note_accepted(),
                 Step::RefusedAgain => self.credentials.note_refused_again(),

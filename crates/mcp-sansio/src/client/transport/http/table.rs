@@ -40,6 +40,7 @@ struct Indexes {
     calls_out: usize,
     replies_out: usize,
     lingering: usize,
+    skipping: usize,
     has_new_request: bool,
 }
 
@@ -94,12 +95,15 @@ impl Exchanges {
 
     /// The exchange whose request goes next. While a credential is awaited, only a `DELETE` can.
     pub(super) fn next_queued(&self, awaits_credential: bool) -> Option<Key> {
-        let mut queued = self.indexes.queued.iter().copied();
+        let first = *self.indexes.queued.first()?;
         if awaits_credential {
-            return queued.next().filter(|key| !key.needs_credential());
+            return Some(first).filter(|key| !key.needs_credential());
+        } else if self.indexes.skipping == 0 {
+            return Some(first);
         }
         // A response would be lost on a stream that is inside a message which may never end.
         let is_skipping = |link| self.get(Key::Events(link)).is_some_and(Exchange::is_skipping);
+        let mut queued = self.indexes.queued.iter().copied();
         queued.find(|&key| !self.get(key).is_some_and(|exchange| is_skipping(exchange.link())))
     }
 
@@ -144,6 +148,9 @@ impl Exchanges {
 impl Indexes {
     fn update(&mut self, key: Key, entry: &mut Entry) {
         let new = entry.exchange.status();
+        if new == entry.status {
+            return;
+        }
         let old = mem::replace(&mut entry.status, new);
         self.timers.set(key, &mut entry.timer, new.deadline);
         for (set, was_in, is_in) in [
@@ -162,14 +169,16 @@ impl Indexes {
             |count: usize, was: bool, is: bool| count + usize::from(is) - usize::from(was);
         if old.keeps_link != new.keeps_link {
             let link = entry.exchange.link();
-            match recount(self.users.remove(link).unwrap_or(0), old.keeps_link, new.keeps_link) {
-                0 => {}
-                users => self.users.insert(link, users),
+            match self.users.get_mut(link) {
+                None => self.users.insert(link, 1),
+                Some(1) if old.keeps_link => _ = self.users.remove(link),
+                Some(users) => *users = recount(*users, old.keeps_link, new.keeps_link),
             }
         }
         self.calls_out = recount(self.calls_out, old.takes_room, new.takes_room);
         self.replies_out = recount(self.replies_out, old.has_turn, new.has_turn);
         self.lingering = recount(self.lingering, old.is_lingering, new.is_lingering);
+        self.skipping = recount(self.skipping, old.is_skipping, new.is_skipping);
         self.has_new_request |= new.is_queued && !old.is_queued && key.needs_credential();
     }
 }

@@ -44,8 +44,12 @@ pub(super) enum Part {
 
 impl Body {
     pub(super) fn new(content_type: Option<&str>, limit: usize) -> Self {
-        let media_type = content_type.and_then(|value| value.split(';').next()).unwrap_or_default();
-        let labelled_sse = media_type.trim().eq_ignore_ascii_case("text/event-stream");
+        const SSE: &str = "text/event-stream";
+        let split = content_type.and_then(|value| value.split_at_checked(SSE.len()));
+        let labelled_sse = split.is_some_and(|(start, rest)| {
+            start.eq_ignore_ascii_case(SSE)
+                && matches!(rest.trim().bytes().next(), None | Some(b';'))
+        });
         Self {
             format: Format::Unknown,
             labelled_sse,
@@ -94,7 +98,8 @@ impl Body {
     /// Keeps the start of the body from a chunk, unless a message has come.
     pub(super) fn keep_opening(&mut self, chunk: &[u8]) {
         if let Some(opening) = &mut self.opening {
-            opening.extend(chunk.iter().take((EXCERPT + 1).saturating_sub(opening.len())));
+            let room = (EXCERPT + 1).saturating_sub(opening.len());
+            opening.extend_from_slice(&chunk[..room.min(chunk.len())]);
         }
     }
 

@@ -158,6 +158,7 @@ impl Exchange {
             has_turn: self.kind() == Some(Kind::Reply) && !awaits_turn,
             takes_room: self.takes_room && !matches!(self.stage, Stage::Accepted),
             is_lingering: self.is_lingering(),
+            is_skipping: self.is_skipping(),
             keeps_link: !matches!(self.purpose, Purpose::Events { .. }),
         }
     }
@@ -366,7 +367,7 @@ impl Exchange {
         self.stage = Stage::Reading(channel, Box::new(reading));
         if has_succeeded {
             self.challenges = 0;
-            env.steps.push(Step::Accepted);
+            env.steps.push_back(Step::Accepted);
         }
         match &mut self.purpose {
             Purpose::Post(post) if post.is_finished() => {}
@@ -402,7 +403,7 @@ impl Exchange {
         }
         let has_newer = self.credential != env.credential.generation;
         if status == 401 && self.challenges > 0 && !has_newer {
-            env.steps.push(Step::RefusedAgain);
+            env.steps.push_back(Step::RefusedAgain);
         }
         if wants_credential && (has_newer || self.may_ask(env)) && self.challenges < MAX_CHALLENGES
         {
@@ -498,7 +499,7 @@ impl Exchange {
                 match redirect::endpoint(self.redirects.url(env.route), written) {
                     _ if is_repeated => env.cx.report_note("ignored a second endpoint event"),
                     Ok(endpoint) => {
-                        env.steps.push(Step::Endpoint(self.link, endpoint));
+                        env.steps.push_back(Step::Endpoint(self.link, endpoint));
                         env.cx.report(Report::Opened(self.link));
                     }
                     Err(error) => {

@@ -141,7 +141,7 @@ impl Post {
         match self.kind {
             Kind::Initialize if was_post && env.route.style == Style::Streamable => {
                 let id = headers.get(header::SESSION_ID).filter(|id| !id.is_empty());
-                env.steps.push(Step::Session(link, id.map(Into::into)));
+                env.steps.push_back(Step::Session(link, id.map(Into::into)));
             }
             // A reply should get a 202. Some servers refuse one with a 200 and an error.
             Kind::Reply if status == 200 && headers.get("content-length") != Some("0") => {
@@ -190,7 +190,7 @@ impl Post {
                 return Next::Again(back_off.max(error.retry_after()).unwrap_or_default());
             }
             Verdict::ResetEndpoint => {
-                env.steps.push(Step::Endpoint(link, env.url.clone()));
+                env.steps.push_back(Step::Endpoint(link, env.url.clone()));
                 Cause::Refused
             }
             Verdict::Fail(cause) => cause,

@@ -24,7 +24,7 @@ impl Key {
 }
 
 /// The default is that of an exchange which is over.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Status {
     pub(crate) deadline: Option<Instant>,
     pub(crate) channel: Option<Channel>,
@@ -35,6 +35,8 @@ pub(crate) struct Status {
     /// It is a call's, and has a connection or is about to need one.
     pub(crate) takes_room: bool,
     pub(crate) is_lingering: bool,
+    /// It is inside a message that is too large.
+    pub(crate) is_skipping: bool,
     /// Its link lasts as long as it does, even once that has been left.
     pub(crate) keeps_link: bool,
 }
