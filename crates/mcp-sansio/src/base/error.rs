@@ -131,6 +131,7 @@ impl Error {
         self.remark(format_args!("task {} was not cancelled", excerpt(id.as_bytes())))
     }
 
+    #[cold]
     pub(crate) fn limit(name: &str, limit: usize, what: &str) -> Self {
         Self::new(ErrorKind::Limit, format!("{what}: the limit {name} is {limit}"))
     }

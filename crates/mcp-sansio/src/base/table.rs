@@ -49,6 +49,11 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
         self.entries[self.start..].iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)))
     }
 
+    /// The keys of the values that are wanted. Not generic, so that there is one copy for each table.
+    pub(crate) fn select(&self, wanted: &dyn Fn(&V) -> bool) -> Vec<K> {
+        self.iter().filter(|(_, value)| wanted(value)).map(|(key, _)| key).collect()
+    }
+
     pub(crate) fn pop_first(&mut self) -> Option<(K, V)> {
         let (key, _) = self.first()?;
         Some((key, self.remove(key)?))

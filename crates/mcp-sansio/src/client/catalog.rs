@@ -3,7 +3,6 @@
 //! for one of its own when a call can't go without. For a host that asks, it keeps whole definitions.
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::format;
 use alloc::string::String;
 use core::mem;
 use core::time::Duration;
@@ -95,7 +94,7 @@ impl Catalog {
     pub(crate) fn end_refresh(&mut self, cx: &mut Context, outcome: Result<Json, Error>) {
         (self.is_listing, self.is_fresh) = (false, true);
         if let Some(error) = outcome.err().filter(|error| error.kind() != ErrorKind::Closed) {
-            cx.note(format!(
+            cx.note(format_args!(
                 "calling tools without their definitions, which could not be listed: {error}"
             ));
         }

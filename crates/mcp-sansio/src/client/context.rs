@@ -1,7 +1,7 @@
 //! What the session lends a part while it tells that part something.
 
 use alloc::collections::VecDeque;
-use alloc::string::String;
+use core::fmt;
 
 use super::event::{CallId, Event, QuestionId};
 use super::events::Events;
@@ -92,14 +92,14 @@ impl Context {
     }
 
     /// Tells the host.
-    #[inline]
     pub(crate) fn emit(&mut self, event: Event) {
         self.events.push(event);
     }
 
     /// Tells the host of something that was skipped or repaired.
-    pub(crate) fn note(&mut self, message: impl Into<String>) {
-        self.emit(Event::Diagnostic(Diagnostic::new(message)));
+    #[cold]
+    pub(crate) fn note(&mut self, message: fmt::Arguments<'_>) {
+        self.emit(Event::Diagnostic(Diagnostic::new(alloc::fmt::format(message))));
     }
 
     /// Asks the host for I/O.
@@ -114,8 +114,9 @@ impl Context {
     }
 
     /// A transport's `note`, which keeps its place among the messages that it reports.
-    pub(crate) fn report_note(&mut self, message: impl Into<String>) {
-        self.report(Report::Diagnostic(Diagnostic::new(message)));
+    #[cold]
+    pub(crate) fn report_note(&mut self, message: fmt::Arguments<'_>) {
+        self.report(Report::Diagnostic(Diagnostic::new(alloc::fmt::format(message))));
     }
 
     pub(crate) fn poll_action(&mut self) -> Option<Action> {

@@ -63,7 +63,6 @@ pub(crate) struct Traits {
     pub(crate) list: Option<List>,
 }
 
-#[inline]
 pub(crate) fn traits(method: &str) -> Traits {
     const UNKNOWN: Traits =
         Traits { only_reads: false, has_progress: true, name_key: None, payload: None, list: None };

@@ -93,7 +93,7 @@ impl Listing {
     pub(super) fn take_page(&mut self, cx: &mut Context, page: Page) -> Next {
         let (json, name) = (page.json, self.list.items);
         if page.is_repaired {
-            cx.note(format!("the {name} of a page were not in an array"));
+            cx.note(format_args!("the {name} of a page were not in an array"));
         }
         let (item_count, mut brings_news) = (self.items.len() + page.items.len(), false);
         for item in page.items {
@@ -103,7 +103,7 @@ impl Listing {
             match &item.rejection {
                 None => self.items.push(json.0.slice(item.text)),
                 Some(Rejection::Repeated) => {
-                    cx.note(format!("left {} out of the {name}: it came before", shown()))
+                    cx.note(format_args!("left {} out of the {name}: it came before", shown()))
                 }
                 Some(Rejection::Unusable(why)) => {
                     let message = format!("left {} out of the {name}: {why}", shown());

@@ -133,13 +133,10 @@ impl Calls {
         match waiters {
             Waiters::None => Vec::new(),
             Waiters::Call(id) | Waiters::Pinged(id) => [id].into(),
-            Waiters::UpTo(last) => {
-                let in_flight = self.table.sent_on(link);
-                in_flight
-                    .filter(|(_, call, sent)| call.owner == Owner::Host && sent.message <= last)
-                    .map(|(id, ..)| id)
-                    .collect()
-            }
+            Waiters::UpTo(last) => self.table.select(|call, phase| {
+                call.owner == Owner::Host
+                    && matches!(phase, Phase::Sent(sent) if sent.link == link && sent.message <= last)
+            }),
         }
     }
 
@@ -257,14 +254,13 @@ impl Calls {
     }
 
     /// The one way out of the table. Does nothing to a call that has ended.
-    #[inline]
     pub(crate) fn end(&mut self, cx: &Context, id: CallId, outcome: Result<Json, Error>) {
         if let Some((call, phase)) = &mut self.table.remove(id) {
             self.endings.push_back(Ending::new(cx, id, call, *phase, outcome));
         }
     }
 
-    pub(crate) fn end_all(&mut self, cx: &Context, whose: impl Fn(Owner) -> bool, error: &Error) {
+    pub(crate) fn end_all(&mut self, cx: &Context, whose: fn(Owner) -> bool, error: &Error) {
         for id in self.table.select(|call, _| whose(call.owner)) {
             self.end(cx, id, Err(error.clone()));
         }
@@ -316,7 +312,7 @@ impl Calls {
     pub(crate) fn take_response(&mut self, cx: &mut Context, id: CallId, response: Response) {
         let Some((sent, call)) = self.table.unsend(id).zip(self.table.get_mut(id)) else { return };
         if let Some(repair) = response.repair {
-            cx.note(format!("the response to request {} {repair}", sent.message.0));
+            cx.note(format_args!("the response to request {} {repair}", sent.message.0));
         }
         let error = match (response.outcome, &mut call.flow) {
             (Outcome::Result(reply), _) => {
@@ -370,7 +366,6 @@ impl Calls {
         }
     }
 
-    #[inline]
     fn follow(&mut self, cx: &Context, id: CallId, next: Next) {
         let (pause, is_progress) = match next {
             Next::Done(outcome) => return self.end(cx, id, outcome),
@@ -381,7 +376,9 @@ impl Calls {
             Next::Retry(pause) => (pause, false),
             Next::Ask { new, listed, pause } => {
                 self.steps.push_back(Step::KeepQuestions(id, listed));
-                self.steps.extend(new.map(|requests| Step::Ask(id, requests)));
+                if let Some(requests) = new {
+                    self.steps.push_back(Step::Ask(id, requests));
+                }
                 let Some(pause) = pause else { return };
                 (pause, true)
             }
@@ -588,7 +585,6 @@ impl Calls {
     }
 
     /// Acts on one call's clock. Says whether any was due.
-    #[inline]
     pub(crate) fn expire(&mut self, cx: &Context) -> bool {
         self.table
             .pop_expired(cx.now)
@@ -617,8 +613,9 @@ impl Calls {
         let message =
             format!("{} timed out after {limit:?} {which}", excerpt(call.method.as_bytes()));
         // The silence of a ping is judged where it ends.
-        let sent = self.table.sent(id).filter(|_| call.owner != Owner::HealthCheck);
-        self.steps.extend(sent.map(|sent| Step::Silence(sent.link)));
+        if let Some(sent) = self.table.sent(id).filter(|_| call.owner != Owner::HealthCheck) {
+            self.steps.push_back(Step::Silence(sent.link));
+        }
         self.end(cx, id, Err(Error::new(ErrorKind::Timeout, message)));
     }
 

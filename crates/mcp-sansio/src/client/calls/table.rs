@@ -108,7 +108,7 @@ impl CallTable {
     }
 
     pub(super) fn select(&self, wanted: impl Fn(&Call, Phase) -> bool) -> Vec<CallId> {
-        self.iter().filter(|&(_, call, phase)| wanted(call, phase)).map(|(id, ..)| id).collect()
+        self.entries.select(&|entry| wanted(&entry.call, entry.phase))
     }
 
     /// The calls whose requests are out on a link.

@@ -171,7 +171,8 @@ impl Attempt {
             }
             Next::Reopen { over_sse } => {
                 self.withdraw(steps);
-                steps.extend([Step::Leave(Leave::Abruptly), Step::Open { over_sse }]);
+                steps.push_back(Step::Leave(Leave::Abruptly));
+                steps.push_back(Step::Open { over_sse });
             }
             Next::Done(outcome) => {
                 self.withdraw(steps);
@@ -184,7 +185,7 @@ impl Attempt {
     /// Withdraws the handshake's messages that are still out.
     pub(super) fn withdraw(&mut self, steps: &mut VecDeque<Step>) {
         let out = [self.probe.take(), self.initialize.take(), self.confirmation.take()];
-        steps.extend(out.into_iter().flatten().map(Step::Withdraw));
+        out.into_iter().flatten().for_each(|message| steps.push_back(Step::Withdraw(message)));
     }
 
     fn send(&mut self, cx: &mut Context, steps: &mut VecDeque<Step>, kind: Kind, version: Version) {
@@ -194,7 +195,9 @@ impl Attempt {
             Kind::Initialize => &mut self.initialize,
             _ => &mut self.confirmation,
         };
-        steps.extend(slot.replace(message).map(Step::Withdraw));
+        if let Some(earlier) = slot.replace(message) {
+            steps.push_back(Step::Withdraw(earlier));
+        }
         steps.push_back(Step::Send(message, kind, version));
     }
 

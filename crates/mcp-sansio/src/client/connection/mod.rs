@@ -246,7 +246,7 @@ impl Connection {
                 let (handshake, version) = (attempt.handshake(), agreement.version);
                 self.history.is_legacy = handshake.is_conclusive() && !version.is_modern();
                 if handshake.was_overtaken() && !version.is_modern() {
-                    cx.note(format!("using {version}, since the server answered server/discover too late; a longer connect_timeout waits longer"));
+                    cx.note(format_args!("using {version}, since the server answered server/discover too late; a longer connect_timeout waits longer"));
                 }
                 self.become_ready(cx, agreement);
             }
@@ -300,8 +300,9 @@ impl Connection {
         } else if self
             .ready()
             .is_some_and(|ready| ready.health.end_login(was_challenged, failure.is_some()))
+            && let Some(error) = failure
         {
-            self.steps.extend(failure.cloned().map(Step::FailWaiting));
+            self.steps.push_back(Step::FailWaiting(error.clone()));
         }
     }
 }
@@ -396,7 +397,8 @@ impl Connection {
         self.back_off.take_failure(cx, &error);
         self.phase = Phase::Down;
         cx.events.set_state(State::Disconnected(error.with_delivery(Delivery::NotRun)));
-        self.steps.extend([Step::EndPing, Step::Leave(leave)]);
+        self.steps.push_back(Step::EndPing);
+        self.steps.push_back(Step::Leave(leave));
     }
 }
 

@@ -95,7 +95,7 @@ impl Questions {
                 && call.is_none_or(|call| open.holds.contains(&call))
         };
         if self.open.iter().any(|(_, open)| is_same(open)) {
-            return cx.note("ignored a question that is open already");
+            return cx.note(format_args!("ignored a question that is open already"));
         }
         let params = params.map_err(|flaw| (code::INVALID_PARAMS, cx.settings.limits.breach(flaw)));
         let (kind, params) = match params
@@ -103,7 +103,7 @@ impl Questions {
         {
             Ok(question) => question,
             Err((code, error)) => {
-                cx.note(format!("refused a request: {error}"));
+                cx.note(format_args!("refused a request: {error}"));
                 return self
                     .steps
                     .push_back(Step::Reply(asker, Err(RpcError::new(code, format!("{error}")))));
@@ -225,12 +225,8 @@ impl Questions {
         self.close(id)
     }
 
-    fn select(&self, wanted: impl Fn(&Open) -> bool) -> Vec<QuestionId> {
-        self.open.iter().filter(|(_, open)| wanted(open)).map(|(id, _)| id).collect()
-    }
-
-    fn withdraw_where(&mut self, cx: &mut Context, wanted: impl Fn(&Open) -> bool) {
-        self.select(wanted).into_iter().for_each(|id| drop(self.withdraw(cx, id)));
+    fn withdraw_where(&mut self, cx: &mut Context, wanted: &dyn Fn(&Open) -> bool) {
+        self.open.select(wanted).into_iter().for_each(|id| drop(self.withdraw(cx, id)));
     }
 
     /// The server takes a request back. Says whether it had a question open under this id.
@@ -240,7 +236,8 @@ impl Questions {
         link: LinkId,
         id: &RequestId,
     ) -> bool {
-        self.select(|open| open.is_request(link, id))
+        self.open
+            .select(&|open| open.is_request(link, id))
             .pop()
             .and_then(|id| self.withdraw(cx, id))
             .is_some()
@@ -248,18 +245,18 @@ impl Questions {
 
     /// Withdraws a task's questions that it no longer lists.
     pub(crate) fn keep_inputs(&mut self, cx: &mut Context, call: CallId, listed: &[Vec<u8>]) {
-        self.withdraw_where(cx, |open| matches!(&open.origin, Origin::Input(of, key) if *of == call && !listed.contains(key)));
+        self.withdraw_where(cx, &|open| matches!(&open.origin, Origin::Input(of, key) if *of == call && !listed.contains(key)));
     }
 
     /// The current link has been left. A call that runs on there can still be given its answer.
     pub(crate) fn leave_link(&mut self, cx: &mut Context) {
         let (link, calls_run_on) = (cx.link(), cx.transport.has_exchanges);
         let is_moot = |open: &Open| !calls_run_on || open.holds.is_empty();
-        self.withdraw_where(cx, |open| matches!(&open.origin, Origin::Request(asker) if asker.link == link && is_moot(open)));
+        self.withdraw_where(cx, &|open| matches!(&open.origin, Origin::Request(asker) if asker.link == link && is_moot(open)));
     }
 
     pub(crate) fn withdraw_all(&mut self, cx: &mut Context) {
-        self.withdraw_where(cx, |_| true);
+        self.withdraw_where(cx, &|_| true);
     }
 
     /// A call has ended. A request may outlive one that went well, as long as its link `is_ready`. It
@@ -267,7 +264,13 @@ impl Questions {
     #[inline]
     pub(crate) fn end_call(&mut self, cx: &mut Context, call: EndedCall, is_ready: bool) {
         self.rounds.remove(call.id);
-        for id in self.select(|open| open.holds.binary_search(&call.id).is_ok()) {
+        if !self.open.is_empty() {
+            self.release_call(cx, call, is_ready);
+        }
+    }
+
+    fn release_call(&mut self, cx: &mut Context, call: EndedCall, is_ready: bool) {
+        for id in self.open.select(&|open| open.holds.binary_search(&call.id).is_ok()) {
             let Some(open) = self.open.get_mut(id) else { continue };
             open.holds.retain(|&held| held != call.id);
             let outlives = (call.went_well || open.kind == QuestionKind::Roots) && is_ready;

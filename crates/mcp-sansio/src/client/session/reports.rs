@@ -1,6 +1,5 @@
 //! Routing what the transport reports to the part that it concerns.
 
-use alloc::format;
 use alloc::string::String;
 
 use super::Session;
@@ -71,7 +70,7 @@ impl Session {
 
     /// The transport has given up on a reply, or on a message that nobody waits for.
     fn lose_message(&mut self, message: MessageId, Fault { link, cause, error }: Fault) {
-        self.cx.note(format!("a message that no call waits for was not delivered: {error}"));
+        self.cx.note(format_args!("a message that no call waits for was not delivered: {error}"));
         if let Some(waiters) = self.replies.fail(message, &error) {
             let error =
                 error.clone().context("the answer to the server's request was not delivered");
@@ -101,7 +100,7 @@ impl Session {
             }
             Message::Notification { method, params: Err(flaw) } => {
                 let cause = self.cx.settings.limits.breach(flaw);
-                self.cx.note(format!(
+                self.cx.note(format_args!(
                     "skipped the notification {}: {cause}",
                     excerpt(method.as_bytes())
                 ));
@@ -155,15 +154,15 @@ impl Session {
                 outcome.map_err(|error| (Cause::Isolated, error)),
             ),
             (None, Ok(_)) if is_expected => {}
-            (None, Ok(_)) => cx.note("ignored a late, repeated or stray result"),
+            (None, Ok(_)) => cx.note(format_args!("ignored a late, repeated or stray result")),
             (None, Err(error)) if is_unclaimed && self.transport.is_one_stream(link) => {
-                cx.note(format!("an error names no call: {error}"));
+                cx.note(format_args!("an error names no call: {error}"));
                 if !self.connection.explains(&error) {
                     self.calls.take_unclaimed_error(cx, link, error);
                 }
             }
             (None, Err(error)) => {
-                cx.note(format!("ignored an error that no call waits for: {error}"))
+                cx.note(format_args!("ignored an error that no call waits for: {error}"))
             }
         }
     }
@@ -178,7 +177,9 @@ impl Session {
     ) {
         if !self.is_in_use(link) {
             // A reply would keep the link open, for as long as the server cared to go on asking.
-            return self.cx.note("ignored a request on a connection that has been left");
+            return self
+                .cx
+                .note(format_args!("ignored a request on a connection that has been left"));
         }
         let everyone = Waiters::UpTo(self.cx.latest_message());
         if let Some(error) = self.replies.overflow(&self.cx.settings.limits) {
@@ -222,7 +223,9 @@ impl Session {
                 let call =
                     token.map_or(via, |token| scan::integer(token)?.try_into().ok().map(CallId));
                 let Some(call) = call.filter(|&call| self.calls.owner(call).is_some()) else {
-                    return self.cx.note("ignored progress for no call that is under way");
+                    return self
+                        .cx
+                        .note(format_args!("ignored progress for no call that is under way"));
                 };
                 self.calls.take_progress(&self.cx, call, |link| self.transport.is_one_stream(link));
                 notification.call = Some(call);

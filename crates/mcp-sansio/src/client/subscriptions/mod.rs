@@ -16,7 +16,6 @@ mod shared;
 
 use alloc::collections::VecDeque;
 use alloc::string::String;
-use alloc::vec::Vec;
 use core::mem;
 
 use shared::{Consequence, SharedStream};
@@ -108,10 +107,6 @@ impl Subscriptions {
         matches!(self.shared, SharedStream::Opening | SharedStream::Up)
     }
 
-    fn select(&self, wanted: impl Fn(&Subscription) -> bool) -> Vec<CallId> {
-        self.all.iter().filter(|(_, it)| wanted(it)).map(|(id, _)| id).collect()
-    }
-
     fn is_modern(&self) -> bool {
         self.server.as_ref().is_some_and(|server| server.version.is_modern())
     }
@@ -141,7 +136,6 @@ impl Subscriptions {
     }
 
     /// Wakes one whose back-off is over. Says whether there was one.
-    #[inline]
     pub(crate) fn expire(&mut self, cx: &mut Context) -> bool {
         self.timers.first_due(cx.now).map(|id| self.connect(cx, id)).is_some()
     }
@@ -220,7 +214,7 @@ impl Subscriptions {
     ) {
         let id = match addressee {
             Addressee::One(id) => Some(id),
-            Addressee::Any => self.select(|it| it.stage == Stage::Requesting).first().copied(),
+            Addressee::Any => self.all.select(&|it| it.stage == Stage::Requesting).first().copied(),
             Addressee::Gone => None,
         };
         match id {
@@ -239,7 +233,9 @@ impl Subscriptions {
             return;
         };
         subscription.stage = Stage::Live(cx.now);
-        self.steps.extend(subscription.calls.iter().map(|(call, ())| Step::LiftLimits(call)));
+        for (call, ()) in subscription.calls.iter() {
+            self.steps.push_back(Step::LiftLimits(call));
+        }
         if !mem::replace(&mut subscription.has_begun, true) {
             cx.emit(Event::Completed(id, Ok(Json::EMPTY_OBJECT)));
         } else if let Some(change) = again {
@@ -258,7 +254,7 @@ impl Subscriptions {
                 [id].into()
             }
             Addressee::Any => {
-                self.select(|it| it.has_begun && interest::covers(&it.interest, change))
+                self.all.select(&|it| it.has_begun && interest::covers(&it.interest, change))
             }
             Addressee::Gone => return,
         };
@@ -269,7 +265,7 @@ impl Subscriptions {
     }
 
     pub(crate) fn take_stream_news(&mut self, cx: &mut Context, news: Listening) {
-        let live = self.select(|it| matches!(it.stage, Stage::Live(_)));
+        let live = self.all.select(&|it| matches!(it.stage, Stage::Live(_)));
         match self.shared.take_news(news) {
             Consequence::None => {}
             Consequence::Doubt { was_refused } => {
@@ -289,7 +285,10 @@ impl Subscriptions {
                 if let Some(change) = change {
                     live.into_iter().for_each(|id| cx.emit(Event::Changed(id, change.clone())));
                 }
-                self.select(|_| true).into_iter().for_each(|id| self.join_shared_stream(cx, id));
+                self.all
+                    .select(&|_| true)
+                    .into_iter()
+                    .for_each(|id| self.join_shared_stream(cx, id));
             }
         }
     }
@@ -328,7 +327,7 @@ impl Subscriptions {
     /// The connection is gone. One that is still being set up gets one try on the next.
     pub(crate) fn disconnect(&mut self, cx: &mut Context, error: &Error) {
         (self.server, self.shared) = (None, SharedStream::None);
-        for id in self.select(|it| matches!(it.stage, Stage::Requesting | Stage::Live(_))) {
+        for id in self.all.select(&|it| matches!(it.stage, Stage::Requesting | Stage::Live(_))) {
             let Some(subscription) = self.all.get_mut(id) else { continue };
             if !subscription.has_begun && subscription.budget.spend(1, &mut cx.jitter).is_some() {
                 subscription.end_calls(&mut self.steps, ErrorKind::Cancelled);
@@ -346,16 +345,16 @@ impl Subscriptions {
             self.steps.push_back(Step::Listen);
         }
         self.server = Some(server);
-        self.select(|it| matches!(it.stage, Stage::Resting | Stage::Spent))
+        self.all
+            .select(&|it| matches!(it.stage, Stage::Resting | Stage::Spent))
             .into_iter()
             .for_each(|id| self.connect(cx, id));
     }
 
     /// A call has succeeded, so whatever gave up gets a new budget.
-    #[inline]
     pub(crate) fn revive(&mut self, cx: &mut Context) {
         self.reopen_shared_stream();
-        for id in self.select(|it| it.stage == Stage::Spent) {
+        for id in self.all.select(&|it| it.stage == Stage::Spent) {
             self.all.get_mut(id).into_iter().for_each(|it| it.budget.refill());
             self.connect(cx, id);
         }
@@ -396,13 +395,16 @@ impl Subscriptions {
 
     /// Ends those that have not worked yet, whose calls are therefore still open.
     pub(crate) fn end_starting(&mut self, cx: &mut Context, why: &Error) {
-        self.select(|it| !it.has_begun).into_iter().for_each(|id| self.end(cx, id, why.clone()));
+        self.all
+            .select(&|it| !it.has_begun)
+            .into_iter()
+            .for_each(|id| self.end(cx, id, why.clone()));
     }
 
     /// The session is closing, so the server needs no word of each.
     pub(crate) fn end_all(&mut self, cx: &mut Context, why: &Error) {
         (self.server, self.shared) = (None, SharedStream::None);
-        self.select(|_| true).into_iter().for_each(|id| self.end(cx, id, why.clone()));
+        self.all.select(&|_| true).into_iter().for_each(|id| self.end(cx, id, why.clone()));
     }
 }
 

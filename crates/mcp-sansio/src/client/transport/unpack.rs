@@ -1,6 +1,5 @@
 //! From a frame to the messages in it.
 
-use alloc::format;
 use core::time::Duration;
 
 use bytes::Bytes;
@@ -26,7 +25,7 @@ pub(super) fn unpack(
             return wire::parse(text, limits.nesting, &mut |message| take(cx, message));
         }
         Frame::Overflow(start) => {
-            cx.report_note(format!("skipping a message: {}", limits.breach(Flaw::TooLarge)));
+            cx.report_note(format_args!("skipping a message: {}", limits.breach(Flaw::TooLarge)));
             wire::parse_fragment(start, None, Flaw::TooLarge)
         }
         Frame::Skipped(ends) => wire::parse_fragment(&ends[0], Some(&ends[1]), Flaw::TooLarge),
@@ -39,6 +38,6 @@ pub(super) fn unpack(
 
 pub(super) fn note_noise(cx: &mut Context, noise: &[u8]) {
     if !noise.is_empty() {
-        cx.report_note(format!("skipped output that is not a message: {}", excerpt(noise)));
+        cx.report_note(format_args!("skipped output that is not a message: {}", excerpt(noise)));
     }
 }

@@ -39,6 +39,9 @@ pub(super) enum BadItem {
     Fatal,
 }
 
+/// Gets a key, and must pass its value.
+type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Reader<'a>, Cow<'a, str>) -> Result<(), ReadError>;
+
 /// After a [`ReadError`] the position is anywhere, unless the read was an [`attempt`](Self::attempt).
 pub(crate) struct Reader<'a> {
     source: &'a Json,
@@ -198,10 +201,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The same where speed matters less than having one copy of it in a binary.
-    pub(super) fn any_object(
-        &mut self,
-        visit: &mut dyn FnMut(&mut Self, Cow<'a, str>) -> Result<(), ReadError>,
-    ) -> Result<(), ReadError> {
+    pub(super) fn any_object(&mut self, visit: Visit<'_, 'a>) -> Result<(), ReadError> {
         self.object(visit)
     }
 

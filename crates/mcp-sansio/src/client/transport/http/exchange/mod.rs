@@ -318,7 +318,7 @@ impl Exchange {
             Purpose::Delete => Next::Over,
         };
         (self.stage, self.deadline) = match next {
-            Next::Again(Duration::ZERO) => (Stage::Queued, None),
+            Next::Again(pause) if pause.is_zero() => (Stage::Queued, None),
             Next::Again(pause) => (Stage::Resting, Some(env.cx.now + pause)),
             Next::AwaitStream => (Stage::Accepted, None),
             Next::Over => (Stage::Over, None),
@@ -497,7 +497,9 @@ impl Exchange {
                 let is_repeated = mem::replace(has_endpoint, true);
                 self.reading().into_iter().for_each(Reading::note_message);
                 match redirect::endpoint(self.redirects.url(env.route), written) {
-                    _ if is_repeated => env.cx.report_note("ignored a second endpoint event"),
+                    _ if is_repeated => {
+                        env.cx.report_note(format_args!("ignored a second endpoint event"))
+                    }
                     Ok(endpoint) => {
                         env.steps.push_back(Step::Endpoint(self.link, endpoint));
                         env.cx.report(Report::Opened(self.link));
@@ -515,7 +517,7 @@ impl Exchange {
                 post.fail(env.cx, self.link, Cause::WrongTransport, error);
                 self.stop(env);
             }
-            _ => env.cx.report_note("ignored an endpoint event"),
+            _ => env.cx.report_note(format_args!("ignored an endpoint event")),
         }
     }
 

@@ -123,7 +123,7 @@ impl Reading {
                     // An error in the response to a POST belongs to that POST, whatever its id.
                     Outcome::Error(rpc) if !self.has_succeeded() || via.is_some() && !is_own => {
                         if is_answered || !is_awaited && self.has_succeeded() {
-                            cx.report_note(format!(
+                            cx.report_note(format_args!(
                                 "ignored an error that no call waits for: {rpc}"
                             ));
                         }
