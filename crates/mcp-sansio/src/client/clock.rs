@@ -46,6 +46,15 @@ impl Clock {
         (self.idle_left, self.since) = (self.idle_limit.unwrap_or_default(), from.max(self.since));
     }
 
+    /// Takes progress that is learned of late. Says whether it was news.
+    pub(crate) fn catch_up(&mut self, at: Instant) -> bool {
+        let is_news = at > self.since;
+        if is_news {
+            self.progress(at);
+        }
+        is_news
+    }
+
     pub(crate) fn hold(&mut self, now: Instant) {
         if self.holds == 0 {
             self.idle_left = self.idle_left.saturating_sub(now - self.since);

@@ -211,9 +211,13 @@ impl Config {
     /// Limits the calls that have an HTTP request in flight, each of which takes a connection. By
     /// default there is no limit, and 0 counts as 1.
     ///
-    /// Further calls wait, the oldest first, with their timeouts running. One that ends there was not
-    /// sent. The handshake, health checks, replies to the server, cancellations and notification
-    /// streams neither wait nor count. A call keeps its place while its stream is resumed.
+    /// Further calls wait, the oldest first, and one that ends there was not sent. Its idle timeout
+    /// restarts whenever a call ahead is answered or makes progress, and again when it is sent. Its
+    /// total timeout runs on. A call keeps its place while its stream is resumed.
+    ///
+    /// What a running call may need neither waits nor counts: the handshake, health checks, the
+    /// session's own listing of tools, replies, cancellations, notification streams, and any call
+    /// that begins while a question is open.
     pub fn max_http_calls(mut self, limit: usize) -> Self {
         self.settings.limits.http_calls = Some(limit.max(1));
         self

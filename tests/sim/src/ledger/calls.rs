@@ -34,6 +34,8 @@ pub(crate) struct Call {
     pub(super) repeats: usize,
     pub(super) tries: usize,
     pub(super) started: Instant,
+    /// It began while no question was open, so it counts against the limit on HTTP calls.
+    pub(crate) takes_room: bool,
     /// The time without progress: all that can count as such, and all that must.
     most_quiet: Duration,
     least_quiet: Duration,
@@ -97,6 +99,7 @@ impl Ledger<'_> {
             repeats: 0,
             tries: 0,
             started: self.now,
+            takes_room: self.questions.is_empty(),
             most_quiet: Duration::ZERO,
             least_quiet: Duration::ZERO,
             pause: Duration::ZERO,
@@ -179,6 +182,9 @@ impl Ledger<'_> {
     pub(crate) fn sent(&mut self, tag: Tag, wire_id: Option<u64>, carriers: Vec<WireId>) {
         self.sent_for(tag);
         self.count_try(tag, wire_id, carriers.is_empty());
+        if self.may_be_queued(tag) {
+            self.may_have_progressed(tag);
+        }
         let call = &mut self.calls[tag];
         (call.wire_id, call.carriers, call.has_result_at_hand) = (wire_id, carriers, false);
         call.exposure += 1;
@@ -203,6 +209,20 @@ impl Ledger<'_> {
     /// The client has been given something that may count as progress.
     pub(crate) fn may_have_progressed(&mut self, tag: Tag) {
         self.calls[tag].least_quiet = Duration::ZERO;
+    }
+
+    /// A call ahead may have been heard of, or have left its place to one that waits.
+    pub(crate) fn queue_may_have_moved(&mut self) {
+        for tag in self.pending() {
+            if self.may_be_queued(tag) {
+                self.may_have_progressed(tag);
+            }
+        }
+    }
+
+    fn may_be_queued(&self, tag: Tag) -> bool {
+        let call = &self.calls[tag];
+        self.setup.http_calls().is_some() && call.takes_room && call.carriers.is_empty()
     }
 
     /// The session has passed progress on to the host.
@@ -256,6 +276,7 @@ impl Ledger<'_> {
     pub(crate) fn ended(&mut self, tag: Tag, outcome: &Result<Json, Error>) {
         require!(self, EndsOnce, self.calls[tag].is_pending(), "call {tag} ends twice");
         self.calls[tag].outcome = Some(outcome.as_ref().map(drop).map_err(Error::clone));
+        self.queue_may_have_moved();
         match outcome {
             Ok(result) if !self.forged => self.check_result(tag, result),
             Ok(_) => {}

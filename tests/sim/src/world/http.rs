@@ -63,7 +63,9 @@ impl World<'_> {
         let Some(limit) = self.setup.http_calls().filter(|_| !self.ledger.forged) else { return };
         let is_for_call = |&wire: &WireId| {
             let wire = &self.net.wires[wire];
-            wire.tag.or(wire.resumes.and_then(|stream| self.server.streams[stream].tag)).is_some()
+            wire.tag
+                .or(wire.resumes.and_then(|stream| self.server.streams[stream].tag))
+                .is_some_and(|tag| self.ledger.calls[tag].takes_room)
         };
         let open = self.net.open_wires().into_iter().filter(is_for_call).count();
         require!(self.ledger, Channels, open <= limit, "{open} calls have a request in flight");

@@ -234,6 +234,9 @@ impl World<'_> {
         if let Some(meaning) = meaning.filter(|_| !released) {
             self.record(wire, meaning);
         }
+        if !released && (input.status().is_some() || input.bytes().is_some()) {
+            self.ledger.queue_may_have_moved();
+        }
         // A line break, or the end of the output, may complete a message that lacked one.
         let ends_line = input.bytes().is_some_and(|it| it.contains(&b'\n'));
         if self.net.wires[wire].soiled && (ends_line || matches!(meaning, Some(Meaning::Loss))) {

@@ -67,9 +67,13 @@ impl Call {
         params: Params,
         options: Options,
         flow: Flow,
+        is_question_open: bool,
     ) -> Self {
         Self {
-            takes_room: owner != Owner::HealthCheck
+            // Every place may be held by a call that awaits an answer, and the answer may need this
+            // call. Any call may need a health check or the catalog, of which there is one at a time.
+            takes_room: !is_question_open
+                && !matches!(owner, Owner::HealthCheck | Owner::Catalog)
                 && !matches!(flow, Flow::Connect)
                 && !method::skips_queue(&method),
             owner,

@@ -14,6 +14,7 @@ mod call;
 mod flow;
 mod listing;
 mod next;
+mod queue;
 mod round;
 mod step;
 mod table;
@@ -94,6 +95,11 @@ impl Calls {
     /// The call to send next, given whether the transport has room.
     pub(crate) fn next_waiting(&self, has_room: bool) -> Option<CallId> {
         self.table.next_waiting(has_room)
+    }
+
+    /// The calls that still wait lack nothing but room.
+    pub(crate) fn note_no_room(&mut self) {
+        self.table.queue.stop();
     }
 
     pub(crate) fn owner(&self, id: CallId) -> Option<Owner> {
@@ -182,6 +188,7 @@ impl Calls {
         id: CallId,
         owner: Owner,
         request: Option<Request>,
+        is_question_open: bool,
     ) {
         let is_request = request.is_some();
         let connect = || Request::new("connect", ()).idle_timeout(None).total_timeout(None);
@@ -197,7 +204,8 @@ impl Calls {
         }
         let flow =
             if is_request { Flow::new(&method, &params, options.mode) } else { Flow::Connect };
-        self.table.insert(id, Call::new(owner, method, params, options, flow), clock);
+        let call = Call::new(owner, method, params, options, flow, is_question_open);
+        self.table.insert(id, call, clock);
     }
 
     /// Gives a waiting call's next request, which counts as sent from here on. There is none if the
@@ -210,6 +218,7 @@ impl Calls {
         server: &Agreement,
         tool: ToolFacts,
     ) -> Option<Draft<'_>> {
+        self.table.take_turn(id, cx.now);
         let (call, is_modern) = (self.table.get_mut(id)?, server.version.is_modern());
         match (&*call.method, &mut call.flow) {
             (_, Flow::Connect) => {
@@ -310,6 +319,7 @@ impl Calls {
 impl Calls {
     #[inline]
     pub(crate) fn take_response(&mut self, cx: &mut Context, id: CallId, response: Response) {
+        self.move_queue(cx, id);
         let Some((sent, call)) = self.table.unsend(id).zip(self.table.get_mut(id)) else { return };
         if let Some(repair) = response.repair {
             cx.note(format_args!("the response to request {} {repair}", sent.message.0));
@@ -340,6 +350,22 @@ impl Calls {
             error.code() == Some(code::UNSUPPORTED_VERSION) && !cx.transport.owns_server;
         let cause = if is_outdated { Cause::Refused } else { Cause::Isolated };
         self.steps.push_back(Step::Failed(id, Failure { sent, cause, error }));
+    }
+
+    /// The server has accepted a call that is a notification.
+    pub(crate) fn take_delivery(&mut self, cx: &Context, id: CallId) {
+        self.move_queue(cx, id);
+        self.end(cx, id, Ok(Json::EMPTY_OBJECT));
+    }
+
+    /// The server has answered this call or reports progress. If it has a place, the queue moves.
+    #[inline]
+    fn move_queue(&mut self, cx: &Context, id: CallId) {
+        if self.table.queue.has_ever_stopped()
+            && self.table.sent(id).and(self.table.get(id)).is_some_and(|call| call.takes_room)
+        {
+            self.table.queue.advance(cx.now);
+        }
     }
 
     /// Takes back a page that the catalog has seen.
@@ -402,6 +428,7 @@ impl Calls {
         id: CallId,
         is_one_stream: impl Fn(LinkId) -> bool,
     ) {
+        self.move_queue(cx, id);
         let is_shared = self.table.sent(id).is_some_and(|sent| is_one_stream(sent.link));
         let was_wrong =
             is_shared && self.table.get_mut(id).and_then(|call| call.provisional.take()).is_some();
@@ -473,6 +500,9 @@ impl Calls {
         has_other_stream: bool,
     ) {
         let Fault { cause, error, .. } = fault;
+        if error.status().is_some() {
+            self.move_queue(cx, id);
+        }
         if cause == Cause::Unanswered && has_other_stream {
             self.keep_provisional(id, Err(error), cx.now + OTHER_STREAM_WAIT);
         } else if let Some(sent) = self.table.unsend(id) {
@@ -567,6 +597,7 @@ impl Calls {
     /// Stops or restarts the idle clocks of calls for which a person is being asked.
     pub(crate) fn hold(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
         for &id in ids {
+            self.table.catch_up(id);
             self.table.adjust_clock(id, |clock| {
                 if hold { clock.hold(cx.now) } else { clock.release(cx.now) }
             });
@@ -593,6 +624,9 @@ impl Calls {
     }
 
     fn take_expiry(&mut self, cx: &Context, id: CallId, expiry: Expiry) {
+        if matches!(expiry, Expiry::Idle(_)) && self.table.catch_up(id) {
+            return;
+        }
         let provisional = self.table.get_mut(id).and_then(|call| call.provisional.take());
         match (expiry, provisional.map(|it| *it), self.table.sent(id)) {
             (_, Some(Ok(response)), _) => self.steps.push_back(Step::Response(id, response)),

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::call::{Call, Owner, Phase, Sent};
+use super::queue::{Queue, Ticket};
 use crate::base::{Instant, Table, Timer, Timers};
 use crate::client::clock::{Clock, Expiry};
 use crate::client::event::CallId;
@@ -15,6 +16,7 @@ pub(super) struct CallTable {
     entries: Table<CallId, Entry>,
     /// Those that take no room in the transport, and those that do.
     waiting: [Table<CallId, ()>; 2],
+    pub(super) queue: Queue,
     by_message: Table<MessageId, CallId>,
     timers: Timers<CallId>,
     /// How many of the calls are the host's, and the bytes of their parameters.
@@ -27,6 +29,8 @@ struct Entry {
     phase: Phase,
     clock: Clock,
     timer: Timer,
+    /// From when it last began to wait.
+    ticket: Ticket,
 }
 
 impl CallTable {
@@ -52,7 +56,8 @@ impl CallTable {
         let mut timer = Timer::default();
         self.timers.set(id, &mut timer, clock.due());
         self.waiting[usize::from(call.takes_room)].insert(id, ());
-        self.entries.insert(id, Entry { call, phase: Phase::Waiting, clock, timer });
+        let ticket = self.queue.ticket();
+        self.entries.insert(id, Entry { call, phase: Phase::Waiting, clock, timer, ticket });
     }
 
     /// Takes a call out. That can be done only once, which is what makes a call end exactly once.
@@ -124,6 +129,9 @@ impl CallTable {
         let Some(entry) = self.entries.get_mut(id) else { return };
         let old = mem::replace(&mut entry.phase, phase);
         entry.call.provisional = None;
+        if old != Phase::Waiting {
+            entry.ticket = self.queue.ticket();
+        }
         if entry.clock.clear_alarm() {
             self.timers.set(id, &mut entry.timer, entry.clock.due());
         }
@@ -148,6 +156,29 @@ impl CallTable {
             change(&mut entry.clock);
             self.timers.set(id, &mut entry.timer, entry.clock.due());
         }
+    }
+
+    /// Counts the queue's last move as the progress of a call that is in it. Says whether that was news.
+    pub(super) fn catch_up(&mut self, id: CallId) -> bool {
+        let mut is_news = false;
+        if let Some(at) = self.ticket(id).and_then(|ticket| self.queue.last_move(ticket)) {
+            self.adjust_clock(id, |clock| is_news = clock.catch_up(at));
+        }
+        is_news
+    }
+
+    /// A waiting call's turn has come. If it had to queue, its idle limit starts afresh.
+    #[inline]
+    pub(super) fn take_turn(&mut self, id: CallId, now: Instant) {
+        if self.queue.has_ever_stopped()
+            && self.ticket(id).is_some_and(|ticket| self.queue.has_stopped(ticket))
+        {
+            self.adjust_clock(id, |clock| clock.progress(now));
+        }
+    }
+
+    fn ticket(&self, id: CallId) -> Option<Ticket> {
+        self.entries.get(id).filter(|entry| entry.phase == Phase::Waiting).map(|entry| entry.ticket)
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {

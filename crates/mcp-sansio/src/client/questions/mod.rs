@@ -68,6 +68,10 @@ impl Questions {
         self.open.len()
     }
 
+    pub(crate) fn any_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     #[inline]
     pub(crate) fn poll_step(&mut self) -> Option<Step> {
         self.steps.pop_front()

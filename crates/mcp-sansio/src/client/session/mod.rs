@@ -327,7 +327,13 @@ impl Session {
         let call = self.cx.new_call();
         match size.ok().and_then(|size| self.refusal(size)) {
             Some(error) => self.cx.emit(Event::Completed(call, Err(error))),
-            None => self.calls.start(&mut self.cx, call, Owner::Host, request),
+            None => self.calls.start(
+                &mut self.cx,
+                call,
+                Owner::Host,
+                request,
+                self.questions.any_open(),
+            ),
         }
         call
     }
@@ -455,7 +461,11 @@ impl Session {
         } else if self.connection.is_closing() && self.transport.is_quiet() {
             self.connection.finish_closing(&mut self.cx);
         } else {
-            return self.connection.take_demand(&mut self.cx, self.calls.has_waiting());
+            let has_waiting = self.calls.has_waiting();
+            if has_waiting && self.connection.is_healthy() {
+                self.calls.note_no_room();
+            }
+            return self.connection.take_demand(&mut self.cx, has_waiting);
         }
         true
     }

@@ -28,7 +28,7 @@ impl Session {
             }
             Report::Lost(link, error) => self.lose_link(link, &error),
             Report::Delivered(message) => match self.calls.by_message(Some(message)) {
-                Some(call) => self.calls.end(cx, call, Ok(Json::EMPTY_OBJECT)),
+                Some(call) => self.calls.take_delivery(cx, call),
                 None if self.replies.remove(message).is_some() => {}
                 None => self.connection.take_outcome(cx, message, Ok(Json::EMPTY_OBJECT)),
             },

@@ -113,7 +113,13 @@ impl Session {
             calls::Step::NeedsCatalog => {
                 if let Some(listing) = self.catalog.refresh(&cx.settings) {
                     let call = cx.new_call();
-                    self.calls.start(cx, call, Owner::Catalog, Some(listing));
+                    self.calls.start(
+                        cx,
+                        call,
+                        Owner::Catalog,
+                        Some(listing),
+                        self.questions.any_open(),
+                    );
                 }
             }
             calls::Step::Resend(call) => self.send(call),
@@ -178,7 +184,13 @@ impl Session {
             connection::Step::Ping(timeout) => {
                 let (call, ping) =
                     (cx.new_call(), Request::ping().idle_timeout(timeout).total_timeout(None));
-                self.calls.start(cx, call, Owner::HealthCheck, Some(ping.raw()));
+                self.calls.start(
+                    cx,
+                    call,
+                    Owner::HealthCheck,
+                    Some(ping.raw()),
+                    self.questions.any_open(),
+                );
                 self.send(call);
             }
             connection::Step::EndPing => {
@@ -230,7 +242,8 @@ impl Session {
         let cx = &mut self.cx;
         match step {
             subscriptions::Step::Start { call, subscription, request } => {
-                self.calls.start(cx, call, Owner::Subscription(subscription), request)
+                let owner = Owner::Subscription(subscription);
+                self.calls.start(cx, call, owner, request, self.questions.any_open())
             }
             subscriptions::Step::End(call, kind) => {
                 self.calls.end(cx, call, Err(Error::new(kind, "the subscription has ended")))
