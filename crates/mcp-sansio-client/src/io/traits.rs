@@ -1,6 +1,5 @@
 //! The parts of a runtime that the client can use.
 
-use std::io;
 #[cfg(unix)]
 pub(crate) use std::os::fd::AsFd as Pollable;
 #[cfg(windows)]
@@ -8,6 +7,7 @@ pub(crate) use std::os::windows::io::AsSocket as Pollable;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::{fmt, io};
 
 use futures_io::{AsyncRead, AsyncWrite};
 
@@ -21,7 +21,25 @@ pub type Reader = Pin<Box<dyn AsyncRead + Send>>;
 pub type Writer = Pin<Box<dyn AsyncWrite + Send>>;
 
 /// A socket or a pipe that doesn't block. It stays open, and the same, for as long as this is held.
-pub type Descriptor = Arc<dyn Pollable + Send + Sync>;
+pub struct Descriptor(pub(crate) Arc<dyn Pollable + Send + Sync>);
+
+impl Pollable for Descriptor {
+    #[cfg(unix)]
+    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+
+    #[cfg(windows)]
+    fn as_socket(&self) -> std::os::windows::io::BorrowedSocket<'_> {
+        self.0.as_socket()
+    }
+}
+
+impl fmt::Debug for Descriptor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Descriptor").finish_non_exhaustive()
+    }
+}
 
 /// A kind of runtime.
 pub trait Io: Send + Sync + 'static {

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use super::lent;
 use super::library::Library;
-use crate::io::{AsyncRead, AsyncWrite, Direction, Pollable, Watcher};
+use crate::io::{AsyncRead, AsyncWrite, Descriptor, Direction, Pollable, Watcher};
 
 pub(crate) struct Source<T> {
     watch: Option<Watch>,
@@ -62,7 +62,7 @@ impl<T: Pollable + Send + Sync + 'static> Source<T> {
     fn poll_ready(&mut self, cx: &mut Context<'_>, direction: Direction) -> Poll<io::Result<()>> {
         let lent = lent::current_id();
         if self.watch.is_none() {
-            let watcher = lent::watch(self.inner.clone());
+            let watcher = lent::watch(Descriptor(self.inner.clone()));
             self.watch = watcher.map(|watcher| Watch { watcher, lent, library: None });
         }
         if let Some(watch) = &mut self.watch {
@@ -74,7 +74,7 @@ impl<T: Pollable + Send + Sync + 'static> Source<T> {
         // No reactor is lent, or it has failed, as when its runtime is shutting down.
         let library = Library::hold()?;
         self.watch = None;
-        let watcher = Box::new(library.poller.watch(self.inner.clone())?);
+        let watcher = Box::new(library.poller.watch(Descriptor(self.inner.clone()))?);
         self.may_be_ready = [true; 2];
         self.watch = Some(Watch { watcher, lent, library: Some(library) });
         Poll::Ready(Ok(()))
