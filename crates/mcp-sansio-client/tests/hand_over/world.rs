@@ -95,7 +95,10 @@ impl World {
         }
         let mut claim = if is_host { Claim::HOST } else { Claim::CALLER };
         let waker = Waker::from(Arc::new(Wakes(Arc::clone(&self), seat)));
-        while waiter != Waiter::AbsentCaller {
+        loop {
+            if waiter == Waiter::AbsentCaller {
+                break;
+            }
             let mut state = lock(&self.state);
             if state.seats[seat].call == Call::Ended || is_host && state.seats[1].has_returned {
                 drop(state);
