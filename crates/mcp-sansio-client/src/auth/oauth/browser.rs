@@ -21,6 +21,10 @@ const SYSTEM_OPENER: &str = if cfg!(windows) {
     "xdg-open"
 };
 
+/// Keeps a script in `$BROWSER` from opening a console. A browser's own windows are not affected.
+#[cfg(windows)]
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
 /// An opener that is still running after this long is taken to be the browser itself.
 const OPENER_EXIT_WAIT: Duration = Duration::from_secs(3);
 
@@ -80,6 +84,8 @@ fn command(choice: &str, url: &str) -> Command {
     // The browser is to outlive a Ctrl-C, and to stay out of the host's input and output.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command
 }

@@ -25,8 +25,10 @@ pub(super) fn build(launch: &Launch) -> Command {
 /// The system gives the same error for a missing program, interpreter and working directory.
 pub(super) fn explain(launch: &Launch, error: &io::Error) -> String {
     if let Some(directory) = &launch.directory {
-        // Looking inside it also finds a file in its place, or a lack of permission to enter.
-        if let Err(error) = fs::metadata(directory.join(".")) {
+        // Looking inside it also finds a lack of permission to enter.
+        let is_folder =
+            |it: fs::Metadata| it.is_dir().then_some(()).ok_or(ErrorKind::NotADirectory.into());
+        if let Err(error) = fs::metadata(directory.join(".")).and_then(is_folder) {
             return format!("could not use the working directory {}: {error}", directory.display());
         }
     }

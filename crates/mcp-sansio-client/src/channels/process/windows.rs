@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
 use std::{env, io};
 
-use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
+use process_wrap::std::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 
 use crate::io::{Reader, Writer, unblock_reader, unblock_writer};
 use crate::server::Launch;
@@ -49,13 +49,23 @@ pub(super) fn adopt(
     Ok((unblock_writer(stdin)?, unblock_reader(stdout)?, unblock_reader(stderr)?))
 }
 
+/// A console of its own with no window. A GUI host's child would otherwise open one, and a console
+/// host's would hear its Ctrl-C.
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+/// Only this holds the job's handle, which no child inherits. So however the host ends, Windows
+/// closes the job and kills all that is in it.
 pub(super) struct Group(Box<dyn ChildWrapper>);
 
 impl Group {
     pub(super) fn spawn(
         command: Command,
     ) -> io::Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
-        let mut job = CommandWrap::from(command).wrap(JobObject).spawn()?;
+        let mut command = CommandWrap::from(command);
+        // `JobObject` replaces flags that are set on the command itself.
+        command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(JobObject).wrap(KillOnDrop);
+        // `KillOnDrop` has made the job kill on close. Its own guard would block, so it comes off.
+        let mut job = command.spawn()?.into_inner();
         let pipes = job.stdin().take().zip(job.stdout().take()).zip(job.stderr().take());
         let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
         Ok((Self(job), stdin, stdout, stderr))
