@@ -11,6 +11,11 @@ use crate::failure::{Failure, Outcome};
 /// How the recording of each session begins.
 const OPENING: &str = r#"{"mcp-sansio-recording":"#;
 
+#[cfg(windows)]
+const FILE_SHARE_READ: u32 = 1;
+#[cfg(windows)]
+const ERROR_SHARING_VIOLATION: i32 = 32;
+
 /// A command with two sessions, as `login` can be, records one after the other.
 static OPENED: OnceLock<Arc<File>> = OnceLock::new();
 
@@ -67,7 +72,16 @@ fn open(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.write(true).create(true).truncate(false).open(path)?;
+    // Windows' locks keep readers out, so there the file is opened with no share for other writers.
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, FILE_SHARE_READ);
+    let file = match options.write(true).create(true).truncate(false).open(path) {
+        #[cfg(windows)]
+        Err(error) if error.raw_os_error() == Some(ERROR_SHARING_VIOLATION) => {
+            return Err(io::Error::other("another command is recording to it, or has it open"));
+        }
+        file => file?,
+    };
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         #[cfg(unix)]
@@ -80,7 +94,7 @@ fn open(path: &Path) -> io::Result<File> {
     if metadata.len() > 0 && standard_stream(&file)?.is_none() && !is_recording(path)? {
         return Err(io::Error::other("it is not a recording, and --record replaces nothing else"));
     }
-    // A file system with no locks is no reason to go without a recording. Windows' keep readers out.
+    // A file system with no locks is no reason to go without a recording.
     #[cfg(unix)]
     if let Err(fs4::TryLockError::WouldBlock) = fs4::FileExt::try_lock(&file) {
         return Err(io::Error::other("another command is recording to it"));

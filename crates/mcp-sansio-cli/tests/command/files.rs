@@ -3,9 +3,6 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use rustix::process::Signal;
-
-use crate::processes::{start_hanging, stop};
 use crate::run::{Ran, Sandbox};
 
 crate::trials![
@@ -13,7 +10,6 @@ crate::trials![
     a_link_is_judged_by_its_target,
     a_recording_can_share_stdout,
     a_recording_is_added_to_the_log_that_stderr_goes_to,
-    a_recording_has_one_writer_and_outlasts_a_signal,
     a_failed_write_costs_no_result,
     a_folder_that_takes_no_file_is_refused_before_the_call,
     a_result_that_stdout_wont_take_goes_to_stderr,
@@ -61,15 +57,6 @@ fn a_recording_is_added_to_the_log_that_stderr_goes_to() {
     let log = fs::read_to_string(sandbox.path("log")).unwrap();
     sandbox.write("run", log.strip_prefix("earlier\n").unwrap());
     sandbox.run(&["replay", "run"]).prints("closed");
-}
-
-fn a_recording_has_one_writer_and_outlasts_a_signal() {
-    let sandbox = Sandbox::new();
-    let first =
-        start_hanging(&sandbox, sandbox.command(&["call", "hang", "--record", "run", "SERVER"]));
-    sandbox.run(&["info", "--record", "run", "SERVER"]).exits(7).says("another command");
-    stop(first, Signal::TERM).exits(143);
-    sandbox.run(&["replay", "run"]).prints("notifications/cancelled").prints("closed");
 }
 
 fn a_failed_write_costs_no_result() {

@@ -1,7 +1,7 @@
 //! End-to-end tests of the `mcp-sansio` binary.
 //!
-//! This program is also the server that the command launches, which is why it has its own `main`.
-//! A second binary would be installed along with the command.
+//! This program is also the server and the browser that the command launches, which is why it has
+//! its own `main`. A second binary would be installed along with the command.
 
 mod calls;
 mod config_files;
@@ -10,7 +10,6 @@ mod failures;
 mod files;
 mod listings;
 mod logins;
-#[cfg(unix)]
 mod processes;
 mod questions;
 mod real_server;
@@ -19,6 +18,9 @@ mod results;
 mod run;
 mod secrets;
 mod server;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 mod web;
 
 use libtest_mimic::Arguments;
@@ -39,8 +41,12 @@ pub(crate) use trials;
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    if args.first().is_some_and(|first| first == run::SERVE) {
-        return server::on_stdio(&args[1..]);
+    match args.first().map(String::as_str) {
+        Some(run::SERVE) => return server::on_stdio(&args[1..]),
+        Some(url) if url.starts_with("http://") => return processes::browse(),
+        #[cfg(windows)]
+        Some(system::PRESS) => return system::press_ctrl_c(args[1].parse().unwrap()),
+        _ => {}
     }
     let needs_node = real_server::trials().into_iter().map(|trial| trial.with_ignored_flag(true));
     let modules = [
@@ -51,12 +57,13 @@ fn main() {
         files::trials(),
         listings::trials(),
         logins::trials(),
-        #[cfg(unix)]
         processes::trials(),
         questions::trials(),
         recordings::trials(),
         results::trials(),
         secrets::trials(),
+        #[cfg(unix)]
+        system::trials(),
         needs_node.collect(),
     ];
     libtest_mimic::run(&Arguments::from_args(), modules.into_iter().flatten().collect()).exit();

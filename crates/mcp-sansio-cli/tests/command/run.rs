@@ -54,6 +54,11 @@ impl Sandbox {
         }
         command.current_dir(&self.0).env("JOURNAL", self.path("journal"));
         command.env("MCP_SANSIO_TOKENS", self.path("tokens"));
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(
+            &mut command,
+            crate::system::CREATE_NO_WINDOW,
+        );
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

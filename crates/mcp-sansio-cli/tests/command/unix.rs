@@ -1,0 +1,93 @@
+//! Signals and terminals.
+
+use std::fs::File;
+use std::io::Write;
+use std::process::Child;
+
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+use rustix::pty::{self, OpenptFlags};
+
+use crate::processes::{assert_server_is_gone, read_until, start_hanging};
+use crate::run::{Ran, Sandbox};
+
+crate::trials![
+    sigterm_ends_a_server_that_outstays_its_stdin,
+    a_terminal_gets_a_progress_bar,
+    a_terminal_gets_only_text,
+    a_question_is_asked_on_a_terminal,
+    an_ignored_signal_stays_ignored,
+];
+
+pub(crate) fn ctrl_c(child: Child) -> Ran {
+    stop(child, Signal::INT)
+}
+
+pub(crate) fn is_running(process: u32) -> bool {
+    test_kill_process(Pid::from_raw(process.cast_signed()).unwrap()).is_ok()
+}
+
+pub(crate) fn stop(mut child: Child, signal: Signal) -> Ran {
+    let _open_until_the_end = child.stdin.take();
+    kill_process(Pid::from_child(&child), signal).unwrap();
+    Ran::after(child)
+}
+
+fn sigterm_ends_a_server_that_outstays_its_stdin() {
+    let sandbox = Sandbox::new();
+    stop(
+        start_hanging(&sandbox, sandbox.command(&["call", "hang", "SERVER", "stubborn"])),
+        Signal::TERM,
+    )
+    .exits(143);
+    assert_server_is_gone(&sandbox);
+}
+
+/// The end that a person has, and the end that a program has.
+fn terminal() -> (File, File) {
+    let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    pty::grantpt(&screen).and_then(|()| pty::unlockpt(&screen)).unwrap();
+    let name = pty::ptsname(&screen, Vec::new()).unwrap();
+    let terminal = File::options().read(true).write(true).open(name.to_str().unwrap()).unwrap();
+    (screen.into(), terminal)
+}
+
+fn a_terminal_gets_a_progress_bar() {
+    let (sandbox, (mut screen, terminal)) = (Sandbox::new(), terminal());
+    let child = sandbox.command(&["call", "hang", "SERVER"]).stderr(terminal).spawn().unwrap();
+    let seen = read_until(&mut screen, "title");
+    assert!(seen.contains("25%") && !seen.contains('\x1b'), "{seen:?}");
+    stop(child, Signal::INT).exits(130);
+}
+
+fn a_terminal_gets_only_text() {
+    let sandbox = Sandbox::new();
+    for (args, expected) in [
+        (&["read", "note://text"][..], r"\u001b[2J\u001b]0;title\u0007\u009b2J\u000dtext"),
+        (&["read", "note://bytes"], "[resource: binary, 3 bytes]"),
+        (&["call", "echo", "message=\u{202e}\x1b"], r"\u202e\u001b"),
+        (&["prompt", "greet", "name=\u{202e}"], r"\u202e"),
+    ] {
+        let (mut screen, terminal) = terminal();
+        let mut command = sandbox.command(&[args, &["SERVER"]].concat());
+        Ran::after(command.stdout(terminal).spawn().unwrap()).exits(0);
+        drop(command);
+        read_until(&mut screen, expected);
+    }
+}
+
+fn a_question_is_asked_on_a_terminal() {
+    let (sandbox, (mut keys, terminal)) = (Sandbox::new(), terminal());
+    let child = sandbox.command(&["call", "visit", "SERVER"]).stdin(terminal).spawn().unwrap();
+    keys.write_all(b"y\n").unwrap();
+    assert_eq!(Ran::after(child).exits(0).json()["action"], "accept");
+}
+
+fn an_ignored_signal_stays_ignored() {
+    let sandbox = Sandbox::new();
+    let command = sandbox.command_after("trap '' HUP INT QUIT", &["call", "hang", "SERVER"]);
+    let child = start_hanging(&sandbox, command);
+    for signal in [Signal::HUP, Signal::INT, Signal::QUIT] {
+        kill_process(Pid::from_child(&child), signal).unwrap();
+    }
+    stop(child, Signal::TERM).exits(143);
+}
