@@ -7,7 +7,9 @@ use std::{env, thread};
 
 /// The command that runs the calling test again, with these variables and next to no others.
 pub fn rerun_command(variables: &[(&str, &str)]) -> Command {
-    let is_needed = |name: &OsStr| name == "PATH" || cfg!(windows);
+    // Windows has no sockets without `SYSTEMROOT`, and no folder for files without `TMP`.
+    let is_needed =
+        |name: &OsStr| ["PATH", "SYSTEMROOT", "TMP"].iter().any(|it| name.eq_ignore_ascii_case(it));
     let mut command = Command::new(env::current_exe().expect("a test has a path"));
     command
         .args(["--exact", thread::current().name().expect("a test's thread has its name")])

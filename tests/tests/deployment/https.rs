@@ -1,4 +1,3 @@
-#[cfg(unix)]
 mod roots;
 
 use std::io::{self, Write};

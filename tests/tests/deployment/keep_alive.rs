@@ -56,7 +56,8 @@ fn a_connection_that_the_server_closed_while_idle_is_passed_over() {
             for message in ["first", "second"] {
                 assert_eq!(echo(&client, message).unwrap(), message);
                 origin.close_connections();
-                eventually("the server has closed", || origin.open() == 0);
+                // On Windows, shutting a socket down doesn't end a read that is blocked on it.
+                eventually("the server has closed", || cfg!(windows) || origin.open() == 0);
             }
             assert_eq!(origin.messages(), ["first", "second"]);
         });

@@ -13,7 +13,6 @@ mod settings;
 mod streams;
 
 use mcp_sansio_client::{Blocking, Client, Delivery, Error};
-#[cfg(unix)]
 use mcp_sansio_tests::{is_rerun, rerun};
 use serde_json::json;
 

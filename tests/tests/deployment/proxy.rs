@@ -62,7 +62,6 @@ fn a_proxy_that_is_down_or_refuses_is_named_without_its_credentials() {
     assert_eq!(origin.heads(), [""; 0]);
 }
 
-#[cfg(unix)]
 #[test]
 fn the_environment_chooses_the_proxy() {
     if crate::is_rerun() {

@@ -10,8 +10,9 @@ use crate::support::{
     ALL, Cues, Host, Kind, TRANSPORTS, Waiting, assert_all_succeed, each, pairs, with_enough_time,
 };
 
-/// More than tokio lets a task do in one turn. The answers still fit into a pipe.
-const MANY: usize = 150;
+/// More than tokio lets a task do in one turn. The answers still fit into a pipe. On Windows
+/// tokio has no part in the I/O, and Wine is slow to open sockets.
+const MANY: usize = if cfg!(windows) { 20 } else { 150 };
 
 /// `stand_still` lets the server answer, and keeps the host from running for the time it is given.
 fn answers_are_results(

@@ -4,6 +4,9 @@
 //! threads that takes one preemption, or up to `LOOM_MAX_PREEMPTIONS`. A case fails if a call never
 //! ends, or if the library never lets go of the session.
 
+// The model is the same on every platform, and loom's coroutines can't unwind under Wine.
+#![cfg(unix)]
+
 #[path = "../../src/baton.rs"]
 mod baton;
 mod world;

@@ -1,10 +1,9 @@
 //! The roots of a process. Each test runs again in a process of its own, with its own variables.
 
 use std::path::PathBuf;
-use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
-use std::{env, fs, panic};
+use std::{env, fs};
 
 use mcp_sansio::Request;
 use mcp_sansio_client::Delivery::NotRun;
@@ -75,11 +74,12 @@ fn the_variables_are_read_once_whatever_a_session_adds() {
 fn a_bad_file_is_named_until_it_is_mended() {
     let Some([file]) = with([FILE]) else { return };
     let (server, root) = server_and_root("ours");
-    let named = |fault| format!("SSL_CERT_FILE names \"{}\", which {fault}", file.display());
+    let named = |fault: &str| format!("SSL_CERT_FILE names \"{}\", which {fault}", file.display());
+    let unreadable = || named(&format!("can't be read: {}", fs::read(&file).unwrap_err()));
     assert_trusted(&server.clone().root_certificates(&root));
-    assert_refused(&server, &named("can't be read: No such file"));
+    assert_refused(&server, &unreadable());
     fs::create_dir(&file).unwrap();
-    assert_refused(&server, &named("can't be read: Is a directory"));
+    assert_refused(&server, &unreadable());
     fs::remove_dir(&file).unwrap();
     for text in ["", "<html>", &root[..root.len() / 2]] {
         fs::write(&file, text).unwrap();
@@ -93,10 +93,12 @@ fn a_bad_file_is_named_until_it_is_mended() {
 fn a_bad_directory_is_named_and_costs_no_other_root() {
     let Some([file, directory]) = with([FILE, DIRECTORIES]) else { return };
     let [in_file, in_directory] = ["a", "b"].map(server_and_root);
-    let named = |fault| format!("SSL_CERT_DIR names \"{}\", which {fault}", directory.display());
+    let named =
+        |fault: &str| format!("SSL_CERT_DIR names \"{}\", which {fault}", directory.display());
     fs::write(file, in_file.1).unwrap();
     assert_trusted(&in_file.0);
-    assert_refused(&in_directory.0, &named("can't be read: No such file"));
+    let absent = format!("can't be read: {}", fs::read_dir(&directory).unwrap_err());
+    assert_refused(&in_directory.0, &named(&absent));
     fs::create_dir(&directory).unwrap();
     assert_refused(&in_directory.0, &named("holds no certificate"));
     fs::write(directory.join("b.pem"), in_directory.1).unwrap();
@@ -111,13 +113,14 @@ fn a_variable_that_is_set_to_nothing_is_named() {
     assert_refused(&server_and_root("ours").0, "verified: SSL_CERT_FILE names \"\", which can't");
 }
 
+#[cfg(unix)]
 #[test]
 #[expect(unsafe_code, reason = "std can't fork")]
 fn a_load_that_hangs_holds_up_no_deadline_other_session_or_fork() {
     let Some([file]) = with([FILE]) else { return };
     let ((server, root), plain) = (server_and_root("ours"), Origin::echoing(None));
     // Opening it blocks, as on a mount that is gone.
-    assert!(Command::new("mkfifo").arg(&file).status().unwrap().success());
+    assert!(std::process::Command::new("mkfifo").arg(&file).status().unwrap().success());
     each_adapter(|adapter| {
         assert_times_out(&adapter.client(server.clone()));
         assert_echoes(&adapter.client(plain.server()));
@@ -129,8 +132,8 @@ fn a_load_that_hangs_holds_up_no_deadline_other_session_or_fork() {
         let (child, mut status) = (libc::fork(), -1);
         if child == 0 {
             libc::alarm(20);
-            let calls = panic::AssertUnwindSafe(|| assert_trusted(&server));
-            libc::_exit(panic::catch_unwind(calls).is_err().into());
+            let calls = std::panic::AssertUnwindSafe(|| assert_trusted(&server));
+            libc::_exit(std::panic::catch_unwind(calls).is_err().into());
         }
         libc::waitpid(child, &mut status, 0);
         status
@@ -182,6 +185,7 @@ impl SignatureVerificationAlgorithm for Gated {
     }
 }
 
+#[cfg(unix)]
 #[test]
 #[expect(unsafe_code, reason = "std can't set a limit")]
 fn sessions_that_use_up_the_descriptors_still_get_the_roots() {
