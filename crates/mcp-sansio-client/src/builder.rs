@@ -16,7 +16,6 @@ use crate::hold::Hold;
 use crate::hub::Hub;
 use crate::io::Io;
 use crate::questions::{Handler, Questions, async_handler, blocking_handler};
-use crate::server::Route;
 use crate::shared::Shared;
 use crate::work::SessionIo;
 use crate::{Asking, Async, Blocking, Client, Driver, HandlerError, Mode, Server};
@@ -57,7 +56,7 @@ impl<M: Mode> Builder<M> {
         let parts = Parts {
             io: Box::new(io),
             blocks: M::BLOCKS,
-            has_async_code: matches!(server.route, Ok(Route::Streams(_))),
+            has_async_code: server.is_streams(),
             config: server.config().map(|config| config.seed(seed)),
             server,
             questions: Questions::default(),

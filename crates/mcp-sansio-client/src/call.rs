@@ -103,13 +103,14 @@ impl<T> Call<T> {
     }
 
     /// Blocks this thread until the call ends. That is safe inside an async runtime too, though it
-    /// holds up the thread's other tasks.
+    /// holds up the thread's other tasks. A connection of `streams` that lives on that runtime may be one.
     ///
     /// # Errors
     /// The call's own. Also [`InvalidInput`](ErrorKind::InvalidInput), rather than a deadlock, from
     /// code that the client's I/O runs, such as a waker.
     pub fn wait(mut self) -> Result<T, Error> {
         if reactor::may_block() {
+            self.waiting.shared().will_block(self.id());
             return reactor::block_on(|cx, parker| self.poll_as(cx, Waiter::Blocked(parker)));
         }
         self.canceller().cancel();

@@ -122,7 +122,8 @@ impl Shared {
         let (now, mut hub) = (self.now(), self.lock());
         let call = start(&mut hub, now);
         hub.slots.open(call, executor);
-        self.follow_up(hub, Cause::NewCall);
+        let will_lead = !(blocks && self.server.is_streams());
+        self.follow_up(hub, if will_lead { Cause::NewCall } else { Cause::Other });
         call
     }
 
@@ -154,6 +155,10 @@ impl Shared {
         in_company: bool,
     ) -> bool {
         let Some(own) = self.own.get() else { return false };
+        // A task that a blocked thread wakes may be queued behind that very thread.
+        if self.server.is_streams() && call.is_some() && matches!(waiter, Waiter::Blocked(_)) {
+            return false;
+        }
         match own.baton.lead(claim, waker, in_company) {
             Part::Turn(duty) => {
                 self.take_turn(own, duty, Some(waiter), call);
@@ -190,6 +195,14 @@ impl Shared {
         let turn = Turn { is_library, call, is_lent: lent.id().is_some(), has_moved };
         let rest = lent.during(|| work.turn(self, turn));
         own.baton.hand_back(duty, rest);
+    }
+
+    /// For a call that was begun as a future, and whose caller now blocks on it.
+    pub(crate) fn will_block(&self, call: CallId) {
+        if self.has_async_code {
+            let executor = self.io.executor(true);
+            self.lock().slots.set_executor(call, executor);
+        }
     }
 
     pub(crate) fn executor(&self, call: Option<CallId>) -> Option<Arc<dyn Executor>> {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{future, io, process, thread};
 
 use mcp_sansio_client::io::{BoxFuture, Executor, Io};
-use tokio::runtime::{Builder, Handle, RuntimeFlavor};
+use tokio::runtime::{Builder, Handle};
 
 pub(crate) struct Tokio;
 
@@ -15,8 +15,8 @@ impl Io for Tokio {
     }
 
     fn executor(&self, blocks: bool) -> Option<Arc<dyn Executor>> {
-        let runs_on = |it: &Handle| !blocks || it.runtime_flavor() != RuntimeFlavor::CurrentThread;
-        Some(Arc::new(Runtime(Handle::try_current().ok().filter(runs_on))))
+        // Even with other workers, a blocked one can hold up a task, or the runtime's I/O.
+        Some(Arc::new(Runtime(Handle::try_current().ok().filter(|_| !blocks))))
     }
 }
 
@@ -42,7 +42,7 @@ impl Executor for Runtime {
     }
 }
 
-/// For the async code of callers that have no runtime. It lasts as long as the process, since there
+/// For the async code of callers that block, or have no runtime. It lasts as long as the process, since there
 /// is no telling how long that code's tasks and sockets are needed.
 fn spare() -> io::Result<Handle> {
     static SPARE: Mutex<Option<(u32, Handle)>> = Mutex::new(None);

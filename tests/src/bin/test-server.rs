@@ -8,6 +8,10 @@ use std::{env, io, thread};
 use mcp_sansio_tests::server::{Era, serve_http, serve_lines};
 
 fn main() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if env::var_os("DIE_WITH_PARENT").is_some() {
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    }
     let era = [Era::Legacy, Era::Modern]
         .into_iter()
         .find(|era| env::args().nth(2).is_some_and(|name| name == era.name()));

@@ -93,3 +93,16 @@ fn a_server_outlives_the_thread_that_first_used_it() {
         assert_eq!(Host::new(kind).text(&client, "pid"), pid);
     });
 }
+
+/// Linux sends that signal when the thread that launched the server ends.
+#[test]
+fn a_server_that_asks_to_die_with_its_parent_lives() {
+    each(FEW, |&kind| {
+        let server = TestServer::start(Transport::Stdio, Era::Legacy).server();
+        let (server, host) = (server.env("DIE_WITH_PARENT", "1"), Host::new(kind));
+        for _ in 0..10 {
+            let client = host.client(server.clone());
+            assert_eq!(host.text(&client, "pid"), host.text(&client, "pid"));
+        }
+    });
+}

@@ -77,6 +77,11 @@ pub(super) fn is_shortage(error: &io::Error) -> bool {
     errno == Some(Errno::MFILE)
 }
 
+/// The system's error if it can't give two descriptors now. For work that hides why it failed.
+pub(super) fn shortage() -> Option<io::Error> {
+    io::pipe().err().filter(is_shortage)
+}
+
 /// Repeats `attempt` while it lacks a descriptor and another connection can be expected to free one.
 pub(super) async fn wait_for_turn<T, F>(attempt: impl Fn() -> F) -> io::Result<T>
 where

@@ -50,11 +50,13 @@ impl Dialer {
         rule: Option<AddressRule>,
     ) -> Result<Connection, String> {
         let (target, checked) = (host_and_port(&origin), rule.is_some());
+        let proxy = self.network.proxy.for_url(&origin)?;
         #[cfg(feature = "tls")]
-        if origin.is_https() {
-            super::tls::load_roots().await;
+        if origin.is_https() || proxy.as_ref().is_some_and(|proxy| proxy.url.is_https()) {
+            let loaded = wait_for_turn(super::tls::load_roots).await;
+            loaded.map_err(|error| format!("could not load the root certificates: {error}"))?;
         }
-        let Some(proxy) = self.network.proxy.for_url(&origin)? else {
+        let Some(proxy) = proxy else {
             let mut addresses = self.resolve(&origin, &target).await?;
             if let Some(rule) = rule {
                 let (server, mut refusal) = (self.server_addresses().await, None);

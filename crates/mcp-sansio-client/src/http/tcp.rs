@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_channel::oneshot;
 
-use super::descriptors::is_shortage;
+use super::descriptors::{is_shortage, shortage};
 use super::socket::Socket;
 use crate::io::BoxFuture;
 use crate::reactor::Timer;
@@ -35,10 +35,7 @@ impl Resolver {
         Self::new(|host| match (host, 0).to_socket_addrs() {
             Ok(found) => Ok(found.map(|found| found.ip()).collect()),
             // With no descriptor for its files, the system says that the name is unknown.
-            Err(error) => Err(UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))
-                .err()
-                .filter(is_shortage)
-                .unwrap_or(error)),
+            Err(error) => Err(shortage().unwrap_or(error)),
         })
     }
 

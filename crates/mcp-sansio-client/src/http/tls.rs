@@ -110,9 +110,16 @@ impl Socket for TlsStream<Box<dyn Socket>> {
 }
 
 /// Comes before a socket is opened, since loading needs a descriptor and the sockets that wait for
-/// it could hold them all. A failure is the handshake's to report.
-pub(super) async fn load_roots() {
-    let _ = cache::roots(provider()).await;
+/// it could hold them all. It fails only for want of one. Any other fault is the handshake's to report.
+pub(super) async fn load_roots() -> io::Result<()> {
+    let Ok(roots) = cache::roots(provider()).await else { return Ok(()) };
+    match roots.shortage {
+        Some(code) => {
+            cache::forget(&roots);
+            Err(io::Error::from_raw_os_error(code))
+        }
+        None => Ok(()),
+    }
 }
 
 /// The provider that the host installed for the process, if it did, or else ring's.

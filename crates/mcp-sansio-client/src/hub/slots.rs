@@ -61,6 +61,10 @@ impl Slots {
         self.unfinished += 1;
     }
 
+    pub(crate) fn set_executor(&mut self, call: CallId, executor: Option<Arc<dyn Executor>>) {
+        self.slots.entry(call).and_modify(|slot| slot.executor = executor);
+    }
+
     /// Where the user's async code is to run for `call`. If that is not known, then for the latest
     /// call that is under way, since its runtime is the likeliest to be running.
     pub(crate) fn executor(&self, call: Option<CallId>) -> Option<Arc<dyn Executor>> {

@@ -49,7 +49,7 @@ pub trait Io: Send + Sync + 'static {
     }
 
     /// Where the user's async code is to run, for a call that this thread is making. If the caller
-    /// `blocks`, it must not be a runtime that needs this thread. Without one, that code runs on
+    /// `blocks`, it must not be a runtime that may need this thread. Without one, that code runs on
     /// plain threads.
     fn executor(&self, _blocks: bool) -> Option<Arc<dyn Executor>> {
         None

@@ -43,6 +43,10 @@ where
 }
 
 impl Server {
+    pub(crate) fn is_streams(&self) -> bool {
+        matches!(self.route, Ok(Route::Streams(_)))
+    }
+
     /// The session's starting configuration, or the first mistake.
     pub(crate) fn config(&self) -> Result<Config, Error> {
         match self.route.as_ref().map_err(Error::clone)? {

@@ -205,3 +205,13 @@ fn sessions_that_use_up_the_descriptors_still_get_the_roots() {
         calls.into_iter().for_each(|call| assert_eq!(call.wait().unwrap().tools.len(), 1));
     });
 }
+
+#[test]
+fn a_key_in_place_of_a_path_is_not_quoted() {
+    if !is_rerun() {
+        return rerun(&[(FILE, "-----BEGIN PRIVATE KEY-----\nhush\n-----END PRIVATE KEY-----")]);
+    }
+    let client = mcp_sansio_tests::Adapter::Blocking.client(server_and_root("a").0);
+    let error = assert_fails(&client, NotRun, "SSL_CERT_FILE holds PEM itself");
+    assert!(!error.to_string().contains("hush"), "{error}");
+}

@@ -1,4 +1,4 @@
-//! The start and the end of a process. Both can block, so each takes a thread.
+//! The start and the end of a process. Both can block, so other threads do them.
 
 use std::io;
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use futures_channel::oneshot;
 use mcp_sansio::{HiddenStream, Secrets};
 
 use super::command;
+use super::launcher::Launcher;
 use super::platform::{self, Group};
 use crate::io::{Reader, Writer};
 use crate::server::{Launch, Relay};
@@ -23,7 +24,8 @@ pub(super) type Launched = Result<(Child, Writer, Reader, Reader), String>;
 pub(super) struct Child {
     group: Option<Group>,
     pub(super) voice: Option<Voice>,
-    gone: Option<oneshot::Sender<()>>,
+    /// Both are let go once it has been reaped.
+    holds: Option<(oneshot::Sender<()>, Arc<Launcher>)>,
 }
 
 impl Child {
@@ -33,16 +35,18 @@ impl Child {
         gone: oneshot::Sender<()>,
     ) -> io::Result<oneshot::Receiver<Launched>> {
         let (tell, told) = oneshot::channel();
-        spawn("mcp-sansio-launch", move || {
-            let launched = Self::start(&launch, gone);
-            drop(tell.send(launched.map_err(|error| command::explain(&launch, &error))));
+        Launcher::run(move |launcher| {
+            if !tell.is_canceled() {
+                let launched = Self::start(&launch, (gone, launcher));
+                drop(tell.send(launched.map_err(|error| command::explain(&launch, &error))));
+            }
         })?;
         Ok(told)
     }
 
     fn start(
         launch: &Launch,
-        gone: oneshot::Sender<()>,
+        holds: (oneshot::Sender<()>, Arc<Launcher>),
     ) -> io::Result<(Self, Writer, Reader, Reader)> {
         let (group, stdin, stdout, stderr) = Group::spawn(command::build(launch))?;
         let voice = launch.on_stderr.clone().map(|relay| Voice {
@@ -50,7 +54,7 @@ impl Child {
             secrets: launch.secrets(),
             stream: HiddenStream::default(),
         });
-        let child = Self { group: Some(group), voice, gone: Some(gone) };
+        let child = Self { group: Some(group), voice, holds: Some(holds) };
         let (stdin, stdout, stderr) = platform::adopt(stdin, stdout, stderr)?;
         Ok((child, stdin, stdout, stderr))
     }
@@ -74,11 +78,11 @@ impl Drop for Child {
         let Some(mut group) = self.group.take() else { return };
         group.kill();
         self.voice.iter_mut().for_each(Voice::finish);
-        let (voice, gone) = (self.voice.take(), self.gone.take());
+        let (voice, holds) = (self.voice.take(), self.holds.take());
         let _ = spawn("mcp-sansio-reaper", move || {
             let _ = group.wait();
             voice.into_iter().for_each(|voice| voice.relay.drain(DRAIN_WAIT));
-            drop((group, gone));
+            drop((group, holds));
         });
     }
 }

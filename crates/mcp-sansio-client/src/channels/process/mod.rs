@@ -2,6 +2,7 @@
 
 mod child;
 mod command;
+mod launcher;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;

@@ -10,17 +10,17 @@ use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitSta
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::fork::PerProcess;
 use crate::io::{Reader, Writer};
 use crate::reactor::Source;
 use crate::server::Launch;
-use crate::sync::{Mutex, lock};
 
 /// Ends its process group once its input does, which is when the host is gone, however it went. The
 /// server gets the stages of any shutdown. Linux's parent-death signal would give it no time to
 /// save its work, and would miss what a launcher has started.
-const GUARD: &str = "trap '' HUP INT TERM; read -r _; \
-    command -p sleep 2; kill -s TERM 0; command -p sleep 1; kill -s KILL 0";
+/// It keeps none of the host's descriptors, such as that of a lock, as far as a shell can name them.
+const GUARD: &str = "trap '' HUP INT QUIT TERM TSTP TTIN TTOU USR1 USR2; \
+    exec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-; \
+    read -r _; PATH=/usr/bin:/bin:$PATH; sleep 2; kill -s TERM 0; sleep 1; kill -s KILL 0";
 
 /// The variables that a child gets unasked.
 pub(super) const BASE_ENV: &[&str] = &[
@@ -57,10 +57,6 @@ impl Group {
     pub(super) fn spawn(
         mut command: Command,
     ) -> io::Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
-        // macOS marks a pipe close-on-exec only after making it, and a launch in between would
-        // inherit it.
-        static ONE_AT_A_TIME: PerProcess<Mutex<()>> = PerProcess::new();
-        let _turn = lock(ONE_AT_A_TIME.get());
         let (reader, stdin) = io::pipe()?;
         let _stdin_reader = sigpipe_is_fatal().then(|| reader.try_clone()).transpose()?;
         let mut leader = command.stdin(reader).process_group(0).spawn()?;
@@ -81,7 +77,8 @@ impl Group {
 
     fn start_guard(&self) -> io::Result<Child> {
         let mut guard = Command::new("/bin/sh");
-        guard.args(["-c", GUARD, "mcp-sansio-guard"]).env_clear().current_dir("/");
+        guard.args(["-c", GUARD, "mcp-sansio-guard"]).current_dir("/");
+        guard.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         guard.process_group(self.leader.id().cast_signed()).spawn()
     }
