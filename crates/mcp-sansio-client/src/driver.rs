@@ -55,7 +55,7 @@ impl Future for Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        self.shared.leave(&mut self.claim);
+        self.shared.leave(&self.claim);
         self.shared.update(|hub, now| {
             hub.due.wake(&mut hub.host);
             if !hub.is_over() {

@@ -90,7 +90,13 @@ macro_rules! readers {
         impl $feed<Blocking> {
             /// The next item, or `None` at the end or if none comes within `limit`.
             pub fn next_timeout(&mut self, limit: Duration) -> Option<$item> {
-                reactor::block_for(limit, |cx| self.poll_next(cx))?
+                reactor::block_for(limit, |cx| {
+                    let next = self.poll_next(cx);
+                    if next.is_pending() && !limit.is_zero() {
+                        self.shared.recall();
+                    }
+                    next
+                })?
             }
         }
 

@@ -51,6 +51,11 @@ impl<T> NotInherited<T> {
     pub(crate) fn get(&self) -> Option<&T> {
         self.value.as_ref().filter(|_| self.owner == Generation::current())
     }
+
+    pub(crate) fn take(&mut self) -> Option<T> {
+        self.get()?;
+        self.value.take()
+    }
 }
 
 impl<T> Drop for NotInherited<T> {

@@ -4,17 +4,17 @@
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
-use std::{fmt, io};
+use std::{fmt, io, mem};
 
 use mcp_sansio::{CallId, Config, Error, ErrorKind, Event, Instant, Session};
 
 use crate::Server;
-use crate::baton::{self, Baton, Cause, Claim, Part, Rest};
+use crate::baton::{self, Baton, Cause, Claim, Manner, Part, Rest};
 use crate::fork::{NotInherited, PerProcess};
 use crate::hub::{Hub, Locked};
 use crate::io::{Executor, Io};
-use crate::reactor::{Lent, Timer, Waiter};
-use crate::sync::Mutex;
+use crate::reactor::{self, Lent, Timer, Waiter};
+use crate::sync::{Mutex, spawn};
 
 /// No alarm is set further ahead, so that the platform's clock can always hold it.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
@@ -24,13 +24,19 @@ pub(crate) trait Work: Send {
     fn turn(&mut self, shared: &Arc<Shared>, turn: Turn) -> Rest;
 }
 
-/// Who is taking a turn.
+/// Who is taking a turn, with the call that it waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Taker {
+    /// The library's thread, which has just looked at its poller.
+    Library,
+    Caller(Option<CallId>),
+    /// A caller that has taken the lead with no turn due.
+    NewLeader(Option<CallId>),
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Turn {
-    /// The library's thread, which has just looked at its poller.
-    pub(crate) is_library: bool,
-    /// The call whose caller it is, if any.
-    pub(crate) call: Option<CallId>,
+    pub(crate) taker: Taker,
     /// What is left waiting in this turn will wait on a caller's reactor.
     pub(crate) is_lent: bool,
     /// An earlier turn left things waiting on a reactor that is no longer lent.
@@ -108,7 +114,9 @@ impl Shared {
     pub(crate) fn update<R>(self: &Arc<Self>, change: impl FnOnce(&mut Hub, Instant) -> R) -> R {
         let (now, mut hub) = (self.now(), self.lock());
         let outcome = change(&mut hub, now);
-        self.follow_up(hub, Cause::Other);
+        if self.settle(hub) {
+            self.rouse(Cause::Other);
+        }
         outcome
     }
 
@@ -123,18 +131,30 @@ impl Shared {
         let call = start(&mut hub, now);
         hub.slots.open(call, executor);
         let will_lead = !(blocks && self.server.is_streams());
-        self.follow_up(hub, if will_lead { Cause::NewCall } else { Cause::Other });
+        // A lone call leaves at once. Calls in company leave together, when one is waited for.
+        let is_alone = hub.slots.len() == 1;
+        if self.settle(hub) && !(will_lead && is_alone && self.step_in()) {
+            self.rouse(if will_lead { Cause::NewCall } else { Cause::Other });
+        }
         call
     }
 
-    fn follow_up(self: &Arc<Self>, mut hub: Locked<'_>, cause: Cause) {
+    /// Passes on what a change has brought about, and says whether that needs a turn.
+    fn settle(&self, mut hub: Locked<'_>) -> bool {
         hub.route_events();
-        if hub.needs_turn() {
-            drop(hub);
-            self.rouse(cause);
-        } else if !hub.io.is_live {
+        let needs_turn = hub.needs_turn();
+        if !needs_turn && !hub.io.is_live {
             hub.report_closed();
         }
+        needs_turn
+    }
+
+    fn step_in(self: &Arc<Self>) -> bool {
+        let Some((own, duty)) = self.own.get().and_then(|own| Some((own, own.baton.step_in()?)))
+        else {
+            return false;
+        };
+        self.take_turn(own, duty, Lent::keep_if_usable, Taker::Caller(None))
     }
 
     fn rouse(self: &Arc<Self>, cause: Cause) {
@@ -155,46 +175,55 @@ impl Shared {
         in_company: bool,
     ) -> bool {
         let Some(own) = self.own.get() else { return false };
+        let is_blocked = matches!(waiter, Waiter::Blocked(_));
         // A task that a blocked thread wakes may be queued behind that very thread.
-        if self.server.is_streams() && call.is_some() && matches!(waiter, Waiter::Blocked(_)) {
+        if is_blocked && call.is_some() && self.server.is_streams() {
             return false;
         }
-        match own.baton.lead(claim, waker, in_company) {
-            Part::Turn(duty) => {
-                self.take_turn(own, duty, Some(waiter), call);
-                return true;
+        // A blocked thread would need a poller of its own to overtake another.
+        let manner = Manner { yields: in_company, overtakes: !is_blocked };
+        let (duty, taker) = match own.baton.lead(claim, waker, manner) {
+            Part::Turn(duty) => (duty, Taker::Caller(call)),
+            Part::TakeOver(duty) => (duty, Taker::NewLeader(call)),
+            Part::Lead => return false,
+            Part::Follow => {
+                waiter.stop_watching();
+                return false;
             }
-            Part::Lead => {}
-            Part::Follow => waiter.stop_watching(),
-        }
-        false
+        };
+        self.take_turn(own, duty, |lent| lent.renew(&*self.io, waiter), taker)
     }
 
-    /// For a waiter that is done. If it led, another gets the chance.
-    pub(crate) fn leave(&self, claim: &mut Claim) {
+    /// For a waiter that is done, or busy. If it led, another gets the chance.
+    pub(crate) fn leave(&self, claim: &Claim) {
         if self.own.get().is_some_and(|own| own.baton.leave(claim)) {
             let hub = &mut *self.lock();
             hub.slots.wake_any(&mut hub.due);
         }
     }
 
+    /// For a thread that is going to sleep on something other than a call.
+    pub(crate) fn recall(&self) {
+        self.own.get().inspect(|own| own.baton.recall());
+    }
+
+    /// `lend` sets the reactor for the turn. Says whether there was one.
     fn take_turn(
         self: &Arc<Self>,
         own: &Own,
         mut duty: Box<Duty>,
-        waiter: Option<&mut Waiter<'_>>,
-        call: Option<CallId>,
-    ) {
+        lend: impl FnOnce(&mut Lent),
+        taker: Taker,
+    ) -> bool {
         let Duty { work, lent } = &mut *duty;
-        let (before, is_library) = (lent.id(), waiter.is_none());
-        match waiter {
-            Some(waiter) => lent.renew(&*self.io, waiter),
-            None => *lent = Lent::default(),
-        }
+        let before = lent.id();
+        lend(lent);
         let has_moved = before.is_some() && before != lent.id();
-        let turn = Turn { is_library, call, is_lent: lent.id().is_some(), has_moved };
-        let rest = lent.during(|| work.turn(self, turn));
+        let turn = Turn { taker, is_lent: lent.id().is_some(), has_moved };
+        let is_needed = has_moved || !matches!(taker, Taker::NewLeader(_));
+        let rest = is_needed.then(|| lent.during(|| work.turn(self, turn)));
         own.baton.hand_back(duty, rest);
+        is_needed
     }
 
     /// For a call that was begun as a future, and whose caller now blocks on it.
@@ -217,6 +246,17 @@ impl Wake for Shared {
 
     fn wake_by_ref(self: &Arc<Self>) {
         self.rouse(Cause::Other);
+    }
+}
+
+/// The library's thread is often the last to let go, and what the user's closures have captured may
+/// take any time to drop.
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if !reactor::may_block() {
+            let remains = (self.own.take(), mem::replace(&mut self.server, Server::command("")));
+            let _ = spawn("mcp-sansio-drop", move || drop(remains));
+        }
     }
 }
 
@@ -261,7 +301,7 @@ impl Wake for Look {
         if let Some(own) = self.0.own.get()
             && let Some(duty) = own.baton.look()
         {
-            self.0.take_turn(own, duty, None, None);
+            self.0.take_turn(own, duty, |lent| *lent = Lent::default(), Taker::Library);
         }
     }
 }

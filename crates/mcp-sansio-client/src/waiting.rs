@@ -109,10 +109,17 @@ impl Waiting {
                     }
                     has_helped = true;
                 }
-                News::Note { note, was_cut_short } => self.deliver(&note, was_cut_short),
+                News::Note { note, was_cut_short } => {
+                    // A callback may take its time, or make a call of its own.
+                    if !self.listeners.is_empty() {
+                        waiter.stop_watching();
+                        shared.leave(&self.claim);
+                    }
+                    self.deliver(&note, was_cut_short);
+                }
                 News::Result(result) => {
                     waiter.stop_watching();
-                    shared.leave(&mut self.claim);
+                    shared.leave(&self.claim);
                     return Poll::Ready(result);
                 }
             }
@@ -146,8 +153,8 @@ impl Waiting {
 impl Drop for Waiting {
     fn drop(&mut self) {
         if !self.is_settled {
-            self.hold.shared.leave(&mut self.claim);
             self.hold.shared.update(|hub, now| hub.forget(now, self.id));
+            self.hold.shared.leave(&self.claim);
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::channels::Channels;
 use crate::hub::Hub;
 use crate::lateness::Lateness;
 use crate::questions::Questions;
-use crate::shared::{Shared, Turn, Work};
+use crate::shared::{Shared, Taker, Turn, Work};
 
 /// How many batches of actions one turn performs before it lets other tasks and sessions run.
 const ROUNDS: usize = 16;
@@ -69,7 +69,7 @@ impl SessionIo {
                 none => none.insert(Live::new(shared, self.credentials.as_ref())),
             };
             let now = if round == 0 { began } else { shared.now() };
-            live.poll(now, turn.is_library && round == 0);
+            live.poll(now, turn.taker == Taker::Library && round == 0);
             let next = live.visit(&mut shared.lock(), now, turn);
             match next {
                 Next::Perform => live.perform(shared, &self.questions),
@@ -136,7 +136,9 @@ impl Live {
         if hub.io.is_aborted {
             return Next::Drop;
         }
-        hub.slots.driving = turn.call;
+        if let Taker::Caller(call) | Taker::NewLeader(call) = turn.taker {
+            hub.slots.driving = call;
+        }
         for input in self.inputs.drain(..) {
             hub.session.handle_input(now, input);
             hub.route_events();

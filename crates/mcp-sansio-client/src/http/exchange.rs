@@ -24,7 +24,7 @@ pub(super) enum Exchange {
 }
 
 /// What an exchange works with while it is polled.
-pub(super) struct Turn<'a> {
+pub(super) struct Scope<'a> {
     pub(super) channel: Channel,
     pub(super) cx: Context<'a>,
     pub(super) now: Instant,
@@ -34,31 +34,31 @@ pub(super) struct Turn<'a> {
 }
 
 impl Exchange {
-    pub(super) fn poll(&mut self, turn: &mut Turn<'_>) {
-        *self = mem::replace(self, Self::Over).advance(turn);
+    pub(super) fn poll(&mut self, scope: &mut Scope<'_>) {
+        *self = mem::replace(self, Self::Over).advance(scope);
     }
 
-    fn advance(self, turn: &mut Turn<'_>) -> Self {
+    fn advance(self, scope: &mut Scope<'_>) -> Self {
         match self {
-            Self::New(request, rule) => match turn.pool.take(request.url(), rule.is_some()) {
-                Some(connection) => Self::send(&request, connection, turn),
+            Self::New(request, rule) => match scope.pool.take(request.url(), rule.is_some()) {
+                Some(connection) => Self::send(&request, connection, scope),
                 None => {
-                    let dialing = Box::pin(turn.dialer.clone().dial(request.url().clone(), rule));
-                    Self::Dialing(request, dialing).advance(turn)
+                    let dialing = Box::pin(scope.dialer.clone().dial(request.url().clone(), rule));
+                    Self::Dialing(request, dialing).advance(scope)
                 }
             },
-            Self::Dialing(request, mut dialing) => match dialing.as_mut().poll(&mut turn.cx) {
+            Self::Dialing(request, mut dialing) => match dialing.as_mut().poll(&mut scope.cx) {
                 Poll::Pending => Self::Dialing(request, dialing),
-                Poll::Ready(Ok(connection)) => Self::send(&request, connection, turn),
+                Poll::Ready(Ok(connection)) => Self::send(&request, connection, scope),
                 Poll::Ready(Err(cause)) => {
-                    turn.inputs.push(Input::not_sent(turn.channel, cause));
+                    scope.inputs.push(Input::not_sent(scope.channel, cause));
                     Self::Over
                 }
             },
-            Self::Talking(mut talk) => match talk.poll(turn) {
+            Self::Talking(mut talk) => match talk.poll(scope) {
                 Poll::Pending => Self::Talking(talk),
                 Poll::Ready(outcome) => {
-                    talk.finish(outcome, turn);
+                    talk.finish(outcome, scope);
                     Self::Over
                 }
             },
@@ -66,11 +66,11 @@ impl Exchange {
         }
     }
 
-    fn send(request: &HttpRequest, connection: Connection, turn: &mut Turn<'_>) -> Self {
-        turn.inputs.push(Input::opened(turn.channel));
+    fn send(request: &HttpRequest, connection: Connection, scope: &mut Scope<'_>) -> Self {
+        scope.inputs.push(Input::opened(scope.channel));
         let upload = Upload::Going(request::encode(request, connection.forwarder.as_deref()));
-        let decoder = Decoder::new(turn.channel);
-        Self::Talking(Talk { connection, upload, decoder }).advance(turn)
+        let decoder = Decoder::new(scope.channel);
+        Self::Talking(Talk { connection, upload, decoder }).advance(scope)
     }
 }
 
@@ -88,10 +88,10 @@ enum Upload {
 }
 
 impl Talk {
-    fn poll(&mut self, turn: &mut Turn<'_>) -> Poll<Result<(), String>> {
+    fn poll(&mut self, scope: &mut Scope<'_>) -> Poll<Result<(), String>> {
         let socket = &mut *self.connection.socket;
         if let Upload::Going(outgoing) = &mut self.upload {
-            match outgoing.poll(Pin::new(&mut *socket), &mut turn.cx) {
+            match outgoing.poll(Pin::new(&mut *socket), &mut scope.cx) {
                 Poll::Pending => {}
                 Poll::Ready(Ok(())) => self.upload = Upload::Whole,
                 // TLS can fail a write of which it has already sent a part.
@@ -102,8 +102,8 @@ impl Talk {
                 Poll::Ready(Err(_)) => self.upload = Upload::Cut,
             }
         }
-        let read = transfer::poll_read(Pin::new(socket), &mut turn.cx, |bytes| {
-            match self.decoder.feed(bytes, turn.inputs) {
+        let read = transfer::poll_read(Pin::new(socket), &mut scope.cx, |bytes| {
+            match self.decoder.feed(bytes, scope.inputs) {
                 Ok(()) if !self.decoder.is_done() => ControlFlow::Continue(()),
                 outcome => ControlFlow::Break(outcome),
             }
@@ -115,16 +115,16 @@ impl Talk {
         })
     }
 
-    fn finish(self, outcome: Result<(), String>, turn: &mut Turn<'_>) {
-        turn.inputs.push(match (outcome, &self.upload) {
-            (Ok(()), _) => Input::ended(turn.channel),
+    fn finish(self, outcome: Result<(), String>, scope: &mut Scope<'_>) {
+        scope.inputs.push(match (outcome, &self.upload) {
+            (Ok(()), _) => Input::ended(scope.channel),
             (Err(cause), Upload::Going(outgoing)) if !outgoing.has_begun() => {
-                Input::not_sent(turn.channel, cause)
+                Input::not_sent(scope.channel, cause)
             }
-            (Err(cause), _) => Input::failed(turn.channel, cause),
+            (Err(cause), _) => Input::failed(scope.channel, cause),
         });
         if let (Upload::Whole, Some(span)) = (self.upload, self.decoder.reusable_for()) {
-            turn.pool.put(self.connection, turn.now + span);
+            scope.pool.put(self.connection, scope.now + span);
         }
     }
 }

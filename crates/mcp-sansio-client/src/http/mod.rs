@@ -62,7 +62,7 @@ impl Exchanges {
         let Some((bell, exchange)) = self.running.get_mut(&channel) else { return };
         let Some(cx) = bell.answer() else { return };
         let (dialer, pool) = (&self.dialer, &mut self.pool);
-        exchange.poll(&mut exchange::Turn { channel, cx, now, dialer, pool, inputs });
+        exchange.poll(&mut exchange::Scope { channel, cx, now, dialer, pool, inputs });
     }
 
     pub(crate) fn wake_all(&self) {

@@ -12,7 +12,7 @@ use socket2::{Domain, TcpKeepalive, Type};
 
 use super::descriptors::InUse;
 use crate::io::{AsyncRead, AsyncWrite, Direction};
-use crate::reactor::Source;
+use crate::reactor::Polled;
 
 /// Keeps a quiet stream in a NAT's table, and finds a peer that has vanished.
 const KEEP_ALIVE: TcpKeepalive =
@@ -26,7 +26,7 @@ pub(super) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {
 }
 
 struct Tcp {
-    source: Source<TcpStream>,
+    stream: Polled<TcpStream>,
     _counted: InUse,
 }
 
@@ -44,9 +44,9 @@ pub(super) async fn connect(address: SocketAddr) -> io::Result<Box<dyn Socket>> 
         Err(error) if !is_under_way(&error) => return Err(error),
         _ => {}
     }
-    let mut source = Source::new(TcpStream::from(socket));
-    poll_fn(|cx| source.poll_io(cx, Direction::Write, has_connected)).await?;
-    Ok(Box::new(Tcp { source, _counted }))
+    let mut stream = Polled::new(TcpStream::from(socket));
+    poll_fn(|cx| stream.poll_io(cx, Direction::Write, has_connected)).await?;
+    Ok(Box::new(Tcp { stream, _counted }))
 }
 
 /// It can't go by `peer_addr`, which on Windows succeeds while the attempt is still under way.
@@ -62,7 +62,7 @@ fn has_connected(socket: &TcpStream) -> io::Result<()> {
 
 impl Socket for Tcp {
     fn is_quiet(&self) -> bool {
-        let peeked = self.source.get_ref().peek(&mut [0]);
+        let peeked = self.stream.get_ref().peek(&mut [0]);
         peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 }
@@ -70,7 +70,7 @@ impl Socket for Tcp {
 /// Closing is how a call is cancelled, and a forked child's copy would keep the socket open.
 impl Drop for Tcp {
     fn drop(&mut self) {
-        let _ = self.source.get_ref().shutdown(Shutdown::Both);
+        let _ = self.stream.get_ref().shutdown(Shutdown::Both);
     }
 }
 
@@ -80,7 +80,7 @@ impl AsyncRead for Tcp {
         cx: &mut Context<'_>,
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.source).poll_read(cx, buffer)
+        Pin::new(&mut self.stream).poll_read(cx, buffer)
     }
 }
 
@@ -91,7 +91,7 @@ impl AsyncWrite for Tcp {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.source).poll_write(cx, bytes)
+        Pin::new(&mut self.stream).poll_write(cx, bytes)
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -76,6 +76,10 @@ impl Slots {
         slot.map_or(&self.latest_executor, |slot| &slot.executor).clone()
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
     pub(crate) fn has_unfinished(&self) -> bool {
         self.unfinished > 0
     }

@@ -62,6 +62,11 @@ impl Lent {
         }
     }
 
+    /// For a turn whose taker has yet to say how it will wait.
+    pub(crate) fn keep_if_usable(&mut self) {
+        self.0.take_if(|(_, kind)| matches!(kind, Kind::Runtime(reactor) if !reactor.is_current()));
+    }
+
     fn set(&mut self, reactor: Option<Kind>) {
         static MADE: AtomicU64 = AtomicU64::new(0);
         self.0 = reactor.map(|kind| (Id(MADE.fetch_add(1, Ordering::Relaxed)), kind));
@@ -71,7 +76,7 @@ impl Lent {
         self.0.as_ref().map(|&(id, _)| id)
     }
 
-    /// Has each [`Source`](super::Source) that waits during `work` do so on this reactor.
+    /// Has each [`Polled`](super::Polled) that waits during `work` do so on this reactor.
     pub(crate) fn during<R>(&mut self, work: impl FnOnce() -> R) -> R {
         struct Restore<'a>(&'a mut Lent, bool);
 

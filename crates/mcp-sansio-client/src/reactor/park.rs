@@ -67,7 +67,12 @@ impl Sleeper {
 
     fn sleep(&self, poller: Option<&Arc<Poller>>, end: Option<Instant>) {
         let mut state = lock(&self.state);
-        if let State::Awake = *state {
+        if let (State::Woken, Some(poller)) = (&*state, poller) {
+            // One busy stream must not keep it from seeing the others.
+            drop(state);
+            poller.wait(Some(Instant::now()), || {});
+            state = lock(&self.state);
+        } else if let State::Awake = *state {
             *state = poller.cloned().map_or(State::Parked, State::Watching);
             drop(state);
             match (poller, end) {

@@ -12,13 +12,13 @@ use crate::sync::lock;
 
 #[derive(Default)]
 pub(crate) struct ReadyQueue {
-    shared: Arc<Mutex<Shared>>,
+    shared: Arc<Mutex<Queue>>,
     /// Swapped with the shared list, so that neither is allocated again.
     taken: Vec<Channel>,
 }
 
 #[derive(Default)]
-struct Shared {
+struct Queue {
     woken: Vec<Channel>,
     driver: Option<Waker>,
 }
@@ -54,7 +54,7 @@ pub(crate) struct Bell {
 struct ChannelWaker {
     channel: Channel,
     rung: AtomicBool,
-    queue: Arc<Mutex<Shared>>,
+    queue: Arc<Mutex<Queue>>,
 }
 
 impl Bell {

@@ -11,7 +11,7 @@ use bytes::{Buf, Bytes};
 use crate::io::{AsyncRead, AsyncWrite};
 
 /// The reads or writes of one turn.
-const TURN: usize = 8;
+const ATTEMPTS: usize = 8;
 const SCRATCH_BYTES: usize = 64 << 10;
 
 thread_local! {
@@ -28,7 +28,7 @@ pub(crate) fn poll_read<T>(
     let mut scratch = SCRATCH.take();
     scratch.resize(SCRATCH_BYTES, 0);
     let mut turn = || {
-        for _ in 0..TURN {
+        for _ in 0..ATTEMPTS {
             match ready!(reader.as_mut().poll_read(cx, &mut scratch)) {
                 Ok(0) => return Poll::Ready(Ok(None)),
                 Ok(count) => {
@@ -69,7 +69,7 @@ impl Outgoing {
         mut writer: Pin<&mut (impl AsyncWrite + ?Sized)>,
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<()>> {
-        for _ in 0..TURN {
+        for _ in 0..ATTEMPTS {
             let Some(part) = self.parts.iter_mut().find(|part| !part.is_empty()) else {
                 return writer.poll_flush(cx);
             };

@@ -1,7 +1,7 @@
 //! A model check of the hand-over between callers and the library's thread.
 //!
 //! The baton is the real one, built on loom's mutex. loom runs each case in every order of its
-//! threads that takes one preemption, or up to `LOOM_MAX_PREEMPTIONS`. A case fails if a call never
+//! threads that takes two preemptions, or up to `LOOM_MAX_PREEMPTIONS`. A case fails if a call never
 //! ends, or if the library never lets go of the session.
 
 // The model is the same on every platform, and loom's coroutines can't unwind under Wine.
@@ -28,7 +28,15 @@ mod sync {
 
 #[test]
 fn two_callers_finish_with_the_clock_stopped() {
-    check([Waiter::Caller, Waiter::Caller], Clock::Stopped);
+    for first in [Waiter::Caller, Waiter::SlowCaller] {
+        check([first, Waiter::Caller], Clock::Stopped);
+    }
+    check([Waiter::Caller, Waiter::SlowCaller], Clock::Stopped);
+}
+
+#[test]
+fn work_that_no_caller_comes_for_is_done_with_the_clock_stopped() {
+    check([Waiter::Caller, Waiter::Notifier], Clock::Stopped);
 }
 
 #[test]
@@ -44,7 +52,9 @@ fn a_loan_can_lapse_at_any_moment() {
 
 #[test]
 fn a_caller_that_stalls_holds_up_neither_its_own_call_nor_another() {
-    check([Waiter::StalledCaller, Waiter::Caller], Clock::Early(1));
+    for other in [Waiter::Caller, Waiter::SlowCaller, Waiter::StalledCaller] {
+        check([Waiter::StalledCaller, other], Clock::Early(1));
+    }
 }
 
 #[test]

@@ -7,19 +7,23 @@ use loom::sync::Condvar;
 use loom::thread;
 use mcp_sansio::Instant;
 
-use crate::baton::{self, Baton, Cause, Claim, LEASE, Part, Rest};
+use crate::baton::{self, Baton, Cause, Claim, LEASE, Manner, Part, Rest};
 use crate::sync::{Mutex, lock};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Waiter {
     /// Makes a call, and waits for it.
     Caller,
+    /// The same, but its answer comes only once all are idle.
+    SlowCaller,
     /// The same, but the server says nothing, so the call ends by its deadline.
     UnansweredCaller,
     /// Polls its call once. Whatever it leaves on its reactor is never woken.
     StalledCaller,
     /// Never polls its call.
     AbsentCaller,
+    /// Needs a turn for something other than a call, such as a cancellation.
+    Notifier,
     Host,
     StalledHost,
 }
@@ -27,7 +31,7 @@ pub(crate) enum Waiter {
 /// When the clock moves on to the library's alarm.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Clock {
-    /// Only once the callers have returned. So they must never need a loan to lapse.
+    /// Only once all calls have ended. So they must never need a loan to lapse.
     Stopped,
     /// Whenever all are idle, and this many times at any moment.
     Early(usize),
@@ -38,7 +42,9 @@ enum Call {
     #[default]
     None,
     Begun,
+    /// With its deadline.
     Sent(Instant),
+    Answered,
     Ended,
 }
 
@@ -58,6 +64,8 @@ struct State {
     now: Instant,
     alarm: Option<Instant>,
     holds_on_library: usize,
+    /// Who took the last turn, and so on whose reactor the descriptors wait.
+    watcher: usize,
 }
 
 struct World {
@@ -72,7 +80,7 @@ const LIBRARY: usize = 2;
 
 pub(crate) fn check(waiters: [Waiter; 2], clock: Clock) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound.get_or_insert(1);
+    model.preemption_bound.get_or_insert(2);
     model.check(move || {
         let (state, signals) = Default::default();
         let world = Arc::new(World { baton: Baton::new(()), waiters, state, signals });
@@ -91,33 +99,42 @@ impl World {
         let is_host = matches!(waiter, Waiter::Host | Waiter::StalledHost);
         if !is_host {
             lock(&self.state).seats[seat].call = Call::Begun;
-            self.rouse(Cause::NewCall);
+            match waiter {
+                Waiter::Notifier => {
+                    self.baton.recall();
+                    self.rouse(Cause::Other);
+                }
+                _ if seat == 1 && self.baton.step_in().is_some() => self.take_turn(seat),
+                _ => self.rouse(Cause::NewCall),
+            }
         }
         let mut claim = if is_host { Claim::HOST } else { Claim::CALLER };
         let waker = Waker::from(Arc::new(Wakes(Arc::clone(&self), seat)));
-        loop {
-            if waiter == Waiter::AbsentCaller {
-                break;
-            }
+        let mut polls = !matches!(waiter, Waiter::AbsentCaller | Waiter::Notifier);
+        while polls {
             let mut state = lock(&self.state);
             if state.seats[seat].call == Call::Ended || is_host && state.seats[1].has_returned {
                 drop(state);
-                if self.baton.leave(&mut claim) {
+                if self.baton.leave(&claim) {
                     let mut state = lock(&self.state);
                     self.wake_caller(&mut state, 1 - seat);
                 }
                 break;
             }
             state.seats[seat].is_awaited = !is_host;
-            let in_company = !is_host && state.seats[1 - seat].call != Call::None;
+            let yields = !is_host && state.seats[1 - seat].call != Call::None;
             drop(state);
-            if let Part::Turn(()) = self.baton.lead(&mut claim, &waker, in_company) {
-                self.take_turn(seat);
+            match self.baton.lead(&mut claim, &waker, Manner { yields, overtakes: seat == 1 }) {
+                Part::TakeOver(()) if [seat, LIBRARY].contains(&lock(&self.state).watcher) => {
+                    self.baton.hand_back((), None);
+                }
+                Part::Turn(()) | Part::TakeOver(()) => self.take_turn(seat),
+                Part::Lead | Part::Follow => {}
             }
-            if self.is_stalled(seat) {
-                break;
+            polls = !self.is_stalled(seat);
+            if polls {
+                self.sleep(seat);
             }
-            self.sleep(seat);
         }
         let mut state = lock(&self.state);
         state.seats[seat].has_returned = true;
@@ -159,31 +176,39 @@ impl World {
         self.baton.rouse(cause, start).unwrap();
     }
 
-    /// Sends what has begun, and reads the answers to what an earlier turn sent.
+    /// Sends what has begun, and reads the answers that have come.
     fn take_turn(self: &Arc<Self>, driver: usize) {
         let (mut state, mut rest, mut has_answers) = (lock(&self.state), Rest::default(), false);
+        assert!(state.holds_on_library > 0, "a turn has no library behind it");
+        state.watcher = driver;
         for seat in 0..2 {
-            let is_answered = self.waiters[seat] != Waiter::UnansweredCaller;
-            let deadline = match state.seats[seat].call {
-                Call::None | Call::Ended => continue,
-                Call::Begun => state.now + 3 * LEASE,
-                Call::Sent(deadline)
-                    if is_answered || driver == LIBRARY && deadline <= state.now =>
-                {
-                    state.seats[seat].call = Call::Ended;
-                    self.wake_caller(&mut state, seat);
-                    continue;
+            let waiter = self.waiters[seat];
+            let is_overdue = |deadline| driver == LIBRARY && deadline <= state.now;
+            state.seats[seat].call = match (state.seats[seat].call, waiter) {
+                (Call::None | Call::Ended, _) => continue,
+                (Call::Answered, _) | (Call::Begun, Waiter::Notifier) => Call::Ended,
+                (Call::Sent(deadline), Waiter::UnansweredCaller) if is_overdue(deadline) => {
+                    Call::Ended
                 }
-                Call::Sent(deadline) => deadline,
+                (Call::Begun, Waiter::SlowCaller | Waiter::UnansweredCaller) => {
+                    Call::Sent(state.now + 3 * LEASE)
+                }
+                (Call::Begun, _) => Call::Answered,
+                (sent, _) => sent,
             };
-            state.seats[seat].call = Call::Sent(deadline);
-            has_answers |= is_answered;
-            rest.is_live = true;
-            // The others have no deadline, which would hide a lost wake-up. A stalled host is the
-            // one case that only the clock can find.
-            if !is_answered || self.waiters.get(driver) == Some(&Waiter::StalledHost) {
-                rest.until = Some(deadline);
+            match state.seats[seat].call {
+                Call::Ended => self.wake_caller(&mut state, seat),
+                Call::Sent(deadline) if waiter == Waiter::UnansweredCaller => {
+                    rest.until = Some(deadline);
+                }
+                // These have no deadline, which would hide a lost wake-up.
+                call => has_answers |= call == Call::Answered,
             }
+            rest.is_live |= state.seats[seat].call != Call::Ended;
+        }
+        // A stalled host is the one case that only the clock can find.
+        if rest.is_live && self.waiters.get(driver) == Some(&Waiter::StalledHost) {
+            rest.until = Some(state.now + 3 * LEASE);
         }
         drop(state);
         // An answer can come during the turn, or after it.
@@ -191,20 +216,44 @@ impl World {
         if driver == 0 && std::mem::take(&mut rings) {
             self.rouse(Cause::Other);
         }
-        self.baton.hand_back((), rest);
+        self.baton.hand_back((), Some(rest));
         if rings {
             self.rouse(Cause::Other);
         }
     }
 
+    /// Has a slow answer come, if one is on its way. Says whether any reactor notices.
+    fn answer_slowly(&self, state: &mut State) -> Option<bool> {
+        let is_slow = |seat: &usize| self.waiters[*seat] == Waiter::SlowCaller;
+        let seat =
+            (0..2).filter(is_slow).find(|&it| matches!(state.seats[it].call, Call::Sent(_)))?;
+        assert!(state.holds_on_library > 0, "the library has let go of a live session");
+        state.seats[seat].call = Call::Answered;
+        Some(state.seats.get(state.watcher).is_none_or(|watcher| !watcher.has_returned))
+    }
+
     fn run_library(self: &Arc<Self>, mut clock: Clock) {
         let mut state = lock(&self.state);
         loop {
-            let have_returned = state.seats.iter().all(|seat| seat.has_returned);
+            let is_done =
+                |seat: &Seat| seat.has_returned && matches!(seat.call, Call::None | Call::Ended);
+            let are_done = state.seats.iter().all(is_done);
             let are_idle = state.seats.iter().all(|seat| seat.has_returned || seat.is_asleep);
+            let is_due = state.alarm.is_some_and(|at| at <= state.now);
+            if are_idle
+                && !is_due
+                && let Some(is_noticed) = self.answer_slowly(&mut state)
+            {
+                drop(state);
+                if is_noticed {
+                    self.rouse(Cause::Other);
+                }
+                state = lock(&self.state);
+                continue;
+            }
             let rings = match (state.alarm, &mut clock) {
                 (None, _) => false,
-                (Some(at), _) if at <= state.now || have_returned => true,
+                _ if is_due || are_done => true,
                 (_, Clock::Early(_)) if are_idle => true,
                 (_, Clock::Early(0) | Clock::Stopped) => false,
                 (_, Clock::Early(left)) => {
@@ -220,15 +269,12 @@ impl World {
                 }
                 state = lock(&self.state);
             } else if are_idle {
-                break;
+                assert!(are_done, "a call of {:?} is stranded", self.waiters);
+                return assert_eq!(state.holds_on_library, 0, "the library would never end");
             } else {
                 state = self.signals[LIBRARY].wait(state).unwrap();
             }
         }
-        let is_done =
-            |seat: &Seat| seat.has_returned && matches!(seat.call, Call::None | Call::Ended);
-        assert!(state.seats.iter().all(is_done), "a call of {:?} is stranded", self.waiters);
-        assert_eq!(state.holds_on_library, 0, "the library's thread would never end");
     }
 }
 

@@ -11,7 +11,7 @@ use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitSta
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::io::{Reader, Writer};
-use crate::reactor::Source;
+use crate::reactor::Polled;
 use crate::server::Launch;
 
 /// Ends its process group once its input does, which is when the host is gone, however it went. The
@@ -37,11 +37,11 @@ pub(super) fn adopt(
     stdout: ChildStdout,
     stderr: ChildStderr,
 ) -> io::Result<(Writer, Reader, Reader)> {
-    let source = |pipe: OwnedFd| {
+    let polled = |pipe: OwnedFd| {
         rustix::io::ioctl_fionbio(&pipe, true)?;
-        io::Result::Ok(Box::pin(Source::new(File::from(pipe))))
+        io::Result::Ok(Box::pin(Polled::new(File::from(pipe))))
     };
-    Ok((source(stdin.into())?, source(stdout.into())?, source(stderr.into())?))
+    Ok((polled(stdin.into())?, polled(stdout.into())?, polled(stderr.into())?))
 }
 
 pub(super) struct Group {

@@ -9,7 +9,7 @@ use super::lent;
 use super::library::Library;
 use crate::io::{AsyncRead, AsyncWrite, Descriptor, Direction, Pollable, Watcher};
 
-pub(crate) struct Source<T> {
+pub(crate) struct Polled<T> {
     watch: Option<Watch>,
     inner: Arc<T>,
     /// By [`Direction`]: whether an attempt is worth a system call.
@@ -24,7 +24,7 @@ struct Watch {
     library: Option<Arc<Library>>,
 }
 
-impl<T: Pollable + Send + Sync + 'static> Source<T> {
+impl<T: Pollable + Send + Sync + 'static> Polled<T> {
     /// `inner` must not block.
     pub(crate) fn new(inner: T) -> Self {
         Self { watch: None, inner: Arc::new(inner), may_be_ready: [true; 2] }
@@ -81,7 +81,7 @@ impl<T: Pollable + Send + Sync + 'static> Source<T> {
     }
 }
 
-impl<T: Pollable + Send + Sync + 'static> AsyncRead for Source<T>
+impl<T: Pollable + Send + Sync + 'static> AsyncRead for Polled<T>
 where
     for<'a> &'a T: Read,
 {
@@ -97,7 +97,7 @@ where
     }
 }
 
-impl<T: Pollable + Send + Sync + 'static> AsyncWrite for Source<T>
+impl<T: Pollable + Send + Sync + 'static> AsyncWrite for Polled<T>
 where
     for<'a> &'a T: Write,
 {
