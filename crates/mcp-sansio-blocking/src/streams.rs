@@ -29,7 +29,7 @@ where
     W: Write + Send + 'static,
 {
     let open = Arc::new(open);
-    shared::streams(move || {
+    shared::streams(None, move || {
         let open = open.clone();
         shared::unblock(move || {
             let (reader, writer) = open()?;

@@ -13,7 +13,7 @@
 //! [`LEASE`] has passed with no turn. The library also takes each turn that the clock calls for,
 //! whoever leads. A hosted driver is a leader that is allowed to sit idle.
 //!
-//! Each method only changes the state. [`Baton::change`] then works out who has to be told.
+//! Each method only changes the state. [`Baton::tell`] then works out who has to be told.
 
 use std::io;
 use std::task::Waker;
@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use mcp_sansio::Instant;
 
-use crate::sync::{Mutex, lock};
+use crate::sync::{Mutex, MutexGuard, lock, wake};
 
 /// A stalled leader delays the others by up to twice this. While a loan lasts, the library's thread
 /// wakes this often.
@@ -230,18 +230,27 @@ impl<W, A: Alarm> Baton<W, A> {
         self.change(|state, _| (state.work, state.rest) = (Some(work), rest.unwrap_or(state.rest)));
     }
 
-    /// Makes a change, and then tells whoever has to act. `change` may name one more to wake.
+    /// `change` may name a leader that it has displaced.
     fn change<R>(&self, change: impl FnOnce(&mut State<W, A>, &mut Option<Waker>) -> R) -> R {
         let (mut state, mut displaced) = (lock(&self.0), None);
         let outcome = change(&mut state, &mut displaced);
+        Self::tell(state, displaced);
+        outcome
+    }
+
+    fn tell(mut state: MutexGuard<'_, State<W, A>>, displaced: Option<Waker>) {
         if state.due == Some(Cause::Other) && state.leader().is_none() {
             state.loan = None;
         }
         let (leader, alarm) = (state.leader_to_wake(), state.set_alarm());
         // Wakers are an executor's code, which never runs under a lock.
         drop((state, alarm));
-        displaced.into_iter().chain(leader).for_each(crate::sync::wake);
-        outcome
+        if let Some(displaced) = displaced {
+            wake(displaced);
+        }
+        if let Some(leader) = leader {
+            wake(leader);
+        }
     }
 }
 

@@ -45,7 +45,7 @@ pub(crate) struct Turn {
 
 /// As a waker, it makes a turn due.
 pub(crate) struct Shared {
-    own: NotInherited<Own>,
+    own: NotInherited<Box<Own>>,
     io: Box<dyn Io>,
     /// The user has given handlers or streams that need a runtime.
     has_async_code: bool,
@@ -75,10 +75,10 @@ impl Shared {
         work: Box<dyn Work>,
         has_async_code: bool,
     ) -> Arc<Self> {
-        let own = NotInherited::new(Own {
+        let own = NotInherited::new(Box::new(Own {
             hub: Mutex::new(hub),
             baton: Baton::new(Box::new(Duty { work, lent: Lent::default() })),
-        });
+        }));
         Arc::new(Self {
             own,
             io,
@@ -102,7 +102,7 @@ impl Shared {
     #[inline]
     pub(crate) fn lock(&self) -> Locked<'_> {
         static STAND_IN: PerProcess<StandIn> = PerProcess::new();
-        Locked::new(self.own.get().map_or_else(|| &STAND_IN.get().0, |own| &own.hub))
+        Locked::new(self.own.get().map_or_else(|| STAND_IN.get().0, |own| &own.hub))
     }
 
     /// Tells every watcher.
@@ -307,13 +307,13 @@ impl Wake for Look {
 }
 
 /// What an inherited client has in place of its session: one that is closed for good.
-struct StandIn(Mutex<Hub>);
+struct StandIn(&'static Mutex<Hub>);
 
 impl Default for StandIn {
     fn default() -> Self {
         let mut hub = Hub::new(Session::new(Config::streams()), 0);
         hub.session.close(Instant::ZERO);
         hub.abandoned = true;
-        Self(Mutex::new(hub))
+        Self(Box::leak(Box::new(Mutex::new(hub))))
     }
 }

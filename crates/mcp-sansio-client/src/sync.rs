@@ -1,8 +1,8 @@
 //! The one way in which this crate takes a lock, starts a thread and wakes a user's task.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-pub(crate) use std::sync::Mutex;
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::PoisonError;
+pub(crate) use std::sync::{Mutex, MutexGuard};
 use std::task::Waker;
 use std::{io, thread};
 

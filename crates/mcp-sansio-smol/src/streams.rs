@@ -22,7 +22,7 @@ where
     R: AsyncRead + Send + 'static,
     W: AsyncWrite + Send + 'static,
 {
-    shared::streams(move || {
+    shared::streams(None, move || {
         let opening = open();
         async {
             let (reader, writer) = opening.await?;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{future, io, process, thread};
 
-use mcp_sansio_client::io::{BoxFuture, Executor, Io};
+use mcp_sansio_client::io::{Executor, Io};
 use tokio::runtime::{Builder, Handle};
 
 pub(crate) struct Tokio;
@@ -23,19 +23,9 @@ impl Io for Tokio {
 /// The caller's runtime, or `None` for the spare one.
 struct Runtime(Option<Handle>);
 
-impl Runtime {
-    fn handle(&self) -> io::Result<Handle> {
-        self.0.clone().map_or_else(spare, Ok)
-    }
-}
-
 impl Executor for Runtime {
-    fn spawn(&self, task: BoxFuture<'static, ()>) -> io::Result<()> {
-        self.handle().map(|handle| drop(handle.spawn(task)))
-    }
-
     fn enter(&self, work: &mut dyn FnMut()) -> io::Result<()> {
-        let handle = self.handle()?;
+        let handle = self.0.clone().map_or_else(spare, Ok)?;
         let _inside = handle.enter();
         work();
         Ok(())

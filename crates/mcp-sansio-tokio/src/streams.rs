@@ -24,7 +24,7 @@ where
     R: AsyncRead + Send + 'static,
     W: AsyncWrite + Send + 'static,
 {
-    shared::streams(move || {
+    shared::streams(Some(|task| drop(tokio::spawn(task))), move || {
         let opening = open();
         async {
             let (from_server, to_server) = opening.await?;

@@ -145,7 +145,7 @@ fn a_tokio_runtime_without_io_can_await_calls() {
 
 /// The test server on a thread, behind in-process pipes. `before` runs as they are opened.
 fn in_process(before: impl Fn() + Send + Sync + 'static) -> mcp_sansio_client::Server {
-    mcp_sansio_client::io::streams(move || {
+    mcp_sansio_client::io::streams(None, move || {
         before();
         async {
             let ((from_server, output), (input, to_server)) = (io::pipe()?, io::pipe()?);

@@ -16,6 +16,7 @@ use mcp_sansio::{Action, Channel, Input, Instant};
 
 use self::process::Process;
 use self::streams::Streams;
+pub use self::streams::streams;
 use crate::Server;
 #[cfg(feature = "http")]
 use crate::http::{AddressRule, Exchanges};
@@ -66,8 +67,8 @@ impl Channels {
             Ok(Route::Process(launch)) => {
                 Process::launch(launch, channel, &self.ready).map(|it| Peer::Process(it.into()))
             }
-            Ok(Route::Streams(open)) => {
-                Streams::start(open.clone(), executor, channel, &self.ready).map(Peer::Streams)
+            Ok(Route::Streams(start_task)) => {
+                Streams::start(&**start_task, executor, channel, &self.ready).map(Peer::Streams)
             }
             _ => Err("the server is neither a command nor a pair of streams".into()),
         };
@@ -82,12 +83,12 @@ impl Channels {
         match action {
             Action::Write(channel, bytes) => match self.peer(channel) {
                 Some(Peer::Process(process)) => process.pipes.write(bytes),
-                Some(Peer::Streams(streams)) => streams.write(bytes),
+                Some(Peer::Streams(streams)) => streams.perform(Action::Write(channel, bytes)),
                 None => self.refusals.push(Input::not_sent(channel, "the server is not running")),
             },
             Action::CloseInput(channel) => match self.peer(channel) {
                 Some(Peer::Process(process)) => process.pipes.close_input(),
-                Some(Peer::Streams(streams)) => streams.close_input(),
+                Some(Peer::Streams(streams)) => streams.perform(action),
                 None => {}
             },
             Action::Terminate(channel) => {

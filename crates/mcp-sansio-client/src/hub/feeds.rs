@@ -1,16 +1,16 @@
 //! The queues of subscribers and watchers.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::task::{Poll, Waker};
 
 use super::backlog::{Backlog, Item};
 use super::wakers::Due;
+use crate::by_id::IdMap;
 
 /// The queues of one kind of [`Feed`](crate::Feed). A feed whose queue is gone has ended.
 #[derive(Debug)]
 pub(crate) struct Feeds<K, T> {
-    queues: HashMap<K, Queue<T>>,
+    queues: IdMap<K, Queue<T>>,
     max_items: usize,
 }
 
@@ -23,7 +23,7 @@ struct Queue<T> {
 
 impl<K: Hash + Eq, T: Item> Feeds<K, T> {
     pub(crate) fn new(max_items: usize) -> Self {
-        Self { queues: HashMap::new(), max_items }
+        Self { queues: IdMap::default(), max_items }
     }
 
     pub(crate) fn open(&mut self, key: K) {

@@ -85,12 +85,6 @@ pub enum Direction {
 
 /// The part of a runtime that runs tasks.
 pub trait Executor: Send + Sync {
-    /// Runs `task` in the background, or drops it if the runtime has ended.
-    ///
-    /// # Errors
-    /// If the runtime can't be started.
-    fn spawn(&self, task: BoxFuture<'static, ()>) -> io::Result<()>;
-
     /// Calls `work` on this thread, so that the tasks and sockets that it makes are the runtime's.
     ///
     /// # Errors

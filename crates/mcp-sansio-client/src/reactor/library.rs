@@ -1,7 +1,8 @@
 //! The library's one thread. It watches descriptors and keeps timers for every session of the
 //! process, and ends when nothing holds it.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::io;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
@@ -9,6 +10,7 @@ use std::time::Instant;
 
 use super::needed::IS_NEEDED;
 use super::poller::Poller;
+use crate::by_id::IdMap;
 use crate::fork::PerProcess;
 use crate::sync::{Mutex, lock, spawn, wake};
 
@@ -20,10 +22,12 @@ pub(super) struct Library {
 
 #[derive(Default)]
 struct Timers {
-    /// By time, and then by the timer's id.
-    wakers: BTreeMap<(Instant, u64), Waker>,
+    /// By the timer's id.
+    settings: IdMap<u64, (Instant, Waker)>,
+    /// Has earlier settings too, which are skipped.
+    queue: BinaryHeap<Reverse<(Instant, u64)>>,
     made: u64,
-    /// The thread is in the poller, and will stay there until the first of `wakers` at the latest.
+    /// The thread is in the poller, and will stay there until the first timer at the latest.
     is_asleep: bool,
     is_over: bool,
 }
@@ -62,12 +66,12 @@ fn run(poller: &Poller, timers: &Mutex<Timers>) {
                 return;
             }
             timers.is_asleep = true;
-            timers.first()
+            timers.first().map(|(at, _)| at)
         };
-        poller.wait(until, || lock(timers).is_asleep = false);
+        poller.wait(until, &|| lock(timers).is_asleep = false);
         let (mut timers, now) = (lock(timers), Instant::now());
-        while timers.first().is_some_and(|first| first <= now) {
-            due.extend(timers.wakers.pop_first().map(|(_, waker)| waker));
+        while let Some((_, id)) = timers.first().filter(|&(at, _)| at <= now) {
+            due.extend(timers.settings.remove(&id).map(|(_, waker)| waker));
         }
         drop(timers);
         due.drain(..).for_each(wake);
@@ -75,15 +79,30 @@ fn run(poller: &Poller, timers: &Mutex<Timers>) {
 }
 
 impl Timers {
-    fn first(&self) -> Option<Instant> {
-        self.wakers.first_key_value().map(|(&(at, _), _)| at)
+    fn first(&mut self) -> Option<(Instant, u64)> {
+        loop {
+            let &Reverse((at, id)) = self.queue.peek()?;
+            if self.settings.get(&id).is_some_and(|&(set_for, _)| set_for == at) {
+                return Some((at, id));
+            }
+            self.queue.pop();
+        }
+    }
+
+    /// Gives the setting that it replaces.
+    fn set(&mut self, id: u64, at: Instant, waker: Waker) -> Option<(Instant, Waker)> {
+        if self.queue.len() > 2 * self.settings.len() + 16 {
+            self.queue = self.settings.iter().map(|(&id, &(at, _))| Reverse((at, id))).collect();
+        }
+        self.queue.push(Reverse((at, id)));
+        self.settings.insert(id, (at, waker))
     }
 }
 
 /// An alarm that rings on the library's thread, and keeps that running.
 pub(crate) struct Timer {
     library: Arc<Library>,
-    key: (Instant, u64),
+    id: u64,
 }
 
 impl Timer {
@@ -91,18 +110,16 @@ impl Timer {
         let library = Library::hold()?;
         let mut timers = lock(&library.timers);
         timers.made += 1;
-        let key = (Instant::now(), timers.made);
+        let id = timers.made;
         drop(timers);
-        Ok(Self { library, key })
+        Ok(Self { library, id })
     }
 
     /// Has `waker` woken at `at`, in place of any earlier setting.
     pub(crate) fn set(&mut self, at: Instant, waker: &Waker) {
         let mut timers = lock(&self.library.timers);
-        let oversleeps = timers.is_asleep && timers.first().is_none_or(|first| at < first);
-        let earlier = timers.wakers.remove(&self.key);
-        self.key.0 = at;
-        timers.wakers.insert(self.key, waker.clone());
+        let oversleeps = timers.is_asleep && timers.first().is_none_or(|(first, _)| at < first);
+        let earlier = timers.set(self.id, at, waker.clone());
         drop((timers, earlier));
         if oversleeps {
             self.library.poller.interrupt();
@@ -122,6 +139,6 @@ impl Timer {
 impl Drop for Timer {
     fn drop(&mut self) {
         // It may be the last hold on its owner, so it is dropped after the lock.
-        let _waker = lock(&self.library.timers).wakers.remove(&self.key);
+        let _waker = lock(&self.library.timers).settings.remove(&self.id);
     }
 }

@@ -70,13 +70,13 @@ impl Sleeper {
         if let (State::Woken, Some(poller)) = (&*state, poller) {
             // One busy stream must not keep it from seeing the others.
             drop(state);
-            poller.wait(Some(Instant::now()), || {});
+            poller.wait(Some(Instant::now()), &|| {});
             state = lock(&self.state);
         } else if let State::Awake = *state {
             *state = poller.cloned().map_or(State::Parked, State::Watching);
             drop(state);
             match (poller, end) {
-                (Some(poller), _) => poller.wait(end, || *lock(&self.state) = State::Awake),
+                (Some(poller), _) => poller.wait(end, &|| *lock(&self.state) = State::Awake),
                 (None, Some(end)) => thread::park_timeout(end - Instant::now()),
                 (None, None) => thread::park(),
             }

@@ -46,7 +46,7 @@ impl Poller {
 
     /// Blocks until a descriptor is ready, `until` comes or it is interrupted. Then calls `awake`,
     /// and after that wakes whoever waits for those descriptors.
-    pub(super) fn wait(&self, mut until: Option<Instant>, awake: impl FnOnce()) {
+    pub(super) fn wait(&self, mut until: Option<Instant>, awake: &dyn Fn()) {
         let (events, wakers) = &mut *lock(&self.buffers);
         loop {
             events.clear();

@@ -10,6 +10,6 @@ mod stderr;
 mod url;
 
 pub(crate) use self::launch::Launch;
-pub(crate) use self::route::{Opener, Opening, Route};
-pub use self::route::{Server, streams};
+pub use self::route::Server;
+pub(crate) use self::route::{Route, StartTask};
 pub(crate) use self::stderr::Relay;

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
-use mcp_sansio::{Config, Error, ErrorKind};
+use futures_channel::mpsc::{Sender, UnboundedReceiver};
+use mcp_sansio::{Action, Channel, Config, Error, ErrorKind, Input};
 
 #[cfg(feature = "http")]
 use super::endpoint::Endpoint;
 use super::launch::Launch;
-use crate::io::{BoxFuture, Reader, Writer};
+use crate::io::Executor;
 
-pub(crate) type Opening = BoxFuture<'static, io::Result<(Reader, Writer)>>;
-pub(crate) type Opener = Arc<dyn Fn() -> Opening + Send + Sync>;
+/// Starts the task that opens the user's streams for one channel, performs the session's actions on
+/// them, and sends back what comes of it.
+pub(crate) type StartTask =
+    dyn Fn(Channel, Ends, Option<Arc<dyn Executor>>) -> io::Result<()> + Send + Sync;
+pub(crate) type Ends = (UnboundedReceiver<Action>, Sender<Vec<Input>>);
 
 /// How to reach a server: a command to launch, a URL, or an adapter's `streams`.
 ///
@@ -26,20 +30,9 @@ pub struct Server {
 #[derive(Clone)]
 pub(crate) enum Route {
     Process(Launch),
-    Streams(Opener),
+    Streams(Arc<StartTask>),
     #[cfg(feature = "http")]
     Http(Arc<Endpoint>),
-}
-
-/// A server at the other end of the streams that `open` makes, once for each connection.
-///
-/// It and the streams are polled by the adapter's [`Executor`](crate::io::Executor), or else on a
-/// thread of their own.
-pub fn streams<F>(open: impl Fn() -> F + Send + Sync + 'static) -> Server
-where
-    F: Future<Output = io::Result<(Reader, Writer)>> + Send + 'static,
-{
-    Server { route: Ok(Route::Streams(Arc::new(move || Box::pin(open())))) }
 }
 
 impl Server {

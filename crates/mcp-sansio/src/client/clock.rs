@@ -57,7 +57,9 @@ impl Clock {
 
     pub(crate) fn hold(&mut self, now: Instant) {
         if self.holds == 0 {
-            self.idle_left = self.idle_left.saturating_sub(now - self.since);
+            // If it has run out unjudged, the host was late, and what holds it may have come in time.
+            let left = self.idle_left.checked_sub(now - self.since);
+            self.idle_left = left.or(self.idle_limit).unwrap_or_default();
         }
         self.holds += 1;
     }

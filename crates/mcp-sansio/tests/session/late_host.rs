@@ -119,3 +119,15 @@ fn a_late_abort_leaves_nothing_to_do() {
         assert_eq!(world.session.poll_timeout(), None);
     }
 }
+
+#[test]
+fn a_question_that_is_fed_late_leaves_its_call_time_to_finish() {
+    let mut world = World::legacy(Config::stdio().offer(mcp_sansio::Offer::Roots));
+    let (call, sent) = world.call_out();
+    world.now += secs(100);
+    world.say(&sent, request("q", "roots/list", json!({})));
+    world.act(Session::handle_timeout);
+    let question = world.questions().remove(0);
+    world.tell(&question, json!({"roots": []}));
+    assert_eq!(world.await_end(call), secs(60));
+}

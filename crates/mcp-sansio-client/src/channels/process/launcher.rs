@@ -6,16 +6,20 @@
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Sender};
+use std::pin::Pin;
 use std::sync::{Arc, Weak};
 
+use futures_channel::mpsc::{self, UnboundedSender};
+use futures_core::Stream;
+
 use crate::fork::PerProcess;
+use crate::reactor::block_on;
 use crate::sync::{Mutex, lock, spawn};
 
 type Job = Box<dyn FnOnce() + Send>;
 
 /// A hold on the thread.
-pub(super) struct Launcher(Sender<Job>);
+pub(super) struct Launcher(UnboundedSender<Job>);
 
 impl Launcher {
     /// Has the thread call `launch`, with a hold for the child to keep.
@@ -24,7 +28,7 @@ impl Launcher {
         let held = Arc::clone(&launcher);
         launcher
             .0
-            .send(Box::new(move || launch(held)))
+            .unbounded_send(Box::new(move || launch(held)))
             .map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
@@ -34,9 +38,12 @@ impl Launcher {
         if let Some(launcher) = running.upgrade() {
             return Ok(launcher);
         }
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let work = |job| drop(catch_unwind(AssertUnwindSafe(job)));
-        spawn("mcp-sansio-launch", move || queue.into_iter().for_each(work))?;
+        let (jobs, mut queue) = mpsc::unbounded::<Job>();
+        spawn("mcp-sansio-launch", move || {
+            while let Some(job) = block_on(|cx, _| Pin::new(&mut queue).poll_next(cx)) {
+                let _ = catch_unwind(AssertUnwindSafe(job));
+            }
+        })?;
         let launcher = Arc::new(Self(jobs));
         *running = Arc::downgrade(&launcher);
         Ok(launcher)
