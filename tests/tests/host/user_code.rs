@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpListener};
+use std::thread;
 use std::time::Instant;
 
 use mcp_sansio_client::model::ListRootsResult;
@@ -125,4 +126,36 @@ fn a_built_in_server_that_blocks_stops_no_deadline() {
 #[test]
 fn a_closure_of_streams_that_blocks_stops_no_deadline() {
     each(DEFAULT, |&kind| deadlines_hold(kind, false));
+}
+
+#[test]
+fn what_a_handler_captured_is_dropped_where_it_stops_no_deadline() {
+    struct Slow(channel::Sender<()>, channel::Receiver<()>, thread::ThreadId);
+
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            self.0.close();
+            // The test's own thread may be the last to let go.
+            if thread::current().id() != self.2 {
+                let _ = self.1.recv_blocking();
+            }
+        }
+    }
+
+    each(DEFAULT, |&kind| {
+        let ((report, dropping), (_release, released)) = (channel::bounded(1), channel::bounded(1));
+        let (host, server) = (Host::new(kind), TestServer::start(Transport::Stdio, Era::Legacy));
+        let slow = Slow(report, released, thread::current().id());
+        let client = kind.adapter.builder(server.server()).on_roots(move |_| {
+            let _captured = &slow;
+            Ok(ListRootsResult::new([]))
+        });
+        let (client, other) = (client.build().unwrap(), host.client(server.server()));
+        client.ping().unwrap();
+        host.assert_works(&other);
+        drop(client);
+        dropping.recv_blocking().unwrap_err();
+        let error = host.call(&other, hang().total_timeout(SHORT)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Timeout);
+    });
 }

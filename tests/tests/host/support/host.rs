@@ -82,6 +82,10 @@ impl Host {
         };
         let tokio = tokio.map(|mut it| it.worker_threads(WORKERS).enable_all().build().unwrap());
         let host = Self { kind, tokio, executor: Executor::new() };
+        if kind.waiting == Waiting::Smol {
+            // A timer that is overdue at its first poll would not start the reactor.
+            smol::block_on(smol::future::poll_once(Timer::after(Duration::from_secs(60))));
+        }
         host.turn();
         host
     }
