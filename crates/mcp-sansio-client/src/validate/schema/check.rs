@@ -93,6 +93,26 @@ fn caught(outcome: Outcome<'_, Evaluated>) -> Outcome<'_, Verdict<'_>> {
     }
 }
 
+/// What has come of a union's branches so far.
+#[derive(Default)]
+struct Tally<'a> {
+    fits: usize,
+    best: Option<Flaw<'a>>,
+}
+
+impl<'a> Tally<'a> {
+    #[inline(never)]
+    fn outcome(&self, only_one: bool, at: &At<'_>) -> Outcome<'a> {
+        match (self.fits, self.best) {
+            (0, Some(flaw)) => Err(Stop::Flaw(flaw)),
+            (fits, _) => at.demand(
+                fits == 1 || (fits > 1 && !only_one),
+                Why::Says("value does not fit exactly one of the alternatives"),
+            ),
+        }
+    }
+}
+
 fn too_deep<'a>() -> Stop<'a> {
     let cause =
         format!("its subschemas nest deeper than the limit of {MAX_NESTING}, or in a circle");
@@ -100,6 +120,7 @@ fn too_deep<'a>() -> Stop<'a> {
 }
 
 // The methods that recurse are kept small, since each one's frame can be on the stack many times.
+// For the same reason they borrow `at`: unoptimised, each call would have a copy of its own.
 impl<'a> Run<'a> {
     fn apply(&mut self, index: usize, mut at: At<'_>) -> Outcome<'a, Evaluated> {
         if self.nesting == MAX_NESTING {
@@ -110,7 +131,7 @@ impl<'a> Run<'a> {
         self.nesting += 1;
         let mut outcome = Ok(());
         for rule in &node.rules {
-            outcome = self.rule(rule, at, &mut done);
+            outcome = self.rule(rule, &at, &mut done);
             if outcome.is_err() {
                 break;
             }
@@ -138,7 +159,7 @@ impl<'a> Run<'a> {
         Ok(inner)
     }
 
-    fn rule(&mut self, rule: &'a Rule, at: At<'_>, done: &mut Evaluated) -> Outcome<'a> {
+    fn rule(&mut self, rule: &'a Rule, at: &At<'_>, done: &mut Evaluated) -> Outcome<'a> {
         match rule {
             Rule::Tags(tags) => self.tags(tags, at),
             Rule::Dependent(name, rule) => self.dependent(name, rule, at, done),
@@ -161,7 +182,7 @@ impl<'a> Run<'a> {
 
     /// A rule without subschemas.
     #[inline(never)]
-    fn assertion(&mut self, rule: &'a Rule, at: At<'_>) -> Outcome<'a> {
+    fn assertion(&mut self, rule: &'a Rule, at: &At<'_>) -> Outcome<'a> {
         let budget = &mut self.budget;
         match (rule, at.value) {
             (Rule::Never, _) => at.demand(false, Why::Says("no value is allowed here")),
@@ -201,12 +222,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn member<'v>(&mut self, name: &str, at: At<'v>) -> Outcome<'a, Option<&'v Value>> {
+    fn member<'v>(&mut self, name: &str, at: &At<'v>) -> Outcome<'a, Option<&'v Value>> {
         self.budget.read(name.len())?;
         Ok(at.value.get(name))
     }
 
-    fn tags(&mut self, tags: &[(String, usize)], at: At<'_>) -> Outcome<'a> {
+    fn tags(&mut self, tags: &[(String, usize)], at: &At<'_>) -> Outcome<'a> {
         for (name, schema) in tags {
             if let Some(value) = self.member(name, at)?
                 && let Err(flaw) = caught(self.apply(*schema, at.inside(value)))?
@@ -221,7 +242,7 @@ impl<'a> Run<'a> {
         &mut self,
         name: &str,
         rule: &'a Rule,
-        at: At<'_>,
+        at: &At<'_>,
         done: &mut Evaluated,
     ) -> Outcome<'a> {
         match (self.member(name, at)?, rule) {
@@ -231,7 +252,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn properties(&mut self, rule: &Properties, at: At<'_>, done: &mut Evaluated) -> Outcome<'a> {
+    fn properties(&mut self, rule: &Properties, at: &At<'_>, done: &mut Evaluated) -> Outcome<'a> {
         let Value::Object(members) = at.value else { return Ok(()) };
         for (place, (name, value)) in members.iter().enumerate() {
             for schema in self.schemas_of(name, rule)? {
@@ -252,7 +273,7 @@ impl<'a> Run<'a> {
         Ok(schemas)
     }
 
-    fn property_names(&mut self, schema: usize, at: At<'_>) -> Outcome<'a> {
+    fn property_names(&mut self, schema: usize, at: &At<'_>) -> Outcome<'a> {
         for (name, value) in at.value.as_object().into_iter().flatten() {
             self.budget.read(name.len())?;
             let (text, member) = (Value::from(name.as_str()), at.inside(value));
@@ -267,7 +288,7 @@ impl<'a> Run<'a> {
         &mut self,
         first: &[usize],
         rest: Option<usize>,
-        at: At<'_>,
+        at: &At<'_>,
         done: &mut Evaluated,
     ) -> Outcome<'a> {
         let Value::Array(items) = at.value else { return Ok(()) };
@@ -279,7 +300,7 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn contains(&mut self, rule: &Contains, at: At<'_>, done: &mut Evaluated) -> Outcome<'a> {
+    fn contains(&mut self, rule: &Contains, at: &At<'_>, done: &mut Evaluated) -> Outcome<'a> {
         let Value::Array(items) = at.value else { return Ok(()) };
         let mut count = 0;
         for (place, item) in items.iter().enumerate() {
@@ -297,7 +318,7 @@ impl<'a> Run<'a> {
     }
 
     /// Applies `schema` to the items or members that nothing has evaluated.
-    fn rest(&mut self, schema: usize, at: At<'_>, done: &mut Evaluated) -> Outcome<'a> {
+    fn rest(&mut self, schema: usize, at: &At<'_>, done: &mut Evaluated) -> Outcome<'a> {
         let members = at.value.as_object().into_iter().flat_map(|members| members.values());
         let all: Vec<_> = at.value.as_array().into_iter().flatten().chain(members).collect();
         self.budget.spend(all.len())?;
@@ -310,11 +331,11 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn follow(&mut self, target: usize, at: At<'_>, done: &mut Evaluated) -> Outcome<'a> {
+    fn follow(&mut self, target: usize, at: &At<'_>, done: &mut Evaluated) -> Outcome<'a> {
         let (key, start) = ((target, at.id, at.scope), self.budget.spent());
         let outcome = match self.known.get(&key) {
             Some(verdict) => verdict.clone().map_err(Stop::Flaw),
-            None => self.apply(target, at),
+            None => self.apply(target, *at),
         };
         self.remember(key, start, outcome, done)
     }
@@ -342,7 +363,7 @@ impl<'a> Run<'a> {
         &mut self,
         name: &str,
         first: usize,
-        at: At<'_>,
+        at: &At<'_>,
         done: &mut Evaluated,
     ) -> Outcome<'a> {
         let scope = &self.scopes[at.scope as usize];
@@ -351,9 +372,9 @@ impl<'a> Run<'a> {
         self.follow(scope.iter().find_map(anchor).unwrap_or(first), at, done)
     }
 
-    fn all_of(&mut self, parts: &[usize], at: At<'_>, done: &mut Evaluated) -> Outcome<'a> {
+    fn all_of(&mut self, parts: &[usize], at: &At<'_>, done: &mut Evaluated) -> Outcome<'a> {
         for &part in parts {
-            let outcome = self.apply(part, at);
+            let outcome = self.apply(part, *at);
             self.merge(outcome, done)?;
         }
         Ok(())
@@ -363,33 +384,39 @@ impl<'a> Run<'a> {
         &mut self,
         branches: &[usize],
         only_one: bool,
-        at: At<'_>,
+        at: &At<'_>,
         done: &mut Evaluated,
     ) -> Outcome<'a> {
-        let (mut fits, mut best) = (0, None::<Flaw<'a>>);
+        let mut tally = Tally::default();
         for &branch in branches {
-            match self.apply(branch, at) {
-                Err(Stop::Flaw(flaw)) => best = Some(best.map_or(flaw, |best| best.or(flaw))),
-                outcome => {
-                    self.merge(outcome, done)?;
-                    fits += 1;
-                    if !only_one && !self.schema.has_unevaluated {
-                        break;
-                    }
-                }
+            let outcome = self.apply(branch, *at);
+            self.count(outcome, &mut tally, done)?;
+            if tally.fits > 0 && !only_one && !self.schema.has_unevaluated {
+                break;
             }
         }
-        match (fits, best) {
-            (0, Some(flaw)) => Err(Stop::Flaw(flaw)),
-            _ => at.demand(
-                fits == 1 || (fits > 1 && !only_one),
-                Why::Says("value does not fit exactly one of the alternatives"),
-            ),
-        }
+        tally.outcome(only_one, at)
     }
 
-    fn not(&mut self, schema: usize, at: At<'_>) -> Outcome<'a> {
-        let verdict = caught(self.apply(schema, at))?;
+    #[inline(never)]
+    fn count(
+        &mut self,
+        outcome: Outcome<'a, Evaluated>,
+        tally: &mut Tally<'a>,
+        done: &mut Evaluated,
+    ) -> Outcome<'a> {
+        match outcome {
+            Err(Stop::Flaw(flaw)) => tally.best = Some(tally.best.map_or(flaw, |it| it.or(flaw))),
+            outcome => {
+                self.merge(outcome, done)?;
+                tally.fits += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn not(&mut self, schema: usize, at: &At<'_>) -> Outcome<'a> {
+        let verdict = caught(self.apply(schema, *at))?;
         at.demand(verdict.is_err(), Why::Says("value fits a schema that it must not"))
     }
 
@@ -397,10 +424,10 @@ impl<'a> Run<'a> {
         &mut self,
         condition: usize,
         [then, otherwise]: [Option<usize>; 2],
-        at: At<'_>,
+        at: &At<'_>,
         done: &mut Evaluated,
     ) -> Outcome<'a> {
-        let next = match self.apply(condition, at) {
+        let next = match self.apply(condition, *at) {
             Err(Stop::Flaw(_)) => otherwise,
             outcome => self.merge(outcome, done).map(|()| then)?,
         };

@@ -7,9 +7,7 @@ fn check(schema: &Value, value: &Value) -> Result<usize, Failure> {
     let (schema, value) = (schema.to_string(), value.to_string());
     let run =
         move || Schema::compile(schema.as_bytes(), &|| false)?.check(value.as_bytes(), &|| false);
-    // Where Clippy is the compiler, as in `.ci/windows`, frames keep every temporary.
-    let stack = if cfg!(clippy) { 2 << 20 } else { 1 << 20 };
-    std::thread::Builder::new().stack_size(stack).spawn(run).unwrap().join().unwrap()
+    std::thread::Builder::new().stack_size(1 << 20).spawn(run).unwrap().join().unwrap()
 }
 
 #[track_caller]
