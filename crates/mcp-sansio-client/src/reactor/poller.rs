@@ -81,6 +81,17 @@ impl Poller {
     }
 }
 
+/// Here `polling` frees a watch only when a wait collects the news that it was cancelled.
+#[cfg(windows)]
+impl Drop for Poller {
+    fn drop(&mut self) {
+        for (_, watch) in lock(&self.watches).drain() {
+            let _ = self.system.delete(&watch.descriptor);
+        }
+        let _ = self.system.wait(&mut lock(&self.buffers).0, Some(std::time::Duration::ZERO));
+    }
+}
+
 pub(super) struct Registration {
     poller: Weak<Poller>,
     key: usize,
