@@ -1,7 +1,7 @@
 //! A model check of the hand-over between callers and the library's thread.
 //!
 //! The baton is the real one, built on loom's mutex. loom runs each case in every order of its
-//! threads that takes two preemptions, or up to `LOOM_MAX_PREEMPTIONS`. A case fails if a call never
+//! threads that takes one preemption, or up to `LOOM_MAX_PREEMPTIONS`. A case fails if a call never
 //! ends, or if the library never lets go of the session.
 
 // The model is the same on every platform, and loom's coroutines can't unwind under Wine.

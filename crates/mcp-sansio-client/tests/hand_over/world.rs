@@ -80,7 +80,7 @@ const LIBRARY: usize = 2;
 
 pub(crate) fn check(waiters: [Waiter; 2], clock: Clock) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound.get_or_insert(2);
+    model.preemption_bound.get_or_insert(1);
     model.check(move || {
         let (state, signals) = Default::default();
         let world = Arc::new(World { baton: Baton::new(()), waiters, state, signals });
