@@ -37,6 +37,7 @@ pub(crate) enum Taker {
 #[derive(Clone, Copy)]
 pub(crate) struct Turn {
     pub(crate) taker: Taker,
+    pub(crate) now: Instant,
     /// What is left waiting in this turn will wait on a caller's reactor.
     pub(crate) is_lent: bool,
     /// An earlier turn left things waiting on a reactor that is no longer lent.
@@ -114,7 +115,9 @@ impl Shared {
     pub(crate) fn update<R>(self: &Arc<Self>, change: impl FnOnce(&mut Hub, Instant) -> R) -> R {
         let (now, mut hub) = (self.now(), self.lock());
         let outcome = change(&mut hub, now);
-        if self.settle(hub) {
+        let needs_turn = settle(&mut hub);
+        drop(hub);
+        if needs_turn {
             self.rouse(Cause::Other);
         }
         outcome
@@ -133,28 +136,20 @@ impl Shared {
         let will_lead = !(blocks && self.server.is_streams());
         // A lone call leaves at once. Calls in company leave together, when one is waited for.
         let is_alone = hub.slots.len() == 1;
-        if self.settle(hub) && !(will_lead && is_alone && self.step_in()) {
+        let needs_turn = settle(&mut hub) && !mem::replace(&mut hub.io.is_asked, true);
+        drop(hub);
+        if needs_turn && !(will_lead && is_alone && self.step_in(now)) {
             self.rouse(if will_lead { Cause::NewCall } else { Cause::Other });
         }
         call
     }
 
-    /// Passes on what a change has brought about, and says whether that needs a turn.
-    fn settle(&self, mut hub: Locked<'_>) -> bool {
-        hub.route_events();
-        let needs_turn = hub.needs_turn();
-        if !needs_turn && !hub.io.is_live {
-            hub.report_closed();
-        }
-        needs_turn
-    }
-
-    fn step_in(self: &Arc<Self>) -> bool {
+    fn step_in(self: &Arc<Self>, now: Instant) -> bool {
         let Some((own, duty)) = self.own.get().and_then(|own| Some((own, own.baton.step_in()?)))
         else {
             return false;
         };
-        self.take_turn(own, duty, Lent::keep_if_usable, Taker::Caller(None))
+        self.take_turn(own, duty, Lent::keep_if_usable, Taker::Caller(None), Some(now))
     }
 
     fn rouse(self: &Arc<Self>, cause: Cause) {
@@ -191,7 +186,7 @@ impl Shared {
                 return false;
             }
         };
-        self.take_turn(own, duty, |lent| lent.renew(&*self.io, waiter), taker)
+        self.take_turn(own, duty, |lent| lent.renew(&*self.io, waiter), taker, None)
     }
 
     /// For a waiter that is done, or busy. If it led, another gets the chance.
@@ -207,21 +202,25 @@ impl Shared {
         self.own.get().inspect(|own| own.baton.recall());
     }
 
-    /// `lend` sets the reactor for the turn. Says whether there was one.
+    /// `lend` sets the reactor for the turn. `now` is the time, if it is at hand. Says whether a turn
+    /// was needed.
     fn take_turn(
         self: &Arc<Self>,
         own: &Own,
         mut duty: Box<Duty>,
         lend: impl FnOnce(&mut Lent),
         taker: Taker,
+        now: Option<Instant>,
     ) -> bool {
         let Duty { work, lent } = &mut *duty;
         let before = lent.id();
         lend(lent);
         let has_moved = before.is_some() && before != lent.id();
-        let turn = Turn { taker, is_lent: lent.id().is_some(), has_moved };
         let is_needed = has_moved || !matches!(taker, Taker::NewLeader(_));
-        let rest = is_needed.then(|| lent.during(|| work.turn(self, turn)));
+        let rest = is_needed.then(|| {
+            let (now, is_lent) = (now.unwrap_or_else(|| self.now()), lent.id().is_some());
+            lent.during(|| work.turn(self, Turn { taker, now, is_lent, has_moved }))
+        });
         own.baton.hand_back(duty, rest);
         is_needed
     }
@@ -237,6 +236,16 @@ impl Shared {
     pub(crate) fn executor(&self, call: Option<CallId>) -> Option<Arc<dyn Executor>> {
         self.lock().slots.executor(call)
     }
+}
+
+/// Passes on what a change has brought about, and says whether that needs a turn.
+fn settle(hub: &mut Hub) -> bool {
+    hub.route_events();
+    let needs_turn = hub.needs_turn();
+    if !needs_turn && !hub.io.is_live {
+        hub.report_closed();
+    }
+    needs_turn
 }
 
 impl Wake for Shared {
@@ -301,7 +310,7 @@ impl Wake for Look {
         if let Some(own) = self.0.own.get()
             && let Some(duty) = own.baton.look()
         {
-            self.0.take_turn(own, duty, |lent| *lent = Lent::default(), Taker::Library);
+            self.0.take_turn(own, duty, |lent| *lent = Lent::default(), Taker::Library, None);
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::auth::{self, MakeSource, Source};
 use crate::baton::Rest;
 use crate::by_id::IdSet;
 use crate::channels::Channels;
-use crate::hub::Hub;
+use crate::hub::{Hub, IoState};
 use crate::lateness::Lateness;
 use crate::questions::Questions;
 use crate::shared::{Shared, Taker, Turn, Work};
@@ -58,7 +58,7 @@ impl SessionIo {
     }
 
     fn advance(&mut self, shared: &Arc<Shared>, turn: Turn) -> Rest {
-        let began = shared.now();
+        let mut now = turn.now;
         if let Some(live) = self.live.as_ref().filter(|_| turn.has_moved) {
             live.channels.wake_all();
         }
@@ -68,7 +68,10 @@ impl SessionIo {
                 None if !wake_up(&mut shared.lock()) => return Rest::default(),
                 none => none.insert(Live::new(shared, self.credentials.as_ref())),
             };
-            let now = if round == 0 { began } else { shared.now() };
+            // Most turns end after two quick rounds, for which one reading of the clock will do.
+            if round > 1 {
+                now = shared.now();
+            }
             live.poll(now, turn.taker == Taker::Library && round == 0);
             let next = live.visit(&mut shared.lock(), now, turn);
             match next {
@@ -103,7 +106,7 @@ impl Work for SessionIo {
 
 /// With no I/O at hand: says whether the session needs some. If not, any `close` is complete.
 fn wake_up(hub: &mut Hub) -> bool {
-    (hub.io.is_live, hub.io.is_aborted, hub.io.alarm) = (false, false, None);
+    hub.io = IoState { jobs: std::mem::take(&mut hub.io.jobs), ..IoState::default() };
     hub.io.is_live = hub.needs_turn();
     hub.report_closed();
     hub.io.is_live
@@ -133,6 +136,7 @@ impl Live {
 
     /// Feeds the session and takes its actions, all in one hold of the lock.
     fn visit(&mut self, hub: &mut Hub, now: Instant, turn: Turn) -> Next {
+        hub.io.is_asked = false;
         if hub.io.is_aborted {
             return Next::Drop;
         }

@@ -52,10 +52,6 @@ impl Exchanges {
 
     pub(crate) fn abort(&mut self, channel: Channel) {
         self.running.remove(&channel);
-        // An idle session must not keep the room that its busiest moment took.
-        if self.running.is_empty() {
-            self.running.shrink_to(2);
-        }
     }
 
     pub(crate) fn poll(&mut self, channel: Channel, now: Instant, inputs: &mut Vec<Input>) {
@@ -71,6 +67,10 @@ impl Exchanges {
 
     pub(crate) fn expire(&mut self, now: Instant) {
         self.pool.expire(now);
+        // An idle session must not keep the room that its busiest moment took.
+        if self.running.is_empty() && self.pool.next_expiry().is_none() {
+            self.running.shrink_to(2);
+        }
     }
 
     pub(crate) fn poll_timeout(&self) -> Option<Instant> {

@@ -1,7 +1,5 @@
 //! Requests as they go on the wire. The core has already checked every name and value.
 
-use std::fmt::Write;
-
 use bytes::Bytes;
 use mcp_sansio::shared::USER_AGENT;
 use mcp_sansio::{HttpRequest, Url};
@@ -17,20 +15,30 @@ pub(super) fn encode(request: &HttpRequest, forwarder: Option<&Proxy>) -> Outgoi
     let (url, body) = (request.url(), request.body());
     let (joined, apart) =
         if body.len() <= SMALL_BODY { (&body[..], Bytes::new()) } else { (&[][..], body.clone()) };
-    let mut head = String::with_capacity(512 + joined.len());
-    head.extend([request.method(), " "]);
+    let mut head = Vec::with_capacity(512 + joined.len());
+    let mut put = |text: &str| head.extend_from_slice(text.as_bytes());
+    put(request.method());
+    put(" ");
     if forwarder.is_some() {
-        head.extend(["http://", url.authority()]);
+        put("http://");
+        put(url.authority());
     }
-    head.extend([url.target(), " HTTP/1.1\r\nHost: ", url.authority(), "\r\n"]);
-    for (name, value) in request.headers().chain(forwarder.and_then(Proxy::authorization)) {
-        head.extend([name, ": ", value, "\r\n"]);
-    }
+    put(url.target());
+    put(" HTTP/1.1");
+    let mut field = |(name, value)| {
+        put("\r\n");
+        put(name);
+        put(": ");
+        put(value);
+    };
+    let mut length = itoa::Buffer::new();
+    field(("Host", url.authority()));
+    request.headers().for_each(&mut field);
+    forwarder.and_then(Proxy::authorization).into_iter().for_each(&mut field);
     if request.method() == "POST" {
-        let _ = write!(head, "Content-Length: {}\r\n", body.len());
+        field(("Content-Length", length.format(body.len())));
     }
-    head.push_str("\r\n");
-    let mut head = head.into_bytes();
+    put("\r\n\r\n");
     head.extend_from_slice(joined);
     Outgoing::new(head.into(), apart)
 }

@@ -9,4 +9,4 @@ mod wakers;
 
 pub(crate) use self::locked::Locked;
 pub(crate) use self::slots::News;
-pub(crate) use self::state::Hub;
+pub(crate) use self::state::{Hub, IoState};

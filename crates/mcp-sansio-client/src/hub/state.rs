@@ -36,6 +36,8 @@ pub(crate) struct IoState {
     pub(crate) jobs: Vec<Event>,
     /// When there will be a turn in any case.
     pub(crate) alarm: Option<Instant>,
+    /// A call has asked for a turn, which will serve those that begin before it too.
+    pub(crate) is_asked: bool,
     /// It holds a connection, or something else to let go of.
     pub(crate) is_live: bool,
     /// The session has given up all that it holds, so the next turn must drop that.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
-use polling::{Event, Events};
+use polling::{Event, Events, PollMode};
 
 use crate::by_id::IdMap;
 use crate::io::{Descriptor, Direction, Watcher};
@@ -25,6 +25,19 @@ struct Watch {
     descriptor: Descriptor,
     is_ready: [bool; 2],
     wakers: [Option<Waker>; 2],
+    /// What the system reports. It stays on after an event, since the same wait mostly comes again.
+    is_on: [bool; 2],
+}
+
+impl Watch {
+    /// Has the system report just the directions that are waited for.
+    fn switch(&mut self, system: &polling::Poller, key: usize) -> io::Result<()> {
+        self.is_on = self.wakers.each_ref().map(Option::is_some);
+        let [reads, writes] = self.is_on;
+        // A hang-up is reported even if nothing is asked for, and once is enough.
+        let mode = if reads || writes { PollMode::Level } else { PollMode::Oneshot };
+        system.modify_with_mode(&self.descriptor, Event::new(key, reads, writes), mode)
+    }
 }
 
 impl Poller {
@@ -39,7 +52,8 @@ impl Poller {
         let key = self.keys.fetch_add(1, Ordering::Relaxed);
         // SAFETY: the table holds the descriptor until it is deleted, or `system` has been dropped.
         unsafe { self.system.add(&rustix::fd::AsFd::as_fd(&descriptor), Event::none(key))? };
-        let watch = Watch { descriptor, is_ready: [false; 2], wakers: [None, None] };
+        let watch =
+            Watch { descriptor, is_ready: [false; 2], wakers: [None, None], is_on: [false; 2] };
         lock(&self.watches).insert(key, watch);
         Ok(Registration { poller: Arc::downgrade(self), key })
     }
@@ -47,6 +61,13 @@ impl Poller {
     /// Blocks until a descriptor is ready, `until` comes or it is interrupted. Then calls `awake`,
     /// and after that wakes whoever waits for those descriptors.
     pub(super) fn wait(&self, mut until: Option<Instant>, awake: &dyn Fn()) {
+        #[cfg(target_os = "linux")]
+        if until.is_none()
+            && let Some(waker) = self.wait_for_lone_reader()
+        {
+            awake();
+            return wake(waker);
+        }
         let (events, wakers) = &mut *lock(&self.buffers);
         loop {
             events.clear();
@@ -58,12 +79,17 @@ impl Poller {
             let watches = &mut *lock(&self.watches);
             for event in events.iter() {
                 let Some(watch) = watches.get_mut(&event.key) else { continue };
-                // An event switches its descriptor off, so both directions have to look again.
+                let before = wakers.len();
                 for (direction, has_come) in
                     [event.readable, event.writable].into_iter().enumerate()
                 {
-                    watch.is_ready[direction] |= has_come;
-                    wakers.extend(watch.wakers[direction].take());
+                    if let Some(waker) = watch.wakers[direction].take_if(|_| has_come) {
+                        watch.is_ready[direction] = true;
+                        wakers.push(waker);
+                    }
+                }
+                if wakers.len() == before && watch.is_on != [false; 2] {
+                    let _ = watch.switch(&self.system, event.key);
                 }
             }
             if events.len() < events.capacity().get() {
@@ -73,6 +99,27 @@ impl Poller {
         }
         awake();
         wakers.drain(..).for_each(wake);
+    }
+
+    /// A blocked caller mostly waits to read one descriptor. That takes one system call here, where
+    /// `polling` makes three. Gives nothing if that is not the case, or something else ends the wait.
+    #[cfg(target_os = "linux")]
+    fn wait_for_lone_reader(&self) -> Option<Waker> {
+        use rustix::event::{PollFd, PollFlags, poll};
+        const READ: usize = Direction::Read as usize;
+
+        let watches = lock(&self.watches);
+        let (&key, watch) = (watches.len() == 1).then(|| watches.iter().next())??;
+        let [Some(_), None] = watch.wakers else { return None };
+        let lone = Descriptor(Arc::clone(&watch.descriptor.0));
+        drop(watches);
+        let mut both =
+            [PollFd::new(&lone, PollFlags::IN), PollFd::new(&self.system, PollFlags::IN)];
+        poll(&mut both, None).ok()?;
+        let watches = &mut *lock(&self.watches);
+        let watch = watches.get_mut(&key).filter(|_| !both[0].revents().is_empty())?;
+        watch.is_ready[READ] = true;
+        watch.wakers[READ].take()
     }
 
     /// Ends the wait that is under way, or else the next.
@@ -105,9 +152,9 @@ impl Watcher for Registration {
         if std::mem::take(&mut watch.is_ready[direction as usize]) {
             return Poll::Ready(Ok(()));
         }
-        if watch.wakers[direction as usize].replace(cx.waker().clone()).is_none() {
-            let [reads, writes] = watch.wakers.each_ref().map(Option::is_some);
-            poller.system.modify(&watch.descriptor, Event::new(self.key, reads, writes))?;
+        watch.wakers[direction as usize] = Some(cx.waker().clone());
+        if !watch.is_on[direction as usize] {
+            watch.switch(&poller.system, self.key)?;
         }
         Poll::Pending
     }

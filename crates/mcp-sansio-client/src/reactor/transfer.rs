@@ -1,6 +1,5 @@
 //! Reading and writing in bounded turns, so that no channel can starve the others or the timers.
 
-use std::cell::Cell;
 use std::io::{self, ErrorKind};
 use std::ops::ControlFlow;
 use std::pin::Pin;
@@ -8,16 +7,16 @@ use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, Bytes};
 
+use crate::fork::PerProcess;
 use crate::io::{AsyncRead, AsyncWrite};
+use crate::sync::{Mutex, lock};
 
 /// The reads or writes of one turn.
 const ATTEMPTS: usize = 8;
 const SCRATCH_BYTES: usize = 64 << 10;
 
-thread_local! {
-    /// One buffer for all the sessions on a thread, so that an idle one holds none.
-    static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
-}
+/// One buffer for each thread that is reading just now, so that no idle session or thread holds one.
+static SCRATCH: PerProcess<Mutex<Vec<Vec<u8>>>> = PerProcess::new();
 
 /// Passes what can be read to `consume`. Ready with what that breaks with, or `None` at the end.
 pub(crate) fn poll_read<T>(
@@ -25,8 +24,7 @@ pub(crate) fn poll_read<T>(
     cx: &mut Context<'_>,
     mut consume: impl FnMut(&[u8]) -> ControlFlow<T>,
 ) -> Poll<io::Result<Option<T>>> {
-    let mut scratch = SCRATCH.take();
-    scratch.resize(SCRATCH_BYTES, 0);
+    let mut scratch = lock(SCRATCH.get()).pop().unwrap_or_else(|| vec![0; SCRATCH_BYTES]);
     let mut turn = || {
         for _ in 0..ATTEMPTS {
             match ready!(reader.as_mut().poll_read(cx, &mut scratch)) {
@@ -43,7 +41,7 @@ pub(crate) fn poll_read<T>(
         end_turn(cx)
     };
     let outcome = turn();
-    SCRATCH.set(scratch);
+    lock(SCRATCH.get()).push(scratch);
     outcome
 }
 

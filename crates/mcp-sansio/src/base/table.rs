@@ -93,6 +93,22 @@ impl<K: Copy + Ord + Into<u64>, V> Table<K, V> {
         Some(value)
     }
 
+    /// Removes a value after `last_use` has seen it, which saves moving a large one out.
+    #[inline]
+    pub(crate) fn remove_with<R>(
+        &mut self,
+        key: K,
+        last_use: impl FnOnce(&mut V) -> R,
+    ) -> Option<R> {
+        let index = self.find(key)?;
+        let place = &mut self.entries[index].1;
+        let outcome = last_use(place.as_mut()?);
+        *place = None;
+        self.len -= 1;
+        self.pass_gaps();
+        Some(outcome)
+    }
+
     /// Keeps the gaps between the values from outnumbering them, however long one of those stays.
     fn pass_gaps(&mut self) {
         if self.len == 0 {

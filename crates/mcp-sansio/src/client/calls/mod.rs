@@ -264,9 +264,9 @@ impl Calls {
 
     /// The one way out of the table. Does nothing to a call that has ended.
     pub(crate) fn end(&mut self, cx: &Context, id: CallId, outcome: Result<Json, Error>) {
-        if let Some((call, phase)) = &mut self.table.remove(id) {
-            self.endings.push_back(Ending::new(cx, id, call, *phase, outcome));
-        }
+        self.table.remove(id, |call, phase| {
+            self.endings.push_back(Ending::new(cx, id, call, phase, outcome));
+        });
     }
 
     pub(crate) fn end_all(&mut self, cx: &Context, whose: fn(Owner) -> bool, error: &Error) {

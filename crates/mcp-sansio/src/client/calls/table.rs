@@ -62,15 +62,19 @@ impl CallTable {
 
     /// Takes a call out. That can be done only once, which is what makes a call end exactly once.
     #[inline]
-    pub(super) fn remove(&mut self, id: CallId) -> Option<(Call, Phase)> {
-        let Entry { call, phase, mut timer, .. } = self.entries.remove(id)?;
-        self.unindex(id, call.takes_room, phase);
-        self.timers.set(id, &mut timer, None);
-        if call.owner == Owner::Host {
-            self.host_calls -= 1;
-            self.host_bytes -= call.params.len();
+    pub(super) fn remove(&mut self, id: CallId, last_use: impl FnOnce(&mut Call, Phase)) {
+        let removed = self.entries.remove_with(id, |Entry { call, phase, timer, .. }| {
+            self.timers.set(id, timer, None);
+            if call.owner == Owner::Host {
+                self.host_calls -= 1;
+                self.host_bytes -= call.params.len();
+            }
+            last_use(call, *phase);
+            (call.takes_room, *phase)
+        });
+        if let Some((takes_room, phase)) = removed {
+            self.unindex(id, takes_room, phase);
         }
-        Some((call, phase))
     }
 
     pub(super) fn get(&self, id: CallId) -> Option<&Call> {

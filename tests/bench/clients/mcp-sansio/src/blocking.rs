@@ -43,23 +43,30 @@ fn in_batches(job: &Job, client: &Client) -> Outcome {
     })
 }
 
-/// The threads share the client. All have started and warmed up before the meter starts.
+/// The threads share the client. All have started and warmed up before the meter starts, and none
+/// ends before it stops.
 fn on_threads(job: &Job, client: &Client) -> Outcome {
-    let [warm, metered] = [(); 2].map(|()| Barrier::new(job.in_flight + 1));
+    let [warm, metered, done, reported] = [(); 4].map(|()| Barrier::new(job.in_flight + 1));
     let caller = || {
         let warm_up = in_turn(job, client, job.warm_up / job.in_flight);
         warm.wait();
         metered.wait();
-        warm_up.and_then(|()| in_turn(job, client, job.count / job.in_flight))
+        let outcome = warm_up.and_then(|()| in_turn(job, client, job.count / job.in_flight));
+        done.wait();
+        reported.wait();
+        outcome
     };
     thread::scope(|scope| {
         let callers: Vec<_> = (0..job.in_flight).map(|_| scope.spawn(caller)).collect();
         warm.wait();
         let meter = Meter::start(job);
         metered.wait();
+        done.wait();
+        let report = meter.and_then(Meter::report);
+        reported.wait();
         for caller in callers {
             caller.join().map_err(|_| "a caller panicked")??;
         }
-        meter?.report()
+        report
     })
 }
