@@ -20,8 +20,8 @@ use crate::{Async, Blocking, Call, Closing, Mode, Subscription, Watch};
 /// A session with one server. Clones share it, and any thread or async runtime can use it.
 ///
 /// Each method begins its call at once. In [`Async`] mode it returns a [`Call`] to await, and in
-/// [`Blocking`] mode that call's `Result`. Every call ends by its deadline, and an [`Error`] says
-/// whether the server [can have run it](Error::delivery). No failure lasts: a call connects first
+/// [`Blocking`] mode that call's `Result`. Every call ends by its deadline, and an error says whether
+/// the server [can have run it](crate::Error::delivery). No failure lasts: a call connects first
 /// whenever there is no connection.
 ///
 /// When the last clone and the last call are dropped, the session closes in the background. A program

@@ -115,7 +115,7 @@ impl Shared {
     pub(crate) fn update<R>(self: &Arc<Self>, change: impl FnOnce(&mut Hub, Instant) -> R) -> R {
         let (now, mut hub) = (self.now(), self.lock());
         let outcome = change(&mut hub, now);
-        let needs_turn = settle(&mut hub);
+        let needs_turn = settle(&mut hub, now);
         drop(hub);
         if needs_turn {
             self.rouse(Cause::Other);
@@ -136,7 +136,7 @@ impl Shared {
         let will_lead = !(blocks && self.server.is_streams());
         // A lone call leaves at once. Calls in company leave together, when one is waited for.
         let is_alone = hub.slots.len() == 1;
-        let needs_turn = settle(&mut hub) && !mem::replace(&mut hub.io.is_asked, true);
+        let needs_turn = settle(&mut hub, now) && !mem::replace(&mut hub.io.is_asked, true);
         drop(hub);
         if needs_turn && !(will_lead && is_alone && self.step_in(now)) {
             self.rouse(if will_lead { Cause::NewCall } else { Cause::Other });
@@ -239,7 +239,8 @@ impl Shared {
 }
 
 /// Passes on what a change has brought about, and says whether that needs a turn.
-fn settle(hub: &mut Hub) -> bool {
+fn settle(hub: &mut Hub, now: Instant) -> bool {
+    hub.now = hub.now.max(now);
     hub.route_events();
     let needs_turn = hub.needs_turn();
     if !needs_turn && !hub.io.is_live {

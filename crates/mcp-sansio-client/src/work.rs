@@ -136,6 +136,8 @@ impl Live {
 
     /// Feeds the session and takes its actions, all in one hold of the lock.
     fn visit(&mut self, hub: &mut Hub, now: Instant, turn: Turn) -> Next {
+        // The process may have been stopped since this turn read the clock.
+        let now = now.max(hub.now);
         hub.io.is_asked = false;
         if hub.io.is_aborted {
             return Next::Drop;

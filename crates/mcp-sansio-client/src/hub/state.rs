@@ -11,6 +11,8 @@ use super::wakers::Due;
 /// The session and its waiters. No user code runs while this is borrowed.
 pub(crate) struct Hub {
     pub(crate) session: Session,
+    /// The latest time that a caller has given the session.
+    pub(crate) now: Instant,
     pub(crate) slots: Slots,
     pub(crate) subscribers: Feeds<CallId, Change>,
     pub(crate) watchers: Feeds<u64, Event>,
@@ -48,6 +50,7 @@ impl Hub {
     pub(crate) fn new(session: Session, max_backlog: usize) -> Self {
         Self {
             session,
+            now: Instant::ZERO,
             slots: Slots::new(max_backlog),
             subscribers: Feeds::new(max_backlog),
             watchers: Feeds::new(max_backlog),

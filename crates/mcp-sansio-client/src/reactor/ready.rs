@@ -12,34 +12,34 @@ use crate::sync::lock;
 
 #[derive(Default)]
 pub(crate) struct ReadyQueue {
-    shared: Arc<Mutex<Queue>>,
-    /// Swapped with the shared list, so that neither is allocated again.
+    queue: Arc<Mutex<Queue>>,
+    /// Swapped with the queue list, so that neither is allocated again.
     taken: Vec<Channel>,
 }
 
 #[derive(Default)]
 struct Queue {
     woken: Vec<Channel>,
-    driver: Option<Waker>,
+    owner: Option<Waker>,
 }
 
 impl ReadyQueue {
     /// A bell that has already rung, so that its owner gets a first turn.
     pub(crate) fn bell(&self, channel: Channel) -> Bell {
         let state =
-            ChannelWaker { channel, rung: AtomicBool::new(true), queue: self.shared.clone() };
-        lock(&self.shared).woken.push(channel);
+            ChannelWaker { channel, rung: AtomicBool::new(true), queue: self.queue.clone() };
+        lock(&self.queue).woken.push(channel);
         let state = Arc::new(state);
         Bell { waker: state.clone().into(), state }
     }
 
-    /// The channels woken so far. Any that is woken from here on wakes `driver`.
-    pub(crate) fn take(&mut self, driver: &Waker) -> Drain<'_, Channel> {
-        let mut shared = lock(&self.shared);
-        mem::swap(&mut shared.woken, &mut self.taken);
-        match &mut shared.driver {
-            Some(known) => known.clone_from(driver),
-            none => *none = Some(driver.clone()),
+    /// The channels woken so far. Any that is woken from here on wakes `owner`.
+    pub(crate) fn take(&mut self, owner: &Waker) -> Drain<'_, Channel> {
+        let mut queue = lock(&self.queue);
+        mem::swap(&mut queue.woken, &mut self.taken);
+        match &mut queue.owner {
+            Some(known) => known.clone_from(owner),
+            none => *none = Some(owner.clone()),
         }
         self.taken.drain(..)
     }
@@ -84,8 +84,8 @@ impl Wake for ChannelWaker {
         }
         let mut queue = lock(&self.queue);
         queue.woken.push(self.channel);
-        let driver = queue.driver.take();
+        let owner = queue.owner.take();
         drop(queue);
-        driver.into_iter().for_each(Waker::wake);
+        owner.into_iter().for_each(Waker::wake);
     }
 }
