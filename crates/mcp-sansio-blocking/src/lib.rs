@@ -26,6 +26,8 @@
 //! # Ok::<(), mcp_sansio_blocking::Error>(())
 //! ```
 
+#[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
+mod io;
 mod streams;
 
 pub use mcp_sansio_client::*;
@@ -58,10 +60,5 @@ pub fn connect(server: Server) -> Result<Client, Error> {
 
 /// Begins to set up a client for `server`.
 pub fn builder(server: Server) -> Builder {
-    Builder::new(Threads, server)
+    Builder::new(io::Threads, server)
 }
-
-/// There is no runtime to borrow. A blocked caller waits in a poller of the client's own.
-struct Threads;
-
-impl io::Io for Threads {}

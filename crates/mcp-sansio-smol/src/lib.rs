@@ -26,7 +26,8 @@
 //! # Ok(()) }
 //! ```
 
-mod runtime;
+#[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
+mod io;
 mod streams;
 
 pub use mcp_sansio_client::*;
@@ -47,5 +48,5 @@ pub async fn connect(server: Server) -> Result<Client, Error> {
 
 /// Begins to set up a client for `server`.
 pub fn builder(server: Server) -> Builder {
-    Builder::new(runtime::Smol, server)
+    Builder::new(io::Smol, server)
 }

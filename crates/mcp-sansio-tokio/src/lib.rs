@@ -26,9 +26,10 @@
 //! # Ok(()) }
 //! ```
 
+#[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
+mod io;
 #[cfg(unix)]
 mod reactor;
-mod runtime;
 mod streams;
 
 pub use mcp_sansio_client::*;
@@ -49,5 +50,5 @@ pub async fn connect(server: Server) -> Result<Client, Error> {
 
 /// Begins to set up a client for `server`.
 pub fn builder(server: Server) -> Builder {
-    Builder::new(runtime::Tokio, server)
+    Builder::new(io::Tokio, server)
 }
