@@ -55,11 +55,16 @@ impl Clock {
         is_news
     }
 
+    /// For a sign of life that a late host has only just fed in, and that may have come in time.
+    pub(crate) fn forgive(&mut self, now: Instant) {
+        if self.idle_deadline().is_some_and(|at| at < now) {
+            self.progress(now);
+        }
+    }
+
     pub(crate) fn hold(&mut self, now: Instant) {
         if self.holds == 0 {
-            // If it has run out unjudged, the host was late, and what holds it may have come in time.
-            let left = self.idle_left.checked_sub(now - self.since);
-            self.idle_left = left.or(self.idle_limit).unwrap_or_default();
+            self.idle_left = self.idle_left.saturating_sub(now - self.since);
         }
         self.holds += 1;
     }

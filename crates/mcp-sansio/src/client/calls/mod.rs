@@ -595,7 +595,14 @@ impl Calls {
 /// Clocks.
 impl Calls {
     /// Stops or restarts the idle clocks of calls for which a person is being asked.
-    pub(crate) fn hold(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
+    pub(crate) fn hold_for_question(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
+        for &id in ids.iter().filter(|_| hold) {
+            self.table.adjust_clock(id, |clock| clock.forgive(cx.now));
+        }
+        self.hold(cx, ids, hold);
+    }
+
+    fn hold(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
         for &id in ids {
             self.table.catch_up(id);
             self.table.adjust_clock(id, |clock| {

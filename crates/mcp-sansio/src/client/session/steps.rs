@@ -223,7 +223,9 @@ impl Session {
     #[inline(never)]
     fn route_question_step(&mut self, step: questions::Step) {
         match step {
-            questions::Step::Hold(calls, hold) => self.calls.hold(&self.cx, &calls, hold),
+            questions::Step::Hold(calls, hold) => {
+                self.calls.hold_for_question(&self.cx, &calls, hold)
+            }
             questions::Step::Reply(Asker { link, id, waiters }, answer) if self.is_in_use(link) => {
                 let reply = self.encoder.reply(&mut self.cx, link, &id, &answer);
                 self.replies.insert(&reply, waiters);
