@@ -139,6 +139,16 @@ impl Ledger<'_> {
         }
     }
 
+    /// A question that a late host feeds in gives an overdue call its idle time anew.
+    pub(super) fn forgive_lateness(&mut self, asker: Option<Tag>) {
+        for (tag, call) in self.calls.iter_mut().enumerate() {
+            let is_overdue = call.limits(self.setup).0.is_some_and(|idle| call.most_quiet > idle);
+            if is_overdue && asker.is_none_or(|asker| asker == tag) {
+                call.least_quiet = Duration::ZERO;
+            }
+        }
+    }
+
     /// When some call or login will have outstayed its deadline, if nothing happens until then.
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
         let pending = self.calls.iter().enumerate().filter(|(_, call)| call.is_pending());

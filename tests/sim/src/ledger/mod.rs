@@ -139,6 +139,7 @@ impl<'a> Ledger<'a> {
         require!(self, EndsOnce, is_new, "{question:?} is asked twice");
         let (open, limit) = (self.questions.len(), self.setup.room_for_questions());
         require!(self, BoundedMemory, open <= limit, "{open} questions are open");
+        self.forgive_lateness(call);
     }
 
     pub(crate) fn login_began(&mut self, question: QuestionId) {

@@ -85,8 +85,10 @@ impl Ledger<'_> {
         let is_task = |call: &&super::Call| call.is_pending() && call.plan.what.is_task();
         let tasks = self.calls.iter().filter(is_task).filter(|_| self.setup.is_http());
         let polling: u64 = tasks.map(|call| (self.now - call.started).as_secs()).sum();
-        let (count, limit) =
-            (self.retries.unprompted, budget * (budget + 8) * (waiting + 1) + 3 * polling as usize);
+        // A forged result can ask any request for its input rounds.
+        let rounds = if self.forged { self.setup.room_for_questions() } else { 0 };
+        let limit = budget * (budget + 8 + rounds) * (waiting + 1) + 3 * polling as usize;
+        let count = self.retries.unprompted;
         require!(self, BoundedRetries, count <= limit, "{count} requests in a row bring nothing");
     }
 
