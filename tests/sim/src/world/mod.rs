@@ -279,6 +279,8 @@ impl<'a> World<'a> {
         }
         if now < self.lag_ends {
             self.ledger.overslept();
+            // A timer may have freed a place, and no action shows that the next call took it.
+            self.ledger.queue_may_have_moved();
         } else {
             self.take_actions();
         }

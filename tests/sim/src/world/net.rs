@@ -234,7 +234,7 @@ impl World<'_> {
         if let Some(meaning) = meaning.filter(|_| !released) {
             self.record(wire, meaning);
         }
-        if !released && (input.status().is_some() || input.bytes().is_some()) {
+        if !released {
             self.ledger.queue_may_have_moved();
         }
         // A line break, or the end of the output, may complete a message that lacked one.
