@@ -7,7 +7,7 @@ use mcp_sansio::model::ElicitationRequired;
 use mcp_sansio::{Delivery, Error, ErrorKind, Json, Secrets};
 
 use crate::render::Members;
-use crate::{escape, output};
+use crate::{escape, output, remedy};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -116,7 +116,7 @@ impl From<Error> for Failure {
             exit,
             // The library names its own setting, which is no remedy here.
             message: output::secrets()
-                .hide(&error.to_string())
+                .hide(error.message())
                 .replace("OAuthConfig::issuer", "`mcp-sansio login --issuer URL`"),
             hint: advice(&error),
             result: None,
@@ -136,6 +136,8 @@ fn advice(error: &Error) -> Option<String> {
     let urls = visits(error);
     if !urls.is_empty() {
         Some(escape::line(&format!("the server wants you to open {} first", urls.join(" and "))))
+    } else if let Some(advice) = error.remedy().and_then(remedy::advice) {
+        Some(advice)
     } else if error.kind() == ErrorKind::Unauthorized {
         Some("run `mcp-sansio login`, or send a key with --header-file or --header-env".into())
     } else if error.task_id().is_some() {

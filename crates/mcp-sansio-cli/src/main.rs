@@ -10,6 +10,7 @@ mod escape;
 mod failure;
 mod output;
 mod recording;
+mod remedy;
 mod remote;
 mod render;
 mod save;

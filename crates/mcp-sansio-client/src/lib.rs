@@ -48,7 +48,7 @@ pub use driver::Driver;
 pub use feed::{Subscription, Watch};
 pub use mcp_sansio::{
     CallId, Change, Config, Delivery, Diagnostic, Error, ErrorKind, Event, HttpTransport, Interest,
-    Json, Notification, Offer, Request, RpcError, Secrets, State, Url, Version, model,
+    Json, Notification, Offer, Remedy, Request, RpcError, Secrets, State, Url, Version, model,
 };
 pub use mode::{Async, Blocking, Mode};
 pub use questions::{Asking, HandlerError};

@@ -80,7 +80,7 @@ pub mod model;
 
 mod client;
 
-pub use base::{Delivery, Diagnostic, Error, ErrorKind, Instant, Json, RpcError};
+pub use base::{Delivery, Diagnostic, Error, ErrorKind, Instant, Json, Remedy, RpcError};
 pub use client::{
     Action, CallId, Challenge, Change, Channel, Config, Credential, Event, HttpTransport, Input,
     Interest, Notification, Offer, Question, QuestionId, QuestionKind, Request, Session, State,

@@ -7,18 +7,26 @@ use core::fmt;
 use core::time::Duration;
 
 use super::json::Json;
+use super::remedy::Remedy;
 use super::text::excerpt;
 
 /// A failed call. Its message is one line that names the cause and holds no credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}", .0.message)]
 pub struct Error(Box<Details>);
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        self.remedy().iter().try_for_each(|remedy| write!(f, "; {remedy}"))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Details {
     kind: ErrorKind,
     delivery: Delivery,
     message: String,
+    remedy: Option<Remedy>,
     status: Option<u16>,
     retry_after: Option<Duration>,
     rpc: Option<RpcError>,
@@ -81,6 +89,7 @@ impl Error {
             kind,
             delivery: Delivery::NotRun,
             message,
+            remedy: None,
             status: None,
             retry_after: None,
             rpc: None,
@@ -93,6 +102,23 @@ impl Error {
     pub fn with_delivery(mut self, delivery: Delivery) -> Self {
         self.0.delivery = delivery;
         self
+    }
+
+    /// The same error, with a setting that may get past it.
+    #[must_use]
+    pub fn with_remedy(mut self, remedy: Remedy) -> Self {
+        self.0.remedy = Some(remedy);
+        self
+    }
+
+    /// What failed and why. It is what the error displays, without the remedy.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// A setting that may get past the failure.
+    pub fn remedy(&self) -> Option<&Remedy> {
+        self.0.remedy.as_ref()
     }
 
     /// What kind of thing went wrong.
@@ -162,6 +188,7 @@ impl Error {
     /// Hides secrets in the text for people. A JSON-RPC error's `data` is for programs.
     pub(crate) fn hide(&mut self, hide: impl Fn(&str) -> String) {
         self.0.message = hide(&self.0.message);
+        self.0.remedy.iter_mut().for_each(|remedy| remedy.hide(&hide));
         if let Some(rpc) = &mut self.0.rpc {
             rpc.message = hide(&rpc.message);
         }
