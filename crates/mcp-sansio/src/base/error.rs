@@ -29,6 +29,7 @@ struct Details {
     remedy: Option<Remedy>,
     status: Option<u16>,
     retry_after: Option<Duration>,
+    www_authenticate: Option<String>,
     rpc: Option<RpcError>,
     task_id: Option<String>,
 }
@@ -92,6 +93,7 @@ impl Error {
             remedy: None,
             status: None,
             retry_after: None,
+            www_authenticate: None,
             rpc: None,
             task_id: None,
         }))
@@ -139,6 +141,16 @@ impl Error {
     /// How long the server's `Retry-After` header asked the client to wait.
     pub fn retry_after(&self) -> Option<Duration> {
         self.0.retry_after
+    }
+
+    /// The `WWW-Authenticate` headers that came with its status, joined by commas, less any secret.
+    pub fn www_authenticate(&self) -> Option<&str> {
+        self.0.www_authenticate.as_deref()
+    }
+
+    pub(crate) fn with_www_authenticate(mut self, value: Option<String>) -> Self {
+        self.0.www_authenticate = value;
+        self
     }
 
     /// The JSON-RPC error, if the server sent one.
@@ -189,6 +201,7 @@ impl Error {
     pub(crate) fn hide(&mut self, hide: impl Fn(&str) -> String) {
         self.0.message = hide(&self.0.message);
         self.0.remedy.iter_mut().for_each(|remedy| remedy.hide(&hide));
+        self.0.www_authenticate = self.www_authenticate().map(&hide);
         if let Some(rpc) = &mut self.0.rpc {
             rpc.message = hide(&rpc.message);
         }

@@ -1,7 +1,8 @@
 //! A setting that may get past a failure.
 
+use alloc::boxed::Box;
 use alloc::string::String;
-use core::fmt;
+use core::{fmt, iter};
 
 /// A setting that may get past a failure.
 ///
@@ -12,18 +13,34 @@ pub struct Remedy {
     purpose: &'static str,
     method: &'static str,
     value: Option<String>,
+    next: Option<Box<Self>>,
 }
 
 impl Remedy {
     /// A remedy, for layers built on the core.
     pub fn new(purpose: &'static str, method: &'static str) -> Self {
-        Self { purpose, method, value: None }
+        Self { purpose, method, value: None, next: None }
     }
 
     /// The same remedy, with the value to set.
     #[must_use]
     pub fn with_value(self, value: impl Into<String>) -> Self {
         Self { value: Some(value.into()), ..self }
+    }
+
+    /// The same remedy, with a further setting that has to be made along with it.
+    #[must_use]
+    pub fn and(self, method: &'static str, value: impl Into<String>) -> Self {
+        let next = match self.next {
+            Some(next) => next.and(method, value),
+            None => Self::new(self.purpose, method).with_value(value),
+        };
+        Self { next: Some(Box::new(next)), ..self }
+    }
+
+    /// Each method with its value: this remedy's own, and then those that go along with it.
+    pub fn settings(&self) -> impl Iterator<Item = (&'static str, Option<&str>)> {
+        iter::successors(Some(self), |it| it.next.as_deref()).map(|it| (it.method, it.value()))
     }
 
     /// When it helps, as the start of a sentence: `to wait longer`.
@@ -41,14 +58,19 @@ impl Remedy {
         self.value.as_deref()
     }
 
-    pub(crate) fn hide(&mut self, hide: impl Fn(&str) -> String) {
+    pub(crate) fn hide(&mut self, hide: &dyn Fn(&str) -> String) {
         self.value = self.value.as_deref().map(hide);
+        self.next.iter_mut().for_each(|next| next.hide(hide));
     }
 }
 
 impl fmt::Display for Remedy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, use {}", self.purpose, self.method)?;
-        self.value.iter().try_for_each(|value| write!(f, " with {value:?}"))
+        write!(f, "{},", self.purpose)?;
+        for (at, (method, value)) in self.settings().enumerate() {
+            write!(f, " {} {method}", if at == 0 { "use" } else { "and" })?;
+            value.iter().try_for_each(|value| write!(f, " with {value:?}"))?;
+        }
+        Ok(())
     }
 }

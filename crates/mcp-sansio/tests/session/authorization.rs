@@ -187,3 +187,13 @@ fn a_forgotten_credential_is_not_sent_even_if_it_was_on_its_way() {
     world.authorize(Credential::default());
     assert_eq!(world.finishes(call).header("Authorization"), None);
 }
+
+#[test]
+fn a_refusal_keeps_its_challenges_less_any_secret() {
+    let mut world = authorized(bearer("s3cret-token"));
+    let (call, post) = world.call_out();
+    let headers = [("WWW-Authenticate", "Basic"), ("www-authenticate", "Bearer x=s3cret-token")];
+    world.respond(&post, 403, &headers, "");
+    let error = world.failed(call, ErrorKind::Unauthorized, MayHaveRun, "403");
+    assert_eq!(error.www_authenticate(), Some("Basic, Bearer x=[secret]"));
+}

@@ -1,6 +1,7 @@
 //! One response being read: which of its messages are for the session, and which are its own failure.
 
 use alloc::format;
+use alloc::string::String;
 use core::mem;
 use core::time::Duration;
 
@@ -18,6 +19,7 @@ use crate::wire::{Flaw, Frame, Headers, Message, Outcome, RequestId, SseDecoder,
 pub(super) struct Reading {
     status: u16,
     retry_after: Option<Duration>,
+    www_authenticate: Option<String>,
     /// Its head, if that calls for sending a call again. The body may yet show that the call has run.
     refusing_head: Option<Headers>,
     body: Body,
@@ -46,6 +48,9 @@ impl Reading {
         Self {
             status,
             retry_after: if status < 300 { None } else { date::retry_after(headers) },
+            www_authenticate: matches!(status, 401 | 403)
+                .then(|| headers.all("www-authenticate").map(String::from))
+                .and_then(|values| values.reduce(|all, next| all + ", " + &next)),
             refusing_head: keeps_head.then(|| headers.clone()),
             body: Body::new(headers.get("content-type"), cx.settings.limits.message_bytes),
             error: None,
@@ -249,6 +254,7 @@ impl Reading {
                 gist => Error::new(kind, format!("HTTP {status}: {gist}")),
             },
         };
+        let error = error.with_www_authenticate(self.www_authenticate.clone());
         Some(error.with_status(status, self.retry_after))
     }
 
