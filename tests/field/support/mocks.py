@@ -2,7 +2,7 @@
 
 import itertools
 
-from harness import Refusal, Server, encode, streamable
+from harness import Refusal, Server, encode, modern, streamable
 
 JSON, SSE = "application/json", "text/event-stream"
 
@@ -101,3 +101,22 @@ def numbered_sessions(server=None):
 def session_of(http):
     """The session that a request names."""
     return http.headers.get("Mcp-Session-Id")
+
+
+def form(**properties):
+    """The parameters of a question that requires these fields."""
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    return {"message": "Please confirm", "requestedSchema": schema}
+
+
+def asks(question, method="elicitation/create"):
+    """A 2026 result that wants this question answered."""
+    requests = {"only": {"method": method, "params": question}}
+    return {"resultType": "input_required", "inputRequests": requests}
+
+
+def modern_with(methods):
+    """A 2026 server with these methods in place of the usual ones."""
+    server = modern()
+    server.methods |= methods
+    return server
