@@ -5,10 +5,9 @@ use alloc::vec::Vec;
 
 use crate::base::Instant;
 use crate::secrets::{Secrets, Source};
-use crate::wire::{CookieJar, Headers, USER_AGENT, Url};
+use crate::wire::{CookieJar, Headers, HttpRequest, USER_AGENT, Url};
 
 pub(super) struct Identity {
-    origin: Url,
     /// The user's headers and the defaults that they don't replace, less their cookies.
     fixed: Headers,
     /// The user's `Authorization`, apart so that a request has it in the place of a credential.
@@ -18,7 +17,7 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    pub(super) fn new(origin: Url, own: &Headers) -> Self {
+    pub(super) fn new(own: &Headers) -> Self {
         let (mut fixed, mut authorization) = (Headers::default(), Headers::default());
         for (name, value) in own.iter() {
             match name.to_ascii_lowercase().as_str() {
@@ -34,13 +33,14 @@ impl Identity {
             }
         }
         let own_cookies = own.all("cookie").collect::<Vec<_>>().join("; ");
-        Self { origin, fixed, authorization, own_cookies, jar: CookieJar::default() }
+        Self { fixed, authorization, own_cookies, jar: CookieJar::default() }
     }
 
     /// Stores a response's cookies. Says whether it had any.
     pub(super) fn take_head(
         &mut self,
         now: Instant,
+        from: &Url,
         status: u16,
         headers: &Headers,
         opens_link: bool,
@@ -49,13 +49,14 @@ impl Identity {
         if opens_link && status >= 500 {
             self.jar.expire_all(now);
         }
-        self.jar.store(now, &self.origin, headers.all("set-cookie"), || headers.get("date"))
+        self.jar.store(now, from, headers.all("set-cookie"), || headers.get("date"))
     }
 
-    pub(super) fn add_to(&self, headers: &mut Headers, now: Instant, credential: &Headers) {
+    pub(super) fn add_to(&self, request: &mut HttpRequest, now: Instant, credential: &Headers) {
+        let HttpRequest { url, headers, .. } = request;
         headers.append(&self.fixed);
         headers.append(if credential.is_empty() { &self.authorization } else { credential });
-        if let Some(cookies) = self.jar.header(now, &self.origin, &self.own_cookies) {
+        if let Some(cookies) = self.jar.header(now, url, &self.own_cookies) {
             headers.push("Cookie", &cookies);
         }
     }

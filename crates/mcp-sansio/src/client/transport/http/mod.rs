@@ -106,9 +106,11 @@ impl Transport for Http {
         let Some(key) = self.exchanges.on_channel(channel) else { return };
         if let Signal::Head(status, headers) = &signal
             && let Some(exchange) = self.exchanges.get(key).filter(|it| !it.has_head())
+            && let Some(route) = self.routes.get(exchange.link())
         {
+            let from = exchange.url(route);
             cx.secrets_changed |=
-                self.identity.take_head(cx.now, *status, headers, exchange.opens_link());
+                self.identity.take_head(cx.now, from, *status, headers, exchange.opens_link());
         }
         self.tell(cx, key, |exchange, env| exchange.take_input(env, signal));
     }
@@ -140,7 +142,7 @@ impl Transport for Http {
     fn poll_action(&mut self, cx: &mut Context) -> Option<Action> {
         let key = self.exchanges.next_queued(self.credentials.is_awaited())?;
         let (channel, mut request) = self.tell(cx, key, Exchange::hand_out)?;
-        self.identity.add_to(&mut request.headers, cx.now, self.credentials.header());
+        self.identity.add_to(&mut request, cx.now, self.credentials.header());
         Some(Action::Http(channel, request))
     }
 
@@ -200,7 +202,7 @@ impl Http {
     pub(crate) fn new(url: Url, settings: &Settings) -> Self {
         Self {
             exchanges: Exchanges::default(),
-            identity: Identity::new(url.clone(), &settings.headers),
+            identity: Identity::new(&settings.headers),
             routes: Routes::new(url),
             credentials: Credentials::new(settings.authorization),
             max_calls: settings.limits.http_calls,

@@ -35,7 +35,7 @@ use reading::{Found, Reading};
 use redirect::{Redirects, Repeat};
 use stream::Stream;
 
-use super::env::{Env, Step, Style};
+use super::env::{Env, Route, Step, Style};
 use crate::base::{Error, ErrorKind, Instant, earliest};
 use crate::client::context::Context;
 use crate::client::io::{Action, Challenge, Channel, Signal};
@@ -43,7 +43,7 @@ use crate::client::outgoing::{Kind, LinkId, Outgoing};
 use crate::client::report::{Cause, Report};
 use crate::client::transport::unpack::MAX_SKIP_TIME;
 use crate::protocol::header;
-use crate::wire::{Frame, Headers, HttpRequest};
+use crate::wire::{Frame, Headers, HttpRequest, Url};
 
 pub(super) use status::{Key, Status};
 
@@ -130,6 +130,10 @@ impl Exchange {
 
     pub(super) fn link(&self) -> LinkId {
         self.link
+    }
+
+    pub(super) fn url<'a>(&'a self, route: &'a Route) -> &'a Url {
+        self.redirects.url(route)
     }
 
     pub(super) fn key(&self) -> Key {
