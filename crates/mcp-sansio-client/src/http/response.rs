@@ -1,5 +1,6 @@
 //! From the bytes of a response to the core's inputs: httparse's pieces, in RFC 9112's order.
 
+use std::borrow::Cow;
 use std::mem::{self, MaybeUninit};
 use std::time::Duration;
 use std::{io, str};
@@ -76,8 +77,7 @@ impl Decoder {
     /// Judges the server's closing of the connection.
     pub(super) fn close(&self) -> Result<(), String> {
         match self.stage {
-            Stage::UntilClose | Stage::Done => Ok(()),
-            Stage::Trailers => trailers(&self.partial).map(drop),
+            Stage::UntilClose | Stage::Trailers | Stage::Done => Ok(()),
             _ => Err(format!("the connection was closed {}", self.position())),
         }
     }
@@ -128,6 +128,7 @@ impl Decoder {
             Stage::ChunkEnd => match bytes {
                 [b'\r'] => return Ok(None),
                 [b'\r', b'\n', ..] => (2, Stage::ChunkSize),
+                [b'\n', ..] => (1, Stage::ChunkSize),
                 _ => return Err(malformed("a chunk is longer than its stated size")),
             },
             Stage::Trailers => return trailers(bytes),
@@ -146,27 +147,52 @@ impl Decoder {
             .allow_multiple_spaces_in_response_status_delimiters(true)
             .allow_obsolete_multiline_headers_in_responses(true)
             .allow_spaces_after_header_name_in_responses(true)
+            .allow_space_before_first_header_name(true)
+            // As in browsers, a line that is no field costs only itself.
+            .ignore_invalid_headers_in_responses(true)
             .parse_response_with_uninit_headers(&mut head, bytes, &mut room);
         let used = match parsed {
             Ok(Status::Partial) => return unfinished(bytes),
             Ok(Status::Complete(used)) => within_limits(&bytes[..used])?,
-            Err(httparse::Error::Version) => return Err("the reply is not HTTP/1.1".into()),
+            Err(httparse::Error::Version) => return Err(other_protocol(bytes)),
             Err(httparse::Error::TooManyHeaders) => {
                 return Err(format!("the response has over {MAX_HEADERS} headers"));
             }
             Err(flaw) => return Err(malformed(flaw)),
         };
         let status = head.code.unwrap_or_default();
-        let body = match status {
+        match status {
             101 => return Err("the server switched to a protocol that was not asked for".into()),
             100..200 => return Ok(Some((used, Stage::Head))),
-            204 | 304 => Stage::Done,
-            _ => framing(head.headers)?,
-        };
-        (self.status, self.keep_alive) = (Some(status), keep_alive(&head));
-        let fields = head.headers.iter().map(|header| (header.name, header.value));
+            // Whatever its framing: a proxy's consent to a tunnel has none (section 6.3).
+            _ => (self.status, self.keep_alive) = (Some(status), keep_alive(&head)),
+        }
+        let body = if matches!(status, 204 | 304) { Stage::Done } else { framing(head.headers)? };
+        let fields = head.headers.iter().map(|header| (header.name, unfold(header.value)));
         inputs.push(Input::head(self.channel, status, fields));
         Ok(Some((used, body)))
+    }
+}
+
+/// A value with a space in place of each fold (section 5.2).
+fn unfold(value: &[u8]) -> Cow<'_, [u8]> {
+    if !value.contains(&b'\n') {
+        return value.into();
+    }
+    let lines = value.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    lines.collect::<Vec<_>>().join(&b' ').into()
+}
+
+/// Quotes only the first word, since a port that echoes would go on with the request's path.
+fn other_protocol(bytes: &[u8]) -> String {
+    let word = bytes.trim_ascii_start().split(u8::is_ascii_whitespace).next().unwrap_or_default();
+    match bytes {
+        [21 | 22, 3, ..] => "the reply is not HTTP/1.1 but TLS: the URL may need https://".into(),
+        [0, _, _, 4 | 7, ..] => "the reply is not HTTP/1.1 but HTTP/2, which is unsupported".into(),
+        _ => {
+            let start = word[..word.len().min(16)].escape_ascii();
+            format!("the reply is not HTTP/1.1: it starts with \"{start}\"")
+        }
     }
 }
 
@@ -204,23 +230,37 @@ fn keep_alive(head: &Response<'_, '_>) -> Option<Duration> {
     }))
 }
 
+/// Section 7.1. Here too a bare LF ends a line.
 fn chunk_size(bytes: &[u8]) -> Step {
-    match httparse::parse_chunk_size(bytes) {
-        Ok(Status::Partial) => unfinished(bytes),
-        // httparse reads a line with no digit as zero, which would pass a cut body for a whole one.
-        Ok(Status::Complete((used, left))) if bytes.first().is_some_and(u8::is_ascii_hexdigit) => {
-            let used = within_limits(&bytes[..used])?;
+    let (digits, rest) =
+        bytes.split_at(bytes.iter().take_while(|it| it.is_ascii_hexdigit()).count());
+    let size = str::from_utf8(digits).ok().and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    let end = rest.iter().position(|&byte| byte == b'\n');
+    match (size, rest[..end.unwrap_or(rest.len())].trim_ascii_start(), end) {
+        (Some(_), [] | [b';', ..], None) => unfinished(bytes),
+        (Some(left), [] | [b';', ..], Some(end)) => {
+            let used = within_limits(&bytes[..=digits.len() + end])?;
             Ok(Some((used, if left == 0 { Stage::Trailers } else { Stage::Chunk { left } })))
         }
         _ => Err(malformed("a chunk's size is not a number")),
     }
 }
 
+/// Passes the fields after the last chunk, folded or not. Nothing in them is used.
 fn trailers(bytes: &[u8]) -> Step {
-    match httparse::parse_headers(bytes, &mut [httparse::EMPTY_HEADER; 32]).map_err(malformed)? {
-        Status::Partial => unfinished(bytes),
-        Status::Complete((used, _)) => Ok(Some((within_limits(&bytes[..used])?, Stage::Done))),
+    let mut used = 0;
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        used += line.len();
+        match line {
+            b"\n" | b"\r\n" => return Ok(Some((within_limits(&bytes[..used])?, Stage::Done))),
+            [b' ' | b'\t', ..] => {}
+            [.., b'\n'] if !line.contains(&b':') => {
+                return Err(malformed("its body goes on after the last chunk"));
+            }
+            _ => {}
+        }
     }
+    unfinished(bytes)
 }
 
 fn unfinished(lines: &[u8]) -> Step {
@@ -296,9 +336,27 @@ mod tests {
     }
 
     #[test]
-    fn a_close_does_not_excuse_a_broken_trailer() {
-        let (decoder, _) = decode(&format!("{CHUNKED}0\r\nT\0"), 1).unwrap();
-        assert!(decoder.close().unwrap_err().contains("not valid HTTP"));
+    fn what_can_mean_only_one_thing_is_read() {
+        for text in [
+            "HTTP/1.1 200\nA: b\n c\nTransfer-Encoding: chunked\n\n2\nok\n0\n\n".to_owned(),
+            format!("\r\n{OK} A :\r\n b \r\n\t c\r\nContent-Length:\r\n 2\r\n\r\nok"),
+            format!(
+                "{OK}{OK}(a): b\r\nA: b c\r\nContent-Length: 2\r\ncontent-length: 02\r\n\r\nok"
+            ),
+            format!(
+                "{OK}A: b c\r\nContent-Length: 9\r\n{}2 \r\nok\r\n0\r\n\r\n",
+                &CHUNKED[OK.len()..]
+            ),
+            format!("{OK}A: b c\r\n{}2\r\nok\r\n0\r\nT : a\r\n b\r\n\r\n", &CHUNKED[OK.len()..]),
+        ] {
+            for size in 1..=text.len() {
+                let (decoder, inputs) = decode(&text, size).unwrap();
+                let body: Vec<u8> =
+                    inputs.iter().filter_map(Input::bytes).flatten().copied().collect();
+                assert_eq!((inputs[0].header("a").next(), &*body), (Some("b c"), &b"ok"[..]));
+                assert!(decoder.is_done(), "{text:?} in pieces of {size}");
+            }
+        }
     }
 
     #[test]
@@ -328,7 +386,12 @@ mod tests {
     fn broken_framing_is_named() {
         let long = "a".repeat(MAX_HEAD_BYTES);
         for (text, cause) in [
-            ("SSH-2.0-OpenSSH".to_owned(), "not HTTP"),
+            ("SSH-2.0-OpenSSH".to_owned(), "not HTTP/1.1: it starts with \"SSH-2.0"),
+            ("POST /key HTTP/1.1".to_owned(), "starts with \"POST\""),
+            ("\x15\x03\x01\0\x02".to_owned(), "https://"),
+            ("\0\0\x06\x04\0".to_owned(), "HTTP/2"),
+            (format!("{CHUNKED}0\r\n1\r\na\r\n"), "after the last chunk"),
+            (format!("{CHUNKED}1x\r\n"), "size is not a number"),
             ("HTTP/1.1 101 \r\n\r\n".to_owned(), "switched"),
             (format!("{OK}Content-Length: 1\r\nContent-Length: 2\r\n\r\n"), "Content-Length"),
             (format!("{OK}Content-Length: -1\r\n\r\n"), "Content-Length"),
