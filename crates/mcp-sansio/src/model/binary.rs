@@ -8,9 +8,19 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use super::codec;
 use crate::base::Error;
 
+/// The base64 in a `data:` URL (RFC 2397), or in what Python's `str` makes of bytes.
+fn unwrapped(text: &str) -> Option<&str> {
+    let is = |part: Option<&str>, word| part.is_some_and(|it| it.trim().eq_ignore_ascii_case(word));
+    match is(text.get(..5), "data:").then(|| text.split_once(',')).flatten() {
+        Some((head, data)) => is(head.rsplit(';').next(), "base64").then_some(data),
+        None => text.strip_prefix("b'")?.strip_suffix('\''),
+    }
+}
+
 /// Some encoders break lines, some leave out the padding, and some use the URL-safe alphabet.
 pub(super) fn from_base64(text: &str) -> Result<Vec<u8>, Error> {
-    let digits = text.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    let digits =
+        unwrapped(text.trim()).unwrap_or(text).bytes().filter(|byte| !byte.is_ascii_whitespace());
     let standard = |byte| match byte {
         b'-' => b'+',
         b'_' => b'/',

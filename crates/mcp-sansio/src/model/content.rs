@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::binary::from_base64;
-use super::codec::{self, Field, ReadError, Reader, Record, record};
+use super::codec::{self, Field, ReadError, Reader, Record, record, spells};
 use super::{Annotations, Members, Resource, ResourceContents};
 use crate::base::{Error, Json, scan};
 
@@ -41,7 +41,7 @@ record! {
     /// A block of text.
     TextContent {
         /// The text.
-        text: String = required("text"),
+        text: String = payload("text", r#""""#).text(),
         /// Hints on its use.
         annotations: Option<Box<Annotations>> = optional("annotations"),
         /// The `_meta` member.
@@ -140,9 +140,8 @@ impl Content {
         const KINDS: [&str; 7] =
             ["text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"];
         let block = reader.ahead();
-        let kind = if let Some(written) = scan::get_string(block, &["type"]) {
-            let Some(kind) = KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(&written))
-            else {
+        let kind = if let Some(written) = kind_of(block) {
+            let Some(kind) = KINDS.into_iter().find(|kind| spells(&written, kind)) else {
                 return Ok(None);
             };
             if kind != written {
@@ -150,7 +149,7 @@ impl Content {
             }
             kind
         } else {
-            let is_member = |kind: &&str| scan::get(block, &[kind]).is_some();
+            let is_member = |kind: &&str| member(block, kind).is_some();
             let error = reader.error("has a block with no type");
             let kind = ["text", "resource"].into_iter().find(is_member).ok_or(error)?;
             reader.report(error, format_args!("read as {kind}"));
@@ -175,6 +174,25 @@ impl Content {
         })?;
         block.ok_or(error).inspect(|_| reader.report(error, format_args!("read as its one item")))
     }
+}
+
+fn kind_of(block: &[u8]) -> Option<Cow<'_, str>> {
+    let kind = member(block, "type")?;
+    let item = kind.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]"));
+    scan::string(item.map_or(kind, <[u8]>::trim_ascii))
+}
+
+/// The value of a block's member, in any spelling of its key.
+fn member<'a>(block: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    scan::get(block, &[name]).or_else(|| {
+        let mut found = None;
+        scan::members(block, |key, value| {
+            if value != b"null" && spells(&scan::key(key), name) {
+                found.get_or_insert(value);
+            }
+        });
+        found
+    })
 }
 
 fn read_boxed<T: Record>(reader: &mut Reader<'_>) -> Result<Box<T>, ReadError> {

@@ -25,14 +25,19 @@
 //!
 //! # What is repaired
 //!
-//! `null` means absent. Each of these is reported as a [`Diagnostic`](crate::Diagnostic):
+//! `null` means absent, but for the `structuredContent` of a result that has a `resultType`, as those of
+//! 2026-07-28 do. Each of these is reported as a [`Diagnostic`](crate::Diagnostic):
 //!
 //! | The server wrote | It is read as |
 //! |---|---|
 //! | `[]` for an object, `{}`, `""` or `false` for a list | the empty one |
 //! | one item, or an object with the keys `"0"`, `"1"`…, for a list | a list |
 //! | `"7"`, `"true"` or `1` for a number or a boolean; a number for a string | that value |
-//! | an enum value or a kind in another case | that value |
+//! | a key, an enum value or a kind in another case or style, such as `is_error` | that name |
+//! | a list of one item, for a value that is no list | the item |
+//! | a string of JSON, for an object or a list other than content | that JSON |
+//! | any other value for the `text` of a block or a resource | its JSON, as text |
+//! | `true` for a server's capability | `{}` |
 //! | half of a surrogate pair | U+FFFD |
 //! | a bare string for a content block, or a block with `text` and no `type` | a text block |
 //! | nothing for a member with an obvious default | the default |
@@ -41,11 +46,14 @@
 //! | a part of a resource that makes no sense | a blank part, whose [`bytes`](ResourceContents::bytes) fail |
 //! | any other item of a list that makes no sense | left out |
 //!
+//! Base64 may have line breaks, no padding or the URL-safe alphabet, and may be a `data:` URL.
+//!
 //! # What is refused
 //!
 //! A reply that would only look whole is [`InvalidReply`](crate::ErrorKind::InvalidReply):
 //!
 //! - a tool's result with no `content`, `structuredContent` or `isError`, or whose `isError` makes no sense
+//! - one that has only a false `isError` or a `null` `structuredContent`, and unknown members
 //! - a prompt with no `messages`, or with one that makes no sense
 //! - a resource with no `contents`
 //! - a listing with unknown members in place of its items

@@ -64,7 +64,7 @@ record! {
         /// Its media type.
         mime_type: Option<String> = optional("mimeType"),
         /// The contents, if they are text.
-        text: Option<String> = optional("text"),
+        text: Option<String> = optional("text").text(),
         /// The contents in base64, if they aren't text.
         blob: Option<String> = optional("blob"),
         /// The `_meta` member.

@@ -53,15 +53,15 @@ record! {
     /// What a server says it can do. A feature is there if its field is `Some`.
     ServerCapabilities {
         /// Tools.
-        tools: Option<ListCapability> = optional("tools"),
+        tools: Option<ListCapability> = optional("tools").capability(),
         /// Resources.
-        resources: Option<ResourcesCapability> = optional("resources"),
+        resources: Option<ResourcesCapability> = optional("resources").capability(),
         /// Prompts.
-        prompts: Option<ListCapability> = optional("prompts"),
+        prompts: Option<ListCapability> = optional("prompts").capability(),
         /// Suggestions for arguments.
-        completions: Option<Members> = optional("completions"),
+        completions: Option<Members> = optional("completions").capability(),
         /// Log messages.
-        logging: Option<Members> = optional("logging"),
+        logging: Option<Members> = optional("logging").capability(),
         /// Tasks in the form of 2025-11-25. Later they are an extension.
         tasks: Option<Json> = optional("tasks").object(),
         /// The settings of each protocol extension, by its id.

@@ -77,8 +77,8 @@ record! {
     CallToolResult {
         /// The result, for a model or a person.
         content: Vec<Content> = outcome("content", &["structuredContent", "isError"]),
-        /// The result, for programs.
-        structured_content: Option<Json> = optional("structuredContent"),
+        /// The result, for programs. From 2026-07-28 on it can be `null`, which before means absent.
+        structured_content: Option<Json> = nullable("structuredContent", "resultType"),
         /// Whether the tool failed. The content then says why.
         is_error: bool = optional("isError").whole(),
         /// The kind of result.

@@ -34,6 +34,102 @@ fn null_is_absent() {
 }
 
 #[test]
+fn null_is_a_structured_result_where_the_revision_allows_it() {
+    let text = r#"{"content":[],"structuredContent":null,"resultType":"complete"}"#;
+    let result: CallToolResult = clean(text);
+    assert_eq!(serde_json::to_string(&result).unwrap(), text);
+    assert_eq!(result.structured_content.unwrap().as_bytes(), b"null");
+    let absent: CallToolResult = clean(r#"{"content":[],"resultType":"complete"}"#);
+    assert_eq!(absent.structured_content, None);
+}
+
+/// `odd` means what `proper` does, after this many repairs.
+#[track_caller]
+fn repaired<T: FromResult + PartialEq + Debug>(odd: &str, proper: &str, count: usize) {
+    let (value, reports) = decode::<T>(odd);
+    assert_eq!((value, reports.len()), (clean(proper), count), "{reports:?}");
+}
+
+#[test]
+fn names_in_other_styles() {
+    same::<Tool>(
+        r#"{"name":"t","input_schema":{"a":1}}"#,
+        r#"{"name":"t","inputSchema":{"a":1}}"#,
+        "Tool.inputSchema has its key in another spelling: read as inputSchema",
+    );
+    repaired::<CallToolResult>(
+        r#"{"Content":[{"Type":"text","Text":"a"},{"type":"resourceLink","URI":"x:a","name":""}]}"#,
+        r#"{"content":[{"type":"text","text":"a"},{"type":"resource_link","uri":"x:a","name":""}]}"#,
+        4,
+    );
+    let (task, _) = decode::<Task>(r#"{"task_id":"a","status":"InputRequired"}"#);
+    assert_eq!((&*task.task_id, task.status), ("a", TaskStatus::InputRequired));
+
+    let tool: Tool = clean(r#"{"Name":"b","name":"a","inputSchema":{},"meta":{}}"#);
+    assert_eq!((&*tool.name, tool.extra.len()), ("a", 2));
+    let (tool, _) = decode::<Tool>(r#"{"name":"a","inputSchema":{},"Title":{}}"#);
+    assert_eq!(Vec::from_iter(tool.extra.keys()), ["Title"]);
+}
+
+#[test]
+fn a_tools_failure_is_never_lost() {
+    for members in [
+        r#""is_error":true"#,
+        r#""IsError":"True""#,
+        r#""isError":[true]"#,
+        r#""isError":false,"is_error":1"#,
+        r#""is-error":true,"is_error":false,"isError":null"#,
+        r#""isError":true,"isError":false"#,
+    ] {
+        for rest in [r#""content":[]"#, r#""message":"no""#] {
+            assert!(
+                decode::<CallToolResult>(&format!("{{{members},{rest}}}")).0.is_error,
+                "{members}"
+            );
+        }
+    }
+    refused::<CallToolResult>(r#"{"content":[],"is_error":"maybe"}"#, "isError is not a boolean");
+}
+
+#[test]
+fn values_in_a_list_of_one_or_in_a_string() {
+    let tool = r#"{"name":"t","inputSchema":{"a":1}}"#;
+    same::<Tool>(
+        r#"{"name":"t","inputSchema":" {\"a\":1}"}"#,
+        tool,
+        "Tool.inputSchema is a string: read as the JSON in it",
+    );
+    repaired::<Tool>(r#"[{"name":["t"],"inputSchema":[{"a":1}]}]"#, tool, 3);
+    let listing = format!(r#"{{"tools":[{tool}]}}"#);
+    repaired::<ListToolsResult>(&serde_json::to_string(&listing).unwrap(), &listing, 1);
+    let quoted = serde_json::json!({"tools": format!("[{tool}]")});
+    repaired::<ListToolsResult>(&quoted.to_string(), &listing, 1);
+    repaired::<ServerCapabilities>(
+        r#"{"tools":true,"logging":true}"#,
+        r#"{"tools":{},"logging":{}}"#,
+        2,
+    );
+    assert_eq!(decode::<ServerCapabilities>(r#"{"tools":false}"#).0.tools, None);
+}
+
+#[test]
+fn text_of_any_type_is_text() {
+    for (block, text) in [
+        (r#"{"type":["text"],"text":["a"]}"#, "a"),
+        (r#"{"type":"text","text":{"a":1.10}}"#, r#"{"a":1.10}"#),
+        (r#"{"type":"text","text":false}"#, "false"),
+        (r#"{"type":"text","text":[]}"#, "[]"),
+        (r#"{"type":"text","text":[1]}"#, "[1]"),
+        (r#"{"type":"text"}"#, ""),
+        (r#""[1]""#, "[1]"),
+    ] {
+        let (result, reports) = decode::<CallToolResult>(&format!(r#"{{"content":[{block}]}}"#));
+        assert_eq!((result.content[0].as_text(), reports.len()), (Some(text), 1), "{block}");
+    }
+    assert_eq!(decode::<ResourceContents>(r#"{"text":{"a":1}}"#).0.text.unwrap(), r#"{"a":1}"#);
+}
+
+#[test]
 fn empty_lists_and_objects_stand_for_each_other() {
     same::<ServerCapabilities>(
         r#"{"tools":[ ]}"#,
@@ -163,7 +259,7 @@ fn a_hopeless_optional_member_is_kept_aside() {
 #[test]
 fn one_bad_item_does_not_cost_the_list() {
     let (listing, reports) = decode(
-        r#"{"tools":[{"name":"a","inputSchema":{}}, {"inputSchema":{}}, null, "b", {"name":[1]},
+        r#"{"tools":[{"name":"a","inputSchema":{}}, {"inputSchema":{}}, null, "b", {"name":[1,2]},
             {"name":"z","inputSchema":{}}], "nextCursor":"c"}"#,
     );
     assert_eq!(names(&listing), ["a", "z"]);
@@ -201,8 +297,7 @@ fn half_a_surrogate_pair_costs_one_character() {
 
 #[test]
 fn a_tool_result_keeps_blocks_that_make_no_sense() {
-    let text =
-        r#"{"content":[{"type":"text","text":{"a":1}},{"type":"image"},{"a":1},7,["a","b"]]}"#;
+    let text = r#"{"content":[{"type":"text","value":"a"},{"type":"image"},{"a":1},7,["a","b"]]}"#;
     let (result, reports) = decode::<CallToolResult>(text);
     assert!(result.content.iter().all(|block| matches!(block, Content::Other(_))));
     assert_eq!(serde_json::to_string(&result).unwrap(), text);
@@ -211,7 +306,7 @@ fn a_tool_result_keeps_blocks_that_make_no_sense() {
 
 #[test]
 fn what_can_mean_nothing_is_refused() {
-    for text in ["7", r#""ok""#, "true", "null", r#"[{"content":[]}]"#] {
+    for text in ["7", r#""ok""#, "true", "null", r#"[{"content":[]},{"content":[]}]"#, r#""{}""#] {
         refused::<CallToolResult>(text, "CallToolResult is not an object");
         refused::<TaskOutcome>(text, "CallToolResult is not an object");
     }
@@ -221,7 +316,14 @@ fn what_can_mean_nothing_is_refused() {
 
 #[test]
 fn what_lacks_its_substance_is_no_empty_success() {
-    for text in ["{}", "[]", r#"{"toolResult":7}"#, r#"{"resultType":"complete","_meta":{}}"#] {
+    for text in [
+        "{}",
+        "[]",
+        r#"{"toolResult":7}"#,
+        r#"{"resultType":"complete","_meta":{}}"#,
+        r#"{"isError":false,"output":7}"#,
+        r#"{"structuredContent":null,"output":7}"#,
+    ] {
         refused::<CallToolResult>(text, "CallToolResult.content is missing");
         refused::<GetPromptResult>(text, "GetPromptResult.messages is missing");
         refused::<ReadResourceResult>(text, "ReadResourceResult.contents is missing");
@@ -266,12 +368,14 @@ fn reports_are_bounded_and_quote_no_value() {
 
 #[test]
 fn deep_nesting_is_kept_raw() {
-    for (open, close) in
-        [(r#"{"type":"tool_result","toolUseId":"a","content":["#, "]}"), ("[", "]")]
-    {
+    for (open, close) in [
+        (r#"{"type":"tool_result","toolUseId":"a","content":["#, "]}"),
+        (r#"{"type":"tool_result","toolUseId":"a","Content":["#, "]}"),
+        ("[", "]"),
+    ] {
         let text = format!(r#"{{"content":[{}{}]}}"#, open.repeat(5000), close.repeat(5000));
         let (result, reports) = decode::<CallToolResult>(&text);
-        assert!(reports[0].contains("nested too deep"), "{}", reports[0]);
+        assert!(reports.concat().contains("nested too deep"), "{reports:?}");
         assert_eq!(result.content.len(), 1);
     }
 }
@@ -282,11 +386,18 @@ fn base64_as_encoders_write_it() {
         let contents: ResourceContents = clean(&format!(r#"{{"uri":"x:a",{members}}}"#));
         contents.bytes().map(Vec::from).map_err(|error| error.kind())
     };
-    for members in [r#""blob":"aGk=""#, r#""blob":"aG\r\nk""#, r#""blob":"aGk=","text":"""#] {
+    for members in [
+        r#""blob":"aGk=""#,
+        r#""blob":"aG\r\nk""#,
+        r#""blob":"aGk=","text":"""#,
+        r#""blob":"data:text/plain;charset=utf-8;base64,aGk=""#,
+        r#""blob":"b'aGk='""#,
+    ] {
         assert_eq!(bytes(members).unwrap(), b"hi");
     }
     assert_eq!(bytes(r#""text":"hi","blob":"""#).unwrap(), b"hi");
     assert_eq!(bytes(r#""blob":"-_8""#).unwrap(), [0xfb, 0xff]);
     assert_eq!(bytes(r#""blob":"*""#), Err(ErrorKind::InvalidReply));
+    assert_eq!(bytes(r#""blob":"data:,aGk""#), Err(ErrorKind::InvalidReply));
     assert_eq!(bytes(r#""blob":null"#), Err(ErrorKind::InvalidReply));
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use super::field::Field;
-use super::reader::Reader;
+use super::reader::{ReadError, Reader};
 use crate::base::{Delivery, Diagnostic, Error, ErrorKind, Json};
 
 /// A type that a call's result, or the parameters of a question or notification, decode into.
@@ -47,17 +47,27 @@ pub(crate) fn decode<T: Field>(
     json: &Json,
     report: &mut dyn FnMut(Diagnostic),
 ) -> Result<T, Error> {
-    let value = Reader::new(name, json, report).and_then(|mut reader| T::read(&mut reader));
-    value.map_err(|error| invalid_reply(format_args!("the server's reply can't be used: {error}")))
+    read_whole(name, json, report)
+        .map_err(|error| invalid_reply(format_args!("the server's reply can't be used: {error}")))
 }
 
 pub(crate) fn deserialize<'de, T: Field, D: Deserializer<'de>>(
     name: &'static str,
     deserializer: D,
 ) -> Result<T, D::Error> {
-    let (json, ignore) = (Json::deserialize(deserializer)?, &mut drop);
-    let value = Reader::new(name, &json, ignore).and_then(|mut reader| T::read(&mut reader));
-    value.map_err(de::Error::custom)
+    read_whole(name, &Json::deserialize(deserializer)?, &mut drop).map_err(de::Error::custom)
+}
+
+fn read_whole<T: Field>(
+    name: &'static str,
+    json: &Json,
+    report: &mut dyn FnMut(Diagnostic),
+) -> Result<T, ReadError> {
+    let mut reader = Reader::new(name, json, report)?;
+    reader.attempt(T::read).or_else(|error| {
+        let mut value = T::default();
+        reader.unwrap(error, &mut |reader| T::read(reader).map(|it| value = it)).map(|()| value)
+    })
 }
 
 pub(crate) fn invalid_reply(message: impl fmt::Display) -> Error {

@@ -13,6 +13,8 @@ use crate::base::{Json, scan};
 
 /// The type of a field of a record.
 pub(crate) trait Field: Default + PartialEq + Serialize {
+    const IS_LIST: bool = false;
+
     fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError>;
 
     fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -21,6 +23,16 @@ pub(crate) trait Field: Default + PartialEq + Serialize {
 
     fn is_none(&self) -> bool {
         false
+    }
+
+    /// Whether it is `None` or `false`, which says no more than its absence would.
+    fn is_blank(&self) -> bool {
+        self.is_none()
+    }
+
+    /// Takes the value of a member, which may have come before.
+    fn set(&mut self, value: Self) {
+        *self = value;
     }
 }
 
@@ -44,19 +56,29 @@ fn read_text<'a>(reader: &mut Reader<'a>) -> Result<Cow<'a, str>, ReadError> {
     reader.skip().map(Cow::Borrowed)
 }
 
-/// Reads an enum's value, and respells it if it is one of `known` in another case.
+/// Reads an enum's value, and respells it if it is one of `known` in another case or style.
 pub(crate) fn read_name<'a>(
     reader: &mut Reader<'a>,
     known: &[&'static str],
 ) -> Result<Cow<'a, str>, ReadError> {
     let name = read_text(reader)?;
     if !known.contains(&&*name)
-        && let Some(known) = known.iter().find(|known| known.eq_ignore_ascii_case(&name))
+        && let Some(known) = known.iter().find(|known| spells(&name, known))
     {
         reader.repaired("is in the wrong case", known);
         return Ok(Cow::Borrowed(known));
     }
     Ok(name)
+}
+
+/// Whether `written` is `name` in any case or style: `is_error` and `IsError` are both `isError`.
+/// A leading `_` counts, since a server's own `meta` is not the protocol's `_meta`.
+pub(crate) fn spells(written: &str, name: &str) -> bool {
+    fn letters(word: &str) -> impl Iterator<Item = u8> {
+        let kept = word.bytes().enumerate().filter(|&(at, byte)| at == 0 || !b"_-".contains(&byte));
+        kept.map(|(_, byte)| byte.to_ascii_lowercase())
+    }
+    letters(written).eq(letters(name))
 }
 
 /// Reads a number or a boolean, in quotes or not.
@@ -89,6 +111,15 @@ impl Field for bool {
             reader.repaired("is a number", "a boolean");
         }
         Ok(value)
+    }
+
+    fn is_blank(&self) -> bool {
+        !self
+    }
+
+    /// A second `isError` can't take back the first.
+    fn set(&mut self, value: Self) {
+        *self |= value;
     }
 }
 
@@ -155,6 +186,8 @@ impl<T: Field> Field for BTreeMap<String, T> {
 }
 
 impl<T: Field> Field for Vec<T> {
+    const IS_LIST: bool = true;
+
     fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         let mut list = Self::new();
         read_list(reader, &mut |reader| {

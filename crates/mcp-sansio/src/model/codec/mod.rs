@@ -7,13 +7,15 @@
 mod decode;
 mod field;
 mod macros;
+mod member;
 mod reader;
 mod record;
 
 pub use decode::FromResult;
 pub(super) use decode::{decode, deserialize, invalid_reply};
-pub(super) use field::{Field, read_name};
+pub(super) use field::{Field, read_name, spells};
 pub(super) use macros::{open_enum, record};
+pub(super) use member::Member;
 pub(super) use reader::{ReadError, Reader};
 pub use record::Members;
-pub(super) use record::{Member, Presence, Record, Writer, read_members};
+pub(super) use record::{Presence, Record, Writer, read_members};

@@ -4,7 +4,7 @@ use alloc::borrow::Cow;
 use alloc::format;
 use core::fmt;
 
-use crate::base::scan::{ARRAY, Brackets, OBJECT, Scanner};
+use crate::base::scan::{self, ARRAY, Brackets, OBJECT, Scanner};
 use crate::base::{Diagnostic, Json, string};
 
 /// A tool result can hold another, so the types alone don't bound the recursion.
@@ -51,6 +51,8 @@ pub(crate) struct Reader<'a> {
     pub(super) place: Place,
     /// For the member that is about to be read, if it is a list.
     pub(super) bad_item: BadItem,
+    /// How deep the source lies in the message.
+    depth: usize,
     reports: usize,
     has_left_out: bool,
     report: &'a mut dyn FnMut(Diagnostic),
@@ -71,6 +73,7 @@ impl<'a> Reader<'a> {
             scanner: Scanner::new(&source.0),
             place,
             bad_item: BadItem::LeftOut,
+            depth: 0,
             reports: 0,
             has_left_out: false,
             report,
@@ -118,6 +121,46 @@ impl<'a> Reader<'a> {
     ) -> Result<T, ReadError> {
         let start = (self.scanner.clone(), self.place);
         read(self).inspect_err(|_| (self.scanner, self.place) = start)
+    }
+
+    /// Runs `read` on `json`, which stands for the value here.
+    #[cold]
+    pub(super) fn within(
+        &mut self,
+        json: &Json,
+        read: &mut dyn FnMut(&mut Reader<'_>) -> Result<(), ReadError>,
+    ) -> Result<(), ReadError> {
+        let mut inner = Reader {
+            place: self.place,
+            depth: self.depth + self.scanner.depth() + 1,
+            reports: self.reports,
+            has_left_out: self.has_left_out,
+            ..Reader::new(self.place.0, json, self.report)?
+        };
+        let outcome = read(&mut inner);
+        (self.reports, self.has_left_out) = (inner.reports, inner.has_left_out);
+        outcome
+    }
+
+    /// After `read` has failed with `error`, runs it on what the value here wraps, if anything: the
+    /// one item of a list, as R writes any value, or the object or list in a string of JSON.
+    #[cold]
+    pub(super) fn unwrap(
+        &mut self,
+        error: ReadError,
+        read: &mut dyn FnMut(&mut Reader<'_>) -> Result<(), ReadError>,
+    ) -> Result<(), ReadError> {
+        let outcome = self.attempt(|reader| {
+            let value = reader.raw()?;
+            let (inner, problem, meaning) = match value.as_bytes() {
+                [b'[', ..] => (only_item(&value), "is a list", "its one item"),
+                _ => (quoted_json(&value), "is a string", "the JSON in it"),
+            };
+            reader.within(&inner.ok_or(error)?, read)?;
+            reader.repaired(problem, meaning);
+            Ok(())
+        });
+        outcome.or(Err(error))
     }
 
     /// The next byte that isn't white space.
@@ -211,7 +254,7 @@ impl<'a> Reader<'a> {
         brackets: Brackets,
         mut visit: impl FnMut(&mut Self) -> Result<(), ReadError>,
     ) -> Result<(), ReadError> {
-        if self.scanner.depth() == MAX_DEPTH {
+        if self.depth + self.scanner.depth() >= MAX_DEPTH {
             return Err(self.error("is nested too deep"));
         }
         let mut has_item = self.scanner.open(brackets);
@@ -225,4 +268,18 @@ impl<'a> Reader<'a> {
     fn malformed(&self) -> ReadError {
         self.error("is not valid JSON")
     }
+}
+
+fn only_item(list: &Json) -> Option<Json> {
+    let mut scanner = Scanner::new(list.as_bytes());
+    scanner.open(ARRAY)?;
+    let item = scanner.value().filter(|item| scanner.text(item) != b"null")?;
+    (!scanner.next_item(ARRAY)?).then(|| Json(list.0.slice(item)))
+}
+
+fn quoted_json(string: &Json) -> Option<Json> {
+    let text = scan::string(string.as_bytes())?;
+    let json = text.trim_ascii().as_bytes();
+    let is_compound = matches!(json, [b'{' | b'[', ..]) && scan::is_json(json);
+    is_compound.then(|| Json(json.to_vec().into()))
 }
