@@ -1,13 +1,16 @@
 //! One known member of an object: how its value is read, and what is done without one.
 
-use alloc::string::ToString;
+use alloc::collections::BTreeMap;
+use alloc::string::{String, ToString};
 
 use bytes::Bytes;
 
 use super::field::Field;
 use super::reader::{BadItem, ReadError, Reader};
-use super::record::Members;
 use crate::base::{Json, scan};
+
+/// The members of a JSON object, with their values left raw.
+pub type Members = BTreeMap<String, Json>;
 
 /// A known member of an object: its key, and what to do without it.
 #[derive(Clone, Copy)]

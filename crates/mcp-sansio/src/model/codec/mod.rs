@@ -16,6 +16,6 @@ pub(super) use decode::{decode, deserialize, invalid_reply};
 pub(super) use field::{Field, read_name, spells};
 pub(super) use macros::{open_enum, record};
 pub(super) use member::Member;
+pub use member::Members;
 pub(super) use reader::{ReadError, Reader};
-pub use record::Members;
 pub(super) use record::{Presence, Record, Writer, read_members};

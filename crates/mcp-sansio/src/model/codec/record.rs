@@ -1,6 +1,5 @@
 //! Reading and writing an object with known members. One table-driven routine serves every type.
 
-use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::vec::Vec;
 
@@ -8,12 +7,8 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::field::{Field, spells};
-use super::member::{Member, Slot, fill_from};
+use super::member::{Member, Members, Slot, fill_from};
 use super::reader::{ReadError, Reader};
-use crate::base::Json;
-
-/// The members of a JSON object, with their values left raw.
-pub type Members = BTreeMap<String, Json>;
 
 /// A struct that [`record!`](super::record!) wrote. A `kind` is the `type` of a content block.
 pub(crate) trait Record: Sized {
