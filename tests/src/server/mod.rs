@@ -167,6 +167,11 @@ impl Server {
                 self.listeners.push((listen, Arc::clone(sink)));
                 return None;
             }
+            // A task's id is the JSON of its result.
+            (Era::Modern, "tasks/get") => {
+                let result: Value = serde_json::from_str(params["taskId"].as_str()?).ok()?;
+                json!({"taskId": params["taskId"], "status": "completed", "result": result})
+            }
             (_, "tools/list") if self.stopped_listing => return None,
             (_, "tools/list") => self.list_tools(),
             (_, "tools/call") => return self.call_tool(id, params, sink),

@@ -4,9 +4,10 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use mcp_sansio_blocking::Client;
-use mcp_sansio_client::model::CallToolResult;
-use mcp_sansio_client::{Delivery, Error, ErrorKind, Request, Value, json};
-use mcp_sansio_tests::{each_adapter, each_setup, eventually};
+use mcp_sansio_client::model::{CallToolResult, TaskOutcome};
+use mcp_sansio_client::{Delivery, Error, ErrorKind, Event, Request, State, Value, json};
+use mcp_sansio_tests::server::Era;
+use mcp_sansio_tests::{TestServer, Transport, each_adapter, each_setup, eventually};
 
 use crate::{received, stdio_server, text};
 
@@ -173,4 +174,32 @@ fn no_odd_spelling_gets_round_the_check() {
     assert!(error.to_string().contains("breaks its outputSchema"), "{error}");
     set_schema(&client, json!(false));
     assert_eq!(reply(&client, json!({})).unwrap_err().kind(), ErrorKind::InvalidReply);
+}
+
+#[test]
+fn an_awaited_task_is_checked_against_its_tool_s_schema() {
+    let server = TestServer::start(Transport::Stdio, Era::Modern);
+    let client = mcp_sansio_blocking::builder(server.server()).validate_outputs().build().unwrap();
+    set_schema(&client, json!({"type": "number"}));
+    let task = |output: Value| json!({"content": [], "structuredContent": output}).to_string();
+    let detached = |id: String| {
+        let created = json!({"resultType": "task", "taskId": id, "status": "working"});
+        let outcome = client.send(Request::call_tool("reply", json!({"result": created})).detach());
+        assert!(matches!(outcome, Ok(TaskOutcome::Task(_))), "{outcome:?}");
+        client.send(Request::await_task(id))
+    };
+    detached(task(json!(1))).unwrap();
+    let named = client.send(Request::await_task_of("reply", task(json!("two"))));
+    for outcome in [detached(task(json!("one"))), detached(task(Value::Null)), named] {
+        let error = outcome.unwrap_err();
+        assert!(error.to_string().contains("breaks its outputSchema"), "{error}");
+    }
+    assert!(received(&client, "tasks/get").iter().all(|poll| poll["params"]["name"].is_null()));
+
+    let events = client.watch();
+    client.send(Request::await_task(task(json!("three")))).unwrap();
+    client.close();
+    let is_warning =
+        |event| matches!(event, Event::Diagnostic(it) if it.to_string().contains("unvalidated"));
+    assert!(events.take_while(|event| *event != Event::State(State::Closed)).any(is_warning));
 }

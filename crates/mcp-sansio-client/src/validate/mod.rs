@@ -1,6 +1,7 @@
 //! Which schema a tool's structured result is checked against, and when.
 
 mod schema;
+mod tasks;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
@@ -8,7 +9,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use mcp_sansio::model::{FromResult, Members, TaskOutcome, Tool};
-use mcp_sansio::{Delivery, Error, ErrorKind, Instant, Json, Request};
+use mcp_sansio::{Delivery, Diagnostic, Error, ErrorKind, Event, Instant, Json, Request};
 
 use crate::Call;
 use crate::hold::Hold;
@@ -17,11 +18,13 @@ use crate::shared::Shared;
 use crate::sync::lock;
 use crate::waiting;
 use schema::{Failure, Schema};
+use tasks::Tasks;
 
 /// Output schemas as they were last compiled. Which one holds for a tool is up to the session.
 #[derive(Default)]
 pub(crate) struct Schemas {
     compiled: Mutex<HashMap<String, (Json, Arc<Schema>)>>,
+    tasks: Mutex<Tasks>,
 }
 
 /// A call of a tool, whose timeouts hold for its check too.
@@ -53,7 +56,12 @@ impl waiting::Check for Check {
             Self::Running(running) => return running.as_mut().poll(cx),
             Self::Due(call) => {
                 let is_first_poll = !std::mem::replace(&mut call.is_awaited, true);
-                let result = ready!(poll_result(cx))?;
+                let result = ready!(poll_result(cx)).inspect_err(|error| {
+                    // A task can outlive its call, and be awaited later.
+                    if let Some(task) = error.task_id() {
+                        lock(&call.schemas.tasks).insert(task, &call.tool);
+                    }
+                })?;
                 if is_first_poll {
                     // The check can't start without its caller, and a late one doesn't lose the result.
                     call.deadline = call.total_timeout.map(|total| call.hold.shared.now() + total);
@@ -69,15 +77,16 @@ impl waiting::Check for Check {
 
 async fn check(call: ToolCall, result: Json) -> Result<Json, Error> {
     let (shared, schemas, tool) = (&call.hold.shared, &call.schemas, &call.tool);
+    // Before 2026-07-28 the model reads `null` as absent, and a result can have a member named `task`.
+    let written = || result.decode::<Members>().unwrap_or_default().remove("structuredContent");
     let output = match TaskOutcome::from_result(&result, &mut drop)? {
         TaskOutcome::Done(done) if done.is_error => return Ok(result),
-        TaskOutcome::Done(done) if done.structured_content.is_some() => done.structured_content,
-        // The model reads `null` as absent, and a result can have a member named `task`.
-        outcome => match result.decode::<Members>().unwrap_or_default().remove("structuredContent")
-        {
-            None if matches!(outcome, TaskOutcome::Task(_)) => return Ok(result),
-            output => output,
-        },
+        TaskOutcome::Done(done) => done.structured_content.or_else(written),
+        TaskOutcome::Task(task) if written().is_none() => {
+            lock(&schemas.tasks).insert(&task.task_id, tool);
+            return Ok(result);
+        }
+        _ => written(),
     };
 
     // Only a pass is taken from a kept listing. A failure may mean that the schema has changed.
@@ -109,7 +118,7 @@ impl Schemas {
         request: Request<T>,
     ) -> Call<T> {
         let (idle_timeout, total_timeout) = hold.shared.config.timeouts_of(&request);
-        let tool = request.tool_name();
+        let tool = request.tool_name().or_else(|| self.tool_of_task(&request, &hold.shared));
         let mut call = Call::request(hold, blocks, request);
         if let Some(tool) = tool {
             call.waiting.check = Some(Box::new(Check::Due(ToolCall {
@@ -124,6 +133,16 @@ impl Schemas {
             })));
         }
         call
+    }
+
+    fn tool_of_task<T>(&self, request: &Request<T>, shared: &Shared) -> Option<String> {
+        let task = request.awaited_task()?;
+        let tool = lock(&self.tasks).tool_of(&task);
+        if tool.is_none() {
+            let message = "an awaited task's result goes unvalidated, since its tool is unknown";
+            shared.announce(&Event::Diagnostic(Diagnostic::new(message)));
+        }
+        tool
     }
 
     /// An error says what is wrong, and shows none of the output's values.

@@ -49,6 +49,18 @@ impl Request {
         about_task(method::GET_TASK, task_id.as_ref()).typed(Mode::AwaitTask)
     }
 
+    /// Like [`await_task`](Self::await_task), for a task that another client or process began. The
+    /// tool's name is not sent. It says which output schema holds, if results are validated.
+    pub fn await_task_of(
+        tool: impl AsRef<str>,
+        task_id: impl AsRef<str>,
+    ) -> Request<CallToolResult> {
+        let mut params = Object::new();
+        params.string("taskId", task_id.as_ref()).string("name", tool.as_ref());
+        Request::with_params(method::GET_TASK.into(), Ok(Params::from_object(params)))
+            .typed(Mode::AwaitTask)
+    }
+
     /// Asks how far a task has got.
     pub fn get_task(task_id: impl AsRef<str>) -> Request<Task> {
         about_task(method::GET_TASK, task_id.as_ref()).typed(Mode::Result)

@@ -88,10 +88,22 @@ impl<T> Request<T> {
         &self.method
     }
 
-    /// The name of the tool, if the request calls one.
+    /// The name of the tool, if the request calls one, or awaits a task and names its tool.
     pub fn tool_name(&self) -> Option<String> {
-        let params = self.params.as_ref().ok().filter(|_| self.method == method::CALL_TOOL)?;
-        scan::get_string(params.as_object(), &["name"]).map(Cow::into_owned)
+        self.string(
+            "name",
+            self.method == method::CALL_TOOL || self.options.mode == Mode::AwaitTask,
+        )
+    }
+
+    /// The id of the task, if the request awaits one.
+    pub fn awaited_task(&self) -> Option<String> {
+        self.string("taskId", self.options.mode == Mode::AwaitTask)
+    }
+
+    fn string(&self, key: &str, applies: bool) -> Option<String> {
+        let params = self.params.as_ref().ok().filter(|_| applies)?;
+        scan::get_string(params.as_object(), &[key]).map(Cow::into_owned)
     }
 
     /// Adds a member to the request's `_meta`, such as `traceparent`.
