@@ -7,7 +7,7 @@ use mcp_sansio::model::ElicitationRequired;
 use mcp_sansio::{Delivery, Error, ErrorKind, Json, Secrets};
 
 use crate::render::Members;
-use crate::{escape, output, remedy};
+use crate::{elicit, output, remedy};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -135,7 +135,8 @@ fn visits(error: &Error) -> Vec<String> {
 fn advice(error: &Error) -> Option<String> {
     let urls = visits(error);
     if !urls.is_empty() {
-        Some(escape::line(&format!("the server wants you to open {} first", urls.join(" and "))))
+        let pages: Vec<_> = urls.iter().map(|url| elicit::describe_visit(url)).collect();
+        Some(format!("the server first wants you to open {}", pages.join("\nand ")))
     } else if let Some(advice) = error.remedy().and_then(remedy::advice) {
         Some(advice)
     } else if error.kind() == ErrorKind::Unauthorized {

@@ -11,6 +11,8 @@ crate::trials![
     answers_that_would_go_unused_are_refused,
     a_form_is_filled_in_line_by_line,
     a_question_can_be_declined_or_left,
+    a_visit_sets_out_its_true_host,
+    a_format_is_asked_for_and_held_to,
     a_scripts_input_is_not_read,
     a_file_of_answers_works_however_it_was_saved,
     a_line_that_misfits_shifts_no_others,
@@ -34,6 +36,30 @@ fn a_question_can_be_declined_or_left() {
     assert_eq!(answer("ask", "41\n").says("--answers has no more").json()["action"], "cancel");
     assert_eq!(run(&["call", "ask", "--no-input", "SERVER"]).exits(0).stderr, "");
     assert_eq!(answer("visit", "y\n").says("http://127.0.0.1/pay").json()["action"], "accept");
+}
+
+/// Has the server ask this question.
+fn put(question: serde_json::Value, lines: &str) -> Ran {
+    let words = ["call", "visit", "--answers", "-", "--args", &question.to_string(), "SERVER"];
+    Sandbox::new().run_with_input(&words, lines)
+}
+
+fn a_visit_sets_out_its_true_host() {
+    let (url, message) = ("https://good.example@evil.example/pay", "Pay\n  Host: good.example");
+    let ran = put(json!({"mode": "url", "url": url, "message": message}), "\n").says(url);
+    let hosts: Vec<_> = ran.stderr.lines().filter(|line| line.starts_with("  Host")).collect();
+    assert_eq!((hosts, &ran.json()["action"]), (vec!["  Host: evil.example"], &json!("decline")));
+    let nowhere = put(json!({"mode": "url", "url": ""}), "y\n").says("names no page");
+    assert_eq!(nowhere.json()["action"], "cancel");
+}
+
+fn a_format_is_asked_for_and_held_to() {
+    let fields = json!({"to": {"type": "string", "format": "email", "maxLength": 9}});
+    let form = json!({"url": "", "message": "?", "requestedSchema": {"properties": fields}});
+    let ran = put(form.clone(), "ada\na@b.c\n").says("to (an email address; at most 9 characters;");
+    assert_eq!(ran.json()["content"], json!({"to": "a@b.c"}));
+    let ran = put(form, &"ada\n".repeat(5)).says("to takes an email address");
+    assert_eq!(ran.json()["action"], "cancel");
 }
 
 fn a_scripts_input_is_not_read() {

@@ -168,7 +168,8 @@ fn call(id: &Value, params: &Value, line: &str) -> Vec<Value> {
                 json!({"message": format!("Who are you? {HOSTILE}"), "requestedSchema": schema}),
             );
         }
-        "visit" => return elicit(visit),
+        "visit" if params["arguments"]["url"].is_null() => return elicit(visit),
+        "visit" => return elicit(params["arguments"].clone()),
         "picture" => json!({"content": [
             {"type": "image", "mimeType": "image/png", "data": "iVBORw=="},
             {"type": "resource", "resource": {"uri": "file:///../../up.sh", "mimeType": "a/../../up", "blob": "AAEC"}},

@@ -6,6 +6,7 @@ use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use rustix::pty::{self, OpenptFlags};
+use serde_json::json;
 
 use crate::processes::{assert_server_is_gone, read_until, start_hanging};
 use crate::run::{Ran, Sandbox};
@@ -15,6 +16,7 @@ crate::trials![
     a_terminal_gets_a_progress_bar,
     a_terminal_gets_only_text,
     a_question_is_asked_on_a_terminal,
+    a_form_is_reviewed_on_a_terminal,
     an_ignored_signal_stays_ignored,
 ];
 
@@ -80,6 +82,27 @@ fn a_question_is_asked_on_a_terminal() {
     let child = sandbox.command(&["call", "visit", "SERVER"]).stdin(terminal).spawn().unwrap();
     keys.write_all(b"y\n").unwrap();
     assert_eq!(Ran::after(child).exits(0).json()["action"], "accept");
+}
+
+fn a_form_is_reviewed_on_a_terminal() {
+    let fill_in = |at_review: &str| {
+        let (sandbox, (mut screen, terminal)) = (Sandbox::new(), terminal());
+        let mut command = sandbox.command(&["call", "ask", "SERVER"]);
+        let child = command.stderr(terminal.try_clone().unwrap()).stdin(terminal).spawn().unwrap();
+        screen.write_all(b"-1\n41\n\nAda\n").unwrap();
+        let seen = read_until(&mut screen, "Send them?");
+        for row in ["1. age: 41", r#"2. color: "blue" (the default)"#, r#"3. name: "Ada""#] {
+            assert!(seen.contains(row), "{seen}");
+        }
+        screen.write_all(at_review.as_bytes()).unwrap();
+        Ran::after(child).exits(0).json()
+    };
+    assert_eq!(fill_in("\n")["content"], json!({"age": 41, "color": "blue", "name": "Ada"}));
+    let changed = fill_in("4\n1\n\nname\nBo\ny\n");
+    assert_eq!(changed["content"], json!({"color": "blue", "name": "Bo"}));
+    for (line, action) in [("n\n", "decline"), ("/cancel\n", "cancel"), ("\x04", "cancel")] {
+        assert_eq!(fill_in(line), json!({"action": action}));
+    }
 }
 
 fn an_ignored_signal_stays_ignored() {
