@@ -73,6 +73,11 @@ impl Failure {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// The code of the JSON-RPC error that caused it.
+    pub(crate) fn code(&self) -> Option<i64> {
+        Some(self.cause.as_ref()?.rpc()?.code())
+    }
+
     /// What `--json` prints in place of a result.
     pub(crate) fn to_json(&self) -> String {
         let mut error =

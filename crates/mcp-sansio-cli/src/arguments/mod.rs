@@ -23,7 +23,7 @@ pub(crate) type Object = BTreeMap<String, Box<RawValue>>;
 /// Arguments as the user gave them. They are read before a server is started, and typed after.
 #[derive(Debug, Default)]
 pub(crate) struct Arguments {
-    json: Object,
+    json: Option<Object>,
     words: BTreeMap<String, String>,
 }
 
@@ -34,7 +34,7 @@ impl Arguments {
         let object: Object = serde_json::from_str(text).map_err(|cause| {
             Failure::usage(format!("the arguments are not a JSON object: {cause}"))
         })?;
-        self.json.extend(object);
+        self.json.get_or_insert_default().extend(object);
         Ok(())
     }
 
@@ -46,9 +46,17 @@ impl Arguments {
         }
     }
 
+    pub(crate) fn has_words(&self) -> bool {
+        !self.words.is_empty()
+    }
+
+    pub(crate) fn is_json_alone(&self) -> bool {
+        self.json.is_some() && !self.has_words()
+    }
+
     /// Gives each word its type. JSON goes as it is, and a word replaces its member of that name.
     pub(crate) fn typed(self, owner: &str, signature: &Signature<'_>) -> Outcome<Object> {
-        let (mut object, parameters) = (self.json, &signature.parameters);
+        let (mut object, parameters) = (self.json.unwrap_or_default(), &signature.parameters);
         let shapes: BTreeMap<_, _> = parameters.iter().map(|it| (it.name, &it.shape)).collect();
         for (name, word) in self.words {
             let Some(shape) = shapes.get(&*name).copied().or(signature.others.as_ref()) else {

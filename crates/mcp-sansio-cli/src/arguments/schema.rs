@@ -79,6 +79,11 @@ impl<'a> Signature<'a> {
         Self { parameters: Vec::new(), others: Some(Shape::default()) }
     }
 
+    /// Takes any strings, as a prompt does of which nothing is known.
+    pub(crate) fn of_strings() -> Self {
+        Self { parameters: Vec::new(), others: Some(Shape::of_kinds([Kind::String])) }
+    }
+
     /// A prompt's arguments are all strings.
     pub(crate) fn of_prompt(prompt: &'a Prompt) -> Self {
         let parameters = prompt.arguments.iter().map(|argument| Parameter {

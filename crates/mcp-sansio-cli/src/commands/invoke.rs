@@ -3,15 +3,16 @@
 use std::mem;
 
 use mcp_sansio_blocking::model::ResourceContents;
-use mcp_sansio_blocking::{Json, Request};
+use mcp_sansio_blocking::{Json, Request, Version};
 
 use super::checked;
+use super::lookup::{self, Lookup};
 use crate::arguments::{Schema, Signature};
 use crate::cli::{Connection, Save, Style, Values};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::remote::Remote;
 use crate::render::{self, Page};
-use crate::{escape, output, suggest};
+use crate::{escape, output};
 
 const AS_IT_CAME: &str = "--json prints the result as it came";
 
@@ -24,19 +25,30 @@ pub(super) fn call(
 ) -> Outcome {
     let (arguments, mut page) = (values.read(connection)?, Page::new(save)?);
     let remote = Remote::connected(connection, style)?;
-    let tools = remote.send(Request::list_tools())?.typed.tools;
-    let tool = find("tool", name, &tools, |tool| &tool.name)?;
+    let tools = remote.send(Request::list_tools()).map(|reply| reply.typed.tools);
+    let tool =
+        Lookup::new(("tool", name), tools, |it| &it.name, &arguments, arguments.has_words())?;
     let owner = format!("the tool {name:?}");
-    let arguments = arguments.typed(&owner, &Schema::new(&tool.input_schema).signature())?;
+    let arguments = match &tool {
+        Lookup::Listed(tool) => {
+            arguments.typed(&owner, &Schema::new(&tool.input_schema).signature())
+        }
+        _ => arguments.typed(&owner, &Signature::open()),
+    }?;
 
-    let reply = remote.invoke(Request::call_tool(name, arguments))?;
+    let reply =
+        remote.invoke(Request::call_tool(name, arguments)).map_err(|it| tool.explain(it))?;
     page.tool_result(&reply.typed);
     if !reply.typed.is_error {
+        note_if_empty(page.text.trim().is_empty(), style);
         return show(page, &reply.raw, style);
     }
     // The text of a tool's error is no output, and the error outranks any trouble in showing it.
     let cause = output::secrets().hide(mem::take(&mut page.text).trim_end());
-    let failure = format!("{owner} failed: {cause}");
+    let failure = match cause.is_empty() {
+        true => format!("{owner} failed, and gave no reason"),
+        false => format!("{owner} failed: {cause}"),
+    };
     if let Err(trouble) = show(page, &reply.raw, style)
         && trouble.exit != Exit::Success
     {
@@ -49,6 +61,7 @@ pub(super) fn read(uri: &str, save: &Save, connection: &Connection, style: Style
     let mut page = Page::new(save)?;
     let reply = Remote::connected(connection, style)?.invoke(Request::read_resource(uri))?;
     let contents = &reply.typed.contents;
+    note_if_empty(contents.is_empty(), style);
     if style.json || save.folder.is_some() || output::is_terminal() {
         page.contents(contents);
         if !style.json && contents.iter().any(|part| part.text.is_none() && part.blob.is_none()) {
@@ -94,13 +107,18 @@ pub(super) fn prompt(
 ) -> Outcome {
     let (arguments, mut page) = (values.read(connection)?, Page::new(save)?);
     let remote = Remote::connected(connection, style)?;
-    let prompts = remote.send(Request::list_prompts())?.typed.prompts;
-    let prompt = find("prompt", name, &prompts, |prompt| &prompt.name)?;
-    let arguments =
-        arguments.typed(&format!("the prompt {name:?}"), &Signature::of_prompt(prompt))?;
+    let prompts = remote.send(Request::list_prompts()).map(|reply| reply.typed.prompts);
+    let prompt = Lookup::new(("prompt", name), prompts, |it| &it.name, &arguments, false)?;
+    let signature = match &prompt {
+        Lookup::Listed(prompt) => Signature::of_prompt(prompt),
+        _ => Signature::of_strings(),
+    };
+    let arguments = arguments.typed(&format!("the prompt {name:?}"), &signature)?;
 
-    let reply = remote.invoke(Request::get_prompt(name, arguments))?;
+    let reply =
+        remote.invoke(Request::get_prompt(name, arguments)).map_err(|it| prompt.explain(it))?;
     page.prompt(&reply.typed);
+    note_if_empty(reply.typed.messages.is_empty(), style);
     show(page, &reply.raw, style)
 }
 
@@ -115,16 +133,31 @@ pub(super) fn request(
         true => Request::notification(method.to_owned(), params).raw(),
         false => Request::new(method.to_owned(), params),
     };
-    let raw = Remote::connected(connection, style)?.send(request)?.raw;
+    let remote = Remote::connected(connection, style)?;
+    // Only a listing tells which arguments go into headers (Streamable HTTP, "Client Behavior").
+    if request.tool_name().is_some()
+        && connection.command.is_empty()
+        && remote.client.connect()?.protocol_version.parse().is_ok_and(has_param_headers)
+        && let Err(error) = remote.send(Request::list_tools().raw())
+    {
+        lookup::do_without("tool", error)?;
+    }
+    let raw = remote.send(request)?.raw;
     let result = checked(&raw)?;
     let printed =
         if style.json { output::json(&result) } else { output::text(&render::indent(&result)) };
     printed.map_err(|failure| failure.keeping(&raw))
 }
 
-fn find<'a, T>(kind: &str, name: &str, items: &'a [T], name_of: fn(&T) -> &str) -> Outcome<&'a T> {
-    let item = items.iter().find(|item| name_of(item) == name);
-    item.ok_or_else(|| suggest::unknown("the server", kind, name, items.iter().map(name_of)))
+fn has_param_headers(version: Version) -> bool {
+    version >= Version::V2026_07_28
+}
+
+/// Silence would leave the user wondering whether anything ran.
+fn note_if_empty(is_empty: bool, style: Style) {
+    if is_empty && !style.json {
+        output::note("The result is empty.");
+    }
 }
 
 /// A result that stdout won't take goes to stderr, with the failure.

@@ -3,6 +3,7 @@
 mod invoke;
 mod list;
 mod login;
+mod lookup;
 mod replay;
 mod watch;
 

@@ -36,8 +36,13 @@ impl Page {
     pub(crate) fn tool_result(&mut self, result: &CallToolResult) {
         result.content.iter().for_each(|block| self.block(block));
         match (&result.structured_content, &*result.text()) {
+            // What a server has put under names of its own is then all that there is to show.
+            (None, "") if self.text.trim().is_empty() && !result.extra.is_empty() => {
+                self.push_json(&result.extra);
+            }
             (None, _) => {}
             (Some(structured), "") => self.push(&indent(&structured.to_string())),
+            (Some(structured), _) if structured.as_bytes() == b"null" => {}
             (Some(structured), text) => self.has_unshown_structure = !says(text, structured),
         }
     }

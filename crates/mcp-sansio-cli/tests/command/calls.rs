@@ -13,6 +13,8 @@ crate::trials![
     flags_may_stand_anywhere,
     values_take_the_schemas_types,
     arguments_come_as_json_too,
+    json_arguments_call_a_tool_that_is_not_listed,
+    a_failed_listing_stops_only_what_needs_it,
     a_command_inherits_the_environment,
     json_holds_no_control_character,
     content_is_saved_under_names_of_our_own,
@@ -44,6 +46,27 @@ fn arguments_come_as_json_too() {
         .run_with_input(&from_stdin, "\u{feff}{\r\n\"message\": \"é\"\r\n}\r\n")
         .prints("é");
     Sandbox::new().run_with_input(&from_stdin, "[1]").exits(2).says("not a JSON object");
+}
+
+fn json_arguments_call_a_tool_that_is_not_listed() {
+    let sandbox = Sandbox::new();
+    sandbox.can("tools/list", r#"{"tools":[{"name":"other"}]}"#);
+    sandbox.run(&["call", "echo", "message=hi", "SERVER"]).exits(2).says("--args");
+    assert!(!sandbox.journal().contains(&"tools/call".into()));
+    let ran = sandbox.run(&["call", "echo", "--args", r#"{"message":"hi"}"#, "SERVER"]);
+    ran.prints("hi").says("isn't listed");
+    sandbox.run(&["call", "refuse", "--args", "{}", "SERVER"]).exits(2).says("not today");
+}
+
+fn a_failed_listing_stops_only_what_needs_it() {
+    let sandbox = Sandbox::new();
+    let error = r#"{"jsonrpc":"2.0","id":$ID,"error":{"code":-32603,"message":"no index"}}"#;
+    sandbox.write("canned/tools/list", error);
+    sandbox.write("canned/prompts/list", error);
+    sandbox.run(&["call", "verbatim", "zip=1", "SERVER"]).exits(4).says("no index").says("--args");
+    sandbox.run(&["call", "verbatim", "SERVER"]).prints("{}").says("no index");
+    sandbox.run(&["call", "verbatim", "--args", r#"{"a":1}"#, "SERVER"]).prints(r#"{"a":1}"#);
+    sandbox.run(&["prompt", "greet", "name=7", "SERVER"]).prints(r#"Greet "7"."#);
 }
 
 fn a_command_inherits_the_environment() {

@@ -15,6 +15,7 @@ crate::trials![
     a_bad_block_costs_no_other,
     a_result_that_cant_be_decoded_is_given_as_it_came,
     what_is_not_shown_is_mentioned,
+    an_empty_result_is_never_met_with_silence,
 ];
 
 const NUMBERS: [&str; 4] =
@@ -156,4 +157,18 @@ fn what_is_not_shown_is_mentioned() {
 
     sandbox.can("prompts/list", r#"{"prompts":[{"name":"good"},{"title":"nameless"}]}"#);
     sandbox.run(&["prompts", "SERVER"]).prints("good").says("warning: left").says("nameless");
+}
+
+fn an_empty_result_is_never_met_with_silence() {
+    let sandbox = Sandbox::new();
+    let call = |result| {
+        sandbox.can("tools/call", result);
+        sandbox.run(&["call", "fail", "SERVER"])
+    };
+    assert_eq!(call(r#"{"content":[]}"#).exits(0).says("The result is empty").stdout, "");
+    call(r#"{"content":[],"output":"order 7"}"#).prints("order 7");
+    call(r#"{"content":[],"isError":true}"#).exits(1).says("gave no reason");
+    call(r#"{"is_error":true,"message":"out of ink"}"#).exits(1).says("out of ink");
+    sandbox.can("resources/read", r#"{"contents":[]}"#);
+    sandbox.run(&["read", "a", "SERVER"]).exits(0).says("The result is empty");
 }

@@ -1,0 +1,87 @@
+//! Finding a tool or a prompt in the server's listing, and going on where that can't be done.
+
+use mcp_sansio_blocking::{Error, ErrorKind};
+
+use crate::arguments::Arguments;
+use crate::failure::{Failure, Outcome};
+use crate::{escape, output, suggest};
+
+/// What JSON-RPC's codes for an unknown method and for bad parameters say of an unlisted name.
+const NO_SUCH_NAME: [i64; 2] = [-32601, -32602];
+
+/// What a listing says of a name that the user gave.
+pub(super) enum Lookup<T> {
+    Listed(T),
+    /// It is to be tried anyway. This is the failure if the server doesn't know it either.
+    Unlisted(Failure),
+    NoListing,
+}
+
+impl<T> Lookup<T> {
+    /// `needs_types` says whether the arguments can't be sent without the item's schema.
+    pub(super) fn new(
+        (kind, name): (&str, &str),
+        listing: Result<Vec<T>, Error>,
+        name_of: fn(&T) -> &str,
+        arguments: &Arguments,
+        needs_types: bool,
+    ) -> Outcome<Self> {
+        let mut items = match listing {
+            Ok(items) => items,
+            Err(error) if needs_types && is_the_listings_own(&error) => {
+                let hint =
+                    "the listing gives KEY=VALUE its type; with --args JSON alone it isn't needed";
+                return Err(Failure::from(error).hint(hint));
+            }
+            Err(error) => return do_without(kind, error).map(|()| Self::NoListing),
+        };
+        if let Some(index) = items.iter().position(|item| name_of(item) == name) {
+            return Ok(Self::Listed(items.swap_remove(index)));
+        }
+        let unknown = suggest::unknown("the server", kind, name, items.iter().map(name_of));
+        let known = unknown.hint.clone().unwrap_or_default();
+        if !arguments.is_json_alone() {
+            let anyway = format!(
+                "to try a {kind} that isn't listed, give it only --args JSON, or --args '{{}}'"
+            );
+            return Err(unknown.hint(format!("{known}\nhint: {anyway}")));
+        }
+        output::note(&format!("warning: trying the {kind} {name:?}, which isn't listed; {known}"));
+        Ok(Self::Unlisted(unknown))
+    }
+
+    /// The failure of the request that followed.
+    pub(super) fn explain(self, failure: Failure) -> Failure {
+        match self {
+            Self::Unlisted(mut unknown)
+                if failure.code().is_some_and(|it| NO_SUCH_NAME.contains(&it)) =>
+            {
+                unknown.message =
+                    format!("{} in its listing: {}", unknown.message, failure.message);
+                unknown
+            }
+            _ => failure,
+        }
+    }
+}
+
+/// Lets the request go ahead though its listing failed, unless it would only meet the same.
+pub(super) fn do_without(kind: &str, error: Error) -> Outcome {
+    if !is_the_listings_own(&error) {
+        return Err(error.into());
+    }
+    let cause = escape::line(&Failure::from(error).message);
+    output::note(&format!("warning: going on without the list of {kind}s: {cause}"));
+    Ok(())
+}
+
+/// Not so if the user's time is up, the server has asked for a pause, or it wants a login.
+fn is_the_listings_own(error: &Error) -> bool {
+    match error.kind() {
+        ErrorKind::Timeout | ErrorKind::Cancelled | ErrorKind::Closed => false,
+        ErrorKind::Unauthorized => {
+            error.status() == Some(403) && error.www_authenticate().is_none()
+        }
+        _ => error.retry_after().is_none() && error.status() != Some(429),
+    }
+}
