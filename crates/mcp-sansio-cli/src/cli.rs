@@ -109,7 +109,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         connection: Connection,
     },
-    /// Forget a server's tokens
+    /// Forget a server's tokens, and have its provider revoke them
     Logout(Connection),
     /// Print the timeline of a recorded session, with no server
     Replay {
@@ -219,6 +219,38 @@ pub(crate) struct Identity {
     /// That client's redirect URI, such as http://127.0.0.1:8976/callback
     #[arg(long, value_name = "URI")]
     pub(crate) redirect_uri: Option<String>,
+    /// Where the server's OAuth metadata is, if only the refusal of a call says so
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
+    pub(crate) resource_metadata: Option<String>,
+
+    /// Accept this as the issuer that the provider's metadata names
+    #[arg(long, value_name = "URL", value_hint = ValueHint::Url, help_heading = DEPARTURES)]
+    pub(crate) issuer_alias: Option<String>,
+    /// Use PKCE though the provider's metadata is silent about it
+    #[arg(long, help_heading = DEPARTURES)]
+    pub(crate) assume_pkce: bool,
+    /// Send no `resource` parameter
+    #[arg(long, conflicts_with = "resource", help_heading = DEPARTURES)]
+    pub(crate) no_resource: bool,
+    /// Send this as the `resource` parameter, and accept it in the server's metadata
+    #[arg(long, value_name = "URI", help_heading = DEPARTURES)]
+    pub(crate) resource: Option<String>,
+    /// Add a parameter to the login page's address. An empty value removes one
+    #[arg(long = "param", value_name = "NAME=VALUE", help_heading = DEPARTURES)]
+    pub(crate) parameters: Vec<String>,
+    /// How the client's secret is sent: in a header, or in the form
+    #[arg(long, value_name = "WAY", help_heading = DEPARTURES)]
+    pub(crate) client_auth: Option<SecretWay>,
+}
+
+const DEPARTURES: &str = "For a provider that departs from the standard";
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum SecretWay {
+    #[value(alias = "client_secret_basic")]
+    Basic,
+    #[value(alias = "client_secret_post")]
+    Post,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -231,10 +263,16 @@ pub(crate) enum Transport {
 impl Cli {
     /// Parses this process's arguments, or exits with the help or a usage error.
     pub(crate) fn from_env() -> Self {
-        let mut words: Vec<OsString> = std::env::args_os().collect();
-        lead_with_subcommand(&mut words);
+        let words = words();
         Self::try_parse_from(&words).unwrap_or_else(|error| tidy(error, &words).exit())
     }
+}
+
+/// This process's arguments, as they are parsed.
+pub(crate) fn words() -> Vec<OsString> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    lead_with_subcommand(&mut words);
+    words
 }
 
 impl Command {

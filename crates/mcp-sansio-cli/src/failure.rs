@@ -7,7 +7,7 @@ use mcp_sansio::model::ElicitationRequired;
 use mcp_sansio::{Delivery, Error, ErrorKind, Json, Secrets};
 
 use crate::render::Members;
-use crate::{elicit, output, remedy};
+use crate::{elicit, login_hint, output, remedy};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -46,10 +46,17 @@ impl Failure {
 
     /// Whatever stops a handshake is a failed connection, unless the user can put it right.
     pub(crate) fn connecting(error: Error) -> Self {
+        let (is_slow_refresh, has_remedy) =
+            (login_hint::is_slow_refresh(&error), error.remedy().is_some());
         let failure = Self::from(error);
         match failure.exit {
             Exit::Usage | Exit::Unauthorized => failure,
-            _ => Self { exit: Exit::Connection, hint: None, ..failure },
+            _ if is_slow_refresh => failure,
+            _ => Self {
+                exit: Exit::Connection,
+                hint: failure.hint.filter(|_| has_remedy),
+                ..failure
+            },
         }
     }
 
@@ -108,7 +115,13 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
+        let is_slow_refresh = login_hint::is_slow_refresh(&error);
+        let message = match error.kind() {
+            ErrorKind::Unauthorized if is_slow_refresh => "the token was not refreshed in time",
+            _ => error.message(),
+        };
         let exit = match error.kind() {
+            _ if is_slow_refresh => Exit::Timeout,
             ErrorKind::InvalidInput => Exit::Usage,
             ErrorKind::Rpc | ErrorKind::Unsupported | ErrorKind::Cancelled | ErrorKind::Handler => {
                 Exit::Refused
@@ -119,10 +132,7 @@ impl From<Error> for Failure {
         };
         Self {
             exit,
-            // The library names its own setting, which is no remedy here.
-            message: output::secrets()
-                .hide(error.message())
-                .replace("OAuthConfig::issuer", "`mcp-sansio login --issuer URL`"),
+            message: output::secrets().hide(message),
             hint: advice(&error),
             result: None,
             cause: Some(error),
@@ -142,10 +152,10 @@ fn advice(error: &Error) -> Option<String> {
     if !urls.is_empty() {
         let pages: Vec<_> = urls.iter().map(|url| elicit::describe_visit(url)).collect();
         Some(format!("the server first wants you to open {}", pages.join("\nand ")))
+    } else if let Some(advice) = login_hint::advice(error) {
+        Some(advice)
     } else if let Some(advice) = error.remedy().and_then(remedy::advice) {
         Some(advice)
-    } else if error.kind() == ErrorKind::Unauthorized {
-        Some("run `mcp-sansio login`, or send a key with --header-file or --header-env".into())
     } else if error.task_id().is_some() {
         Some("to see how the task is doing, run `mcp-sansio request tasks/get taskId=ID`".into())
     } else {

@@ -8,6 +8,7 @@ mod digits;
 mod elicit;
 mod escape;
 mod failure;
+mod login_hint;
 mod output;
 mod recording;
 mod remedy;

@@ -13,7 +13,7 @@ use crate::cli::{Connection, Style};
 use crate::elicit::{self, Person};
 use crate::failure::{Failure, Outcome};
 use crate::recording::Recording;
-use crate::{escape, output, render, shutdown, target, tokens};
+use crate::{escape, login_hint, output, render, shutdown, target, tokens};
 
 pub(crate) struct Remote {
     pub(crate) client: Client,
@@ -123,6 +123,7 @@ pub(crate) fn builder_for(
     if style.verbose {
         server = server.on_stderr(|chunk| output::prompt(&String::from_utf8_lossy(chunk)));
     }
+    login_hint::concern(&server);
     let label = target::label(&server, connection);
     let mut builder =
         mcp_sansio_blocking::builder(server).configure(|config| limit(config, connection));

@@ -46,7 +46,8 @@ pub enum Action {
 #[non_exhaustive]
 pub enum Event {
     /// The outcome of the latest [`request`](crate::Authorizer::request), to pass to
-    /// [`Session::authorize`](mcp_sansio::Session::authorize).
+    /// [`Session::authorize`](mcp_sansio::Session::authorize), or of a
+    /// [`revoke`](crate::Authorizer::revoke).
     Completed(Result<Credential, Error>),
     /// Something went wrong and was worked around.
     Diagnostic(Diagnostic),

@@ -1,12 +1,13 @@
 //! The machine's surface. Each input is matched with the step that waits for it; `steps` decides.
 
 use alloc::boxed::Box;
-use core::fmt;
 use core::time::Duration;
+use core::{fmt, mem};
 
 use mcp_sansio::{Challenge, Channel, Error, Input, Instant, Url};
 
 use crate::challenge::BearerChallenge;
+use crate::record::Account;
 use crate::steps::{self, Answer, Context, Next, Step};
 use crate::{Action, Config, Event, Record};
 
@@ -30,7 +31,12 @@ enum Caller {
     Nobody,
     Waiting,
     /// Its attempt begins once a cancelled one has brought its tokens to safety.
-    Queued(Option<BearerChallenge>),
+    Queued(Wish),
+}
+
+enum Wish {
+    Credential(Option<BearerChallenge>),
+    Revocation(Box<Account>),
 }
 
 impl Authorizer {
@@ -39,13 +45,25 @@ impl Authorizer {
         Self { step: None, caller: Caller::Nobody, context: Context::new(server, config, seed) }
     }
 
+    /// Adds one of the user's headers for the server, since a gateway in front of it may want them
+    /// on OAuth's paths too. They go to the server's origin and no other.
+    #[must_use]
+    pub fn with_header(mut self, name: &str, value: &str) -> Self {
+        self.context.gateway.add_header(name, value);
+        self
+    }
+
     /// Asks for a credential, in place of any earlier request. Unless it is cancelled, it gets
     /// exactly one [`Event::Completed`]. `unix_time` is what the wall clock shows at `now`.
     pub fn request(&mut self, now: Instant, unix_time: Duration, challenge: Option<&Challenge>) {
-        self.cancel();
-        self.context.clock.set(now, unix_time);
-        self.caller = Caller::Queued(challenge.map(BearerChallenge::read));
-        self.begin_if_idle();
+        self.queue(now, unix_time, Wish::Credential(challenge.map(BearerChallenge::read)));
+    }
+
+    /// Has the provider revoke the tokens of a record that was [logged out](Record::logged_out), if
+    /// it offers that (RFC 7009). It is a [`request`](Self::request) that needs only
+    /// [`Action::Http`], waits 5 s at most for each reply, and brings an empty credential.
+    pub fn revoke(&mut self, now: Instant, unix_time: Duration, record: Record) {
+        self.queue(now, unix_time, Wish::Revocation(record.0));
     }
 
     /// Gives up the request, and any login with it.
@@ -61,7 +79,7 @@ impl Authorizer {
         }
     }
 
-    /// Says that the store's record has been removed, so that tokens which the store never took are
+    /// Says that the store's record has been logged out, so that tokens which the store never took are
     /// dropped too. Tell [the session](mcp_sansio::Session::forget_credential) as well.
     pub fn handle_log_out(&mut self) {
         if self.context.config.logs_in() {
@@ -77,7 +95,7 @@ impl Authorizer {
     }
 
     /// Takes note of an input of the session's. That is how the machine tells a token that has
-    /// expired from one that never worked, and learns of new DPoP nonces.
+    /// expired from one that never worked, and learns of cookies and DPoP nonces.
     pub fn observe(&mut self, input: &Input) {
         self.context.observe(input);
     }
@@ -176,6 +194,13 @@ impl Authorizer {
         self.step.is_none()
     }
 
+    fn queue(&mut self, now: Instant, unix_time: Duration, wish: Wish) {
+        self.cancel();
+        self.context.clock.set(now, unix_time);
+        self.caller = Caller::Queued(wish);
+        self.begin_if_idle();
+    }
+
     fn answer(&mut self, now: Instant, channel: Channel, answer: Answer<'_>) {
         if self.context.outbox.awaits(channel) {
             self.advance(now, |step, context| step.answered(context, answer));
@@ -195,11 +220,15 @@ impl Authorizer {
     }
 
     fn begin_if_idle(&mut self) {
-        if let (None, Caller::Queued(challenge)) = (&self.step, &mut self.caller) {
-            let next = steps::begin(&mut self.context, challenge.take());
-            self.caller = Caller::Waiting;
-            self.follow(next);
+        if self.step.is_some() || !matches!(self.caller, Caller::Queued(_)) {
+            return;
         }
+        let Caller::Queued(wish) = mem::replace(&mut self.caller, Caller::Waiting) else { return };
+        let next = match wish {
+            Wish::Credential(challenge) => steps::begin(&mut self.context, challenge),
+            Wish::Revocation(account) => steps::revoke(&mut self.context, *account),
+        };
+        self.follow(next);
     }
 
     fn follow(&mut self, next: Result<Next, Error>) {

@@ -1,17 +1,22 @@
 //! Who the client is, how it gets tokens, and its limits.
 
+use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::sync::Arc;
 use core::time::Duration;
 
 use mcp_sansio::Url;
+use once_cell::race::OnceBox;
 
 use crate::Signer;
-use crate::scopes::Scopes;
+use crate::settings::{ClientAuth, Resource, Settings};
 use crate::text::Secret;
 
 /// How an [`Authorizer`](crate::Authorizer) gets tokens. The default suits most hosted servers: the
 /// client registers itself, and a person logs in when the server asks.
+///
+/// The client, the scopes and the settings for a provider's departures are stored with a login, and
+/// hold for as long as it has that provider. A setting that is made here overrides the stored one.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Config {
@@ -20,13 +25,15 @@ pub struct Config {
     pub(crate) client_name: String,
     pub(crate) client_id: Option<String>,
     pub(crate) client_secret: Option<Secret>,
+    /// The issuer that the secret was first meant for, by this config or any clone of it.
+    secret_issuer: Arc<OnceBox<String>>,
     pub(crate) client_key: Option<Arc<dyn Signer>>,
     pub(crate) client_metadata_url: Option<Url>,
     pub(crate) dpop_key: Option<Arc<dyn Signer>>,
-    pub(crate) scopes: Option<Scopes>,
     pub(crate) issuer: Option<String>,
-    pub(crate) issuer_alias: Option<(String, String)>,
-    pub(crate) resource: Resource,
+    /// The only issuer that may use the alias in `settings`, if the user named one.
+    pub(crate) aliased_issuer: Option<String>,
+    pub(crate) settings: Settings,
     pub(crate) step_timeout: Duration,
     pub(crate) max_reply_bytes: usize,
     pub(crate) store_interval: Option<Duration>,
@@ -40,14 +47,6 @@ pub(crate) enum Flow {
     Enterprise(IdentityProvider),
     #[cfg(feature = "workload-identity")]
     Workload,
-}
-
-/// Where the `resource` parameter comes from.
-#[derive(Clone, Debug)]
-pub(crate) enum Resource {
-    Discovered,
-    Fixed(Secret),
-    Omitted,
 }
 
 /// When a person is asked to log in.
@@ -102,13 +101,13 @@ impl Config {
             client_name: "mcp-sansio".into(),
             client_id: None,
             client_secret: None,
+            secret_issuer: Arc::default(),
             client_key: None,
             client_metadata_url: None,
             dpop_key: None,
-            scopes: None,
             issuer: None,
-            issuer_alias: None,
-            resource: Resource::Discovered,
+            aliased_issuer: None,
+            settings: Settings::default(),
             step_timeout: Duration::from_secs(30),
             max_reply_bytes: 1 << 20,
             store_interval: Some(Duration::from_secs(5)),
@@ -128,15 +127,22 @@ impl Config {
     }
 
     /// Uses a client that was registered beforehand. It is only ever shown to one authorization
-    /// server: the [`issuer`](Self::issuer), or else the first that gives it a token.
+    /// server: the [`issuer`](Self::issuer), or else the first that the server names.
     pub fn client_id(mut self, id: impl Into<String>) -> Self {
         self.client_id = Some(id.into());
         self
     }
 
-    /// The secret of the [`client_id`](Self::client_id).
+    /// The secret of the [`client_id`](Self::client_id). With no [`issuer`](Self::issuer), it is
+    /// bound to the first that a server names, for this config and all its clones.
     pub fn client_secret(mut self, secret: impl Into<String>) -> Self {
-        self.client_secret = Some(Secret::new(secret));
+        (self.client_secret, self.secret_issuer) = (Some(Secret::new(secret)), Arc::default());
+        self
+    }
+
+    /// Sends the client's secret in this way, whatever the provider lists.
+    pub fn client_auth(mut self, way: ClientAuth) -> Self {
+        self.settings.client_auth = Some(way);
         self
     }
 
@@ -186,7 +192,7 @@ impl Config {
     /// Asks for these scopes, in place of all that the server lists. Scopes that the server demands
     /// in a challenge are still added.
     pub fn scopes(mut self, scopes: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.scopes = Some(scopes.into_iter().collect());
+        self.settings.scopes = Some(scopes.into_iter().collect());
         self
     }
 
@@ -199,19 +205,49 @@ impl Config {
 
     /// Lets the authorization server that is named as `issuer` call itself `alias`.
     pub fn issuer_alias(mut self, issuer: impl Into<String>, alias: impl Into<String>) -> Self {
-        self.issuer_alias = Some((issuer.into(), alias.into()));
+        (self.aliased_issuer, self.settings.issuer_alias) =
+            (Some(issuer.into()), Some(alias.into()));
+        self
+    }
+
+    /// Like [`issuer_alias`](Self::issuer_alias), for whichever authorization server is named.
+    pub fn accept_issuer(mut self, alias: impl Into<String>) -> Self {
+        (self.aliased_issuer, self.settings.issuer_alias) = (None, Some(alias.into()));
+        self
+    }
+
+    /// Logs in with PKCE's `S256` though the provider's metadata is silent about PKCE.
+    pub fn assume_pkce(mut self) -> Self {
+        self.settings.assume_pkce = true;
+        self
+    }
+
+    /// Adds a parameter to the authorization request, or to the token request of a flow with no
+    /// login. It replaces one of the client's own, and an empty value leaves that out.
+    ///
+    /// Those that protect a login, such as `state`, `redirect_uri` and PKCE's, can't be set: every
+    /// call would fail as [`InvalidInput`](mcp_sansio::ErrorKind::InvalidInput).
+    pub fn parameter(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.settings.parameters.insert(name.into(), Secret::new(value));
+        self
+    }
+
+    /// Looks for the server's metadata (RFC 9728) at this URL, before the well-known ones. It is for
+    /// logging in [at once](Prompt::AtOnce) where only a challenge would say so.
+    pub fn resource_metadata(mut self, url: impl Into<String>) -> Self {
+        self.settings.resource_metadata = Some(Secret::new(url));
         self
     }
 
     /// Sends this as the `resource` parameter, and accepts it in the server's metadata.
     pub fn resource(mut self, resource: impl Into<String>) -> Self {
-        self.resource = Resource::Fixed(Secret::new(resource));
+        self.settings.resource = Some(Resource::Fixed(Secret::new(resource)));
         self
     }
 
     /// Sends no `resource` parameter, for providers that refuse it.
     pub fn omit_resource(mut self) -> Self {
-        self.resource = Resource::Omitted;
+        self.settings.resource = Some(Resource::Omitted);
         self
     }
 
@@ -252,11 +288,10 @@ impl Config {
         matches!(self.flow, Flow::Login)
     }
 
-    /// What the authorization server that is named as `issuer` calls itself.
-    pub(crate) fn own_name<'a>(&'a self, issuer: &'a str) -> &'a str {
-        match &self.issuer_alias {
-            Some((named, alias)) if named == issuer => alias,
-            _ => issuer,
-        }
+    /// Binds the secret to `issuer` unless it is bound, and gives the issuer that it is bound to.
+    /// `None` if there is no secret, or the user has said whose it is.
+    pub(crate) fn bind_secret(&self, issuer: &str) -> Option<&str> {
+        self.client_secret.as_ref().filter(|_| self.issuer.is_none())?;
+        Some(self.secret_issuer.get_or_init(|| Box::new(issuer.into())))
     }
 }

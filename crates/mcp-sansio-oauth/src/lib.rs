@@ -47,7 +47,9 @@ mod login;
 mod net;
 mod outbox;
 mod record;
+mod remedy;
 mod scopes;
+mod settings;
 mod steps;
 mod text;
 
@@ -58,3 +60,4 @@ pub use jwt::Signer;
 pub use login::{Login, Verdict};
 pub use net::address::check_address;
 pub use record::Record;
+pub use settings::ClientAuth;

@@ -8,6 +8,7 @@ use mcp_sansio::{Error, Url};
 
 use crate::entropy::fingerprint;
 use crate::net::Document;
+use crate::remedy;
 use crate::text::{Secret, quote, unauthorized};
 
 /// A page on which a person is to log in.
@@ -41,10 +42,14 @@ impl Login {
     /// What [`handle_redirect`](crate::Authorizer::handle_redirect) will make of `redirect`, so that
     /// a listener can answer the browser at once.
     pub fn judge(&self, redirect: &str) -> Verdict {
-        self.code(redirect).map_or_else(|verdict| verdict, |_| Verdict::Granted)
+        match self.read(redirect) {
+            Ok(reply) => Self::code_in(&reply).map_or_else(Verdict::Failed, |_| Verdict::Granted),
+            Err(verdict) => verdict,
+        }
     }
 
-    pub(crate) fn code(&self, redirect: &str) -> Result<Secret, Verdict> {
+    /// The fields of a redirect, if it is this login's and comes from its provider.
+    pub(crate) fn read(&self, redirect: &str) -> Result<Document, Verdict> {
         // People paste addresses with the quotes or brackets that they found them in.
         let redirect = redirect.trim().trim_matches(['"', '\'', '<', '>']);
         let query = redirect.split_once('?').map_or(redirect, |(_, query)| query);
@@ -60,17 +65,20 @@ impl Login {
             return Err(stray("this address belongs to another login: its state is wrong"));
         }
 
-        let failed = |message| Verdict::Failed(unauthorized(message));
-        self.check_issuer(reply.exact_text("iss")).map_err(failed)?;
+        self.check_issuer(reply.exact_text("iss")).map_err(Verdict::Failed)?;
+        Ok(reply)
+    }
+
+    pub(crate) fn code_in(reply: &Document) -> Result<Secret, Error> {
         let code = reply.text("code").map(Secret::new);
         if let Some(error_text) = reply.error_text(code.as_slice()) {
-            return Err(failed(format!("the login was refused: {error_text}")));
+            return Err(unauthorized(format!("the login was refused: {error_text}")));
         }
-        code.ok_or_else(|| failed("the login's redirect has neither a code nor an error".into()))
+        code.ok_or_else(|| unauthorized("the login's redirect has neither a code nor an error"))
     }
 
     /// RFC 9207, section 2.4.
-    fn check_issuer(&self, named: Option<&str>) -> Result<(), String> {
+    fn check_issuer(&self, named: Option<&str>) -> Result<(), Error> {
         let found = match named {
             Some(named) if self.issuers.iter().any(|issuer| issuer == named) => return Ok(()),
             None if !self.must_name_issuer => return Ok(()),
@@ -78,6 +86,9 @@ impl Login {
             None => "no issuer".into(),
         };
         let expected = quote(&self.issuers.join(" or "));
-        Err(format!("the login's redirect names {found}, where {expected} was expected"))
+        let message = format!("the login's redirect names {found}, where {expected} was expected");
+        // There is room for one alias.
+        let alias = named.filter(|named| !named.is_empty() && self.issuers.len() == 1);
+        Err(alias.map(remedy::alias).into_iter().fold(unauthorized(message), Error::with_remedy))
     }
 }

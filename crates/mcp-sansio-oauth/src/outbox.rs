@@ -1,5 +1,5 @@
-//! The machine's channels. It waits on one at a time, and meanwhile may hold one more: the store's
-//! lock, or the listener. All are opened and released here, so no step can leak one.
+//! The machine's channels. It waits on one at a time, and meanwhile may hold the store's lock and
+//! the listener. All are opened and released here, so no step can leak one.
 
 use alloc::collections::VecDeque;
 
@@ -12,7 +12,8 @@ pub(crate) struct Outbox {
     actions: VecDeque<Action>,
     opened: u64,
     awaited: Option<Channel>,
-    held: Option<Channel>,
+    lock: Option<Channel>,
+    listener: Option<Channel>,
     deadline: Option<Instant>,
 }
 
@@ -24,27 +25,42 @@ impl Outbox {
         self.wait_on(channel, Some(deadline), action(channel));
     }
 
-    /// Like `ask`, but the channel stays open in place of the one that is held now.
-    pub(crate) fn hold(&mut self, deadline: Instant, action: impl FnOnce(Channel) -> Action) {
-        self.release_all();
-        self.ask(deadline, action);
-        self.held = self.awaited;
+    /// Asks for the lock, in place of one that is held now.
+    pub(crate) fn lock(&mut self, deadline: Instant) {
+        self.unlock();
+        self.ask(deadline, Action::Lock);
+        self.lock = self.awaited;
     }
 
-    /// Waits on the channel that is held.
-    pub(crate) fn ask_held(
-        &mut self,
-        deadline: Option<Instant>,
-        action: impl FnOnce(Channel) -> Action,
-    ) {
-        if let Some(channel) = self.held {
-            self.wait_on(channel, deadline, action(channel));
+    /// Like `ask`, but the channel stays open as the listener, and is the only one.
+    pub(crate) fn listen(&mut self, deadline: Instant, action: impl FnOnce(Channel) -> Action) {
+        self.release_all();
+        self.ask(deadline, action);
+        self.listener = self.awaited;
+    }
+
+    /// Waits on the channel of the lock.
+    pub(crate) fn ask_lock(&mut self, deadline: Instant, action: impl FnOnce(Channel) -> Action) {
+        if let Some(channel) = self.lock {
+            self.wait_on(channel, Some(deadline), action(channel));
         }
     }
 
-    pub(crate) fn release_all(&mut self) {
+    /// Waits on the listener, for as long as a person takes.
+    pub(crate) fn ask_listener(&mut self, action: impl FnOnce(Channel) -> Action) {
+        if let Some(channel) = self.listener {
+            self.wait_on(channel, None, action(channel));
+        }
+    }
+
+    pub(crate) fn unlock(&mut self) {
         self.stop_waiting();
-        self.actions.extend(self.held.take().map(Action::Release));
+        self.actions.extend(self.lock.take().map(Action::Release));
+    }
+
+    pub(crate) fn release_all(&mut self) {
+        self.unlock();
+        self.actions.extend(self.listener.take().map(Action::Release));
     }
 
     pub(crate) fn awaits(&self, channel: Channel) -> bool {
@@ -52,7 +68,7 @@ impl Outbox {
     }
 
     pub(crate) fn holds(&self, channel: Channel) -> bool {
-        self.held == Some(channel)
+        [self.lock, self.listener].contains(&Some(channel))
     }
 
     pub(crate) fn deadline(&self) -> Option<Instant> {

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use crate::Config;
 use crate::net::urls;
 use crate::scopes::Scopes;
+use crate::settings::{ClientAuth, Settings};
 use crate::text::Secret;
 
+/// Members may be added within a version, since a reader passes over those that it doesn't know.
 const VERSION: u64 = 1;
 
 /// The credentials for one server, tied to the issuer that gave them. A store keeps it whole.
@@ -35,11 +37,45 @@ pub(crate) struct Account {
     pub(crate) resource_is_checked: bool,
     /// What was asked for, which may be more than was granted.
     pub(crate) scopes: Scopes,
+    #[serde(default, skip_serializing_if = "Settings::is_empty")]
+    pub(crate) settings: Settings,
     pub(crate) client: Client,
+    /// No login has been made with the client yet, or the user has logged out.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) is_only_client: bool,
     pub(crate) tokens: Option<Tokens>,
 }
 
 impl Account {
+    /// What the authorization server calls itself.
+    pub(crate) fn own_name(&self) -> &str {
+        self.settings.own_name(&self.issuer)
+    }
+
+    /// What is kept with no login: a registration, to be used again, or else whom the user's own
+    /// client belongs to.
+    pub(crate) fn only_client(self) -> Self {
+        let secret = self.client.secret.filter(|_| self.client.dynamic);
+        Self {
+            issuer_is_configured: false,
+            resource: None,
+            scopes: Scopes::default(),
+            settings: Settings::default(),
+            client: Client { secret, ..self.client },
+            is_only_client: true,
+            tokens: None,
+            ..self
+        }
+    }
+
+    /// The scopes that a further login must not lose. If none were asked for, the provider chose.
+    pub(crate) fn held_scopes(&self) -> &Scopes {
+        self.tokens
+            .as_ref()
+            .filter(|_| self.scopes.is_empty())
+            .map_or(&self.scopes, |it| &it.scopes)
+    }
+
     /// A stored account may have the server's whole URL as its `resource`, though nobody named it.
     pub(crate) fn may_hold_key(&self, server: &Url) -> bool {
         let whole = urls::without_fragment(server);
@@ -57,9 +93,41 @@ pub(crate) struct Client {
     /// The client registered itself, and so can do that again.
     pub(crate) dynamic: bool,
     pub(crate) redirect_uri: Option<String>,
+    /// When the registration ends, in Unix seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) expires_at: Option<u64>,
+    /// A login page was shown for this registration, and no redirect has come from it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) is_doubted: bool,
 }
 
 impl Client {
+    pub(crate) fn new(id: String, secret: Option<Secret>, auth_method: AuthMethod) -> Self {
+        let (redirect_uri, expires_at) = (None, None);
+        Self {
+            id,
+            secret,
+            auth_method,
+            dynamic: false,
+            redirect_uri,
+            expires_at,
+            is_doubted: false,
+        }
+    }
+
+    /// Whether nothing speaks against a further login with this registration.
+    pub(crate) fn may_stand(&self, unix_time: Duration) -> bool {
+        // It has to outlast the login.
+        const MARGIN: u64 = 600;
+        !self.is_doubted && self.expires_at.is_none_or(|at| unix_time.as_secs() + MARGIN < at)
+    }
+
+    /// How it proves who it is, given the user's choice of how a secret is sent.
+    pub(crate) fn method(&self, chosen: Option<ClientAuth>) -> AuthMethod {
+        let uses_secret = self.secret.is_some() && self.auth_method != AuthMethod::PrivateKeyJwt;
+        chosen.filter(|_| uses_secret).map_or(self.auth_method, Into::into)
+    }
+
     /// A key is never stored, so a run that wasn't given it can't act as this client.
     pub(crate) fn can_authenticate(&self, config: &Config) -> bool {
         self.auth_method != AuthMethod::PrivateKeyJwt || config.client_key.is_some()
@@ -74,6 +142,27 @@ pub(crate) enum AuthMethod {
     ClientSecretBasic,
     ClientSecretPost,
     PrivateKeyJwt,
+}
+
+impl AuthMethod {
+    /// RFC 7591, section 2.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::ClientSecretBasic => "client_secret_basic",
+            Self::ClientSecretPost => "client_secret_post",
+            Self::PrivateKeyJwt => "private_key_jwt",
+        }
+    }
+}
+
+impl From<ClientAuth> for AuthMethod {
+    fn from(chosen: ClientAuth) -> Self {
+        match chosen {
+            ClientAuth::Basic => Self::ClientSecretBasic,
+            ClientAuth::Post => Self::ClientSecretPost,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +202,13 @@ impl Record {
     /// Whether it holds tokens, and not only what is left of a login that was revoked.
     pub fn has_tokens(&self) -> bool {
         self.0.tokens.is_some()
+    }
+
+    /// What a log-out leaves of it: no token, setting or secret of the user's. It keeps a client that
+    /// registered itself, for the next login, and which issuer any other client belongs to.
+    #[must_use]
+    pub fn logged_out(&self) -> Self {
+        Self(Box::new(self.0.clone().only_client()))
     }
 
     /// The stored form: JSON with a format version. It holds secrets in the clear.

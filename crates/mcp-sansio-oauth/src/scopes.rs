@@ -16,11 +16,17 @@ impl Scopes {
     }
 
     pub(crate) fn has(&self, scope: &str) -> bool {
-        self.0.contains(scope)
+        self.pieces().contains(scope)
     }
 
     pub(crate) fn covers(&self, other: &Self) -> bool {
-        self.0.is_superset(&other.0)
+        self.pieces().is_superset(&other.pieces())
+    }
+
+    /// Some providers join scopes by commas. They get their text back as it came, since a scope may
+    /// have a comma of its own (RFC 6749, section 3.3).
+    fn pieces(&self) -> BTreeSet<&str> {
+        self.0.iter().flat_map(|scope| scope.split(',')).filter(|it| !it.is_empty()).collect()
     }
 
     pub(crate) fn add(&mut self, other: &Self) {

@@ -111,11 +111,17 @@ fn no_secret_shows_in_an_error_or_in_debug_output() {
 }
 
 #[test]
-fn the_servers_own_headers_are_not_sent_to_the_provider() {
-    let mock = Mock::start();
+fn the_servers_own_headers_go_to_its_origin_alone() {
+    let (mock, provider) = (Mock::start(), Mock::start());
+    let metadata = mcp_sansio_client::json!({"resource": mock.origin, "authorization_servers": [provider.origin]});
+    mock.state().documents.insert(RESOURCE_METADATA, metadata);
+    mock.state().access_tokens.insert("SECRET-access-1".into());
     assert_works(&client(Adapter::Blocking, mock.server().header("X-Api-Key", "key"), willing()));
-    let seen = mock.state().provider_headers.clone();
-    assert!(seen.len() > 3 && seen.iter().all(|headers| !headers.contains_key("x-api-key")));
+    for (site, requests, has_key) in [(mock, 2, true), (provider, 4, false)] {
+        let seen = &site.state().provider_headers;
+        let keys: Vec<_> = seen.iter().map(|headers| headers.contains_key("x-api-key")).collect();
+        assert_eq!(keys, vec![has_key; requests]);
+    }
 }
 
 #[test]

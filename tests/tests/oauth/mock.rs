@@ -38,6 +38,7 @@ pub(crate) struct State {
     pub(crate) logins: usize,
     pub(crate) refreshes: usize,
     pub(crate) refusals: usize,
+    pub(crate) revocations: usize,
     pub(crate) last_login: Fields,
     pub(crate) provider_headers: Vec<Fields>,
     challenges: HashSet<String>,
@@ -63,6 +64,7 @@ impl Mock {
             "authorization_endpoint": format!("{origin}/authorize"),
             "token_endpoint": format!("{origin}/token"),
             "registration_endpoint": format!("{origin}/register"),
+            "revocation_endpoint": format!("{origin}/revoke"),
             "code_challenge_methods_supported": ["S256"],
         });
         let documents = HashMap::from([
@@ -129,6 +131,12 @@ impl State {
             (Some(document), _) => whole(200, document),
             (_, "/authorize") => self.authorize(&request.query),
             (_, "/token") => self.issue(&fields(&request.body)),
+            (_, "/revoke") => {
+                let token = &fields(&request.body)["token"];
+                let was_good = self.refresh_tokens.remove(token) | self.access_tokens.remove(token);
+                self.revocations += usize::from(was_good);
+                whole(200, &Value::Null)
+            }
             _ => whole(404, &Value::Null),
         })
     }
@@ -142,6 +150,10 @@ impl State {
     }
 
     fn issue(&mut self, form: &Fields) -> String {
+        // Only a grant that was once good can have been stolen.
+        if form.get("code").is_some_and(|code| code != "SECRET-code") {
+            return whole(400, &json!({"error": "invalid_grant"}));
+        }
         let (valid, count) = if let Some(token) = form.get("refresh_token") {
             (self.refresh_tokens.remove(token), &mut self.refreshes)
         } else {

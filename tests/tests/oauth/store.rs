@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use mcp_sansio_client::auth::{FileStore, Prompt, Record, TokenStore};
-use mcp_sansio_client::{ErrorKind, OAuth};
+use mcp_sansio_client::auth::{FileStore, MemoryStore, Prompt, Record, TokenStore};
+use mcp_sansio_client::{ErrorKind, OAuth, Server, json};
 use mcp_sansio_tests::{Adapter, browser, eventually};
 use tempfile::tempdir;
 
@@ -102,7 +102,8 @@ fn a_log_out_stops_the_live_clients_of_that_store_and_no_others() {
     assert_fails(start(&live, "").wait(), ErrorKind::Unauthorized, "needs a login");
     assert_works(&unrelated);
 
-    // To remove the record is all that a log-out in another process does.
+    // Of a log-out in another process, only the change to the store is seen.
+    mock.state().access_tokens.insert("SECRET-access-2".into());
     store().save(&mock.url(), &record).unwrap();
     let live = quiet(Some(std::time::Duration::ZERO));
     assert_works(&live);
@@ -125,4 +126,34 @@ fn a_record_past_the_limit_is_neither_written_nor_read() {
 
     fs::write(record_file(directory.path()), large).unwrap();
     assert!(store.load("a").unwrap_err().to_string().contains("16 MiB"));
+}
+
+#[test]
+fn spellings_of_a_url_share_a_login_and_one_under_its_own_spelling_is_still_found() {
+    let (mock, store) = (Mock::start(), MemoryStore::default());
+    let oauth = willing().store(store.clone());
+    let spelling = mock.url().replace("http", "HTTP") + "#part";
+    assert_works(&client(Adapter::Tokio, Server::url(&spelling), oauth.clone()));
+    assert_works(&client(Adapter::Tokio, mock.server(), oauth.clone()));
+    assert_eq!(oauth.is_logged_in(&Server::url(mock.url() + "/")), Ok(true));
+
+    store.save(&spelling, &store.load(&mock.url()).unwrap().unwrap()).unwrap();
+    store.remove(&mock.url()).unwrap();
+    mock.state().access_tokens.clear();
+    assert_works(&client(Adapter::Tokio, Server::url(&spelling), oauth.clone()));
+    assert_eq!(mock.grants(), (1, 1));
+    assert_eq!(oauth.log_out(&Server::url(&spelling)), Ok(true));
+    assert_eq!((store.load(&spelling), mock.state().revocations), (Ok(None), 2));
+}
+
+#[test]
+fn a_log_out_that_the_provider_refuses_forgets_the_tokens_and_says_so() {
+    let (mock, oauth) = (Mock::start(), willing());
+    let server = mock.server().header("X-Gate", "SECRET-gate");
+    assert_works(&client(Adapter::Smol, server.clone(), oauth.clone()));
+    mock.state().documents.insert("/revoke", json!({"error": "not with SECRET-gate"}));
+    let message = oauth.log_out(&server).unwrap_err().to_string();
+    assert!(message.contains("forgotten, but not revoked") && message.ends_with("with [secret]"));
+    assert_eq!(mock.state().provider_headers.last().unwrap()["x-gate"], "SECRET-gate");
+    assert_eq!((oauth.is_logged_in(&server), oauth.log_out(&server)), (Ok(false), Ok(false)));
 }

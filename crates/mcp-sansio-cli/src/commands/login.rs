@@ -2,13 +2,13 @@
 
 use std::io::{self, BufRead, IsTerminal, Read};
 
-use mcp_sansio_blocking::auth::{Login, OAuthConfig, Prompt};
+use mcp_sansio_blocking::auth::{ClientAuth, Login, OAuthConfig, Prompt};
 use mcp_sansio_blocking::json;
 
-use crate::cli::{Connection, Identity, Style};
-use crate::failure::{Exit, Failure, Outcome};
+use crate::cli::{Connection, Identity, SecretWay, Style};
+use crate::failure::{Failure, Outcome};
 use crate::remote::{self, Remote};
-use crate::{output, target, tokens};
+use crate::{login_hint, output, target, tokens};
 
 /// The most of stdin that is searched for a pasted address.
 const MAX_PASTED_BYTES: u64 = 1 << 20;
@@ -20,11 +20,11 @@ pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) 
             "this server has an Authorization header, which is sent in place of any login";
         return Err(Failure::usage(message).hint("remove the header to use a login"));
     }
-    let mut oauth =
-        tokens::oauth()?.configure(|config| identify(config, identity)).on_login(move |login| {
-            attend(&login, no_browser);
-            Ok(())
-        });
+    let config = depart(identify(OAuthConfig::new(), identity), identity)?;
+    let mut oauth = tokens::oauth()?.configure(|_| config).on_login(move |login| {
+        attend(&login, no_browser);
+        Ok(())
+    });
     if let Some(uri) = &identity.redirect_uri {
         oauth = oauth.redirect_uri(uri);
     }
@@ -41,9 +41,13 @@ pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) 
             builder.oauth(oauth.clone().configure(|config| config.prompt(prompt))),
             style,
         )?;
-        remote.connect().map_err(without_advice_to_log_in)?;
+        remote.connect()?;
         remote.client.close();
-        if oauth.is_logged_in(&server)? {
+        if let Some(record) = oauth.record(&server)?.filter(|record| record.has_tokens()) {
+            if let Some(hint) = record.refresh_remedy().as_ref().and_then(login_hint::follow) {
+                output::note("warning: no refresh token came, so this login ends with its token");
+                output::note(&format!("hint: {hint}"));
+            }
             return conclude(style, "loggedIn", true, "Logged in.");
         }
     }
@@ -51,7 +55,18 @@ pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) 
 }
 
 pub(super) fn logout(connection: &Connection, style: Style) -> Outcome {
-    let forgotten = tokens::oauth()?.log_out(&target::server(connection)?)?;
+    let (oauth, server) = (tokens::oauth()?, target::server(connection)?);
+    let was_logged_in = oauth.is_logged_in(&server) == Ok(true);
+    let forgotten = match oauth.log_out(&server) {
+        Err(error) if was_logged_in && oauth.is_logged_in(&server) == Ok(false) => {
+            output::note(&format!("warning: {error}"));
+            return match style.json {
+                true => output::json(r#"{"forgotten":true,"revoked":false}"#),
+                false => output::text("Logged out."),
+            };
+        }
+        outcome => outcome?,
+    };
     conclude(
         style,
         "forgotten",
@@ -73,7 +88,29 @@ fn identify(mut config: OAuthConfig, identity: &Identity) -> OAuthConfig {
     if !identity.scopes.is_empty() {
         config = config.scopes(identity.scopes.iter().flat_map(|scopes| scopes.split_whitespace()));
     }
-    config
+    identity.resource_metadata.iter().fold(config, OAuthConfig::resource_metadata)
+}
+
+/// Adds the settings for a provider that departs from the standard.
+fn depart(mut config: OAuthConfig, identity: &Identity) -> Outcome<OAuthConfig> {
+    config = identity.issuer_alias.iter().fold(config, OAuthConfig::accept_issuer);
+    config = identity.resource.iter().fold(config, OAuthConfig::resource);
+    if identity.no_resource {
+        config = config.omit_resource();
+    }
+    if identity.assume_pkce {
+        config = config.assume_pkce();
+    }
+    for parameter in &identity.parameters {
+        let pair = parameter.split_once('=');
+        let (name, value) = pair.ok_or_else(|| Failure::usage("--param takes NAME=VALUE"))?;
+        config = config.parameter(name, value);
+    }
+    Ok(match identity.client_auth {
+        Some(SecretWay::Basic) => config.client_auth(ClientAuth::Basic),
+        Some(SecretWay::Post) => config.client_auth(ClientAuth::Post),
+        None => config,
+    })
 }
 
 /// The redirect listener runs meanwhile, so a browser on this machine needs nothing pasted.
@@ -97,11 +134,6 @@ fn attend(login: &Login, no_browser: bool) {
             _ => return,
         }
     }
-}
-
-fn without_advice_to_log_in(mut failure: Failure) -> Failure {
-    failure.hint.take_if(|_| failure.exit == Exit::Unauthorized);
-    failure
 }
 
 fn conclude(style: Style, key: &str, value: bool, text: &str) -> Outcome {

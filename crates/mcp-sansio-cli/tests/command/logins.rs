@@ -162,7 +162,7 @@ fn a_refresh_is_saved_after_a_timeout_or_a_signal() {
         thread::sleep(Duration::from_secs(6));
         let body = json!({"access_token": web::TOKEN, "refresh_token": "second"}).to_string();
         write!(refresh, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
-        Ran::after(child).exits(if is_signalled { 143 } else { 6 });
+        Ran::after(child).exits(if is_signalled { 143 } else { 5 });
         assert!(fs::read_to_string(record_file(&sandbox)).unwrap().contains("second"));
     };
     thread::scope(|scope| {
@@ -182,7 +182,9 @@ fn a_provider_at_a_refused_address_needs_the_issuer_flag() {
         Ran::after(command.spawn().unwrap())
     };
     let [misled, url, issuer] = ["misled", "guarded", "as"].map(|path| format!("{origin}/{path}"));
-    run(&["login", "--no-browser", "--url", &misled]).exits(6).says("mcp-sansio login --issuer");
+    run(&["login", "--no-browser", "--url", &misled])
+        .exits(6)
+        .says("--issuer 'https://[fe80::1]'`");
 
     let flags = ["--url", &url, "--issuer", &issuer];
     for (flags, said) in [(&flags[..2], "link-local"), (&flags[..], "gave no tunnel to [fe80::1]")]

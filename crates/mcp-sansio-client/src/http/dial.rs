@@ -63,7 +63,7 @@ impl Dialer {
                 addresses
                     .retain(|&it| rule(&server, it).map_err(|why| refusal = Some(why)).is_ok());
                 if let Some(refusal) = refusal.filter(|_| addresses.is_empty()) {
-                    return Err(refusal.to_string());
+                    return Err(refusal.message().into());
                 }
             }
             let socket = self.reach(&origin, addresses.clone(), &target).await?;
@@ -82,7 +82,7 @@ impl Dialer {
             addresses
                 .iter()
                 .try_for_each(|&it| rule(&server, it))
-                .map_err(|why| why.to_string())?;
+                .map_err(|why| why.message().to_owned())?;
         }
         let name = format!("the proxy {}", host_and_port(&proxy.url));
         let addresses = self.resolve(&proxy.url, &name).await?;

@@ -92,6 +92,14 @@ impl Server {
         endpoint.headers().map(|(_, value)| &**value).chain([endpoint.url.target()]).collect()
     }
 
+    /// The user's headers.
+    #[cfg(feature = "oauth")]
+    pub(crate) fn headers(&self) -> impl Iterator<Item = &(String, String)> {
+        let endpoint =
+            if let Ok(Route::Http(endpoint)) = &self.route { Some(endpoint) } else { None };
+        endpoint.into_iter().flat_map(|endpoint| endpoint.headers())
+    }
+
     /// The URL, if the server is at one.
     pub fn as_url(&self) -> Option<&Url> {
         match &self.route {

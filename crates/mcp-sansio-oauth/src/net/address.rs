@@ -3,9 +3,15 @@
 use alloc::format;
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use mcp_sansio::{Error, Url};
+use mcp_sansio::{Error, Remedy, Url};
 
 use crate::text::unauthorized;
+
+const FLAWS: [&str; 3] = [
+    "a loopback address, and the server's is not",
+    "a private address, and the server's is public",
+    "a link-local address",
+];
 
 /// How far inside the user's own network an address lies.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,18 +29,28 @@ enum Rank {
 /// among its addresses, and is public if none is known.
 ///
 /// # Errors
-/// [`ErrorKind::Unauthorized`](mcp_sansio::ErrorKind::Unauthorized), naming the override.
+/// [`ErrorKind::Unauthorized`](mcp_sansio::ErrorKind::Unauthorized), with the override as its
+/// remedy. Pass its [`message`](Error::message) to [`Input::not_sent`](mcp_sansio::Input::not_sent).
 pub fn check_address(server: &[IpAddr], address: IpAddr) -> Result<(), Error> {
     let own = server.iter().map(|&own| rank(own).unwrap_or(Rank::Private)).min();
+    let [loopback, private, link_local] = FLAWS;
     let flaw = match rank(address) {
         Some(rank) if rank <= own.unwrap_or(Rank::Public) => return Ok(()),
-        Some(Rank::Loopback) => "a loopback address, and the server's is not",
-        Some(_) => "a private address, and the server's is public",
-        None => "a link-local address",
+        Some(Rank::Loopback) => loopback,
+        Some(_) => private,
+        None => link_local,
     };
-    Err(unauthorized(format!(
-        "{address} is {flaw}; if you trust this provider, name it with OAuthConfig::issuer"
-    )))
+    Err(unauthorized(format!("{address} is {flaw}")).with_remedy(remedy()))
+}
+
+/// Whether an exchange failed by [`check_address`]. An embedder can pass its cause on only as text.
+pub(crate) fn is_refusal(cause: &str) -> bool {
+    FLAWS.iter().any(|flaw| cause.ends_with(flaw))
+}
+
+/// What gets past a refused address.
+pub(crate) fn remedy() -> Remedy {
+    Remedy::new("if you trust this provider", "OAuthConfig::issuer")
 }
 
 /// As much of [`check_address`] as can be told with no resolver.

@@ -21,6 +21,19 @@ impl Document {
         form_urlencoded::parse(body.trim_ascii()).collect()
     }
 
+    /// Providers answer in either form, whatever the content type says.
+    pub(crate) fn from_either(body: &[u8]) -> Self {
+        Self::from_json(body).unwrap_or_else(|| Self::from_form(body))
+    }
+
+    /// The member that has the field `name`, if this lacks it and has just one such.
+    pub(crate) fn holder_of(&self, name: &str) -> Option<Self> {
+        let members = self.0.values().filter_map(Value::as_object);
+        let mut holders = members.filter(|it| it.get(name).is_some_and(Value::is_string));
+        let holder = holders.next().filter(|_| self.text(name).is_none())?;
+        holders.next().is_none().then(|| Self(holder.clone()))
+    }
+
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.exact_text(name).filter(|text| !text.is_empty())
     }
@@ -52,10 +65,17 @@ impl Document {
         items.filter_map(Value::as_str).chain(self.text(name))
     }
 
+    /// An error's words for people, under OAuth's name for them or a gateway's.
+    pub(crate) fn description(&self) -> Option<&str> {
+        let nested = || self.0.get("error")?.get("message")?.as_str();
+        let names = ["error_description", "message", "errorSummary", "detail"];
+        names.into_iter().find_map(|name| self.text(name)).or_else(nested)
+    }
+
     /// The OAuth error in it, for people, less any of the `secrets` that it echoes.
     pub(crate) fn error_text(&self, secrets: &[Secret]) -> Option<String> {
         let code = quote_without(self.text("error")?, secrets);
-        Some(match self.text("error_description") {
+        Some(match self.description() {
             Some(description) => format!("{code} ({})", quote_without(description, secrets)),
             None => code,
         })

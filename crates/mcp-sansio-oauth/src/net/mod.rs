@@ -3,7 +3,11 @@
 pub(crate) mod address;
 mod document;
 mod exchange;
+mod form;
+mod gateway;
 pub(crate) mod urls;
 
 pub(crate) use document::Document;
 pub(crate) use exchange::{Exchange, NONCE_HEADER, Progress, Reply};
+pub(crate) use form::Form;
+pub(crate) use gateway::Gateway;

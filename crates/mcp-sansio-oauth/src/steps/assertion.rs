@@ -20,7 +20,7 @@ pub(super) struct AwaitAssertion {
 
 impl AwaitAssertion {
     pub(super) fn start(context: &mut Context, account: Account) -> Next {
-        let audience = context.config.own_name(&account.issuer).into();
+        let audience = account.own_name().into();
         context.outbox.ask(context.deadline(), |channel| Action::Assertion(channel, audience));
         Next::Wait(Box::new(Self { account }))
     }

@@ -1,78 +1,145 @@
 //! A person's login: the authorization request, with PKCE (RFC 7636), and its redirect.
 
 use alloc::boxed::Box;
-use alloc::string::String;
 use alloc::{format, vec};
 
 use mcp_sansio::{Error, Url};
 
 use super::context::Context;
-use super::discovery::Provider;
-use super::step::{Answer, Next, Step};
+use super::discovery::{OFFLINE_ACCESS, Provider};
+use super::rejection::Rejection;
+use super::save::keep_client;
+use super::step::{Answer, Next, Step, Then};
 use super::token;
-use super::token_request::{Grant, form};
+use super::token_request::Grant;
 use crate::entropy::fingerprint;
-use crate::net::urls;
+use crate::net::{Form, urls};
 use crate::record::Account;
+use crate::remedy::Complaint;
 use crate::text::Secret;
 use crate::{Action, Login, Verdict};
 
+/// What is known of whether the provider still has the client's registration.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Proof {
+    /// The client is new, or was never this machine's to register.
+    Needless,
+    /// The provider has just dealt with it.
+    Recent,
+    /// The provider has not denied it. If no redirect comes, the next login registers anew.
+    Weak,
+}
+
 pub(super) struct Consent {
     login: Login,
+    query: Form,
     verifier: Secret,
     account: Account,
+    /// Starts over with a new registration, if the client has an old one.
+    start_over: Option<Box<dyn Then<Error>>>,
 }
 
 impl Consent {
-    pub(super) fn start(
+    pub(super) fn new(
         context: &mut Context,
         provider: &Provider,
         page: &Url,
         account: Account,
-    ) -> Result<Next, Error> {
+    ) -> Result<Self, Error> {
         let (state, verifier) = (context.entropy.draw(), context.entropy.draw());
         // OpenID providers ignore `offline_access` unless consent is asked for (Core, section 11).
-        let offline = account.scopes.has("openid") && account.scopes.has("offline_access");
+        // But to ask can take an admin, where one has consented for a client that they registered.
+        let is_openid = account.scopes.has("openid")
+            || (account.client.dynamic && provider.lists("scopes_supported", "openid"));
+        let asks_consent = is_openid && account.scopes.has(OFFLINE_ACCESS);
         // RFC 6749, section 4.1.1; RFC 7636, section 4.3; RFC 8707, section 2.1; RFC 9449, section 10.
-        let query = form(&[
-            ("response_type", Some("code")),
-            ("client_id", Some(&account.client.id)),
-            ("redirect_uri", account.client.redirect_uri.as_deref()),
-            ("state", Some(&state)),
-            ("code_challenge", Some(&fingerprint(&verifier))),
-            ("code_challenge_method", Some("S256")),
-            ("scope", account.scopes.parameter().as_deref()),
-            ("resource", account.resource.as_ref().map(Secret::expose)),
-            ("prompt", offline.then_some("consent")),
-            ("dpop_jkt", context.prover.as_ref().map(|prover| prover.thumbprint.as_str())),
-        ]);
+        let mut query = Form::default();
+        query.set("response_type", "code");
+        query.set("client_id", &*account.client.id);
+        query.set("redirect_uri", account.client.redirect_uri.as_deref());
+        query.set("state", &*state);
+        query.set("code_challenge", &*fingerprint(&verifier));
+        query.set("code_challenge_method", "S256");
+        query.set("scope", account.scopes.parameter().as_deref());
+        query.set("resource", account.resource.as_ref().map(Secret::expose));
+        query.set("prompt", asks_consent.then_some("consent"));
+        query.set("dpop_jkt", context.prover.as_ref().map(|prover| prover.thumbprint.as_str()));
+        account.settings.parameters().for_each(|(name, value)| query.set(name, value));
+
         let separator = if page.target().contains('?') { '&' } else { '?' };
-        let own_name = String::from(context.config.own_name(&account.issuer));
-        let mut issuers = vec![account.issuer.clone(), own_name];
+        let mut issuers = vec![account.issuer.clone(), account.own_name().into()];
         issuers.dedup();
         let login = Login {
-            url: format!("{}{separator}{query}", urls::without_fragment(page)).parse()?,
+            url: format!("{}{separator}{}", urls::without_fragment(page), query.encode())
+                .parse()?,
             state: Secret::new(state),
             issuers,
             must_name_issuer: provider
                 .metadata
                 .flag("authorization_response_iss_parameter_supported"),
         };
-        context.outbox.ask_held(None, |channel| Action::Login(channel, login.clone()));
-        let consent = Self { login, verifier: Secret::new(verifier), account };
-        Ok(Next::Wait(Box::new(consent)))
+        Ok(Self { login, query, verifier: Secret::new(verifier), account, start_over: None })
+    }
+
+    /// The client is stored first, since the login may end with the process.
+    pub(super) fn start(
+        mut self,
+        context: &mut Context,
+        proof: Proof,
+        start_over: impl Then<Error>,
+    ) -> Result<Next, Error> {
+        self.start_over = (proof != Proof::Needless).then(|| Box::new(start_over) as _);
+        let mut kept = self.account.clone();
+        kept.client.is_doubted = proof == Proof::Weak;
+        keep_client(context, kept, |context, ()| {
+            context.outbox.ask_listener(|channel| Action::Login(channel, self.login.clone()));
+            Ok(Next::Wait(Box::new(self)))
+        })
     }
 
     fn redirected(self: Box<Self>, context: &mut Context, redirect: &str) -> Result<Next, Error> {
-        match self.login.code(redirect) {
+        let reply = match self.login.read(redirect) {
+            Ok(reply) => reply,
+            Err(Verdict::Failed(error)) => return Err(error),
+            Err(_) => return Ok(Next::Wait(self)),
+        };
+        context.outbox.release_all();
+        let Self { query, verifier, account, start_over, .. } = *self;
+        let error = match Login::code_in(&reply) {
+            Err(error) => error,
             Ok(code) => {
-                context.outbox.release_all();
-                let grant = Grant::Code { code, verifier: self.verifier };
-                token::request(context, self.account, grant)
+                let grant = Grant::Code { code, verifier };
+                return token::ask(
+                    context,
+                    account.clone(),
+                    grant,
+                    |context, (rejection, error)| {
+                        let start_over = start_over.filter(|_| rejection == Rejection::Client);
+                        end(context, account, start_over, error)
+                    },
+                );
             }
-            Err(Verdict::Failed(error)) => Err(error),
-            Err(_) => Ok(Next::Wait(self)),
-        }
+        };
+        // Providers also hold a client to the scopes that it registered.
+        let complaint = Complaint(&reply);
+        let blames_client =
+            complaint.is(&["invalid_client", "unauthorized_client", "invalid_scope"]);
+        let remedy = complaint.about_parameters(&query, &account);
+        let error = remedy.into_iter().fold(error, Error::with_remedy);
+        end(context, account, start_over.filter(|_| blames_client), error)
+    }
+}
+
+/// Ends a login that the provider has refused. Its redirect has shown that it knows the client.
+fn end(
+    context: &mut Context,
+    account: Account,
+    start_over: Option<Box<dyn Then<Error>>>,
+    error: Error,
+) -> Result<Next, Error> {
+    match start_over {
+        Some(start_over) => start_over(context, error),
+        None => keep_client(context, account, |_, ()| Err(error)),
     }
 }
 

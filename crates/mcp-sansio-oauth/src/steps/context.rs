@@ -2,20 +2,20 @@
 
 use alloc::collections::VecDeque;
 use alloc::format;
-use alloc::string::ToString;
 use core::time::Duration;
 
-use mcp_sansio::shared::CookieJar;
-use mcp_sansio::{Credential, Diagnostic, Error, Input, Instant, Url};
+use mcp_sansio::{Credential, Diagnostic, Error, Input, Instant, Remedy, Url};
 
 use super::memory::Memory;
 use crate::challenge::BearerChallenge;
 use crate::dpop::Prover;
 use crate::entropy::Entropy;
-use crate::net::NONCE_HEADER;
+use crate::net::{Gateway, NONCE_HEADER, urls};
 use crate::outbox::Outbox;
 use crate::record::{Account, Tokens};
-use crate::{Config, Event};
+use crate::settings::Settings;
+use crate::text::Secret;
+use crate::{Config, Event, remedy};
 
 /// Spares the session from asking again before it has sent anything.
 const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
@@ -32,7 +32,9 @@ pub(crate) struct Context {
     pub(crate) outbox: Outbox,
     pub(crate) events: VecDeque<Event>,
     pub(crate) memory: Memory,
-    pub(super) cookies: CookieJar,
+    pub(crate) gateway: Gateway,
+    /// How long each step of the attempt may take.
+    pub(super) step_limit: Duration,
     /// The challenge that the attempt answers, if there was one.
     pub(super) challenge: Option<BearerChallenge>,
 }
@@ -70,13 +72,17 @@ impl Context {
             outbox: Outbox::default(),
             events: VecDeque::new(),
             memory: Memory::new(&config),
-            cookies: CookieJar::default(),
+            gateway: Gateway::default(),
+            step_limit: config.step_timeout,
             challenge: None,
             config,
         }
     }
 
     pub(crate) fn observe(&mut self, input: &Input) {
+        if input.status().is_some() {
+            self.gateway.take_cookies(self.clock.now, &self.server, input);
+        }
         if matches!(input.status(), Some(200..300)) {
             self.memory.forget_tries();
         }
@@ -93,16 +99,16 @@ impl Context {
 
     /// Tells of an error that fails nobody.
     pub(crate) fn report(&mut self, error: &Error) {
-        self.events.push_back(Event::Diagnostic(Diagnostic::new(error.to_string())));
+        self.events.push_back(Event::Diagnostic(Diagnostic::new(error.message())));
     }
 
     pub(super) fn deadline(&self) -> Instant {
-        self.clock.now + self.config.step_timeout
+        self.clock.now + self.step_limit
     }
 
     /// Whoever holds the lock may be in the middle of an exchange, with a save to follow.
     pub(super) fn lock_deadline(&self) -> Instant {
-        self.clock.now + self.config.step_timeout.saturating_mul(3)
+        self.clock.now + self.step_limit.saturating_mul(3)
     }
 
     pub(super) fn wants_more_scope(&self) -> bool {
@@ -117,6 +123,52 @@ impl Context {
 
     pub(super) fn trusts(&self, issuer: &str) -> bool {
         self.configured_issuer() == Some(issuer)
+    }
+
+    /// The configured settings, over those of a stored login at this issuer.
+    pub(super) fn settings(&self, issuer: &str) -> Settings {
+        let mut own = self.config.settings.clone();
+        let aliased = self.config.aliased_issuer.as_ref();
+        own.issuer_alias.take_if(|_| aliased.is_some_and(|aliased| aliased != issuer));
+        let stored = self.memory.account.as_ref().filter(|account| account.issuer == issuer);
+        own.over(stored.map(|account| account.settings.clone()).unwrap_or_default())
+    }
+
+    /// Where the server's metadata is said to be: by the challenge, the user or the stored login.
+    pub(super) fn named_metadata(&self) -> impl Iterator<Item = &str> {
+        let stored = self.memory.account.as_ref().map(|account| &account.settings);
+        let settings = [&self.config.settings].into_iter().chain(stored);
+        let set = settings.filter_map(|it| it.resource_metadata.as_ref().map(Secret::expose));
+        self.challenge.iter().filter_map(|it| it.metadata_url.as_deref()).chain(set)
+    }
+
+    /// Where the challenge says that the metadata is, if nobody would look there otherwise.
+    pub(super) fn unusual_metadata(&self) -> Option<&str> {
+        let named = self.challenge.as_ref()?.metadata_url.as_deref()?;
+        let url = self.server.join(named).ok()?;
+        (!urls::resource_metadata(&self.server).contains(&url)).then_some(named)
+    }
+
+    /// A login that would answer the challenge though it never sees it, and lose nothing of `account`.
+    pub(super) fn login_remedy(&self, account: Option<&Account>) -> Remedy {
+        let mut remedy = Remedy::new("to log in", remedy::LOG_IN);
+        let held = account.map(Account::held_scopes).cloned().unwrap_or_default();
+        if let Some(challenge) = self.challenge.as_ref().filter(|it| !held.covers(&it.scopes)) {
+            let mut scopes = held;
+            scopes.add(&challenge.scopes);
+            remedy = remedy.and(remedy::SCOPES, scopes.parameter().unwrap_or_default());
+        }
+        let stored = account.and_then(|account| account.settings.resource_metadata.as_ref());
+        if let Some(url) =
+            self.unusual_metadata().filter(|&it| stored.map(Secret::expose) != Some(it))
+        {
+            remedy = remedy.and("OAuthConfig::resource_metadata", url);
+        }
+        let offline = account.and_then(remedy::offline).filter(|_| !self.wants_more_scope());
+        offline
+            .iter()
+            .filter_map(Remedy::value)
+            .fold(remedy, |all, it| all.and(remedy::PARAMETER, it))
     }
 
     /// The account, unless it was made for another client or issuer than the configured ones.

@@ -7,16 +7,19 @@ use mcp_sansio::{Error, Url};
 
 use super::context::Context;
 use crate::net::{Document, urls};
-use crate::record::{Account, Client};
+use crate::record::{Account, AuthMethod, Client};
 use crate::scopes::Scopes;
+use crate::settings::{Resource, Settings};
 use crate::text::{Secret, quote, unauthorized};
 
 /// OpenID Connect Core, section 11.
-const OFFLINE_ACCESS: &str = "offline_access";
+pub(super) const OFFLINE_ACCESS: &str = "offline_access";
+pub(super) const AUTH_METHODS: &str = "token_endpoint_auth_methods_supported";
 
 /// What a token is wanted for.
 pub(super) struct Audience {
-    pub(super) resource: Option<Secret>,
+    /// Exactly as it was found.
+    pub(super) resource: Secret,
     pub(super) listed_scopes: Scopes,
 }
 
@@ -26,6 +29,8 @@ pub(super) struct Provider {
     pub(super) metadata: Document,
     /// It published nothing, and `metadata` is only the defaults.
     pub(super) guessed: bool,
+    /// What the user has said of it, in this run or for the stored login.
+    pub(super) settings: Settings,
 }
 
 impl Provider {
@@ -39,6 +44,17 @@ impl Provider {
 
     pub(super) fn lists(&self, name: &str, value: &str) -> bool {
         self.metadata.list(name).any(|listed| listed == value)
+    }
+
+    pub(super) fn has_list(&self, name: &str) -> bool {
+        self.metadata.list(name).next().is_some()
+    }
+
+    /// Basic is the default (RFC 8414, section 2), so it is used unless only others are listed.
+    pub(super) fn method_for_secret(&self) -> AuthMethod {
+        let methods =
+            [AuthMethod::ClientSecretBasic, AuthMethod::ClientSecretPost, AuthMethod::None];
+        methods.into_iter().find(|it| self.lists(AUTH_METHODS, it.name())).unwrap_or(methods[0])
     }
 }
 
@@ -57,29 +73,46 @@ impl Discovery {
 
     /// An account for `client`, which has no tokens yet.
     pub(super) fn new_account(&self, context: &Context, client: Client) -> Account {
+        let mut settings = self.provider.settings.clone();
+        if let Some(url) = context.unusual_metadata() {
+            settings.resource_metadata = Some(Secret::new(url));
+        }
         Account {
             issuer: self.provider.issuer.clone(),
             issuer_is_configured: context.trusts(&self.provider.issuer),
             token_endpoint: self.token_endpoint.as_str().into(),
-            resource: self.audience.resource.clone(),
+            resource: self.resource(),
             resource_is_checked: true,
             scopes: self.scopes(context),
-            client,
+            client: Client { auth_method: client.method(settings.client_auth), ..client },
+            settings,
+            is_only_client: false,
             tokens: None,
+        }
+    }
+
+    /// The `resource` parameter.
+    pub(super) fn resource(&self) -> Option<Secret> {
+        match &self.provider.settings.resource {
+            None => Some(self.audience.resource.clone()),
+            Some(Resource::Fixed(fixed)) => Some(fixed.clone()),
+            Some(Resource::Omitted) => None,
         }
     }
 
     pub(super) fn scopes(&self, context: &Context) -> Scopes {
         let mut scopes = context.challenge.as_ref().map(|d| d.scopes.clone()).unwrap_or_default();
-        match &context.config.scopes {
+        match &self.provider.settings.scopes {
             Some(configured) => scopes.add(configured),
             None if scopes.is_empty() => scopes.add(&self.audience.listed_scopes),
             None => {}
         }
         // Scopes that other calls needed must not be lost, unless the user is starting over.
-        let starts_over = context.memory.needs_first_login && context.config.scopes.is_some();
+        let starts_over =
+            context.memory.needs_first_login && context.config.settings.scopes.is_some();
         if let Some(account) = self.known_account(context).filter(|_| !starts_over) {
-            scopes.add(&account.scopes);
+            // With no scope at all, the provider chooses again.
+            scopes.add(if scopes.is_empty() { &account.scopes } else { account.held_scopes() });
         }
         // Alone, it would take the place of the provider's default scopes.
         let offline = self.provider.metadata.list("scopes_supported").collect::<Scopes>();

@@ -15,13 +15,18 @@ pub(super) struct Fetch<P> {
 }
 
 /// What a reply is wanted for.
-pub(super) trait Purpose: Send + Sync + 'static {
+pub(super) trait Purpose: Sized + Send + Sync + 'static {
     fn replied(
         self,
         context: &mut Context,
         exchange: &Exchange,
         reply: &Reply,
     ) -> Result<Next, Error>;
+
+    /// No whole reply has come.
+    fn failed(self, context: &mut Context, _: &Exchange, error: Error) -> Result<Next, Error> {
+        context.fail_renewal(error).map(Next::Done)
+    }
 
     /// As for [`Step::must_finish`].
     fn must_finish(&self) -> bool {
@@ -39,9 +44,9 @@ impl<P: Purpose> Fetch<P> {
         Box::new(Self { exchange, purpose }).send(context, deadline)
     }
 
-    fn send(self: Box<Self>, context: &mut Context, deadline: Instant) -> Result<Next, Error> {
+    fn send(mut self: Box<Self>, context: &mut Context, deadline: Instant) -> Result<Next, Error> {
         let mut request =
-            match self.exchange.request(context.clock.now, &context.server, &context.cookies) {
+            match self.exchange.request(context.clock.now, &context.server, &context.gateway) {
                 Ok(request) => request,
                 Err(error) => return self.failed(context, error),
             };
@@ -69,7 +74,7 @@ impl<P: Purpose> Step for Fetch<P> {
             context.clock.now,
             input,
             &context.server,
-            &mut context.cookies,
+            &mut context.gateway,
             limit,
         ) {
             Ok(Progress::Pending) => Ok(Next::Wait(self)),
@@ -80,6 +85,10 @@ impl<P: Purpose> Step for Fetch<P> {
             Ok(Progress::Done(reply)) => self.purpose.replied(context, &self.exchange, &reply),
             Err(error) => self.failed(context, error),
         }
+    }
+
+    fn failed(self: Box<Self>, context: &mut Context, error: Error) -> Result<Next, Error> {
+        self.purpose.failed(context, &self.exchange, error)
     }
 
     fn must_finish(&self) -> bool {

@@ -4,19 +4,19 @@ use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 
-use mcp_sansio::{Error, ErrorKind};
+use mcp_sansio::{Error, ErrorKind, Remedy};
 
 use super::assertion::AwaitAssertion;
+use super::client::{Listen, configured_client};
 use super::context::Context;
 use super::discovery::Discovery;
-use super::register::{self, Listen};
 use super::step::Next;
 use super::token;
 use super::token_request::Grant;
-use crate::Prompt;
 use crate::config::Flow;
 use crate::record::Account;
 use crate::text::{quote, quote_without, unauthorized};
+use crate::{Prompt, remedy};
 
 /// The most grants in a row for a server that keeps naming further scopes.
 const MAX_GRANTS: usize = 3;
@@ -26,28 +26,45 @@ const MAX_SCOPE_BYTES: usize = 32 << 10;
 /// Asks for new tokens, unless that has just been seen not to help.
 pub(super) fn start(context: &mut Context, discovery: Box<Discovery>) -> Result<Next, Error> {
     if discovery.scopes(context).parameter().is_some_and(|scopes| scopes.len() > MAX_SCOPE_BYTES) {
-        let message = format!(
-            "the scopes to ask for are longer than {} KiB; configure those that are needed",
-            MAX_SCOPE_BYTES >> 10
-        );
-        return Err(Error::new(ErrorKind::Limit, message));
+        let limit = MAX_SCOPE_BYTES >> 10;
+        let message = format!("the scopes to ask for are longer than {limit} KiB");
+        let remedy = Remedy::new("to choose those that are needed", remedy::SCOPES);
+        return Err(Error::new(ErrorKind::Limit, message).with_remedy(remedy));
     }
-    if discovery.known_account(context).is_some() {
-        check_worth_trying(context, &discovery)?;
+    let account = discovery.known_account(context);
+    if let Some(account) = account {
+        check_worth_trying(context, &discovery, account)?;
     }
     if !context.config.logs_in() {
-        let client =
-            register::configured_client(context, &discovery.provider)?.ok_or_else(|| {
-                Error::new(ErrorKind::InvalidInput, "OAuth without a login needs a client_id")
-            })?;
+        let client = configured_client(context, &discovery)?.ok_or_else(|| {
+            Error::new(ErrorKind::InvalidInput, "OAuth without a login needs a client's id")
+                .with_remedy(remedy::client_id())
+        })?;
         return start_unattended(context, discovery.new_account(context, client));
     }
-    if context.config.prompt == Prompt::Never {
-        let scopes = discovery.scopes(context).parameter().filter(|_| context.wants_more_scope());
-        let purpose = scopes.map(|scopes| format!(" for the scopes {}", quote(&scopes)));
-        return Err(refusal(context, &format!("needs a login{}", purpose.unwrap_or_default())));
+    if context.config.prompt != Prompt::Never {
+        Listen::start(context, discovery)
+    } else if discovery.provider.guessed && account.is_none() {
+        let error = refusal(context, "wants credentials, but has no OAuth metadata");
+        Err(error.with_remedy(remedy::key()))
+    } else {
+        Err(needs_login(context, account))
     }
-    Listen::start(context, discovery)
+}
+
+/// The error of a client that may not ask a person.
+pub(super) fn needs_login(context: &Context, account: Option<&Account>) -> Error {
+    let demanded = context.challenge.as_ref().filter(|challenge| challenge.more_scope);
+    let tokens = account.and_then(|account| account.tokens.as_ref());
+    let why = match demanded.map(|challenge| challenge.scopes.parameter()) {
+        Some(Some(scopes)) => format!(" for the scopes {}", quote(&scopes)),
+        Some(None) => " for more scope".into(),
+        None if tokens.is_some_and(|tokens| tokens.refresh.is_none()) => {
+            " again, since the last one brought no refresh token".into()
+        }
+        None => String::new(),
+    };
+    refusal(context, &format!("needs a login{why}")).with_remedy(context.login_remedy(account))
 }
 
 /// Gets tokens in one of the flows that need no person.
@@ -58,17 +75,24 @@ pub(super) fn start_unattended(context: &mut Context, account: Account) -> Resul
     }
 }
 
-fn check_worth_trying(context: &Context, discovery: &Discovery) -> Result<(), Error> {
+fn check_worth_trying(
+    context: &Context,
+    discovery: &Discovery,
+    account: &Account,
+) -> Result<(), Error> {
     let grants = context.memory.tried.grants;
     if !context.wants_more_scope() {
-        let refused_again = || refusal(context, "refuses the token that was just issued for it");
-        return if grants == 0 { Ok(()) } else { Err(refused_again()) };
+        if grants == 0 {
+            return Ok(());
+        }
+        let error = refusal(context, "refuses the token that was just issued for it");
+        return Err(remedy::audience(account).into_iter().fold(error, Error::with_remedy));
     }
     let demanded = context.challenge.as_ref().map(|challenge| &challenge.scopes);
     let needed = demanded.filter(|scopes| !scopes.is_empty()).cloned();
     let needed = needed.unwrap_or_else(|| discovery.scopes(context));
     let granted = context.tokens().is_some_and(|tokens| tokens.scopes.covers(&needed));
-    let just_asked = grants > 0 && context.account().is_some_and(|a| a.scopes.covers(&needed));
+    let just_asked = grants > 0 && account.scopes.covers(&needed);
     let names = quote(&needed.parameter().unwrap_or_else(|| "none named".into()));
     if granted {
         Err(refusal(context, &format!("wants more scope, but names only what it has: {names}")))

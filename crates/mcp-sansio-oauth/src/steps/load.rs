@@ -12,7 +12,7 @@ use super::save::LockToSave;
 use super::step::{Answer, Next, Step};
 use crate::challenge::BearerChallenge;
 use crate::net::urls;
-use crate::{Action, Record};
+use crate::{Action, Prompt, Record};
 
 /// Waits for the store, where another process may have left something newer.
 struct Load;
@@ -21,7 +21,8 @@ pub(crate) fn begin(
     context: &mut Context,
     challenge: Option<BearerChallenge>,
 ) -> Result<Next, Error> {
-    context.challenge = challenge;
+    (context.challenge, context.step_limit) = (challenge, context.config.step_timeout);
+    context.config.settings.check()?;
     let Some(challenge) = &context.challenge else {
         context.memory.forget_tries();
         // A server on plain http works for as long as it asks for no token.
@@ -88,6 +89,12 @@ impl Step for Load {
 fn decide(context: &mut Context) -> Result<Next, Error> {
     if context.has_good_token() {
         return context.offer().map(Next::Done);
+    }
+    let names_metadata = context.challenge.as_ref().is_some_and(|it| it.metadata_url.is_some());
+    let is_mute = context.config.logs_in() && context.config.prompt == Prompt::Never;
+    if names_metadata && is_mute && context.tokens().is_none() {
+        // Nothing that discovery finds could help.
+        return Err(grant::needs_login(context, context.account()));
     }
     // A challenge may mean that the server has moved to another issuer, so it is asked each time.
     if context.challenge.is_some() || context.memory.needs_first_login {

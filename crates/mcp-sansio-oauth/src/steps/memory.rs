@@ -22,12 +22,26 @@ pub(crate) struct Memory {
     /// The access token that the session has, and that its challenges are therefore about.
     pub(super) in_use: Option<Secret>,
     pub(super) tried: Tried,
-    /// The provider has just shown that it still knows the account's client.
-    pub(super) client_is_known: bool,
+    pub(super) standing: Standing,
     /// The latest refresh after a challenge failed for a reason that is not known.
     pub(super) refresh_just_failed: bool,
     /// [`Prompt::AtOnce`] has not had its login yet.
     pub(super) needs_first_login: bool,
+}
+
+/// What the provider has last shown of the account's client.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Standing {
+    #[default]
+    Unknown,
+    Accepted(Instant),
+    Refused,
+}
+
+impl Standing {
+    pub(super) fn is_proven(self, now: Instant) -> bool {
+        matches!(self, Self::Accepted(at) if now - at <= JUST_ISSUED)
+    }
 }
 
 /// What was tried since the server last accepted a request.
@@ -53,7 +67,13 @@ impl Memory {
     }
 
     pub(crate) fn log_out(&mut self) {
-        (self.account, self.stored, self.client_is_known) = (None, None, false);
+        (self.account, self.stored, self.standing) = (None, None, Standing::Unknown);
+    }
+
+    /// Holds an account that is no longer stored, until the store is next read.
+    pub(super) fn recall(&mut self, account: Account) {
+        self.stored = Some(Record(account.clone().into()));
+        (self.account, self.offered) = (Some(account), None);
     }
 
     /// Takes in the store's record, if someone else has changed or removed it.
@@ -63,10 +83,12 @@ impl Memory {
         }
         // After a failed save, others find a spent refresh token in the store, and drop it.
         let is_ahead = self.unsaved().is_some_and(|account| account.tokens.is_some())
-            && record.as_ref().is_some_and(|record| !record.has_tokens());
+            && record
+                .as_ref()
+                .is_some_and(|record| !record.has_tokens() && !record.0.is_only_client);
         if !is_ahead {
             self.account = record.clone().map(|record| *record.0);
-            self.client_is_known = false;
+            self.standing = Standing::Unknown;
         }
         self.stored = record;
     }

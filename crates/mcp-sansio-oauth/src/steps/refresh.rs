@@ -8,13 +8,15 @@ use mcp_sansio::Error;
 
 use super::context::Context;
 use super::discovery::Discovery;
+use super::memory::Standing;
 use super::rejection::Rejection;
 use super::save::Save;
 use super::step::{Answer, Next, Step};
+use super::token_request::Grant;
 use super::{grant, token};
 use crate::record::Account;
 use crate::text::Secret;
-use crate::{Action, Prompt, Record};
+use crate::{Prompt, Record};
 
 pub(super) struct Refresh {
     /// What discovery found, if a challenge led here. Without one, a login can't follow.
@@ -29,7 +31,7 @@ impl Refresh {
     }
 
     fn lock(self, context: &mut Context) -> Next {
-        context.outbox.hold(context.lock_deadline(), Action::Lock);
+        context.outbox.lock(context.lock_deadline());
         Next::Wait(Box::new(self))
     }
 
@@ -77,11 +79,14 @@ impl Refresh {
             account.token_endpoint = discovery.token_endpoint.as_str().into();
             if account.may_hold_key(&context.server) {
                 // Without one, a refresh is for what was first granted (RFC 8707, section 2.2).
-                account.resource.take_if(|own| Some(&*own) != discovery.audience.resource.as_ref());
+                account.resource.take_if(|own| Some(&*own) != discovery.resource().as_ref());
                 account.resource_is_checked = true;
             }
         }
-        token::refresh(context, account, token.clone(), |context, rejection, error| {
+        // Only what was granted may be asked for (RFC 6749, section 6).
+        let scope = account.tokens.as_ref().and_then(|tokens| tokens.scopes.parameter());
+        let grant = Grant::Refresh { token: token.clone(), scope };
+        token::ask(context, account, grant, |context, (rejection, error)| {
             self.rejected(context, token, rejection, error)
         })
     }
@@ -99,19 +104,24 @@ impl Refresh {
             Rejection::Unknown => {
                 may_log_in && mem::replace(&mut context.memory.refresh_just_failed, true)
             }
-            Rejection::Lasting => may_log_in,
+            Rejection::Lasting | Rejection::Client => may_log_in,
             Rejection::Grant => {
                 context.report(&error);
-                context.memory.client_is_known = true;
+                context.memory.standing = Standing::Accepted(context.clock.now);
                 // The store is read again, in case its lock did not keep a winner out.
                 return Ok(Self { refused: Some(token), ..self }.lock(context));
             }
         };
         if !logs_in {
+            let may_help = rejection != Rejection::Passing && error.remedy().is_none();
+            let login = (may_help && context.config.prompt == Prompt::Never)
+                .then(|| context.login_remedy(context.account()));
+            let error = login.into_iter().fold(error, Error::with_remedy);
             return context.fail_renewal(error).map(Next::Done);
         }
         context.report(&error);
-        context.memory.client_is_known = false;
+        let is_refused = rejection == Rejection::Client;
+        context.memory.standing = if is_refused { Standing::Refused } else { Standing::Unknown };
         self.give_up(context)
     }
 

@@ -1,124 +1,147 @@
-//! Getting a client id: one that was configured, a metadata document's URL, or a new one (RFC 7591).
+//! Registering a client (RFC 7591), with no more than the provider says that it has.
 
 use alloc::boxed::Box;
-use alloc::format;
 use alloc::string::{String, ToString};
-use core::mem;
+use alloc::{format, vec};
 
-use mcp_sansio::{Error, ErrorKind, Url};
+use mcp_sansio::{Error, ErrorKind, Remedy, Url};
 use serde_json::json;
 
-use super::consent::Consent;
 use super::context::Context;
-use super::discovery::{Discovery, Provider};
+use super::discovery::{AUTH_METHODS, Discovery};
 use super::fetch::{Fetch, Purpose};
-use super::step::{Answer, Next, Step};
-use crate::Action;
-use crate::net::{Document, Exchange, Reply, address, urls};
+use super::rejection::Rejection;
+use super::step::{Next, Then};
+use crate::net::{Document, Exchange, Reply, urls};
 use crate::record::{AuthMethod, Client};
+use crate::remedy::{self, Complaint};
 use crate::text::{Secret, quote, unauthorized};
 
-const METHODS: &str = "token_endpoint_auth_methods_supported";
-
-/// Waits to learn the redirect URI, which a registration has to name.
-pub(super) struct Listen {
-    discovery: Box<Discovery>,
-    page: Url,
-}
+const GRANTS: &str = "grant_types_supported";
 
 struct Registration {
-    listen: Listen,
+    discovery: Box<Discovery>,
     redirect_uri: String,
-    asked_method: &'static str,
+    method: AuthMethod,
+    /// These two are left out in turn if the provider refuses, since a login works without them.
+    scope: Option<String>,
+    refreshes: bool,
+    then: Box<dyn Then<(Box<Discovery>, Client)>>,
 }
 
-impl Listen {
-    pub(super) fn start(context: &mut Context, discovery: Box<Discovery>) -> Result<Next, Error> {
-        let page = discovery.provider.endpoint(context, "authorization_endpoint")?;
-        if !context.trusts(&discovery.provider.issuer) {
-            address::check_literal(&context.server, &page)
-                .map_err(|cause| unauthorized(format!("the login page is refused: {cause}")))?;
-        }
-        if !discovery.provider.lists("code_challenge_methods_supported", "S256") {
-            let issuer = quote(&discovery.provider.issuer);
-            return Err(unauthorized(format!("{issuer} doesn't offer PKCE with S256, as it must")));
-        }
-        let earlier = discovery.known_account(context).and_then(|a| a.client.redirect_uri.clone());
-        context.outbox.hold(context.deadline(), |channel| Action::Listen(channel, earlier));
-        Ok(Next::Wait(Box::new(Self { discovery, page })))
+pub(super) fn start(
+    context: &mut Context,
+    discovery: Box<Discovery>,
+    redirect_uri: String,
+    then: impl Then<(Box<Discovery>, Client)>,
+) -> Result<Next, Error> {
+    let provider = &discovery.provider;
+    if provider.metadata.text("registration_endpoint").is_none() {
+        let issuer = quote(&provider.issuer);
+        let error = unauthorized(format!("{issuer} doesn't let clients register themselves"));
+        return Err(error.with_remedy(remedy::client_id()));
     }
-
-    fn listening(self, context: &mut Context, uri: &str) -> Result<Next, Error> {
-        if uri.parse().is_ok_and(|url| !urls::is_confidential(&url)) {
-            let message = "the redirect URI is plain http and not on loopback";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
-        // A provider that has forgotten a client says so only in the browser, and never redirects.
-        // So a registration is reused only on fresh proof that it stands, and only for one login.
-        // Providers also hold a client to the redirect URI and the scopes that it registered.
-        let is_known = mem::take(&mut context.memory.client_is_known);
-        let can_register = self.discovery.provider.metadata.text("registration_endpoint").is_some();
-        let earlier = self.discovery.known_account(context).filter(|account| {
-            let fits = account.client.redirect_uri.as_deref() == Some(uri)
-                && account.scopes.covers(&self.discovery.scopes(context));
-            (is_known && fits) || (!account.client.dynamic && !can_register)
-        });
-        let earlier = earlier.map(|account| account.client.clone());
-        match configured_client(context, &self.discovery.provider)?.or(earlier) {
-            Some(client) => self.log_in(context, client, uri.into()),
-            None => self.register(context, uri.into()),
-        }
+    let methods = [AuthMethod::None, AuthMethod::ClientSecretPost, AuthMethod::ClientSecretBasic];
+    let listed = methods.into_iter().find(|it| provider.lists(AUTH_METHODS, it.name()));
+    Registration {
+        method: provider.settings.client_auth.map(Into::into).or(listed).unwrap_or(methods[0]),
+        scope: discovery.scopes(context).parameter(),
+        refreshes: provider.lists(GRANTS, "refresh_token") || !provider.has_list(GRANTS),
+        discovery,
+        redirect_uri,
+        then: Box::new(then),
     }
+    .send(context)
+}
 
-    fn register(self, context: &mut Context, redirect_uri: String) -> Result<Next, Error> {
+impl Registration {
+    fn send(self, context: &mut Context) -> Result<Next, Error> {
         let provider = &self.discovery.provider;
-        if provider.metadata.text("registration_endpoint").is_none() {
-            return Err(unauthorized(format!(
-                "{} doesn't let clients register themselves: get a client id there, and configure it",
-                quote(&provider.issuer)
-            )));
-        }
         let url = provider.endpoint(context, "registration_endpoint")?;
-        let methods = ["none", "client_secret_post", "client_secret_basic"];
-        let asked_method =
-            methods.into_iter().find(|m| provider.lists(METHODS, m)).unwrap_or("none");
-        let is_web = redirect_uri.parse().is_ok_and(|url: Url| !urls::is_loopback(&url));
+        let is_web = self.redirect_uri.parse().is_ok_and(|url: Url| !urls::is_loopback(&url));
+        let mut grants = vec!["authorization_code"];
+        grants.extend(self.refreshes.then_some("refresh_token"));
         // RFC 7591, section 2.
         let mut body = json!({
             "client_name": context.config.client_name,
             "application_type": if is_web { "web" } else { "native" },
-            "redirect_uris": [redirect_uri],
-            "grant_types": ["authorization_code", "refresh_token"],
+            "redirect_uris": [self.redirect_uri],
+            "grant_types": grants,
             "response_types": ["code"],
-            "token_endpoint_auth_method": asked_method,
+            "token_endpoint_auth_method": self.method.name(),
         });
-        if let Some(scope) = self.discovery.scopes(context).parameter() {
-            body["scope"] = scope.into();
+        if let Some(scope) = &self.scope {
+            body["scope"] = scope.as_str().into();
         }
         let content = ("application/json", body.to_string());
-        let mut exchange = Exchange::post("the registration endpoint", url.clone(), content, None);
-        exchange.trusted = context.trusts(&provider.issuer).then_some(url);
-        let registration = Registration { listen: self, redirect_uri, asked_method };
-        Fetch::start(context, exchange, registration)
+        let mut exchange = Exchange::post("the registration endpoint", url, content, None);
+        exchange.belongs_to(&provider.issuer, context.trusts(&provider.issuer));
+        Fetch::start(context, exchange, self)
     }
 
-    fn log_in(self, context: &mut Context, client: Client, uri: String) -> Result<Next, Error> {
-        let account =
-            self.discovery.new_account(context, Client { redirect_uri: Some(uri), ..client });
-        Consent::start(context, &self.discovery.provider, &self.page, account)
+    fn registered(
+        self,
+        context: &mut Context,
+        id: String,
+        reply: &Document,
+    ) -> Result<Next, Error> {
+        let secret = reply.text("client_secret").map(Secret::new);
+        let method = match reply.text("token_endpoint_auth_method") {
+            _ if secret.is_none() => AuthMethod::None,
+            Some("none") => AuthMethod::None,
+            Some("client_secret_basic") => AuthMethod::ClientSecretBasic,
+            Some("client_secret_post") => AuthMethod::ClientSecretPost,
+            _ if self.method != AuthMethod::None => self.method,
+            _ => self.discovery.provider.method_for_secret(),
+        };
+        let client = Client {
+            dynamic: true,
+            redirect_uri: Some(self.redirect_uri),
+            // RFC 7591, section 3.2.1.
+            expires_at: reply.seconds("client_secret_expires_at"),
+            ..Client::new(id, secret, method)
+        };
+        (self.then)(context, (self.discovery, client))
     }
-}
 
-impl Step for Listen {
-    fn waits_for(&self) -> &'static str {
-        "the redirect listener"
-    }
-
-    fn answered(self: Box<Self>, context: &mut Context, answer: Answer<'_>) -> Result<Next, Error> {
-        match answer {
-            Answer::Listening(uri) => self.listening(context, uri),
-            _ => Ok(Next::Wait(self)),
+    fn refused(
+        mut self,
+        context: &mut Context,
+        exchange: &Exchange,
+        reply: &Reply,
+        fields: &Document,
+    ) -> Result<Next, Error> {
+        let (provider, complaint) = (&self.discovery.provider, Complaint(fields));
+        let is_passing = reply.is_outage()
+            || fields
+                .text("error")
+                .is_some_and(|code| matches!(Rejection::of(reply, Some(code)), Rejection::Passing));
+        let what_it_did = format!("gave no client id {}", reply.account(fields, &[]));
+        if is_passing {
+            return Err(exchange.error(ErrorKind::Http, &what_it_did));
         }
+        if provider.guessed {
+            let status = reply.status;
+            let message = format!(
+                "the server wants credentials, but has no OAuth metadata, and gave HTTP {status} to a \
+                 registration"
+            );
+            return Err(unauthorized(message).with_remedy(remedy::key()));
+        }
+        let error = exchange.error(ErrorKind::Unauthorized, &what_it_did);
+        if complaint.is(&["invalid_redirect_uri"]) {
+            let remedy = Remedy::new("if it allows only certain ones", "OAuth::redirect_uri");
+            return Err(error.with_remedy(remedy));
+        }
+        if self.scope.take().is_none() {
+            let may_lack_refreshes = self.refreshes && !provider.has_list(GRANTS);
+            if !may_lack_refreshes || !complaint.is(&["invalid_client_metadata"]) {
+                return Err(error.with_remedy(remedy::client_id()));
+            }
+            self.refreshes = false;
+        }
+        context.report(&error);
+        self.send(context)
     }
 }
 
@@ -129,69 +152,10 @@ impl Purpose for Registration {
         exchange: &Exchange,
         reply: &Reply,
     ) -> Result<Next, Error> {
-        let provider = &self.listen.discovery.provider;
-        let fields = Document::from_json(&reply.body).unwrap_or_default();
-        let Some(id) = fields.id("client_id").filter(|_| reply.is_success()) else {
-            let status = reply.status;
-            return Err(match fields.error_text(&[]) {
-                _ if reply.is_outage() => {
-                    exchange.error(ErrorKind::Http, &format!("gave HTTP {status}"))
-                }
-                _ if provider.guessed => unauthorized(format!(
-                    "the server wants credentials, but has no OAuth metadata, and gave HTTP {status} \
-                     to a registration"
-                )),
-                error_text => {
-                    let why = error_text.unwrap_or_else(|| format!("HTTP {status}"));
-                    exchange.error(ErrorKind::Unauthorized, &format!("gave no client id: {why}"))
-                }
-            });
-        };
-        let secret = fields.text("client_secret").map(Secret::new);
-        let auth_method = match fields.text("token_endpoint_auth_method") {
-            _ if secret.is_none() => AuthMethod::None,
-            Some("none") => AuthMethod::None,
-            Some("client_secret_basic") => AuthMethod::ClientSecretBasic,
-            Some("client_secret_post") => AuthMethod::ClientSecretPost,
-            _ if self.asked_method == "client_secret_post" => AuthMethod::ClientSecretPost,
-            _ => method_for_secret(provider),
-        };
-        let client = Client { id, secret, auth_method, dynamic: true, redirect_uri: None };
-        self.listen.log_in(context, client, self.redirect_uri)
-    }
-}
-
-/// The client that needs no registration, if the config has one that this provider can use.
-pub(super) fn configured_client(
-    context: &Context,
-    provider: &Provider,
-) -> Result<Option<Client>, Error> {
-    let config = &context.config;
-    let takes_documents = provider.metadata.flag("client_id_metadata_document_supported");
-    let (id, secret) = match (&config.client_id, &config.client_metadata_url) {
-        (Some(id), _) => (id.clone(), config.client_secret.clone()),
-        (None, Some(url)) if !url.is_https() || urls::path(url) == "/" => {
-            let message = "the client_metadata_url must be https and have a path";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+        let fields = Document::from_either(&reply.body);
+        match fields.id("client_id").filter(|_| reply.is_success()) {
+            Some(id) => self.registered(context, id, &fields),
+            None => self.refused(context, exchange, reply, &fields),
         }
-        (None, Some(url)) if takes_documents => (url.as_str().into(), None),
-        _ => return Ok(None),
-    };
-    let auth_method = match (&config.client_key, &secret) {
-        (Some(_), _) => AuthMethod::PrivateKeyJwt,
-        (None, Some(_)) => method_for_secret(provider),
-        (None, None) => AuthMethod::None,
-    };
-    Ok(Some(Client { id, secret, auth_method, dynamic: false, redirect_uri: None }))
-}
-
-/// Basic is the default (RFC 8414, section 2), so it is used unless the provider lists only others.
-fn method_for_secret(provider: &Provider) -> AuthMethod {
-    let methods = [
-        ("client_secret_basic", AuthMethod::ClientSecretBasic),
-        ("client_secret_post", AuthMethod::ClientSecretPost),
-        ("none", AuthMethod::None),
-    ];
-    let listed = methods.into_iter().find(|(name, _)| provider.lists(METHODS, name));
-    listed.map_or(AuthMethod::ClientSecretBasic, |(_, method)| method)
+    }
 }

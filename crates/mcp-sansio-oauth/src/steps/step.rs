@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use alloc::format;
 
-use mcp_sansio::{Credential, Error, ErrorKind, Input};
+use mcp_sansio::{Credential, Error, ErrorKind, Input, Remedy};
 
 use super::context::Context;
 use crate::Record;
@@ -23,6 +23,17 @@ pub(crate) enum Answer<'a> {
 pub(crate) enum Next {
     Wait(Box<dyn Step>),
     Done(Credential),
+}
+
+/// What follows a step that can lead to more than one other.
+pub(super) trait Then<T>:
+    FnOnce(&mut Context, T) -> Result<Next, Error> + Send + Sync + 'static
+{
+}
+
+impl<T, F> Then<T> for F where
+    F: FnOnce(&mut Context, T) -> Result<Next, Error> + Send + Sync + 'static
+{
 }
 
 /// A wait for the answer to one action.
@@ -49,13 +60,16 @@ pub(crate) trait Step: Send + Sync {
     }
 
     fn timeout_error(&self, context: &Context) -> Error {
-        let limit = format!("the limit step_timeout is {:?}", context.config.step_timeout);
-        match self.exchange() {
-            Some(exchange) => exchange.error(ErrorKind::Timeout, &format!("timed out: {limit}")),
+        let error = match self.exchange() {
+            Some(exchange) => {
+                let what_it_did = format!("timed out after {:?}", context.step_limit);
+                exchange.error(ErrorKind::Timeout, &what_it_did)
+            }
             None => {
-                let message = format!("timed out waiting for {}: {limit}", self.waits_for());
+                let message = format!("timed out waiting for {}", self.waits_for());
                 Error::new(ErrorKind::Timeout, message)
             }
-        }
+        };
+        error.with_remedy(Remedy::new("to wait longer", "OAuthConfig::step_timeout"))
     }
 }

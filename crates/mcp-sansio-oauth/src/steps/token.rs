@@ -2,57 +2,53 @@
 
 use alloc::boxed::Box;
 use alloc::format;
-use alloc::vec::Vec;
 
 use mcp_sansio::{Error, ErrorKind};
 
 use super::context::Context;
 use super::fetch::{Fetch, Purpose};
+use super::memory::Standing;
 use super::rejection::Rejection;
 use super::save::{LockToSave, Save, offer_if_saved};
-use super::step::Next;
-use super::token_request::{Grant, TokenRequest};
+use super::step::{Next, Then};
+use super::token_request::{Draft, Grant, TokenRequest};
 use crate::dpop::USE_NONCE;
 use crate::net::{Document, Exchange, Reply};
 use crate::record::{Account, Tokens};
+use crate::remedy::Complaint;
 use crate::scopes::Scopes;
 use crate::text::Secret;
 
 /// A token is renewed this many seconds early, or after three quarters of a short life.
 const RENEWAL_MARGIN: u64 = 60;
 
-type OnRejection =
-    dyn FnOnce(&mut Context, Rejection, Error) -> Result<Next, Error> + Send + Sync + 'static;
-
 /// Waits for the reply to a request for tokens.
 struct Pending {
     request: TokenRequest,
-    on_rejection: Box<OnRejection>,
-    secrets: Vec<Secret>,
+    on_rejection: Box<dyn Then<(Rejection, Error)>>,
+    sent: Draft,
     repeated_for_nonce: bool,
 }
 
+/// Asks in one of the flows that need no person.
 pub(super) fn request(
     context: &mut Context,
     account: Account,
     grant: Grant,
 ) -> Result<Next, Error> {
-    let fail = |context: &mut Context, _, error| context.fail_renewal(error).map(Next::Done);
-    Pending::new(TokenRequest { account, grant }, Box::new(fail)).send(context)
+    ask(context, account, grant, |context, (_, error)| context.fail_renewal(error).map(Next::Done))
 }
 
-/// The store's lock must be held.
-pub(super) fn refresh(
+/// For a refresh, the store's lock must be held.
+pub(super) fn ask(
     context: &mut Context,
     account: Account,
-    token: Secret,
-    on_rejection: impl FnOnce(&mut Context, Rejection, Error) -> Result<Next, Error>
-    + Send
-    + Sync
-    + 'static,
+    grant: Grant,
+    on_rejection: impl Then<(Rejection, Error)>,
 ) -> Result<Next, Error> {
-    let request = TokenRequest { account, grant: Grant::Refresh(token) };
-    Pending::new(request, Box::new(on_rejection)).send(context)
+    let (request, on_rejection) = (TokenRequest { account, grant }, Box::new(on_rejection));
+    Pending { request, on_rejection, sent: Draft::default(), repeated_for_nonce: false }
+        .send(context)
 }
 
 impl Purpose for Pending {
@@ -62,9 +58,9 @@ impl Purpose for Pending {
         exchange: &Exchange,
         reply: &Reply,
     ) -> Result<Next, Error> {
-        // Providers answer in either form, whatever the content type says.
-        let fields = Document::from_json(&reply.body);
-        let fields = fields.unwrap_or_else(|| Document::from_form(&reply.body));
+        let fields = Document::from_either(&reply.body);
+        // Some providers wrap their reply, as Slack does with a user's token.
+        let fields = fields.holder_of("access_token").unwrap_or(fields);
         if let (Some(prover), Some(nonce)) = (&mut context.prover, &reply.nonce)
             && exchange.needs_proof
         {
@@ -90,18 +86,14 @@ impl Purpose for Pending {
 
     /// A code and a refresh token are each good only once.
     fn must_finish(&self) -> bool {
-        matches!(self.request.grant, Grant::Code { .. } | Grant::Refresh(..))
+        matches!(self.request.grant, Grant::Code { .. } | Grant::Refresh { .. })
     }
 }
 
 impl Pending {
-    fn new(request: TokenRequest, on_rejection: Box<OnRejection>) -> Self {
-        Self { request, on_rejection, secrets: Vec::new(), repeated_for_nonce: false }
-    }
-
     fn send(self, context: &mut Context) -> Result<Next, Error> {
-        let (exchange, secrets) = self.request.write(context)?;
-        Fetch::start(context, exchange, Self { secrets, ..self })
+        let (exchange, sent) = self.request.write(context)?;
+        Fetch::start(context, exchange, Self { sent, ..self })
     }
 
     fn read_tokens(
@@ -140,7 +132,8 @@ impl Pending {
         let account = Account { tokens: Some(tokens), ..self.request.account };
         let (memory, challenged) = (&mut context.memory, context.challenge.is_some());
         (memory.tried.at, memory.refresh_just_failed) = (context.clock.now, false);
-        if let Grant::Refresh(..) = self.request.grant {
+        memory.standing = Standing::Accepted(context.clock.now);
+        if let Grant::Refresh { .. } = self.request.grant {
             memory.tried.refresh = challenged;
             return Ok(Save::start(context, account, offer_if_saved));
         }
@@ -154,25 +147,43 @@ impl Pending {
     }
 
     fn rejected(
-        self,
+        mut self,
         context: &mut Context,
         exchange: &Exchange,
         reply: &Reply,
         fields: &Document,
     ) -> Result<Next, Error> {
-        let code = fields.text("error");
+        let (code, complaint) = (fields.text("error"), Complaint(fields));
+        let rejection = Rejection::of(reply, code);
         let kind = match code {
-            _ if reply.is_outage() => ErrorKind::Http,
             None if reply.is_success() => ErrorKind::InvalidReply,
+            _ if rejection == Rejection::Passing => ErrorKind::Http,
             _ => ErrorKind::Unauthorized,
         };
-        let why =
-            fields.error_text(&self.secrets).map(|why| format!(": {why}")).unwrap_or_default();
-        let error = exchange.error(kind, &format!("gave no token (HTTP {}){why}", reply.status));
-        if kind == ErrorKind::InvalidReply {
-            return self.unusable(context, fields, error);
+        let what_it_did = format!("gave no token {}", reply.account(fields, &self.sent.secrets));
+        let error = exchange.error(kind, &what_it_did);
+        match kind {
+            ErrorKind::InvalidReply => return self.unusable(context, fields, error),
+            ErrorKind::Http => return (self.on_rejection)(context, (rejection, error)),
+            _ => {}
         }
-        (self.on_rejection)(context, Rejection::of(reply, code), error)
+        if let Grant::Refresh { scope, .. } = &mut self.request.grant
+            && complaint.is(&["invalid_scope", "invalid_request"])
+            && scope.take().is_some()
+        {
+            context.report(&error);
+            return self.send(context);
+        }
+        // A refresh names its client as the login did, which worked.
+        let account = &self.request.account;
+        let about_client = complaint.about_client(reply.status, account);
+        let remedy = complaint
+            .about_parameters(&self.sent.form, account)
+            .or(about_client.filter(|_| !self.request.is_refresh()));
+        (self.on_rejection)(
+            context,
+            (rejection, remedy.into_iter().fold(error, Error::with_remedy)),
+        )
     }
 
     /// A reply with no usable access token may still have rotated the refresh token.

@@ -44,7 +44,7 @@ fn a_server_with_a_public_address_or_none_is_public() {
     for server in ["", "127.0.0.1 192.0.2.1 10.0.0.1"] {
         let refusal = check_address(&addresses(server), [10, 0, 0, 2].into()).unwrap_err();
         let words = "10.0.0.2 is a private address, and the server's is public; if you trust this \
-                     provider, name it with OAuthConfig::issuer";
+                     provider, use OAuthConfig::issuer";
         assert_eq!(refusal.to_string(), words);
     }
 }

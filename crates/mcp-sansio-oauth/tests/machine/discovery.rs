@@ -56,12 +56,32 @@ fn each_place_is_tried_in_order_past_refusals_and_pages() {
 }
 
 #[test]
-fn an_outage_ends_the_search_and_not_the_next() {
+fn a_place_that_fails_is_passed_over() {
+    let others = [
+        (RESOURCE_METADATA, "https://mcp.example/.well-known/oauth-protected-resource"),
+        (METADATA, "https://id.example/.well-known/openid-configuration"),
+    ];
+    let failures =
+        [Reply::new(500, ""), Reply::Unreachable, Reply::new(302, "").with("Location", "ftp://x")];
+    for ((place, other), failure) in
+        others.into_iter().flat_map(|it| failures.clone().map(|f| (it, f)))
+    {
+        let mut world = World::new();
+        world.documents.insert(other.into(), world.documents[place].clone());
+        world.once(place, failure);
+        assert_eq!((world.refuse(), world.diagnostics.len()), (fresh(1), 1));
+    }
+    let hint = r#"Bearer resource_metadata="http://mcp.example/behind-a-proxy""#;
+    assert_eq!(World::new().challenge(401, hint), fresh(1));
+}
+
+#[test]
+fn nothing_is_guessed_after_an_outage_which_is_not_final() {
     for place in [RESOURCE_METADATA, METADATA] {
         let mut world = World::new();
         world.once(place, Reply::new(503, ""));
         assert_fails(world.refuse(), Http, "HTTP 503");
-        assert_eq!(world.urls().last(), Some(&place));
+        assert!(world.urls().iter().all(|url| url.contains("/.well-known/")));
         assert_eq!(world.refuse(), fresh(1));
     }
 }
@@ -187,7 +207,9 @@ fn no_url_from_a_peer_may_be_plain_http_or_of_another_scheme() {
             assert!(world.logins.is_empty() && world.urls().last() == Some(&document));
         }
         let hint = format!("Bearer resource_metadata=\"{url}\"");
-        assert_fails(World::new().challenge(401, &hint), Unauthorized, words);
+        let mut world = World::new();
+        world.documents.remove(RESOURCE_METADATA);
+        assert_fails(world.challenge(401, &hint), Unauthorized, words);
     }
 }
 

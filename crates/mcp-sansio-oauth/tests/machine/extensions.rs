@@ -65,7 +65,7 @@ fn a_flow_with_no_person_finds_a_token_endpoint_that_moved() {
 #[test]
 fn a_flow_with_no_person_needs_a_client_id() {
     let mut world = World::with(Config::new().client_credentials());
-    assert_fails(world.refuse(), ErrorKind::InvalidInput, "needs a client_id");
+    assert_fails(world.refuse(), ErrorKind::InvalidInput, "OAuthConfig::client_id");
 }
 
 #[test]
@@ -185,7 +185,7 @@ mod dpop {
     fn a_provider_that_always_wants_another_nonce_is_asked_twice() {
         let mut world = bound_world();
         ["a", "b", "c"].into_iter().for_each(|nonce| world.once(TOKEN, wants_nonce(nonce)));
-        assert_fails(world.refuse(), ErrorKind::Unauthorized, "use_dpop_nonce");
+        assert_fails(world.refuse(), ErrorKind::Http, "use_dpop_nonce");
         assert_eq!(world.forms().len(), 2);
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcp_sansio::ErrorKind::{InvalidReply, Limit, Timeout, Unauthorized};
-use mcp_sansio_oauth::Config;
+use mcp_sansio_oauth::{Authorizer, Config};
 use serde_json::json;
 
 use crate::world::*;
@@ -22,7 +22,7 @@ fn each_exchange_ends_at_its_deadline_and_the_next_attempt_works() {
         world.refuse_and_wait();
         assert_eq!(world.wait(Duration::from_millis(29_999)), None);
         let outcome = world.wait(Duration::from_millis(1)).unwrap();
-        assert_fails(outcome, Timeout, "the limit step_timeout is 30s");
+        assert_fails(outcome, Timeout, "30s; to wait longer, use OAuthConfig::step_timeout");
         assert_eq!(world.refuse(), fresh(1));
     }
 }
@@ -46,7 +46,11 @@ fn an_oversized_reply_is_refused_by_its_head_or_as_it_comes() {
         for reply in [announced, Reply::new(200, " ".repeat(1001))] {
             let mut world = World::with(Config::new().max_reply_bytes(1000));
             world.once(url, reply);
-            assert_fails(world.refuse(), Limit, "the limit max_reply_bytes is 1000");
+            assert_fails(
+                world.refuse(),
+                Limit,
+                "1000 bytes; to take more, use OAuthConfig::max_reply_bytes",
+            );
         }
     }
     let mut world = World::with(Config::new().max_reply_bytes(1000));
@@ -83,6 +87,44 @@ fn a_redirect_within_the_origin_keeps_the_whole_request() {
     let [.., first, second] = &world.requests[..] else { panic!() };
     assert_eq!((second.method(), second.url().target()), ("POST", "/v2/token"));
     assert!(first.headers().eq(second.headers()) && first.body() == second.body());
+}
+
+#[test]
+fn a_303_is_followed_with_get_and_only_within_the_origin() {
+    let see = |target| Reply::new(303, "").with("Location", target);
+    let mut world = World::new();
+    world.once(TOKEN, see("/outcome"));
+    world.once("https://id.example/outcome", Reply::new(200, tokens(7)));
+    assert_eq!(world.refuse(), fresh(7));
+    let last = world.requests.last().unwrap();
+    assert_eq!((last.method(), last.body().len(), header(last, "Content-Type")), ("GET", 0, None));
+
+    world.once(TOKEN, see("/outcome"));
+    world.once("https://id.example/outcome", see("https://other.example/token"));
+    assert_fails(world.refuse(), Unauthorized, "to another origin");
+}
+
+#[test]
+fn the_users_headers_and_the_sessions_cookies_go_to_the_servers_origin_alone() {
+    let mut world = World::new();
+    let headers =
+        [("X-Gate", "SECRET"), ("user-agent", "mine"), ("Cookie", "a=1"), ("Accept", "x")];
+    let machine = Authorizer::new(SERVER.parse().unwrap(), Config::new(), [1; 32]);
+    world.machine = headers.iter().fold(machine, |it, (name, value)| it.with_header(name, value));
+    world.machine.observe(&mcp_sansio::Input::head(1.into(), 401, [("Set-Cookie", "b=2; Path=/")]));
+    world.set(METADATA, "token_endpoint", "https://mcp.example/token");
+    let moved = "https://cdn.example/metadata";
+    world.documents.insert(moved.into(), world.documents[RESOURCE_METADATA].clone());
+    world.once(RESOURCE_METADATA, redirect_to(moved));
+    world.refuse().unwrap();
+    assert_eq!(world.requests.len(), 5);
+    for request in &world.requests {
+        let sent = ["X-Gate", "user-agent", "Cookie"].map(|name| header(request, name));
+        let is_home = request.url().host() == "mcp.example";
+        assert_eq!(sent, ["SECRET", "mine", "a=1; b=2"].map(|value| is_home.then_some(value)));
+        assert_eq!(header(request, "User-Agent").is_none(), is_home);
+        assert_eq!(header(request, "Accept"), Some("application/json"));
+    }
 }
 
 #[test]

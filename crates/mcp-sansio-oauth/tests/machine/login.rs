@@ -147,9 +147,13 @@ fn a_configured_client_comes_before_a_document_and_that_before_registering() {
 fn having_no_way_to_a_client_id_is_explained() {
     let mut world = World::new();
     world.once(REGISTER, Reply::new(400, json!({"error": "invalid_redirect_uri"})));
-    assert_fails(world.refuse(), Unauthorized, "gave no client id: invalid_redirect_uri");
+    assert_fails(
+        world.refuse(),
+        Unauthorized,
+        "gave no client id (HTTP 400): invalid_redirect_uri",
+    );
     world.set(METADATA, "registration_endpoint", Value::Null);
-    assert_fails(world.refuse(), Unauthorized, "get a client id there");
+    assert_fails(world.refuse(), Unauthorized, "use OAuthConfig::client_id");
 }
 
 #[test]
@@ -180,13 +184,13 @@ fn a_registration_says_how_its_secret_is_sent() {
 }
 
 #[test]
-fn a_client_that_an_earlier_run_was_given_serves_where_none_can_register() {
-    for (endpoint, id) in [(json!(null), "mine"), (json!(REGISTER), "client-1")] {
-        let mut world = World::with(Config::new().client_id("mine")).logged_in();
-        world.set(METADATA, "registration_endpoint", endpoint);
+fn a_client_that_an_earlier_run_was_given_serves_until_a_log_out() {
+    let mut world = World::with(Config::new().client_id("mine")).logged_in();
+    for id in ["mine", "client-1"] {
         world.restart(Config::new().prompt(Prompt::AtOnce));
-        assert_eq!(world.ask(), fresh(2));
+        world.ask().unwrap();
         assert_eq!(world.page()["client_id"], id);
+        world.stored = world.stored.map(|record| record.logged_out());
     }
 }
 

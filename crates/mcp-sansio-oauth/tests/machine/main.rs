@@ -1,6 +1,8 @@
 //! The machine on virtual time, against a scripted server, provider, store and person.
 
 mod addresses;
+mod clients;
+mod departures;
 mod discovery;
 mod extensions;
 mod keys;
@@ -8,6 +10,7 @@ mod limits;
 mod login;
 mod properties;
 mod refresh;
+mod revocation;
 mod scopes;
 mod storage;
 mod world;

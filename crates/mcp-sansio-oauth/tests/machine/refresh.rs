@@ -88,7 +88,9 @@ fn a_mishap_never_costs_the_refresh_token() {
         (Reply::Unreachable, Unreachable),
         (Reply::new(502, json!({"error": "invalid_grant"})), Http),
         (Reply::new(429, ""), Http),
-        (Reply::new(400, json!({"error": "temporarily_unavailable"})), Unauthorized),
+        (Reply::new(400, json!({"error": "temporarily_unavailable"})), Http),
+        (Reply::new(200, json!({"ok": false, "error": "ratelimited"})), Http),
+        (Reply::new(403, json!({"error": "Too Many Requests"})), Http),
         (Reply::new(200, "<html>Sign in to this network</html>"), InvalidReply),
         (Reply::new(200, json!({"access_token": "SECRET\r\nX: y"})), InvalidReply),
     ] {
@@ -158,7 +160,7 @@ fn a_login_is_opened_for_a_lasting_failure_and_replaces_the_tokens_only_if_it_wo
     for (reply, failed_calls) in [
         (Reply::new(401, json!({"error": "invalid_client"})), 0),
         (Reply::new(200, json!({"error": "bad_refresh_token"})), 0),
-        (Reply::new(200, json!({"error": "ratelimited"})), 1),
+        (Reply::new(200, json!({"error": "account_inactive"})), 1),
         (Reply::new(403, "<html>Blocked</html>"), 1),
     ] {
         let mut world = World::new().logged_in();

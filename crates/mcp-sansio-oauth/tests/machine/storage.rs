@@ -116,19 +116,24 @@ fn unsaved_tokens_outlast_the_refusal_of_the_spent_ones_but_not_a_log_out() {
     other.once(TOKEN, Reply::new(400, r#"{"error":"invalid_grant"}"#));
     other.wait(HOUR);
     other.ask().unwrap();
-    for (stored, outcome) in [(other.stored, fresh(2)), (None, Ok(Credential::default()))] {
+    let (logged_out, nothing) =
+        (other.stored.as_ref().map(Record::logged_out), Ok(Credential::default()));
+    for (stored, outcome) in
+        [(other.stored, fresh(2)), (logged_out, nothing.clone()), (None, nothing)]
+    {
         let mut world = after_a_failed_save();
-        world.stored = stored.clone();
+        world.stored = stored;
         assert_eq!(world.ask(), outcome);
-        assert_eq!(world.stored.map(|it| it.has_tokens()), stored.map(|_| true));
+        assert_eq!(world.stored.is_some_and(|it| it.has_tokens()), outcome == fresh(2));
     }
 
     let mut world = World::new();
-    world.stalls = |action| matches!(action, Action::Save(..));
+    world.stalls = |action| matches!(action, Action::Save(_, record) if record.has_tokens());
     world.refuse_and_wait();
     fail_store(&mut world).unwrap_err();
     world.machine.handle_log_out();
-    assert_eq!((world.ask(), world.stored), (Ok(Credential::default()), None));
+    assert_eq!(world.ask(), Ok(Credential::default()));
+    assert!(!world.stored.unwrap().has_tokens());
 }
 
 #[test]
@@ -139,7 +144,7 @@ fn a_store_that_never_answers_is_given_up_on() {
         (|action| matches!(action, Action::Save(..)), 30),
     ];
     for (stall, seconds) in stalls {
-        let mut world = World::new();
+        let mut world = World::new().logged_in();
         world.stalls = stall;
         world.refuse_and_wait();
         assert_eq!(world.wait(Duration::from_secs(seconds - 1)), None);

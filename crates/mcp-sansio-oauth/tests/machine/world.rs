@@ -54,6 +54,8 @@ pub(crate) struct World {
     pub(crate) stalls: Stall,
     /// What the person's redirect holds beside the state, or `None` if nobody is there.
     pub(crate) redirect: Option<&'static str>,
+    /// What the token endpoint makes of the client, when it is asked only that.
+    pub(crate) knows_client: bool,
     pub(crate) requests: Vec<HttpRequest>,
     /// The URLs among them whose addresses were not to be judged.
     pub(crate) trusted: Vec<String>,
@@ -90,6 +92,7 @@ impl World {
             stored: None,
             stalls: |_| false,
             redirect: Some("code=SECRET-code"),
+            knows_client: true,
             requests: Vec::new(),
             trusted: Vec::new(),
             logins: Vec::new(),
@@ -195,6 +198,10 @@ impl World {
             Action::Http(channel, request) => {
                 self.trusted
                     .extend(machine.is_trusted(channel).then(|| request.url().as_str().into()));
+                if fields(request.body()).get("code").is_some_and(|it| it == "registration-check") {
+                    let code = if self.knows_client { "invalid_grant" } else { "invalid_client" };
+                    return self.reply(channel, Reply::new(400, json!({"error": code})));
+                }
                 let reply = self.serve(&request);
                 self.requests.push(request);
                 self.reply(channel, reply);
@@ -348,4 +355,16 @@ pub(crate) fn header<'a>(request: &'a HttpRequest, name: &str) -> Option<&'a str
 pub(crate) fn assert_fails(outcome: Outcome, kind: ErrorKind, words: &str) {
     let error = outcome.unwrap_err();
     assert!(error.kind() == kind && error.to_string().contains(words), "{error:?}");
+}
+
+/// The methods and values that a failure names, less the type that most of them have.
+#[track_caller]
+pub(crate) fn remedy_of(outcome: Outcome) -> String {
+    let error = outcome.unwrap_err();
+    let settings = error.remedy().into_iter().flat_map(|remedy| remedy.settings());
+    let words = settings.map(|(method, value)| {
+        let method = method.trim_start_matches("OAuthConfig::");
+        value.map_or(method.into(), |value| format!("{method} {value}"))
+    });
+    words.collect::<Vec<String>>().join(", ")
 }

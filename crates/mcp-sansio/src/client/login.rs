@@ -5,7 +5,7 @@ use alloc::format;
 use super::context::Context;
 use super::event::{Event, QuestionId};
 use super::io::Challenge;
-use crate::base::{Error, ErrorKind, Instant};
+use crate::base::{Error, ErrorKind, Instant, Remedy};
 
 #[derive(Default)]
 pub(crate) struct Login {
@@ -64,10 +64,8 @@ impl Login {
     #[inline]
     pub(crate) fn overdue(&self, cx: &Context) -> Option<Error> {
         self.deadline().filter(|&deadline| deadline <= cx.now)?;
-        let message = format!(
-            "the login was not finished within {:?} (login_timeout)",
-            cx.settings.login_timeout
-        );
-        Some(Error::new(ErrorKind::Unauthorized, message))
+        let message = format!("the login was not finished within {:?}", cx.settings.login_timeout);
+        let remedy = Remedy::new("to wait longer", "Config::login_timeout");
+        Some(Error::new(ErrorKind::Unauthorized, message).with_remedy(remedy))
     }
 }

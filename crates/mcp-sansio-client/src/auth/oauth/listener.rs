@@ -30,8 +30,8 @@ struct Visit {
 }
 
 impl Listener {
-    /// The redirect URI, with a listener if it is one that can have one. Unless it is `fixed`, its
-    /// port is that of an `earlier` login if that is free, so that a registration can be used again.
+    /// The redirect URI, with a listener if it is one that can have one. Unless it is `fixed`, it
+    /// is that of an `earlier` login if that port is free, so that a registration can be used again.
     pub(super) fn open(
         fixed: Option<&str>,
         earlier: Option<&str>,
@@ -45,9 +45,9 @@ impl Listener {
             let listener = loopback_address(uri).map(Self::bind).transpose().map_err(failure)?;
             return Ok((uri.into(), listener));
         }
-        let again = earlier.and_then(|uri| Some((uri, Self::bind(loopback_address(uri)?).ok()?)));
-        if let Some((uri, listener)) = again {
-            return Ok((uri.into(), Some(listener)));
+        let again = earlier.map(|uri| (uri, loopback_address(uri).map(Self::bind).transpose()));
+        if let Some((uri, Ok(listener))) = again {
+            return Ok((uri.into(), listener));
         }
         let listener = Self::bind((Ipv4Addr::LOCALHOST, 0).into()).map_err(failure)?;
         let address = listener.socket.local_addr().map_err(failure)?;
@@ -104,7 +104,9 @@ impl Visit {
 
 fn page(verdict: Verdict) -> (&'static str, String) {
     match verdict {
-        Verdict::Failed(error) => ("200 OK", format!("You are not logged in: {error}.")),
+        Verdict::Failed(error) => {
+            ("200 OK", format!("You are not logged in: {}.", error.message()))
+        }
         Verdict::Stray(error) => ("400 Bad Request", format!("Nothing was done: {error}.")),
         _ => ("200 OK", "Access was granted. You can close this tab.".into()),
     }

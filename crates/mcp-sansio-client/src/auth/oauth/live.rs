@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use mcp_sansio::Url;
 use mcp_sansio_oauth::Authorizer;
 
+use super::storage::{key, shared_key};
 use crate::auth::TokenStore;
 use crate::fork::PerProcess;
 use crate::shared::Shared;
@@ -47,15 +48,17 @@ impl Drop for Membership {
     }
 }
 
-/// Takes their tokens from the clients whose record has just been removed from `store`.
+/// Takes their tokens from the clients whose record has just been logged out in `store`.
 pub(super) fn log_out(server: &Url, store: &Arc<dyn TokenStore>) {
-    let clients: Vec<_> =
-        lock(CLIENTS.get()).values().filter(|it| it.server == *server).cloned().collect();
+    let is_same = |client: &&Client| shared_key(&client.server) == shared_key(server);
+    let clients: Vec<_> = lock(CLIENTS.get()).values().filter(is_same).cloned().collect();
     for client in clients {
-        if Arc::ptr_eq(&client.store, store) {
+        // Two stores can be one directory, so it is their records that tell.
+        let record = client.store.load(&key(&*client.store, &client.server));
+        let is_logged_out = record.is_ok_and(|record| record.is_none_or(|it| !it.has_tokens()));
+        if Arc::ptr_eq(&client.store, store) && (is_logged_out || client.server == *server) {
             lock(&client.machine).handle_log_out();
-        } else if !matches!(client.store.load(server.as_str()), Ok(None)) {
-            // Two stores can be one directory, but these are not.
+        } else if !is_logged_out {
             continue;
         }
         if let Some(shared) = client.shared.upgrade() {

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex};
 use std::task::Context;
-use std::time::{Duration, SystemTime};
 
 use mcp_sansio::{Challenge, Channel, Config, Error, ErrorKind, Input, Instant, QuestionId, Url};
 use mcp_sansio_oauth::{Action, Authorizer, Event, Record, check_address};
 
+use super::errand::{self, unix_time};
 use super::listener::Listener;
 use super::live::Membership;
 use super::login::{Login, Pending};
 use super::mailbox::{Address, Answer, Mailbox};
 use super::settings::{OAuth, url_of};
-use super::{key, storage};
+use super::storage;
 use crate::auth::threads::{Threads, guard};
 use crate::auth::{MakeSource, Source};
 use crate::channels::Channels;
@@ -32,7 +32,7 @@ impl OAuth {
         config: Config,
     ) -> Result<(Config, MakeSource), Error> {
         let (url, config) = (url_of(server)?.clone(), self.config.prepare(config));
-        let machine = Authorizer::new(url.clone(), self.config.clone(), key::random_seed()?);
+        let machine = errand::machine(server, self.config.clone())?;
         let (membership, threads) = (Membership(Arc::new(Mutex::new(machine))), Threads::default());
         let make: MakeSource = Box::new(move |shared| {
             membership.join(shared, &url, &self.store);
@@ -98,14 +98,14 @@ impl Runner {
             Action::Load(channel) => {
                 self.jobs.insert(channel, Job::Plain);
                 self.spawn(channel, "the token store", move |address| {
-                    Ok(storage::load(&*store, server.as_str(), address)?)
+                    Ok(storage::load(&*store, &server, address)?)
                 });
             }
             Action::Lock(channel) => {
                 let (sender, saves) = mpsc::channel();
                 self.jobs.insert(channel, Job::Lock(sender));
                 self.spawn(channel, "the token store", move |address| {
-                    Ok(storage::hold(&*store, server.as_str(), address, &saves)?)
+                    Ok(storage::hold(&*store, &server, address, &saves)?)
                 });
             }
             Action::Save(channel, record) => {
@@ -263,8 +263,4 @@ impl Drop for Runner {
     fn drop(&mut self) {
         self.give_up();
     }
-}
-
-fn unix_time() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }

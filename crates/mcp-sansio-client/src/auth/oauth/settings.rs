@@ -2,17 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use mcp_sansio::{Error, ErrorKind, Url};
 
 use super::login::Login;
-use super::{live, paste, storage};
-use crate::auth::{IdentityProvider, MemoryStore, OAuthConfig, StoreLock, TokenStore};
+use super::paste;
+use crate::auth::{IdentityProvider, MemoryStore, OAuthConfig, TokenStore};
 use crate::{HandlerError, Server};
-
-/// How long logging out waits for another process to finish a refresh.
-const LOG_OUT_LOCK_TIMEOUT: Duration = Duration::from_secs(90);
 
 type OnLogin = dyn Fn(Login) -> Result<(), HandlerError> + Send + Sync;
 type GetAssertion = dyn Fn(&str) -> Result<String, HandlerError> + Send + Sync;
@@ -104,34 +100,6 @@ impl OAuth {
     ) -> Self {
         self.get_assertion = Arc::new(jwt);
         self.configure(OAuthConfig::workload_identity)
-    }
-
-    /// Whether the store holds tokens for `server`. Blocks while it reads.
-    ///
-    /// # Errors
-    /// The store's, or [`ErrorKind::InvalidInput`] if the server is not at a URL.
-    pub fn is_logged_in(&self, server: &Server) -> Result<bool, Error> {
-        Ok(self.store.load(url_of(server)?.as_str())?.is_some_and(|record| record.has_tokens()))
-    }
-
-    /// Removes what the store holds for `server`, even if it is damaged, and says whether there was
-    /// anything. The provider is not told. Blocks while another process refreshes those tokens.
-    ///
-    /// A client of this process that uses them stops at its next request, and one of another process
-    /// within its [`store_interval`](OAuthConfig::store_interval).
-    ///
-    /// # Errors
-    /// The store's, or [`ErrorKind::InvalidInput`] if the server is not at a URL.
-    pub fn log_out(&self, server: &Server) -> Result<bool, Error> {
-        let (server, began) = (url_of(server)?, Instant::now());
-        let is_wanted = || began.elapsed() < LOG_OUT_LOCK_TIMEOUT;
-        let lock = storage::lock(&*self.store, server.as_str(), is_wanted)?;
-        let _lock: StoreLock = lock.ok_or_else(|| {
-            Error::new(ErrorKind::Timeout, "timed out waiting for the token store's lock")
-        })?;
-        let removed = self.store.remove(server.as_str())?;
-        live::log_out(server, &self.store);
-        Ok(removed)
     }
 }
 

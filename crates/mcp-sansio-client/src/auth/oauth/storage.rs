@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, TryRecvError};
 use std::thread;
 use std::time::Duration;
 
-use mcp_sansio::Error;
+use mcp_sansio::{Error, Url};
 use mcp_sansio_oauth::Record;
 
 use super::mailbox::{Address, Answer};
@@ -13,23 +13,72 @@ use crate::auth::{StoreLock, TokenStore};
 /// The lock is polled, since a thread that blocked on it could not be called off.
 const LOCK_INTERVAL: Duration = Duration::from_millis(10);
 
-pub(super) fn load(store: &dyn TokenStore, server: &str, address: &Address) -> Result<(), Error> {
-    address.send(Answer::Loaded(store.load(server)?));
+/// The name that all spellings of a URL have in common (RFC 3986, sections 6.2.2 and 6.2.3), also
+/// with and without a last slash. It is only ever a key: nothing is sent under it.
+pub(super) fn shared_key(url: &Url) -> String {
+    let (scheme, usual_port) = if url.is_https() { ("https", 443) } else { ("http", 80) };
+    let host = url.host().to_ascii_lowercase();
+    let host = if host.contains(':') { format!("[{host}]") } else { host };
+    let port = if url.port() == usual_port { String::new() } else { format!(":{}", url.port()) };
+    let target = with_plain_escapes(url.target());
+    let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
+    format!("{scheme}://{host}{port}{}{query}", without_dots(path).trim_end_matches('/'))
+}
+
+/// RFC 3986, section 5.2.4.
+fn without_dots(path: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in path.split('/').skip(1) {
+        match segment {
+            "." => {}
+            ".." => _ = segments.pop(),
+            _ => segments.push(segment),
+        }
+    }
+    format!("/{}", segments.join("/"))
+}
+
+/// Unescapes what needs no escape, and spells the other escapes in capitals.
+fn with_plain_escapes(text: &str) -> String {
+    let mut parts = text.split('%');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |mut plain, part| {
+        let (digits, rest) = part.split_at_checked(2).unwrap_or((part, ""));
+        match u8::from_str_radix(digits, 16) {
+            Ok(byte) if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) => {
+                plain.push(byte.into())
+            }
+            _ => plain.extend(["%", &digits.to_ascii_uppercase()]),
+        }
+        plain + rest
+    })
+}
+
+/// The name of the server's record. One that is stored under this very spelling stays there.
+pub(super) fn key(store: &dyn TokenStore, url: &Url) -> String {
+    let shared = shared_key(url);
+    let has_own = shared != url.as_str() && !matches!(store.load(url.as_str()), Ok(None));
+    if has_own { url.as_str().into() } else { shared }
+}
+
+pub(super) fn load(store: &dyn TokenStore, server: &Url, address: &Address) -> Result<(), Error> {
+    address.send(Answer::Loaded(store.load(&key(store, server))?));
     Ok(())
 }
 
 /// Locks and loads, and then saves whatever comes. The lock is held until the sender is dropped.
 pub(super) fn hold(
     store: &dyn TokenStore,
-    server: &str,
+    server: &Url,
     address: &Address,
     saves: &Receiver<Record>,
 ) -> Result<(), Error> {
     let wanted = || matches!(saves.try_recv(), Err(TryRecvError::Empty));
-    let Some(_lock) = lock(store, server, wanted)? else { return Ok(()) };
-    load(store, server, address)?;
+    let key = key(store, server);
+    let Some(_lock) = lock(store, &key, wanted)? else { return Ok(()) };
+    address.send(Answer::Loaded(store.load(&key)?));
     for record in saves {
-        store.save(server, &record)?;
+        store.save(&key, &record)?;
         address.send(Answer::Saved);
     }
     Ok(())
@@ -48,4 +97,20 @@ pub(super) fn lock(
         thread::sleep(LOCK_INTERVAL);
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn spellings_share_a_key_and_other_servers_do_not() {
+        for (url, key) in [
+            ("HTTPS://MCP.Example:443/Mcp/#part", "https://mcp.example/Mcp"),
+            ("http://mcp.example:443/", "http://mcp.example:443"),
+            ("https://mcp.example/../a//./b/%2E./mcp?c/..", "https://mcp.example/a//mcp?c/.."),
+            ("http://[::A]:80?Key=%7e", "http://[::a]?Key=~"),
+            ("https://mcp.example/%6dcp%2f/?a=/", "https://mcp.example/mcp%2F?a=/"),
+        ] {
+            assert_eq!(super::shared_key(&url.parse().unwrap()), key);
+        }
+    }
 }

@@ -11,7 +11,7 @@ pub use self::file::FileStore;
 pub use self::memory::MemoryStore;
 use super::Record;
 
-/// Keeps one [`Record`] for each server, named by its URL. The methods may block.
+/// Keeps one [`Record`] for each server, named by one spelling of its URL. The methods may block.
 ///
 /// Records hold secrets, and so may a URL. An error should name the store, and neither of those.
 pub trait TokenStore: Send + Sync + 'static {

@@ -107,8 +107,8 @@ fn only_the_addresses_that_pass_are_tried() {
             let (dialer, tried) = dialer(server, proxy);
             let outcome = dial(&dialer, &format!("https://{target}.test"), Some(check_address));
             assert_eq!(lock(&tried.0).join(" "), expected, "from {server} to {target}");
-            let names_override = outcome.err().unwrap().contains("OAuthConfig::issuer");
-            assert_eq!(names_override, expected.is_empty());
+            let names_rank = outcome.err().unwrap().contains(" address");
+            assert_eq!(names_rank, expected.is_empty());
         }
     }
 }
