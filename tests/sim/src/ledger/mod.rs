@@ -54,6 +54,10 @@ pub enum Promise {
     KeepsSecrets,
     /// Stored tokens are dropped only after the provider has refused their grant.
     KeepsLogins,
+    /// A provider's departure gets past only by its setting, which the refusal names.
+    StaysStrict,
+    /// A client is not registered again while the stored one stands.
+    RegistersOnce,
     /// Once the faults stop, the next call works.
     Recovers,
     /// A subscriber hears of changes, or is told that it won't.

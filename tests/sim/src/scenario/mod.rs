@@ -1,11 +1,13 @@
 //! What a script means. It is read whole before the run, so dropping a move leaves the rest as it was.
 
+mod departure;
 mod faults;
 mod setup;
 
 use std::ops::Range;
 use std::time::Duration;
 
+pub(crate) use departure::Departure;
 pub(crate) use faults::{Aim, Body, Chatter, Ending, Fault, Id, Mangling, Status, Trap};
 pub(crate) use setup::{Auth, DeadSession, Era, Grant, Rebuff, Setup, Transport};
 

@@ -42,7 +42,7 @@ pub(crate) enum Auth {
     None,
     /// The host answers for credentials itself.
     Host,
-    /// With which of its habits the provider has.
+    /// With which of its habits the provider has, and how it departs from the standard.
     Oauth(Grant, u8),
 }
 
@@ -114,7 +114,7 @@ impl Setup {
         let kind = choices.below(8);
         let grants =
             [Login, Login, Login, LoginAtOnce, Preregistered, ClientCredentials, Enterprise];
-        let oauth = Auth::Oauth(choices.pick(&grants), choices.below(16) as u8);
+        let oauth = Auth::Oauth(choices.pick(&grants), choices.byte());
         let http = choices.pick(&[Streamable, Streamable, Streamable, Sse]);
         let (transport, auth) = match kind {
             0 => (Stdio, Auth::None),

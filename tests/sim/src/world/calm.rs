@@ -32,6 +32,10 @@ impl World<'_> {
         for _ in 0..tries {
             works = works || self.finish(plan)?;
         }
+        if let Some(method) = self.setup.missing_setting() {
+            self.check_refusal(method, works);
+            return self.settle();
+        }
         require!(self.ledger, Recovers, works, "{tries} calls fail after the faults have stopped");
         self.run_for(AMPLE)?;
         self.check_subscribers(false)?;

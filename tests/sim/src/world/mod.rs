@@ -77,7 +77,7 @@ impl<'a> World<'a> {
         trace: Option<&'a mut Vec<String>>,
     ) -> Self {
         let oauth = match setup.auth {
-            Auth::Oauth(grant, _) => Some(oauth::Driver::new(grant)),
+            Auth::Oauth(grant, _) => Some(oauth::Driver::new(grant, setup)),
             Auth::None | Auth::Host => None,
         };
         Self {

@@ -9,7 +9,7 @@ use mcp_sansio_oauth::{
 
 use super::{Happening, Side, WireId, World, trace};
 use crate::ledger::require;
-use crate::scenario::{Aim, Fault, Grant, Setup};
+use crate::scenario::{Aim, Departure, Fault, Grant, Setup};
 use crate::server::Visit;
 use crate::tally::Count;
 
@@ -23,6 +23,8 @@ pub(super) struct Driver {
     stored: Option<String>,
     /// The channel of the latest login page.
     login: Option<WireId>,
+    /// The setting that the latest failure named.
+    remedy: Option<&'static str>,
 }
 
 pub(crate) enum Reply {
@@ -35,7 +37,7 @@ pub(crate) enum Reply {
 }
 
 impl Driver {
-    pub(super) fn new(grant: Grant) -> Self {
+    pub(super) fn new(grant: Grant, setup: &Setup) -> Self {
         let known = Config::new().client_id("known").client_secret("s3cret-client");
         let config = match grant {
             Grant::Login => Config::new(),
@@ -47,9 +49,10 @@ impl Driver {
                 known.enterprise(IdentityProvider::new(endpoint, "employee"))
             }
         };
-        let config = config.max_reply_bytes(Setup::MESSAGE_BYTES);
-        let machine = Authorizer::new(Setup::url(), config, [7; 32]);
-        Self { machine, question: None, stored: None, login: None }
+        let config = setup.with_setting(config).max_reply_bytes(Setup::MESSAGE_BYTES);
+        let machine =
+            Authorizer::new(Setup::url(), config, [7; 32]).with_header("X-Api-Key", "s3cret-key");
+        Self { machine, question: None, stored: None, login: None, remedy: None }
     }
 
     pub(super) fn poll_timeout(&self) -> Option<Instant> {
@@ -83,6 +86,9 @@ impl World<'_> {
             match (event, oauth.question) {
                 (Event::Completed(answer), Some(question)) => {
                     oauth.question = None;
+                    if let Err(error) = &answer {
+                        oauth.remedy = error.remedy().map(|remedy| remedy.method());
+                    }
                     answer.as_ref().err().into_iter().for_each(|error| self.ledger.shown(error));
                     self.ledger.close_question(question);
                     self.session.authorize(now, question, answer);
@@ -108,6 +114,20 @@ impl World<'_> {
         false
     }
 
+    /// For the last call of a run whose provider needs a setting that the user has not made.
+    pub(super) fn check_refusal(&mut self, method: &str, has_worked: bool) {
+        self.tally.add(Count::Feature("setting named"));
+        let named = self.oauth.as_ref().and_then(|oauth| oauth.remedy);
+        let is_sound =
+            (!has_worked && named == Some(method)) || self.provider.forged || self.ledger.forged;
+        require!(
+            self.ledger,
+            StaysStrict,
+            is_sound,
+            "{named:?} is named where {method} is missing"
+        );
+    }
+
     fn perform_for_oauth(&mut self, action: Action) {
         if !matches!(action, Action::Http(..)) {
             trace!(self, "oauth    {action:?}");
@@ -126,6 +146,7 @@ impl World<'_> {
         };
         let Some(wire) = wire else { return };
         let fault = self.spring(Aim::Store, None);
+        self.provider.was_troubled |= fault.is_some();
         fault.iter().for_each(|_| self.tally.add(Count::Fault("store or listener fails")));
         match fault {
             None => self.after(Duration::from_millis(1), Happening::Oauth(wire, reply)),
@@ -143,8 +164,39 @@ impl World<'_> {
             !is_post || request.url().host() != "elsewhere.test" || self.provider.forged;
         require!(self.ledger, KeepsSecrets, stays_home, "a POST follows a redirect off its origin");
         require!(self.ledger, KeepsSecrets, request.url().is_https(), "OAuth uses plain http");
+        let has_key = visit.header("x-api-key").is_some();
+        let is_home = request.url().same_origin(&Setup::url());
+        require!(
+            self.ledger,
+            KeepsSecrets,
+            !has_key || is_home,
+            "the user's key leaves its origin"
+        );
+        if is_post {
+            self.check_request(request.url().target());
+        }
         let fault = self.spring(if is_post { Aim::TokenEndpoint } else { Aim::Discovery }, None);
+        self.provider.was_troubled |=
+            fault.is_some() && (is_post || self.setup.departure() == Departure::SeesOther);
         self.connect(visit, fault);
+    }
+
+    /// For what is posted to the provider, and for its login page.
+    fn check_request(&mut self, path: &str) {
+        let is_guarded = matches!(
+            self.setup.departure(),
+            Departure::NamesAnotherIssuer | Departure::IsSilentOnPkce
+        );
+        // A discovery that misses the metadata leads to the defaults, at the server itself.
+        let is_misled = self.provider.forged || !self.provider.has_described_itself;
+        let is_allowed = !is_guarded || self.setup.missing_setting().is_none() || is_misled;
+        require!(self.ledger, StaysStrict, is_allowed, "{path} is used, past a guard");
+        let stored = self.oauth.as_ref().and_then(|oauth| oauth.stored.as_deref());
+        let stands = stored
+            .is_some_and(|it| it.contains(&self.provider.client_id()) && !it.contains("doubted"));
+        let is_needless =
+            path == "/register" && stands && !self.provider.was_troubled && !is_misled;
+        require!(self.ledger, RegistersOnce, !is_needless, "the stored client is replaced");
     }
 
     fn show_login(&mut self, channel: Channel, login: &Login) {
@@ -153,8 +205,11 @@ impl World<'_> {
         self.oauth.iter_mut().for_each(|oauth| oauth.login = Some(wire));
         let stray = format!("{REDIRECT_URI}?state=other&code=s3cret-stray");
         self.after(Duration::ZERO, Happening::Oauth(wire, Reply::Redirect(stray)));
-        if let Some((delay, granted)) = self.person_logs_in() {
-            let query = self.provider.consent(login.url().target(), granted);
+        self.check_request("the login page");
+        if let Some((delay, granted)) = self.person_logs_in()
+            && let Some(query) =
+                self.provider.consent(login.url().target(), granted, self.setup.departure())
+        {
             self.after(
                 delay,
                 Happening::Oauth(wire, Reply::Redirect(format!("{REDIRECT_URI}?{query}"))),
@@ -177,8 +232,11 @@ impl World<'_> {
             // Without the lock, a store writes nothing.
             Reply::Saved(_) if self.net.wires[wire].released => {}
             Reply::Saved(record) => {
-                let is_due =
-                    record.has_tokens() || self.provider.has_refused || self.provider.forged;
+                let had_tokens = stored.as_ref().is_some_and(|text| text.contains("\"access\""));
+                let is_due = record.has_tokens()
+                    || !had_tokens
+                    || self.provider.has_refused
+                    || self.provider.forged;
                 require!(self.ledger, KeepsLogins, is_due, "tokens are dropped with no refusal");
                 *stored = Some(record.encode());
                 machine.handle_saved(now, channel);
