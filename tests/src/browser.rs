@@ -1,5 +1,6 @@
 //! A stand-in for a person's browser. It goes nowhere but loopback.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
@@ -19,8 +20,14 @@ pub struct Page {
 impl Page {
     /// The value of the header with this name.
     pub fn header(&self, name: &str) -> Option<&str> {
-        let mut fields = self.head.lines().filter_map(|line| line.split_once(':'));
-        fields.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+        self.headers(name.into()).next()
+    }
+
+    fn headers(&self, name: String) -> impl Iterator<Item = &str> {
+        let fields = self.head.lines().filter_map(|line| line.split_once(':'));
+        fields
+            .filter(move |(own, _)| own.eq_ignore_ascii_case(&name))
+            .map(|(_, value)| value.trim())
     }
 }
 
@@ -29,12 +36,17 @@ impl Page {
 /// # Errors
 /// If `url` is not on loopback, or doesn't answer.
 pub fn get(url: &str) -> io::Result<Page> {
+    get_with(url, "")
+}
+
+fn get_with(url: &str, headers: &str) -> io::Result<Page> {
     let url: Url = url.parse().map_err(io::Error::other)?;
     if !["localhost", "127.0.0.1"].contains(&url.host()) {
         return Err(io::Error::other(format!("{url:?} is not on loopback")));
     }
     let mut socket = TcpStream::connect((Ipv4Addr::LOCALHOST, url.port()))?;
-    let request = format!("GET {} HTTP/1.0\r\nHost: {}\r\n\r\n", url.target(), url.authority());
+    let request =
+        format!("GET {} HTTP/1.0\r\nHost: {}\r\n{headers}\r\n", url.target(), url.authority());
     socket.write_all(request.as_bytes())?;
     let mut reply = String::new();
     socket.read_to_string(&mut reply)?;
@@ -47,14 +59,25 @@ pub fn get(url: &str) -> io::Result<Page> {
     })
 }
 
-/// Gets a page and follows its redirects, as for a login that needs no click.
+/// Gets a page and follows its redirects with their cookies, as for a login that needs no click.
 ///
 /// # Errors
 /// As for [`get`].
 pub fn visit(url: &str) -> io::Result<Page> {
-    let page = get(url)?;
-    match page.header("Location") {
-        Some(next) => visit(next),
-        None => Ok(page),
+    let (mut url, mut cookies) = (url.parse::<Url>().map_err(io::Error::other)?, BTreeMap::new());
+    loop {
+        let pairs: Vec<_> = cookies.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let line = if pairs.is_empty() {
+            String::new()
+        } else {
+            format!("Cookie: {}\r\n", pairs.join("; "))
+        };
+        let page = get_with(url.as_str(), &line)?;
+        let set = page
+            .headers("Set-Cookie".into())
+            .filter_map(|it| it.split(';').next()?.split_once('='));
+        cookies.extend(set.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let Some(next) = page.header("Location") else { return Ok(page) };
+        url = url.join(next).map_err(io::Error::other)?;
     }
 }
