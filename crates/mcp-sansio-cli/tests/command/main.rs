@@ -11,6 +11,7 @@ mod files;
 mod listings;
 mod logins;
 mod processes;
+mod providers;
 mod questions;
 mod real_server;
 mod recordings;
@@ -58,6 +59,7 @@ fn main() {
         listings::trials(),
         logins::trials(),
         processes::trials(),
+        providers::trials(),
         questions::trials(),
         recordings::trials(),
         results::trials(),
