@@ -41,6 +41,8 @@ pub(crate) struct Provider {
     pub(crate) was_troubled: bool,
     /// The latest search for its metadata has found that, whole.
     pub(crate) has_described_itself: bool,
+    /// It has issued tokens to a client that missed its metadata, and so met no guard.
+    pub(crate) was_guessed: bool,
     /// How often it has had reason to forget its clients. Each client's id has this in it.
     generation: usize,
     /// The replies that wait behind a 303.
@@ -178,9 +180,6 @@ impl World<'_> {
         };
         let pkce = if departure == Departure::IsSilentOnPkce { "" } else { r#""S256""# };
         let names_scope = String::from_utf8_lossy(visit.request.body()).contains(r#""scope""#);
-        if url.target().contains("oauth-protected-resource") {
-            self.provider.has_described_itself = false;
-        }
         let body = match (url.host(), url.target()) {
             ("mcp.test", _) if departure == Departure::IsBehindGateway && visit.header("x-api-key").is_none() => {
                 return (403, "<html>".into());
@@ -253,6 +252,7 @@ impl World<'_> {
             provider.has_refused |= has("refresh_token");
             return refusal("invalid_grant");
         };
+        provider.was_guessed |= !provider.has_described_itself;
         let access = match departure {
             Departure::WantsAudience if !terms.has_audience => "s3cret-opaque".into(),
             _ => provider.issue(self.ledger.now, terms.may_write),

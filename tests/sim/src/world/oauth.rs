@@ -118,8 +118,8 @@ impl World<'_> {
     pub(super) fn check_refusal(&mut self, method: &str, has_worked: bool) {
         self.tally.add(Count::Feature("setting named"));
         let named = self.oauth.as_ref().and_then(|oauth| oauth.remedy);
-        let is_sound =
-            (!has_worked && named == Some(method)) || self.provider.forged || self.ledger.forged;
+        let is_misled = self.provider.forged || self.ledger.forged || self.provider.was_guessed;
+        let is_sound = (!has_worked && named == Some(method)) || is_misled;
         require!(
             self.ledger,
             StaysStrict,
@@ -174,6 +174,8 @@ impl World<'_> {
         );
         if is_post {
             self.check_request(request.url().target());
+        } else if request.url().target().contains("oauth-protected-resource") {
+            self.provider.has_described_itself = false;
         }
         let fault = self.spring(if is_post { Aim::TokenEndpoint } else { Aim::Discovery }, None);
         self.provider.was_troubled |=
@@ -194,8 +196,10 @@ impl World<'_> {
         let stored = self.oauth.as_ref().and_then(|oauth| oauth.stored.as_deref());
         let stands = stored
             .is_some_and(|it| it.contains(&self.provider.client_id()) && !it.contains("doubted"));
-        let is_needless =
-            path == "/register" && stands && !self.provider.was_troubled && !is_misled;
+        // A client that names itself in the wrong way is refused just as a forgotten one is.
+        let seems_forgotten = self.setup.missing_setting() == Some("OAuthConfig::client_auth");
+        let has_cause = self.provider.was_troubled || is_misled || seems_forgotten;
+        let is_needless = path == "/register" && stands && !has_cause;
         require!(self.ledger, RegistersOnce, !is_needless, "the stored client is replaced");
     }
 
