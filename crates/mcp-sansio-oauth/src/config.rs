@@ -288,10 +288,14 @@ impl Config {
         matches!(self.flow, Flow::Login)
     }
 
-    /// Binds the secret to `issuer` unless it is bound, and gives the issuer that it is bound to.
-    /// `None` if there is no secret, or the user has said whose it is.
-    pub(crate) fn bind_secret(&self, issuer: &str) -> Option<&str> {
-        self.client_secret.as_ref().filter(|_| self.issuer.is_none())?;
-        Some(self.secret_issuer.get_or_init(|| Box::new(issuer.into())))
+    /// Binds the secret to `issuer`, unless it is bound or the user has said whose it is.
+    pub(crate) fn bind_secret(&self, issuer: &str) {
+        if self.client_secret.is_some() && self.issuer.is_none() {
+            self.secret_issuer.get_or_init(|| Box::new(issuer.into()));
+        }
+    }
+
+    pub(crate) fn secret_issuer(&self) -> Option<&str> {
+        self.secret_issuer.get().filter(|_| self.issuer.is_none()).map(String::as_str)
     }
 }

@@ -35,6 +35,8 @@ pub(super) struct Consent {
     query: Form,
     verifier: Secret,
     account: Account,
+    /// Its client is stored with no tokens too. The user's own is not tied to a guessed issuer.
+    keeps_client: bool,
     /// Starts over with a new registration, if the client has an old one.
     start_over: Option<Box<dyn Then<Error>>>,
 }
@@ -78,7 +80,9 @@ impl Consent {
                 .metadata
                 .flag("authorization_response_iss_parameter_supported"),
         };
-        Ok(Self { login, query, verifier: Secret::new(verifier), account, start_over: None })
+        let (verifier, keeps_client) =
+            (Secret::new(verifier), account.client.dynamic || !provider.guessed);
+        Ok(Self { login, query, verifier, account, keeps_client, start_over: None })
     }
 
     /// The client is stored first, since the login may end with the process.
@@ -89,8 +93,8 @@ impl Consent {
         start_over: impl Then<Error>,
     ) -> Result<Next, Error> {
         self.start_over = (proof != Proof::Needless).then(|| Box::new(start_over) as _);
-        let mut kept = self.account.clone();
-        kept.client.is_doubted = proof == Proof::Weak;
+        let mut kept = self.keeps_client.then(|| self.account.clone());
+        kept.iter_mut().for_each(|kept| kept.client.is_doubted = proof == Proof::Weak);
         keep_client(context, kept, |context, ()| {
             context.outbox.ask_listener(|channel| Action::Login(channel, self.login.clone()));
             Ok(Next::Wait(Box::new(self)))
@@ -104,20 +108,16 @@ impl Consent {
             Err(_) => return Ok(Next::Wait(self)),
         };
         context.outbox.release_all();
-        let Self { query, verifier, account, start_over, .. } = *self;
+        let Self { query, verifier, account, keeps_client, start_over, .. } = *self;
+        let kept = keeps_client.then(|| account.clone());
         let error = match Login::code_in(&reply) {
             Err(error) => error,
             Ok(code) => {
                 let grant = Grant::Code { code, verifier };
-                return token::ask(
-                    context,
-                    account.clone(),
-                    grant,
-                    |context, (rejection, error)| {
-                        let start_over = start_over.filter(|_| rejection == Rejection::Client);
-                        end(context, account, start_over, error)
-                    },
-                );
+                return token::ask(context, account, grant, |context, (rejection, error)| {
+                    let start_over = start_over.filter(|_| rejection == Rejection::Client);
+                    end(context, kept, start_over, error)
+                });
             }
         };
         // Providers also hold a client to the scopes that it registered.
@@ -126,20 +126,20 @@ impl Consent {
             complaint.is(&["invalid_client", "unauthorized_client", "invalid_scope"]);
         let remedy = complaint.about_parameters(&query, &account);
         let error = remedy.into_iter().fold(error, Error::with_remedy);
-        end(context, account, start_over.filter(|_| blames_client), error)
+        end(context, kept, start_over.filter(|_| blames_client), error)
     }
 }
 
 /// Ends a login that the provider has refused. Its redirect has shown that it knows the client.
 fn end(
     context: &mut Context,
-    account: Account,
+    kept: Option<Account>,
     start_over: Option<Box<dyn Then<Error>>>,
     error: Error,
 ) -> Result<Next, Error> {
     match start_over {
         Some(start_over) => start_over(context, error),
-        None => keep_client(context, account, |_, ()| Err(error)),
+        None => keep_client(context, kept, |_, ()| Err(error)),
     }
 }
 

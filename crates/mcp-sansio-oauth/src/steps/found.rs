@@ -54,7 +54,7 @@ fn defaults(context: &Context) -> Provider {
 
 /// A refresh costs the least, so it is tried first where it can help.
 fn refresh_or_grant(context: &mut Context, discovery: Box<Discovery>) -> Result<Next, Error> {
-    check_binding(context, &discovery.provider.issuer)?;
+    check_binding(context, &discovery.provider)?;
     let can_refresh = context.config.logs_in()
         && discovery.known_account(context).is_some()
         && context.tokens().is_some_and(|tokens| tokens.refresh.is_some());
@@ -64,12 +64,16 @@ fn refresh_or_grant(context: &mut Context, discovery: Box<Discovery>) -> Result<
     grant::start(context, discovery)
 }
 
-/// A configured client is for one issuer only (MCP, "Authorization Server Binding").
-fn check_binding(context: &Context, named: &str) -> Result<(), Error> {
+/// A configured client is for one issuer only (MCP, "Authorization Server Binding"). A guess
+/// at the issuer may stem from passing trouble, so it binds the client only once it brings tokens.
+fn check_binding(context: &Context, provider: &Provider) -> Result<(), Error> {
     let Some(id) = &context.config.client_id else { return Ok(()) };
     let stored = context.account().map(|account| account.issuer.as_str());
-    let of_secret = context.config.bind_secret(stored.unwrap_or(named));
-    match stored.or(of_secret).filter(|own| *own != named) {
+    let named = provider.issuer.as_str();
+    if let Some(issuer) = stored.or((!provider.guessed).then_some(named)) {
+        context.config.bind_secret(issuer);
+    }
+    match stored.or(context.config.secret_issuer()).filter(|own| *own != named) {
         None => Ok(()),
         Some(own) => {
             let (own, shown) = (quote(own), quote(named));

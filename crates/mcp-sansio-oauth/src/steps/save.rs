@@ -24,12 +24,13 @@ pub(super) fn offer_if_saved(
 /// login anything. A failure is only reported.
 pub(super) fn keep_client(
     context: &mut Context,
-    account: Account,
+    account: Option<Account>,
     then: impl Then<()>,
 ) -> Result<Next, Error> {
-    if with_client(context.memory.account.as_ref(), &account).is_none() {
+    let held = context.memory.account.as_ref();
+    let Some(account) = account.filter(|new| with_client(held, new).is_some()) else {
         return then(context, ());
-    }
+    };
     let lock = LockToSave {
         change: Change::Client(Box::new(account)),
         then: Box::new(|context: &mut Context, saved: Result<(), Error>| {

@@ -130,6 +130,7 @@ impl Pending {
 
     fn granted(self, context: &mut Context, tokens: Tokens) -> Result<Next, Error> {
         let account = Account { tokens: Some(tokens), ..self.request.account };
+        context.config.bind_secret(&account.issuer);
         let (memory, challenged) = (&mut context.memory, context.challenge.is_some());
         (memory.tried.at, memory.refresh_just_failed) = (context.clock.now, false);
         memory.standing = Standing::Accepted(context.clock.now);

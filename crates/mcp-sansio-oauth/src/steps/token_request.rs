@@ -133,7 +133,7 @@ impl Draft {
         let is_configured = config.client_id.as_ref() == Some(&client.id)
             && config.issuer.as_ref().is_none_or(|issuer| *issuer == account.issuer);
         let configured = config.client_secret.as_ref().filter(|_| is_configured);
-        if configured.is_some() {
+        if configured.is_some() && account.tokens.is_some() {
             config.bind_secret(&account.issuer);
         }
         let secret = configured.or(client.secret.as_ref());

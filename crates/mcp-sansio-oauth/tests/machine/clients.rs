@@ -150,3 +150,20 @@ fn a_secret_that_two_servers_share_goes_to_one_issuer() {
     assert!(second.requests.iter().all(|request| request.method() == "GET"));
     assert_eq!(World::with(config).refuse(), fresh(1));
 }
+
+#[test]
+fn a_guessed_issuer_binds_a_secret_only_by_issuing_tokens() {
+    for is_granted in [false, true] {
+        let config = Config::new().client_id("mine").client_secret("SECRET-mine");
+        let mut world = World::with(config.clone());
+        let documents = std::mem::take(&mut world.documents);
+        let reply = if is_granted { Reply::new(200, tokens(1)) } else { Reply::new(404, "") };
+        world.once("https://mcp.example/token", reply);
+        assert_eq!(world.refuse().is_ok(), is_granted);
+        assert_eq!(world.sent_to("https://mcp.example/token").len(), 1);
+
+        world.documents = documents;
+        assert_eq!(world.refuse().is_ok(), !is_granted);
+        assert_eq!(World::with(config).refuse().is_ok(), !is_granted);
+    }
+}
