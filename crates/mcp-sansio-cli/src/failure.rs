@@ -133,7 +133,7 @@ impl From<Error> for Failure {
         Self {
             exit,
             message: output::secrets().hide(message),
-            hint: advice(&error),
+            hint: hint(&error),
             result: None,
             cause: Some(error),
         }
@@ -147,6 +147,16 @@ fn visits(error: &Error) -> Vec<String> {
     visits.filter_map(|visit| visit.url).collect()
 }
 
+/// Whoever follows the advice sends the request again, so they must know if it may have run.
+fn hint(error: &Error) -> Option<String> {
+    let may_have_run = error.delivery() == Delivery::MayHaveRun && error.task_id().is_none();
+    let warning = may_have_run.then(|| "the server may have run the request".to_owned());
+    warning
+        .into_iter()
+        .chain(advice(error))
+        .reduce(|warning, advice| format!("{warning}; {advice}"))
+}
+
 fn advice(error: &Error) -> Option<String> {
     let urls = visits(error);
     if !urls.is_empty() {
@@ -156,10 +166,8 @@ fn advice(error: &Error) -> Option<String> {
         Some(advice)
     } else if let Some(advice) = error.remedy().and_then(remedy::advice) {
         Some(advice)
-    } else if error.task_id().is_some() {
-        Some("to see how the task is doing, run `mcp-sansio request tasks/get taskId=ID`".into())
     } else {
-        (error.delivery() == Delivery::MayHaveRun)
-            .then(|| "the server may have run the request".into())
+        let advice = "to see how the task is doing, run `mcp-sansio request tasks/get taskId=ID`";
+        error.task_id().map(|_| advice.into())
     }
 }

@@ -9,7 +9,11 @@ const FLAGS: &[(&str, &str)] = &[
     ("Config::connect_timeout", "--timeout SECONDS"),
     ("Config::idle_timeout", "--timeout SECONDS"),
     ("Config::login_timeout", "--timeout SECONDS"),
+    ("Config::offer", "--no-input"),
     ("Config::total_timeout", "--timeout SECONDS"),
+    ("Config::versions", "--protocol"),
+    ("HttpTransport::Sse", "--transport sse"),
+    ("HttpTransport::Streamable", "--transport streamable-http"),
 ];
 
 /// `None` if the command has no way to make the setting.

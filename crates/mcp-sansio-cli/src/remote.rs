@@ -28,9 +28,20 @@ pub(crate) struct Reply<T> {
 
 impl Remote {
     pub(crate) fn connected(connection: &Connection, style: Style) -> Outcome<Self> {
-        let remote = Self::new(builder(connection, style)?, style)?;
-        remote.connect()?;
-        Ok(remote)
+        // A server may ask its questions on the GET stream, which then has to be open before the call.
+        let may_be_asked = style.verbose || !connection.no_input;
+        let builder =
+            builder(connection, style)?.configure(|config| config.listen_early(may_be_asked));
+        Self::new(builder, style)?.and_connected()
+    }
+
+    pub(crate) fn for_listing(connection: &Connection, style: Style) -> Outcome<Self> {
+        Self::new(builder(connection, style)?, style)?.and_connected()
+    }
+
+    fn and_connected(self) -> Outcome<Self> {
+        self.connect()?;
+        Ok(self)
     }
 
     pub(crate) fn new(builder: Builder, style: Style) -> Outcome<Self> {
@@ -71,7 +82,7 @@ impl Remote {
             && info.capabilities.logging.is_some()
             && let Err(error) = self.send(Request::set_log_level(LogLevel::Debug))
         {
-            output::note(&format!("warning: can't ask for log messages: {error}"));
+            output::note(&format!("warning: can't ask for log messages: {}", error.message()));
         }
         Ok(info)
     }
@@ -125,8 +136,8 @@ pub(crate) fn builder_for(
     }
     login_hint::concern(&server);
     let label = target::label(&server, connection);
-    let mut builder =
-        mcp_sansio_blocking::builder(server).configure(|config| limit(config, connection));
+    let mut builder = mcp_sansio_blocking::builder(server)
+        .configure(|config| limit(config, connection).listen_early(style.verbose));
     if let Some(path) = &connection.record {
         builder = builder.record(Recording::open(path)?);
     }

@@ -59,7 +59,7 @@ pub struct Watch<M = Async> {
 
 impl<M> Watch<M> {
     pub(crate) fn new(shared: Arc<Shared>) -> Self {
-        let id = shared.lock().add_watcher();
+        let id = shared.update(|hub, now| hub.add_watcher(now));
         Self { shared, id, mode: PhantomData }
     }
 
@@ -72,8 +72,7 @@ impl<M> Watch<M> {
 
 impl<M> Drop for Watch<M> {
     fn drop(&mut self) {
-        let hub = &mut *self.shared.lock();
-        hub.watchers.remove(&self.id, &mut hub.due);
+        self.shared.update(|hub, now| hub.remove_watcher(now, self.id));
     }
 }
 

@@ -17,17 +17,17 @@ pub(super) fn info(connection: &Connection, style: Style) -> Outcome {
 }
 
 pub(super) fn tools(connection: &Connection, style: Style) -> Outcome {
-    let reply = Remote::connected(connection, style)?.send(Request::list_tools())?;
+    let reply = Remote::for_listing(connection, style)?.send(Request::list_tools())?;
     show(style, "tools", &reply.raw, &render::tools(&reply.typed.tools, output::width()))
 }
 
 pub(super) fn prompts(connection: &Connection, style: Style) -> Outcome {
-    let reply = Remote::connected(connection, style)?.send(Request::list_prompts())?;
+    let reply = Remote::for_listing(connection, style)?.send(Request::list_prompts())?;
     show(style, "prompts", &reply.raw, &render::prompts(&reply.typed.prompts, output::width()))
 }
 
 pub(super) fn resources(connection: &Connection, style: Style) -> Outcome {
-    let remote = Remote::connected(connection, style)?;
+    let remote = Remote::for_listing(connection, style)?;
     let fixed = remote.send(Request::list_resources())?;
     let (templates, raw_templates) = match remote.send(Request::list_resource_templates()) {
         Err(error) if error.kind() == ErrorKind::Unsupported => Default::default(),

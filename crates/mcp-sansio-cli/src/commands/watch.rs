@@ -9,7 +9,7 @@ use mcp_sansio_blocking::{Change, Event, Interest, Request, State, Subscription}
 use crate::cli::{Connection, Style};
 use crate::failure::Outcome;
 use crate::remote::{self, Remote};
-use crate::{output, render};
+use crate::{escape, output, render};
 
 /// How often the deadline, the subscription and the connection are looked at.
 const TICK: Duration = Duration::from_millis(100);
@@ -18,7 +18,8 @@ const RETRY: Duration = Duration::from_secs(2);
 
 pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> Outcome {
     let (began, (failed, failures)) = (Instant::now(), mpsc::channel());
-    let remote = Remote::quiet(remote::builder(connection, style)?, style)?;
+    let builder = remote::builder(connection, style)?.configure(|config| config.listen_early(true));
+    let remote = Remote::quiet(builder, style)?;
     remote.follow(move |event| {
         if let Err(failure) = print(event, began.elapsed(), style) {
             let _ = failed.send(failure);
@@ -37,8 +38,9 @@ pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> O
             is_deaf = matches!(change, Change::Interrupted(_));
             match change {
                 Change::Interrupted(cause) => {
-                    output::note(&format!("warning: not listening: {cause}"))
+                    output::note(&format!("warning: not listening: {}", cause.message()))
                 }
+                Change::Refused(part) => output::note(&refusal(&part)),
                 Change::Missed => output::note("warning: notifications may have been missed"),
                 _ => {}
             }
@@ -53,6 +55,16 @@ pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> O
     // The printing ends with the session, so this waits until a slow reader has had every event.
     remote.client.close();
     failures.recv().map_or(Ok(()), Err)
+}
+
+fn refusal(part: &Change) -> String {
+    let what = match part {
+        Change::Resource(uri) => format!("updates to the resource {}", escape::line(uri)),
+        Change::Tools => "changes to its tools".into(),
+        Change::Prompts => "changes to its prompts".into(),
+        _ => "changes to its list of resources".into(),
+    };
+    format!("warning: the server has refused to report {what}")
 }
 
 fn print(event: &Event, elapsed: Duration, style: Style) -> Outcome {

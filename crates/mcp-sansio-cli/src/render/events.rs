@@ -22,7 +22,7 @@ pub(crate) fn progress(progress: &Progress) -> String {
 
 pub(crate) fn event(event: &Event) -> Option<String> {
     let line = match event {
-        Event::State(State::Disconnected(cause)) => format!("disconnected: {cause}"),
+        Event::State(State::Disconnected(cause)) => format!("disconnected: {}", cause.message()),
         Event::State(state) => state_name(state).into(),
         Event::Notification(notification) => match notification.log_message() {
             Some(log) => {
@@ -41,7 +41,7 @@ pub(crate) fn event_json(event: &Event) -> Option<Members> {
     let line = Members::default();
     Some(match event {
         Event::State(state @ State::Disconnected(cause)) => {
-            line.with("state", state_name(state)).with("cause", cause.to_string())
+            line.with("state", state_name(state)).with("cause", cause.message())
         }
         Event::State(state) => line.with("state", state_name(state)),
         Event::Notification(note) => {

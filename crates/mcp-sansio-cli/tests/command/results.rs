@@ -135,10 +135,10 @@ fn a_bad_block_costs_no_other() {
 
 fn a_result_that_cant_be_decoded_is_given_as_it_came() {
     let sandbox = Sandbox::new();
-    sandbox.can("tools/call", r#"["order 7"]"#);
-    sandbox.run(&["call", "fail", "SERVER"]).exits(3).says(r#"["order 7"]"#);
+    sandbox.can("tools/call", r#"{"orders":[7]}"#);
+    sandbox.run(&["call", "fail", "SERVER"]).exits(3).says(r#"{"orders":[7]}"#);
     let failed = sandbox.run(&["call", "fail", "--json", "SERVER"]).exits(3).json();
-    assert_eq!(failed["error"]["result"][0], "order 7");
+    assert_eq!(failed["error"]["result"]["orders"][0], 7);
 }
 
 fn what_is_not_shown_is_mentioned() {

@@ -129,12 +129,20 @@ impl Hub {
         }
     }
 
-    pub(crate) fn add_watcher(&mut self) -> u64 {
+    pub(crate) fn add_watcher(&mut self, now: Instant) -> u64 {
         self.watchers_made += 1;
         if !self.abandoned {
             self.watchers.open(self.watchers_made);
+            self.session.watch(now, true);
         }
         self.watchers_made
+    }
+
+    pub(crate) fn remove_watcher(&mut self, now: Instant, id: u64) {
+        self.watchers.remove(&id, &mut self.due);
+        if self.watchers.is_empty() && !self.abandoned {
+            self.session.watch(now, false);
+        }
     }
 
     /// Cancels a call or a subscription whose owner has gone.

@@ -23,7 +23,33 @@ pub(crate) struct Launch {
     pub(crate) on_stderr: Option<Arc<Relay>>,
 }
 
+/// How a child finds its way through the user's network, which it can't do without. Some programs read
+/// only one spelling.
+const NETWORK_ENV: [&str; 16] = [
+    "ALL_PROXY",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "NO_PROXY",
+    "all_proxy",
+    "https_proxy",
+    "http_proxy",
+    "no_proxy",
+    "CURL_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_ENV_PROXY",
+    "NODE_USE_SYSTEM_CA",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "UV_NATIVE_TLS",
+];
+
 impl Launch {
+    /// The host's proxy and certificate settings, which every server gets.
+    pub(crate) fn network_env() -> impl Iterator<Item = (OsString, OsString)> {
+        NETWORK_ENV.into_iter().filter_map(|name| Some((name.into(), env::var_os(name)?)))
+    }
+
     /// The keys among the variables and the options that the server is given.
     pub(crate) fn secrets(&self) -> Secrets {
         // A key that was copied from a variable, as by `${TOKEN}`, is one wherever it stands now.
@@ -36,7 +62,12 @@ impl Launch {
             names_credential(&name.to_string_lossy()) || value.len() >= SHORTEST_UNNAMED_KEY
         };
         let mut secrets = Secrets::new();
-        for (name, value) in inherited.filter(may_be_key).chain(self.env.iter().cloned()) {
+        // A proxy's address may hold a password.
+        let proxies =
+            Self::network_env().filter(|(_, value)| value.to_string_lossy().contains('@'));
+        for (name, value) in
+            inherited.filter(may_be_key).chain(proxies).chain(self.env.iter().cloned())
+        {
             secrets = secrets.variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
         let mut option = String::new();

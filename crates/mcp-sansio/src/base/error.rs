@@ -60,7 +60,7 @@ pub enum ErrorKind {
     InvalidReply,
     /// One side lacks the method, feature or protocol revision.
     Unsupported,
-    /// A configured limit was passed. The message names it.
+    /// A limit was passed. If it can be set, the remedy names it.
     Limit,
     /// The host's own handler failed to answer a question that the call needed.
     Handler,
@@ -170,8 +170,9 @@ impl Error {
     }
 
     #[cold]
-    pub(crate) fn limit(name: &str, limit: usize, what: &str) -> Self {
-        Self::new(ErrorKind::Limit, format!("{what}: the limit {name} is {limit}"))
+    pub(crate) fn limit(method: &'static str, limit: usize, what: &str) -> Self {
+        Self::new(ErrorKind::Limit, format!("{what}: the limit is {limit}"))
+            .with_remedy(Remedy::new("to allow more", method))
     }
 
     pub(crate) fn closed() -> Self {
@@ -210,6 +211,14 @@ impl Error {
     /// Puts `context` before the message.
     pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    /// Adds what else is known of the cause.
+    pub(crate) fn with_clue(mut self, clue: Option<impl fmt::Display>) -> Self {
+        if let Some(clue) = clue {
+            self.0.message = format!("{}; {clue}", self.0.message);
+        }
         self
     }
 

@@ -58,6 +58,11 @@ impl Remedy {
         self.value.as_deref()
     }
 
+    /// That of a timeout.
+    pub(crate) fn longer(method: &'static str) -> Self {
+        Self::new("to wait longer", method)
+    }
+
     pub(crate) fn hide(&mut self, hide: &dyn Fn(&str) -> String) {
         self.value = self.value.as_deref().map(hide);
         self.next.iter_mut().for_each(|next| next.hide(hide));

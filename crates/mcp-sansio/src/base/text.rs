@@ -23,7 +23,8 @@ pub(crate) fn excerpt_of_start(start: &[u8]) -> String {
 }
 
 fn words_of(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
+    // Without its zeros, UTF-16 can be read, and a secret in it found.
+    let text = String::from_utf8_lossy(bytes).replace('\0', "");
     let words = text.split(|c: char| c.is_whitespace() || is_control(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
@@ -59,6 +60,12 @@ impl Tail {
         let bytes = &bytes[bytes.len().saturating_sub(EXCERPT)..];
         self.bytes.drain(..(self.bytes.len() + bytes.len()).saturating_sub(EXCERPT));
         self.bytes.extend_from_slice(bytes);
+    }
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.bytes.clear();
+        self.is_cut = false;
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {

@@ -10,6 +10,7 @@ pub(crate) enum Command {
     Connect,
     Request(Request),
     Subscribe(Interest),
+    Watch(bool),
     Cancel(CallId),
     Answer(QuestionId, Result<Json, RpcError>),
     Authorize(QuestionId, Result<Credential, Error>),

@@ -10,7 +10,7 @@ use core::time::Duration;
 use serde_json::Value;
 
 use super::request::Request;
-use super::settings::{HttpTransport, Offer, Settings, Target};
+use super::settings::{HttpTransport, Listen, Offer, Settings, Target};
 use super::transport::{Http, Pipe, Transport};
 use crate::base::{Error, ErrorKind, Json};
 use crate::model::Implementation;
@@ -137,6 +137,14 @@ impl Config {
         self
     }
 
+    /// Whether an [`offer`](Self::offer), [kept tools](Self::keep_tools) or a [watching](crate::Session::watch)
+    /// host opens the GET stream of a server before 2026-07-28. On by default. Off, only a subscription
+    /// or a slow call does, which spares a connection, but loses what the server sends there before.
+    pub fn listen_early(mut self, early: bool) -> Self {
+        self.settings.listen = if early { Listen::Early } else { Listen::Late };
+        self
+    }
+
     /// Makes the session write down all that it is fed and gives, for [`Session::poll_record`](crate::Session::poll_record)
     /// and a later [`Replay`](crate::Replay). [`Secrets`] are masked. The rest of parameters, results and stderr is not.
     #[cfg(feature = "record")]
@@ -249,7 +257,7 @@ impl Config {
         self
     }
 
-    /// Limits the reconnections of one stream in a row that bring no message. The default, 32,
+    /// Limits the reconnections of one stream in a row that bring nothing of use. The default, 32,
     /// spans a little over a minute.
     pub fn max_reconnects(mut self, limit: usize) -> Self {
         self.settings.limits.reconnects = limit;
@@ -257,6 +265,9 @@ impl Config {
     }
 
     /// Limits how many times one call may ask for input. 32 by default.
+    ///
+    /// An elicitation that takes a second or more to answer doesn't count, and one that is accepted
+    /// sooner counts as a 32nd. Nor do the rounds count in which a server waits while its user visits a page.
     pub fn max_input_rounds(mut self, limit: usize) -> Self {
         self.settings.limits.input_rounds = limit;
         self

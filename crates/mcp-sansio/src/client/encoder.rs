@@ -20,8 +20,6 @@ const OWN_META: [&str; 4] =
 const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
 pub(crate) struct Encoder {
-    /// The members of `initialize` beside the version, as an object.
-    legacy_identity: Vec<u8>,
     /// The members of `_meta` that are the same in every request, as an object, by modern revision.
     modern_identities: Vec<(Version, Vec<u8>)>,
     /// The level last asked for, as JSON.
@@ -31,18 +29,16 @@ pub(crate) struct Encoder {
 impl Encoder {
     pub(crate) fn new(settings: &Settings) -> Self {
         let client = settings.client_info.as_bytes();
-        let mut legacy = Object::new();
-        legacy.raw("capabilities", capabilities(&settings.offers, false)).raw("clientInfo", client);
         let mut modern_identities = Vec::new();
         for version in Version::ALL.into_iter().filter(|version| version.is_modern()) {
             let mut identity = Object::new();
             identity
                 .string(meta::PROTOCOL_VERSION, version.as_str())
                 .raw(meta::CLIENT_INFO, client)
-                .raw(meta::CLIENT_CAPABILITIES, capabilities(&settings.offers, true));
+                .raw(meta::CLIENT_CAPABILITIES, capabilities(&settings.offers, version));
             modern_identities.push((version, identity.finish()));
         }
-        Self { legacy_identity: legacy.finish(), modern_identities, log_level: None }
+        Self { modern_identities, log_level: None }
     }
 
     pub(crate) fn set_log_level(&mut self, level: Option<Vec<u8>>) {
@@ -57,7 +53,7 @@ impl Encoder {
         kind: Kind,
         version: Version,
     ) -> Outgoing {
-        let (request_id, size) = (RequestId::Number(id.0), self.legacy_identity.len());
+        let (request_id, size) = (RequestId::Number(id.0), self.identity(version).len());
         let mut headers = Headers::default();
         let body = match kind {
             Kind::Probe => {
@@ -70,7 +66,10 @@ impl Encoder {
             }
             Kind::Initialize => {
                 write::request(Some(&request_id), method::INITIALIZE, size, |params| {
-                    params.string("protocolVersion", version.as_str()).merge(&self.legacy_identity);
+                    params
+                        .string("protocolVersion", version.as_str())
+                        .raw("capabilities", capabilities(&cx.settings.offers, version))
+                        .raw("clientInfo", cx.settings.client_info.as_bytes());
                 })
             }
             _ => write::request(None, method::INITIALIZED, 0, |_| {}),
@@ -111,16 +110,17 @@ impl Encoder {
         Outgoing { id, link: cx.link(), kind, takes_room, body, headers }
     }
 
-    /// A request of the session's own, with one parameter, whose outcome nobody waits for.
+    /// A request of the session's own, whose outcome no call waits for.
     pub(crate) fn unawaited(
         &self,
-        cx: &mut Context,
+        cx: &Context,
+        id: MessageId,
         version: Version,
         method: &str,
         params: Object,
     ) -> Outgoing {
         let given = Params::from_object(params);
-        let (id, kind, params) = (cx.new_message(), Kind::BestEffort, given.as_object().into());
+        let (kind, params) = (Kind::BestEffort, given.as_object().into());
         let draft =
             Draft { id, kind, takes_room: false, call: CallId(0), method, params, given: &given };
         self.request(cx, &draft, version, None)
@@ -130,7 +130,8 @@ impl Encoder {
     pub(crate) fn restore_log_level(&self, cx: &mut Context, version: Version) -> Option<Outgoing> {
         let mut params = Object::new();
         params.raw("level", self.log_level.as_ref().filter(|_| !version.is_modern())?);
-        Some(self.unawaited(cx, version, method::SET_LOG_LEVEL, params))
+        let id = cx.new_message();
+        Some(self.unawaited(cx, id, version, method::SET_LOG_LEVEL, params))
     }
 
     /// Takes a request back (Cancellation, "Cancellation Flow").
@@ -209,9 +210,12 @@ impl Encoder {
 }
 
 /// What the host offers, as JSON (2025-11-25, Lifecycle, "Capability Negotiation").
-fn capabilities(offers: &Offers, modern: bool) -> Vec<u8> {
-    let mut all = Object::new();
-    match (offers.has(Offer::FormElicitation), offers.has(Offer::UrlElicitation)) {
+fn capabilities(offers: &Offers, version: Version) -> Vec<u8> {
+    let (mut all, modern) = (Object::new(), version.is_modern());
+    // Before, these capabilities had no members, and elicitation was always by a form.
+    let has_members = version >= Version::V2025_11_25;
+    match (offers.has(Offer::FormElicitation), offers.has(Offer::UrlElicitation) && has_members) {
+        (true, _) if !has_members => all.raw("elicitation", "{}"),
         (true, true) => all.raw("elicitation", r#"{"form":{},"url":{}}"#),
         (true, false) => all.raw("elicitation", r#"{"form":{}}"#),
         (false, true) => all.raw("elicitation", r#"{"url":{}}"#),
@@ -227,9 +231,9 @@ fn capabilities(offers: &Offers, modern: bool) -> Vec<u8> {
     if offers.has(Offer::Roots) {
         all.raw("roots", if modern { "{}" } else { r#"{"listChanged":true}"# });
     }
-    if offers.has(Offer::SamplingWithTools) {
+    if offers.has(Offer::SamplingWithTools) && has_members {
         all.raw("sampling", r#"{"tools":{}}"#);
-    } else if offers.has(Offer::Sampling) {
+    } else if offers.has(Offer::Sampling) || offers.has(Offer::SamplingWithTools) {
         all.raw("sampling", "{}");
     }
     all.finish()

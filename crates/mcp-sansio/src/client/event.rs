@@ -1,5 +1,6 @@
 //! What the core tells its host.
 
+use alloc::boxed::Box;
 use alloc::string::String;
 
 use super::io::Challenge;
@@ -86,6 +87,9 @@ pub enum Change {
     Resources,
     /// The resource with this URI was updated.
     Resource(String),
+    /// The server has not agreed to report this kind of change, though the subscription asked for it.
+    /// It comes when the subscription begins, and again if a new connection refuses other parts.
+    Refused(Box<Change>),
     /// The subscription works again after a gap, in which changes may have been missed.
     Missed,
     /// The session has stopped trying to listen. The next call that succeeds makes it try again.

@@ -112,7 +112,7 @@ impl Events {
 
 fn is_droppable(event: &Event) -> bool {
     match event {
-        Event::Changed(_, change) => !matches!(change, Change::Interrupted(_)),
+        Event::Changed(_, change) => !matches!(change, Change::Interrupted(_) | Change::Refused(_)),
         _ => matches!(event, Event::Notification(_) | Event::Diagnostic(_)),
     }
 }

@@ -65,7 +65,7 @@ impl Login {
     pub(crate) fn overdue(&self, cx: &Context) -> Option<Error> {
         self.deadline().filter(|&deadline| deadline <= cx.now)?;
         let message = format!("the login was not finished within {:?}", cx.settings.login_timeout);
-        let remedy = Remedy::new("to wait longer", "Config::login_timeout");
+        let remedy = Remedy::longer("Config::login_timeout");
         Some(Error::new(ErrorKind::Unauthorized, message).with_remedy(remedy))
     }
 }

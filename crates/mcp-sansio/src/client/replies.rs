@@ -53,6 +53,6 @@ impl Replies {
         }
         let what = "the server sends requests, and takes no replies";
         (self.bytes > limits.queued_bytes)
-            .then(|| Error::limit("max_queued_bytes", limits.queued_bytes, what))
+            .then(|| Error::limit("Config::max_queued_bytes", limits.queued_bytes, what))
     }
 }

@@ -33,14 +33,28 @@ pub(crate) enum Report {
     },
     /// A message came behind other text on its line, so it may be only a log of one.
     MaybeLogged(LinkId, Message),
-    /// A notification or a reply was written or acknowledged.
+    Suspect(Suspect),
+    /// A message whose response no call waits for was written or acknowledged.
     Delivered(MessageId),
     /// The transport has given up on a message.
     Failed(MessageId, Fault),
     Listening(Listening),
-    /// Requests are held until `authorize` is called.
     AuthNeeded(Option<Challenge>),
+    /// Every request is held until `authorize` is called.
+    AllHeld,
+    /// This one is, since it needs more scope.
+    Held(MessageId),
     Diagnostic(Diagnostic),
+}
+
+/// Bytes have come that can't be used, and that may be all that will come.
+#[derive(Debug)]
+pub(crate) struct Suspect {
+    pub(crate) link: LinkId,
+    /// The request that they seem to answer, if they show which.
+    pub(crate) request: Option<MessageId>,
+    /// What to fail with if so. `None` takes an earlier suspicion back, since more has come.
+    pub(crate) error: Option<Error>,
 }
 
 #[derive(Debug)]
@@ -88,4 +102,15 @@ pub(crate) enum Listening {
         error: Error,
         refused: bool,
     },
+}
+
+/// How that stream stands, as far as subscribers care.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum StreamState {
+    #[default]
+    Pending,
+    /// It is not up, and may take long. No subscriber is kept waiting for that.
+    Retrying,
+    Up,
+    Down(Error),
 }

@@ -8,7 +8,7 @@ use core::time::Duration;
 use bytes::Bytes;
 
 use super::request::Options;
-use crate::base::{Error, ErrorKind, Json};
+use crate::base::{Error, ErrorKind, Json, Remedy};
 use crate::model::Members;
 use crate::protocol::Version;
 use crate::secrets::{Secrets, Source};
@@ -29,6 +29,7 @@ pub(crate) struct Settings {
     pub(crate) authorization: bool,
     pub(crate) replay_on_expiry: bool,
     pub(crate) keeps_tools: bool,
+    pub(crate) listen: Listen,
     pub(crate) seed: u64,
     pub(crate) connect_timeout: Duration,
     pub(crate) idle_timeout: Option<Duration>,
@@ -53,6 +54,7 @@ impl Settings {
             authorization: false,
             replay_on_expiry: true,
             keeps_tools: false,
+            listen: Listen::Early,
             seed: 0,
             #[cfg(feature = "record")]
             record: false,
@@ -102,6 +104,17 @@ pub(crate) enum Target {
     Http(Url, HttpTransport),
 }
 
+/// What opens the GET stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Listen {
+    /// A subscription, or a slow call.
+    Late,
+    /// Also whatever the server may use it for unasked.
+    Early,
+    /// The handshake does, as in a recording that names no other way.
+    Always,
+}
+
 /// Which of the two HTTP transports to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -142,6 +155,10 @@ impl Offers {
         self.set |= 1 << offer as u8;
     }
 
+    pub(crate) fn any(&self) -> bool {
+        self.set != 0
+    }
+
     pub(crate) fn has(&self, offer: Offer) -> bool {
         self.set & (1 << offer as u8) != 0
     }
@@ -165,7 +182,9 @@ pub(crate) struct Limits {
 impl Limits {
     /// The last error of a stream whose reconnections are used up.
     pub(crate) fn out_of_reconnects(&self, error: Error) -> Error {
-        error.remark(format_args!("gave up: the limit max_reconnects is {}", self.reconnects))
+        error
+            .remark(format_args!("gave up after {} tries that brought nothing", self.reconnects))
+            .with_remedy(Remedy::new("to try for longer", "Config::max_reconnects"))
     }
 
     /// The error for an incoming message with this flaw.
@@ -173,13 +192,15 @@ impl Limits {
         let invalid = |message| Error::new(ErrorKind::InvalidReply, message);
         match flaw {
             Flaw::TooLarge => Error::limit(
-                "max_message_bytes",
+                "Config::max_message_bytes",
                 self.message_bytes,
                 "the server's message is too large",
             ),
-            Flaw::TooDeep => {
-                Error::limit("max_nesting", self.nesting, "the server's message nests too deep")
-            }
+            Flaw::TooDeep => Error::limit(
+                "Config::max_nesting",
+                self.nesting,
+                "the server's message nests too deep",
+            ),
             Flaw::NotUtf8 => invalid("the server's message is not valid UTF-8"),
             Flaw::CutSurrogate => invalid("the server's message has half of a surrogate pair"),
             Flaw::Malformed => invalid("the server's message is cut short or is not valid JSON"),

@@ -48,6 +48,12 @@ pub(crate) fn skips_queue(method: &str) -> bool {
     matches!(method, CANCELLED | CANCEL_TASK | LISTEN)
 }
 
+/// Whether only a client sends this request.
+pub(crate) fn is_for_servers(method: &str) -> bool {
+    let groups = ["tools/", "prompts/", "resources/", "completion/", "logging/", "subscriptions/"];
+    matches!(method, DISCOVER | INITIALIZE) || groups.iter().any(|group| method.starts_with(group))
+}
+
 /// What is known about a client's request from its method alone.
 #[derive(Clone, Copy)]
 pub(crate) struct Traits {
@@ -77,6 +83,7 @@ pub(crate) fn traits(method: &str) -> Traits {
         COMPLETE => Traits { payload: Some(&["completion"]), ..READS },
         PING => Traits { payload: Some(&[]), ..READS },
         DISCOVER | TASK_RESULT => READS,
+        INITIALIZE => Traits { payload: Some(&["protocolVersion", "capabilities"]), ..UNKNOWN },
         LIST_TOOLS => Traits { list: Some(List::TOOLS), ..READS },
         LIST_PROMPTS => lists("prompts", "name"),
         LIST_RESOURCES => lists("resources", "uri"),

@@ -2,6 +2,7 @@
 //! spelled here, once, for either role.
 
 pub(crate) mod code;
+pub(crate) mod elicitation;
 pub(crate) mod header;
 mod inputs;
 pub(crate) mod meta;
@@ -9,8 +10,10 @@ pub(crate) mod method;
 mod mirrors;
 mod page;
 mod version;
+mod wrapping;
 
 pub(crate) use inputs::InputRequest;
 pub(crate) use mirrors::{Mirroring, Mirrors};
 pub(crate) use page::{List, Page, Rejection};
 pub use version::Version;
+pub(crate) use wrapping::unwrap_result;

@@ -62,13 +62,15 @@ impl Page {
         };
         let mut has_strange_key = false;
         Scanner::new(text).object(|scanner, key| {
-            if key == list.items.as_bytes() {
+            if scan::key_is(key, list.items) {
                 page.omits_items = false;
                 return page.read_items(scanner);
             }
-            has_strange_key |= !OTHER_KEYS.iter().any(|known| key == known.as_bytes());
+            has_strange_key |= !OTHER_KEYS.iter().any(|known| scan::key_is(key, known));
             let value = scanner.value()?;
-            if key == b"nextCursor" && !matches!(scanner.text(&value), b"null" | b"false") {
+            if scan::key_is(key, "nextCursor")
+                && !matches!(scanner.text(&value), b"null" | b"false")
+            {
                 page.cursor = Some(value);
             }
             Some(())
@@ -105,7 +107,9 @@ impl Page {
         if is_object {
             scanner.object(|scanner, key| {
                 let value = scanner.value()?;
-                if id.is_none() && key == self.list.id.as_bytes() && scanner.text(&value) != b"null"
+                if id.is_none()
+                    && scan::key_is(key, self.list.id)
+                    && scanner.text(&value) != b"null"
                 {
                     id = Some(value);
                 }

@@ -45,8 +45,8 @@ pub(crate) enum Outcome {
 #[derive(Debug)]
 pub(crate) struct Reply {
     pub(crate) json: Json,
-    /// It has an `error`, or a `resultType` other than the default, `complete`.
-    pub(crate) has_error_or_other_type: bool,
+    /// It is no object, or has an `error`, a `result` or a `resultType` other than `complete`.
+    pub(crate) is_unusual: bool,
 }
 
 /// Emits the messages in one frame: one, a batch (section 6), or several in a row. Returns the rest
@@ -64,6 +64,11 @@ pub(crate) fn parse(frame: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Messag
     }
     let mut scanner = Scanner::checking(text);
     while let Some(first) = scanner.peek() {
+        if first < b' ' {
+            let length = separator(scanner.ahead());
+            scanner.advance(length);
+            continue;
+        }
         let start = scanner.position();
         let (mut has_message, mut has_other) = (false, false);
         let mut read = |scanner: &mut Scanner<'_>| {
@@ -84,6 +89,15 @@ pub(crate) fn parse(frame: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Messag
         }
     }
     Bytes::new()
+}
+
+/// The length of what starts with a control character: a terminal's control sequence (ECMA-48, section
+/// 5.4), or that character alone, with which some servers part their messages.
+#[cold]
+fn separator(text: &[u8]) -> usize {
+    let sequence = text.strip_prefix(b"\x1B[");
+    let end = sequence.and_then(|rest| rest.iter().position(|byte| !(b' '..b'@').contains(byte)));
+    end.map_or(1, |end| end + 3)
 }
 
 /// Reads one value of `frame`. Also says whether its structure was whole.
@@ -160,48 +174,69 @@ struct Envelope<'a> {
     params: Option<&'a [u8]>,
     result: Option<&'a [u8]>,
     error: Option<&'a [u8]>,
-    /// See [`Reply::has_error_or_other_type`].
-    has_error_or_other_type: bool,
+    /// See [`Reply::is_unusual`].
+    is_unusual: bool,
     /// A `result` or `error` key was met, whatever followed it.
     has_outcome_key: bool,
     has_jsonrpc_key: bool,
     has_unknown_key: bool,
+    has_capitals: bool,
 }
 
 impl<'a> Envelope<'a> {
     #[inline]
     fn scan(&mut self, scanner: &mut Scanner<'a>) -> Option<()> {
-        scanner.object(|scanner, key| {
-            match key {
-                b"id" => self.id = member(scanner)?,
-                b"method" => self.method = member(scanner)?,
-                b"params" => self.params = member(scanner)?,
-                b"result" => {
-                    self.has_outcome_key = true;
-                    self.result = self.scan_result(scanner)?;
-                }
-                b"error" => {
-                    self.has_outcome_key = true;
-                    self.error = member(scanner)?;
-                }
-                b"jsonrpc" => (_, self.has_jsonrpc_key) = (scanner.value()?, true),
-                _ => (_, self.has_unknown_key) = (scanner.value()?, true),
+        scanner.object(|scanner, key| self.scan_member(scanner, key))
+    }
+
+    #[inline(always)]
+    fn scan_member(&mut self, scanner: &mut Scanner<'a>, key: &[u8]) -> Option<()> {
+        match key {
+            b"id" => self.id = member(scanner)?,
+            b"method" => self.method = member(scanner)?,
+            b"params" => self.params = member(scanner)?,
+            b"result" => {
+                self.has_outcome_key = true;
+                self.result = self.scan_result(scanner)?;
             }
-            Some(())
-        })
+            b"error" => {
+                self.has_outcome_key = true;
+                self.error = member(scanner)?;
+            }
+            b"jsonrpc" => (_, self.has_jsonrpc_key) = (scanner.value()?, true),
+            _ => self.scan_other(scanner, key)?,
+        }
+        Some(())
+    }
+
+    /// A key may be written with escapes (RFC 8259, section 8.3), and Go and C# give theirs capitals.
+    #[cold]
+    fn scan_other(&mut self, scanner: &mut Scanner<'a>, key: &[u8]) -> Option<()> {
+        let spelled = scan::key(key);
+        let known = ["id", "method", "params", "result", "error", "jsonrpc"];
+        match known.into_iter().find(|known| known.eq_ignore_ascii_case(&spelled)) {
+            Some(known) => {
+                self.has_capitals |= known != spelled;
+                self.scan_member(scanner, known.as_bytes())
+            }
+            None => scanner.value().map(|_| self.has_unknown_key = true),
+        }
     }
 
     #[inline]
     fn scan_result(&mut self, scanner: &mut Scanner<'a>) -> Option<Option<&'a [u8]>> {
-        self.has_error_or_other_type = false;
-        if scanner.peek()? != b'{' {
+        self.is_unusual = scanner.peek()? != b'{';
+        if self.is_unusual {
             return member(scanner);
         }
         let start = scanner.position();
         scanner.object(|scanner, key| {
             let value = scanner.value()?;
-            self.has_error_or_other_type |=
-                key == b"error" || key == b"resultType" && scanner.text(&value) != b"\"complete\"";
+            self.is_unusual |= match key {
+                b"error" | b"result" => true,
+                b"resultType" => scanner.text(&value) != b"\"complete\"",
+                _ => key.contains(&b'\\'),
+            };
             Some(())
         })?;
         Some(Some(scanner.text(&(start..scanner.position()))))
@@ -240,6 +275,8 @@ impl<'a> Envelope<'a> {
             && self.result.is_none_or(|it| !it.starts_with(b"{") && scan::is_nothing(it))
         {
             Some("had an empty result that was not an object")
+        } else if self.has_capitals {
+            Some("had capitals in its keys")
         } else {
             (!self.has_jsonrpc_key).then_some("had no \"jsonrpc\" member")
         };
@@ -262,10 +299,7 @@ impl<'a> Envelope<'a> {
             }
             (None, None) => {
                 let json = or_empty_object(frame, self.result);
-                Outcome::Result(Reply {
-                    json,
-                    has_error_or_other_type: self.has_error_or_other_type,
-                })
+                Outcome::Result(Reply { json, is_unusual: self.is_unusual })
             }
         }
     }
@@ -291,11 +325,12 @@ fn or_empty_object(frame: &Bytes, member: Option<&[u8]>) -> Json {
 impl RpcError {
     /// Reads an error object (section 5.1), or a string in its place.
     pub(crate) fn read(error: Bytes) -> Self {
-        let code = scan::get(&error, &["code"]).and_then(scan::integer).unwrap_or(0);
-        let written = scan::get(&error, &["message"]).unwrap_or(&error);
+        let get = |keys: [&str; 2]| keys.iter().find_map(|key| scan::get(&error, &[key]));
+        let code = get(["code", "Code"]).and_then(scan::integer).unwrap_or(0);
+        let written = get(["message", "Message"]).unwrap_or(&error);
         let message = scan::string(written).unwrap_or_else(|| String::from_utf8_lossy(written));
         let read = Self::new(code, message);
-        match scan::get(&error, &["data"]) {
+        match get(["data", "Data"]) {
             Some(data) => read.with_data(Json(error.slice_ref(data))),
             None => read,
         }

@@ -26,6 +26,12 @@ impl Lines {
         Some(self.line.finish())
     }
 
+    /// What has come of the next line.
+    #[inline]
+    pub(crate) fn unfinished(&self) -> &[u8] {
+        self.line.as_bytes()
+    }
+
     /// The last line, when the stream ends without a newline.
     pub(crate) fn finish(&mut self) -> Frame {
         self.line.finish()

@@ -220,14 +220,22 @@ fn format_version_1_still_opens() {
 #[test]
 fn format_version_2_still_opens_and_tells_what_version_1_does() {
     let ends = |recording| {
-        let steps = steps(recording).into_iter();
-        let ends = steps.filter(|step| matches!(step.event(), Some(Event::Completed(..))));
-        ends.map(|step| step.event().cloned()).collect::<Vec<_>>()
+        let lines = steps(recording).into_iter().map(|step| step.to_string());
+        lines.filter(|line| line.contains(") succeeded") || line.contains(") failed, ")).count()
     };
+    let mut differences = Vec::new();
     for (old, new) in VERSION_1.into_iter().zip(VERSION_2) {
-        assert_eq!(timeline(new).unwrap().len(), new.lines().count() - 1);
-        assert_eq!(ends(new), ends(old));
+        let (differs, told): (Vec<_>, Vec<_>) =
+            steps(new).into_iter().partition(Step::is_difference);
+        assert_eq!(told.len(), new.lines().count() - 1);
+        assert!(ends(new) == ends(old) && ends(new) > 0);
+        differences.extend(differs.iter().map(Step::to_string));
     }
+    // Its server doesn't declare that it reports changes, which its subscriber was not told.
+    assert_eq!(
+        differences,
+        ["differs at line 17: recorded no event, but now `subscription 2 is refused Tools`"]
+    );
 }
 
 #[test]
@@ -427,7 +435,10 @@ fn sessions_in_one_file_are_played_in_turn_whatever_their_versions() {
         [([closed, VERSION_1[0]], true), ([open, closed], false), ([closed, open], false)]
     {
         let file = parts.concat();
-        assert_eq!(timeline(&file).unwrap(), parts.map(|it| timeline(it).unwrap()).concat());
+        let told = |text| {
+            steps(text).into_iter().filter(|step| !step.is_difference()).map(|it| it.to_string())
+        };
+        assert!(told(&file).eq(parts.into_iter().flat_map(told)));
         let mut replay = Replay::new(file.as_bytes()).unwrap();
         replay.by_ref().for_each(drop);
         assert_eq!(replay.is_complete(), is_complete);

@@ -119,7 +119,7 @@ fn an_answer_that_cannot_be_delivered_fails_its_call_and_no_other() {
 #[test]
 fn a_lost_answer_on_the_shared_stream_fails_the_calls_that_it_can_be_for() {
     let (mut world, get) = World::listening(http());
-    world.head(&get, 200, &[SSE]);
+    world.open_stream(&get);
     let (earlier, _) = world.call_out();
     world.say(&get, request("q", "roots/list", json!({})));
     let refusal = world.expect("response");

@@ -197,3 +197,41 @@ fn a_refusal_keeps_its_challenges_less_any_secret() {
     let error = world.failed(call, ErrorKind::Unauthorized, MayHaveRun, "403");
     assert_eq!(error.www_authenticate(), Some("Basic, Bearer x=[secret]"));
 }
+
+/// A call that waits for more scope than its good token has.
+fn stepping_up() -> (World, CallId, QuestionId) {
+    let mut world = World::new(http().authorization(true));
+    let call = world.call();
+    world.authorize(Credential::new("Bearer narrow").unwrap());
+    world.serve("server/discover", discovered());
+    let sent = world.expect("tools/call");
+    world.respond(&sent, 403, &[("WWW-Authenticate", r#"Bearer error="insufficient_scope""#)], "");
+    let (login, _) = world.auth_needed();
+    (world, call, login)
+}
+
+#[test]
+fn a_step_up_holds_up_no_other_call_and_stops_no_other_clock() {
+    let (mut world, call, login) = stepping_up();
+    assert_eq!(world.works().header("Authorization"), Some("Bearer narrow"));
+    let (silent, _) = world.call_out();
+    assert_eq!(world.await_end(silent), secs(60));
+    world.wait(secs(60));
+    world.act(|session, now| session.authorize(now, login, Credential::new("Bearer wide")));
+    assert_eq!(world.finishes(call).header("Authorization"), Some("Bearer wide"));
+}
+
+#[test]
+fn its_denial_fails_only_the_call_that_needed_it() {
+    let (mut world, call, login) = stepping_up();
+    let (good, sent) = world.call_out();
+    let (expired, refused) = world.call_out();
+    world.respond(&refused, 401, &[("WWW-Authenticate", "Bearer")], "");
+    let denial = Error::new(ErrorKind::Unauthorized, "denied");
+    world.act(|session, now| session.authorize(now, login, Err(denial)));
+    world.failed(call, ErrorKind::Unauthorized, NotRun, "denied");
+    world.answer(&sent, done());
+    world.ok(good);
+    assert_eq!(world.authorize(Credential::new("Bearer renewed").unwrap()).unwrap().status(), 401);
+    world.finishes(expired);
+}

@@ -38,7 +38,6 @@ fn every_legacy_revision_is_accepted_and_named_in_later_headers() {
         world.refuse_probe();
         world.shake_hands("s1", initialized(version));
         assert_eq!(world.ok(connect)["protocolVersion"], version);
-        world.expect("GET");
         assert_eq!(world.works().header("MCP-Protocol-Version"), Some(version));
     }
 }
@@ -220,7 +219,7 @@ fn when_the_fallback_fails_too_the_first_error_is_kept() {
         connect,
         ErrorKind::Http,
         NotRun,
-        "down for maintenance (initialize: HTTP 502: boom)",
+        "down for maintenance; then initialize failed: HTTP 502: boom",
     );
     assert_eq!(error.status(), Some(503));
 }
@@ -262,7 +261,6 @@ fn calls_are_held_until_any_2xx_acknowledges_the_handshake() {
         world.expect_nothing();
 
         world.respond(&confirmation, status, &[], body);
-        world.expect("GET");
         world.finishes(call);
     }
 }

@@ -161,15 +161,15 @@ fn a_probe_that_is_refused_under_a_number_never_sent_falls_back_at_once() {
 }
 
 #[test]
-fn only_the_latest_64_requests_that_nobody_waits_for_are_remembered() {
+fn only_the_latest_256_requests_that_nobody_waits_for_are_remembered() {
     let mut world = World::legacy(Config::stdio());
-    let interest = (0..65).fold(Interest::new(), |all, n| all.resource(format!("file:///{n}")));
+    let interest = (0..257).fold(Interest::new(), |all, n| all.resource(format!("file:///{n}")));
     let subscription = world.act(|session, now| session.subscribe(now, interest));
-    (0..65).for_each(|_| drop(world.serve("resources/subscribe", json!({}))));
+    (0..257).for_each(|_| drop(world.serve("resources/subscribe", json!({}))));
     world.cancel(subscription);
 
     let oldest = world.expect("resources/unsubscribe");
-    (0..64).for_each(|_| drop(world.serve("resources/unsubscribe", json!({}))));
+    (0..256).for_each(|_| drop(world.serve("resources/unsubscribe", json!({}))));
     assert!(!world.noted("stray"));
     world.answer(&oldest, json!({}));
     assert!(world.noted("stray"));

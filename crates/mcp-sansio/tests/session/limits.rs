@@ -20,7 +20,12 @@ fn a_large_line_costs_its_own_call_wherever_its_id_is() {
             &sent,
             template.replace("ID", &sent.id().to_string()).replace("BIG", &big()) + "\n",
         );
-        world.failed(call, ErrorKind::Limit, MayHaveRun, "max_message_bytes is 2000");
+        world.failed(
+            call,
+            ErrorKind::Limit,
+            MayHaveRun,
+            "is 2000; to allow more, use Config::max_message_bytes",
+        );
         world.answer(&beside, done());
         world.ok(bystander);
         world.works();
@@ -62,14 +67,19 @@ fn nesting() {
     assert_eq!(world.ok(call), nested(128));
     let call = world.call();
     world.serve("tools/call", nested(129));
-    world.failed(call, ErrorKind::Limit, MayHaveRun, "max_nesting is 128");
+    world.failed(
+        call,
+        ErrorKind::Limit,
+        MayHaveRun,
+        "is 128; to allow more, use Config::max_nesting",
+    );
 }
 
 #[test]
 fn calls_in_flight() {
     let mut world = World::legacy(Config::stdio().max_calls(2));
     let calls = [world.call(), world.call(), world.call()];
-    world.failed(calls[2], ErrorKind::Limit, NotRun, "max_calls is 2");
+    world.failed(calls[2], ErrorKind::Limit, NotRun, "is 2; to allow more, use Config::max_calls");
     world.finishes(calls[0]);
     world.finishes(calls[1]);
     world.works();
@@ -80,7 +90,12 @@ fn queued_bytes() {
     let large = || Request::new("tools/call", json!({"a": "x".repeat(992)}));
     let mut world = World::legacy(Config::stdio().max_queued_bytes(2000));
     let calls = [world.start(large()), world.start(large()), world.call()];
-    world.failed(calls[2], ErrorKind::Limit, NotRun, "max_queued_bytes is 2000");
+    world.failed(
+        calls[2],
+        ErrorKind::Limit,
+        NotRun,
+        "is 2000; to allow more, use Config::max_queued_bytes",
+    );
     world.finishes(calls[0]);
     world.finishes(calls[1]);
     let again = [world.start(large()), world.start(large())];
@@ -95,7 +110,7 @@ fn redirects() {
         let post = world.expect("tools/call");
         world.respond(&post, 307, &[("Location", "/mcp")], "");
     }
-    world.failed(call, ErrorKind::Limit, NotRun, "max_redirects is 2");
+    world.failed(call, ErrorKind::Limit, NotRun, "is 2; to allow more, use Config::max_redirects");
 }
 
 #[test]

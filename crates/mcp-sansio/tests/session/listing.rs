@@ -99,7 +99,7 @@ fn the_most_cautious_cache_hints_hold_for_the_whole() {
 #[test]
 fn an_endless_listing_meets_a_limit() {
     for (config, pages, says) in [
-        (Config::stdio().max_pages(3), 3, "max_pages is 3"),
+        (Config::stdio().max_pages(3), 3, "is 3; to allow more, use Config::max_pages"),
         (Config::stdio().max_queued_bytes(400), 10, "max_queued_bytes"),
     ] {
         let mut world = World::legacy(config);
@@ -169,4 +169,27 @@ fn definitions_are_kept_until_they_expire_or_may_have_changed() {
     assert!(kept(&world).is_some());
     world.wait(ms(1));
     assert_eq!(kept(&world), None);
+}
+
+#[test]
+fn a_listing_starts_again_in_a_new_session_but_not_for_ever() {
+    for losses in [1, 4] {
+        let mut world = World::legacy(http());
+        let call = world.start(Request::list_tools());
+        for _ in 0..losses {
+            let first =
+                world.serve("tools/list", json!({"tools": [{"name": "old"}], "nextCursor": "c"}));
+            assert_eq!(first.body["params"], json!({}));
+            let second = world.expect("tools/list");
+            world.respond(&second, 404, &[], "");
+            world.wait_until(secs(9), |world| !world.sent.is_empty());
+            world.initialize("s2");
+        }
+        if losses == 1 {
+            world.serve("tools/list", json!({"tools": [{"name": "new"}]}));
+            assert_eq!(world.ok(call), json!({"tools": [{"name": "new"}]}));
+        } else {
+            world.failed(call, ErrorKind::ConnectionClosed, MayHaveRun, "lost again and again");
+        }
+    }
 }

@@ -145,15 +145,107 @@ fn asking_for_ever_or_for_too_much_meets_a_limit() {
         let (sent, _) = world.await_sent("tools/call");
         world.answer(&sent, json!({"resultType": "input_required", "requestState": "again"}));
     }
-    world.failed(call, ErrorKind::Limit, MayHaveRun, "max_input_rounds is 3");
+    world.failed(
+        call,
+        ErrorKind::Limit,
+        MayHaveRun,
+        "is 3; to allow more, use Config::max_input_rounds",
+    );
 
     let mut world = World::legacy(offering(Config::stdio()).max_input_rounds(3));
     let (call, sent) = world.call_out();
     (0..4).for_each(|id| world.say(&sent, request(id, "roots/list", json!({}))));
-    world.failed(call, ErrorKind::Limit, MayHaveRun, "max_input_rounds is 3");
+    world.failed(
+        call,
+        ErrorKind::Limit,
+        MayHaveRun,
+        "is 3; to allow more, use Config::max_input_rounds",
+    );
 
     let mut world = World::modern(offering(Config::stdio()).max_questions(1));
     let call = world.call();
     world.serve("tools/call", round(None));
-    world.failed(call, ErrorKind::Limit, MayHaveRun, "max_questions is 1");
+    world.failed(
+        call,
+        ErrorKind::Limit,
+        MayHaveRun,
+        "is 1; to allow more, use Config::max_questions",
+    );
+}
+
+fn confirmation() -> Value {
+    json!({"message": "Go on?", "requestedSchema": {"type": "object", "properties": {}}})
+}
+
+#[test]
+fn what_a_person_answers_is_no_runaway_loop() {
+    for (thought, action, expected) in
+        [(secs(1), "decline", 200), (ms(0), "accept", 64), (ms(0), "decline", 2)]
+    {
+        let config = Config::stdio().offer(Offer::FormElicitation).max_input_rounds(2);
+        let (mut world, mut asked) = (World::legacy(config), 0);
+        let (call, sent) = world.call_out();
+        while world.is_pending(call) && asked < 200 {
+            world.say(&sent, request(asked, "elicitation/create", confirmation()));
+            for question in world.questions() {
+                world.wait(thought);
+                world.tell(&question, json!({"action": action}));
+                asked += 1;
+            }
+        }
+        assert_eq!(asked, expected, "{action} after {thought:?}");
+    }
+}
+
+#[test]
+fn rounds_that_wait_for_a_visit_slow_down_and_are_not_counted() {
+    for (action, is_awaited) in [("accept", true), ("decline", false)] {
+        let mut world = World::modern(Config::stdio().offer(Offer::UrlElicitation));
+        let call = world.call();
+        let params = json!({"mode": "url", "message": "Link it", "url": "https://page.test/"});
+        let requests = json!({"k": {"method": "elicitation/create", "params": params}});
+        world.serve(
+            "tools/call",
+            json!({"resultType": "input_required", "inputRequests": requests}),
+        );
+        let question = world.questions().remove(0);
+        world.tell(&question, json!({"action": action}));
+        let mut rounds = 0;
+        while world.is_pending(call) && world.now - Instant::ZERO < secs(300) {
+            let (sent, _) = world.await_sent("tools/call");
+            world.answer(&sent, json!({"resultType": "input_required", "requestState": "s"}));
+            rounds += 1;
+        }
+        assert_eq!(world.is_pending(call), is_awaited);
+        assert!(rounds < 130, "{rounds}");
+    }
+}
+
+#[test]
+fn a_mode_or_a_feature_that_was_not_offered_gets_an_error() {
+    for (method, params) in [
+        ("elicitation/create", json!({"mode": "voice", "message": "Say it"})),
+        ("elicitation/create", json!({"mode": 7})),
+        ("elicitation/create", json!({"mode": "url"})),
+        ("sampling/createMessage", json!({"toolChoice": {"mode": "auto"}})),
+    ] {
+        let mut world =
+            World::legacy(Config::stdio().offer(Offer::FormElicitation).offer(Offer::Sampling));
+        let (_, sent) = world.call_out();
+        world.say(&sent, request("q", method, params));
+        assert_eq!(world.expect("response").body["error"]["code"], -32602);
+        assert!(world.questions().is_empty());
+    }
+}
+
+#[test]
+fn the_answer_to_a_task_names_the_task() {
+    let mut world = World::legacy(Config::stdio().offer(Offer::Roots));
+    let (_, sent) = world.call_out();
+    let mut meta = json!({"io.modelcontextprotocol/related-task": {"taskId": "t"}});
+    world.say(&sent, request("q", "roots/list", json!({"_meta": meta})));
+    let question = world.questions().remove(0);
+    world.tell(&question, json!({"roots": [], "_meta": {"own": 1}}));
+    meta["own"] = 1.into();
+    assert_eq!(world.expect("response").body["result"], json!({"roots": [], "_meta": meta}));
 }

@@ -157,7 +157,7 @@ fn an_error_in_the_reply_to_a_post_belongs_to_that_post_whatever_its_id() {
 #[test]
 fn a_response_counts_on_any_channel() {
     let (mut world, get) = World::listening(http());
-    world.head(&get, 200, &[SSE]);
+    world.open_stream(&get);
     let (call, post) = world.call_out();
     world.respond(&post, 202, &[], "");
     world.wait(ms(300));

@@ -163,3 +163,47 @@ fn in_2026_a_lost_request_is_sent_again_only_if_that_is_harmless() {
         world.expect_nothing();
     }
 }
+
+#[test]
+fn only_what_the_call_can_use_refills_its_budget() {
+    let foreign =
+        notification("notifications/progress", json!({"progressToken": 99, "progress": 1}));
+    let log = notification("notifications/message", json!({"level": "info", "data": "."}));
+    let changed = notification("notifications/tools/list_changed", json!({}));
+    for message in [Some(foreign), Some(log), Some(changed), None] {
+        let mut world = World::legacy(http().max_reconnects(2));
+        let (call, post) = world.call_out();
+        world.respond(&post, 200, &[SSE], "id: 0\n\n");
+        for id in 1..=2 {
+            let (get, _) = world.await_sent("GET");
+            let data = message.clone().unwrap_or(post.progress());
+            world.respond(&get, 200, &[SSE], format!("id: {id}\ndata: {data}\n\n"));
+        }
+        assert_eq!(world.is_pending(call), message.is_none());
+    }
+}
+
+#[test]
+fn the_wait_that_a_server_asks_for_is_no_outage() {
+    let mut world = World::legacy(http());
+    let (call, post) = world.call_out();
+    world.respond(&post, 200, &[SSE], "id: 0\nretry: 20000\n\n");
+    let (mut get, waited) = world.await_sent("GET");
+    assert_eq!(waited, secs(20));
+    for _ in 0..3 {
+        world.respond(&get, 502, &[], "");
+        get = world.await_sent("GET").0;
+    }
+    world.reply(&get, result(post.id(), done()));
+    world.ok(call);
+
+    let (mut world, mut tries) = (World::legacy(http()), 0);
+    let (call, post) = world.call_out();
+    world.respond(&post, 200, &[SSE], "id: 0\nretry: 20000\n\n");
+    while world.is_pending(call) {
+        let (get, _) = world.await_sent("GET");
+        world.respond(&get, 502, &[], "");
+        tries += 1;
+    }
+    assert!(tries > 3 && world.now - Instant::ZERO == secs(23));
+}

@@ -170,7 +170,7 @@ fn a_key_is_hidden_wherever_it_travels_and_plain_settings_are_not() {
         (in_variable("AUTH_ENABLED", "true"), "true", "true"),
         (in_variable("KEY_FILE", "/etc/a1B2c3.pem"), "no /etc/a1B2c3.pem", "no /etc/a1B2c3.pem"),
     ] {
-        assert_eq!(refused_with(config, echo), format!("HTTP 403: {shown}"));
+        assert_eq!(refused_with(config, echo), format!("tools/call failed: HTTP 403: {shown}"));
     }
 }
 

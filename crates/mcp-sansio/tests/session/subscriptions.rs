@@ -2,10 +2,6 @@
 
 use crate::world::*;
 
-fn subscribe(world: &mut World, interest: Interest) -> CallId {
-    world.act(|session, now| session.subscribe(now, interest))
-}
-
 fn tools_changed() -> Value {
     notification("notifications/tools/list_changed", json!({}))
 }
@@ -31,7 +27,7 @@ fn the_get_stream_never_delays_a_call_or_ends_the_session() {
         assert_eq!(world.session.state(), &State::Connected);
         world.wait(secs(1));
         assert_eq!(
-            world.sent.len(),
+            world.sent.iter().filter(|sent| sent.what() == "GET").count(),
             usize::from(status == Some(500)),
             "only a passing fault is tried again"
         );
@@ -41,7 +37,8 @@ fn the_get_stream_never_delays_a_call_or_ends_the_session() {
 #[test]
 fn a_stream_that_only_ever_closes_empty_tells_its_subscriber_and_stops_asking() {
     let (mut world, mut get) = World::listening(http().max_reconnects(3));
-    let subscription = subscribe(&mut world, Interest::new().tools());
+    let subscription = world.subscribe(Interest::new().tools());
+    world.open_stream(&get);
     for _ in 0..3 {
         world.respond(&get, 200, &[SSE], "id: 1\ndata:\n\n");
         get = world.await_sent("GET").0;
@@ -65,7 +62,7 @@ fn a_stream_that_only_ever_closes_empty_tells_its_subscriber_and_stops_asking() 
 #[test]
 fn the_same_holds_for_a_listen_request() {
     let mut world = World::modern(http().max_reconnects(2));
-    let subscription = subscribe(&mut world, Interest::new().tools());
+    let subscription = world.subscribe(Interest::new().tools());
     for _ in 0..3 {
         let listen = acknowledge(&mut world);
         world.end(&listen);
@@ -86,6 +83,7 @@ fn the_same_holds_for_a_listen_request() {
 #[test]
 fn the_back_off_resets_on_a_real_message_or_on_uptime() {
     let (mut world, mut get) = World::listening(http().max_reconnects(1));
+    world.open_stream(&get);
     for round in 0..6 {
         world.head(&get, 200, &[SSE]);
         if round % 2 == 0 {
@@ -103,11 +101,11 @@ fn the_back_off_resets_on_a_real_message_or_on_uptime() {
 #[test]
 fn a_subscriber_waits_briefly_for_the_stream_and_hears_if_there_is_none() {
     let (mut world, _) = World::listening(http());
-    let subscription = subscribe(&mut world, Interest::new().tools());
+    let subscription = world.subscribe(Interest::new().tools());
     assert_eq!(world.await_end(subscription), secs(1));
 
     let mut world = World::legacy(http());
-    subscribe(&mut world, Interest::new().tools());
+    world.subscribe(Interest::new().tools());
     assert!(
         matches!(&world.changes()[..], [Change::Interrupted(error)] if error.status() == Some(405))
     );
@@ -118,8 +116,7 @@ fn a_subscriber_waits_briefly_for_the_stream_and_hears_if_there_is_none() {
 #[test]
 fn legacy_resources_are_subscribed_restored_and_unsubscribed() {
     let mut world = World::legacy(Config::stdio());
-    let [first, second] =
-        [(); 2].map(|()| subscribe(&mut world, Interest::new().resource("file:///a")));
+    let [first, second] = [(); 2].map(|()| world.subscribe(Interest::new().resource("file:///a")));
     let sent = world.serve("resources/subscribe", json!({}));
     world.serve("resources/subscribe", json!({}));
     world.cancel(second);
@@ -148,8 +145,9 @@ fn legacy_resources_are_subscribed_restored_and_unsubscribed() {
 #[test]
 fn a_restarted_server_is_noticed_by_its_stream_alone() {
     let (mut world, get) = World::listening(http());
-    subscribe(&mut world, Interest::new().tools());
-    world.respond(&get, 200, &[SSE], "");
+    world.subscribe(Interest::new().tools());
+    world.open_stream(&get);
+    world.end(&get);
     for what in ["GET", "ping"] {
         let (sent, _) = world.await_sent(what);
         world.respond(&sent, 404, &[], "");
@@ -163,13 +161,13 @@ fn a_restarted_server_is_noticed_by_its_stream_alone() {
 #[test]
 fn listen_requests_on_one_pipe_are_told_apart_and_have_no_deadline() {
     let mut world = World::modern(Config::stdio());
-    let first = subscribe(&mut world, Interest::new().tools().resource("a:b"));
+    let first = world.subscribe(Interest::new().tools().resource("a:b"));
     let listen = acknowledge(&mut world);
     assert_eq!(
         listen.body["params"]["notifications"],
         json!({"toolsListChanged": true, "resourceSubscriptions": ["a:b"]})
     );
-    subscribe(&mut world, Interest::new().tools());
+    world.subscribe(Interest::new().tools());
     acknowledge(&mut world);
     assert_eq!(world.session.poll_timeout(), None);
 
@@ -186,13 +184,13 @@ fn listen_requests_on_one_pipe_are_told_apart_and_have_no_deadline() {
 #[test]
 fn a_subscription_that_the_server_cannot_serve_says_so() {
     let mut world = World::legacy(Config::stdio());
-    let prompts = subscribe(&mut world, Interest::new().prompts());
+    let prompts = world.subscribe(Interest::new().prompts());
     world.failed(prompts, ErrorKind::Unsupported, NotRun, "offers none");
-    let nothing = subscribe(&mut world, Interest::new());
+    let nothing = world.subscribe(Interest::new());
     world.failed(nothing, ErrorKind::InvalidInput, NotRun, "nothing");
 
     let mut world = World::modern(Config::stdio());
-    let subscription = subscribe(&mut world, Interest::new().prompts());
+    let subscription = world.subscribe(Interest::new().prompts());
     let listen = world.expect("subscriptions/listen");
     world.say(
         &listen,
@@ -204,10 +202,74 @@ fn a_subscription_that_the_server_cannot_serve_says_so() {
 #[test]
 fn a_subscriber_does_not_wait_for_a_stream_that_is_failing() {
     let (mut world, get) = World::listening(http());
-    let subscription = subscribe(&mut world, Interest::new().tools());
+    let subscription = world.subscribe(Interest::new().tools());
     world.respond(&get, 500, &[], "");
     world.ok(subscription);
     let (get, _) = world.await_sent("GET");
     world.head(&get, 200, &[SSE]);
     assert_eq!(world.changes(), [Change::Missed]);
+}
+
+/// What a subscriber is told by a server of either era that goes by these capabilities.
+fn outcome(
+    is_modern: bool,
+    capabilities: &Value,
+    interest: Interest,
+) -> Result<Vec<Change>, ErrorKind> {
+    let mut world = World::new(Config::stdio());
+    let subscription = world.subscribe(interest);
+    let has = |list: &str, flag: &str| capabilities[list][flag] == true;
+    if is_modern {
+        world.serve("server/discover", json!({"capabilities": capabilities}));
+        let listen = world.expect("subscriptions/listen");
+        let mut granted = listen.body["params"]["notifications"].clone();
+        granted.as_object_mut().unwrap().retain(|key, _| match key.strip_suffix("ListChanged") {
+            Some(list) => has(list, "listChanged"),
+            None => has("resources", "subscribe"),
+        });
+        let params = json!({"notifications": granted});
+        world.say(&listen, notification("notifications/subscriptions/acknowledged", params));
+    } else {
+        world.refuse_probe();
+        world.shake_hands(
+            "",
+            json!({"protocolVersion": "2025-11-25", "capabilities": capabilities}),
+        );
+        if let Some(sent) = world.sent.pop_front() {
+            match has("resources", "subscribe") {
+                true => world.answer(&sent, json!({})),
+                false => world.reply(&sent, error(sent.id(), -32601, "Method not found")),
+            }
+        }
+    }
+    let ended = world.take(|event| match event {
+        Event::Completed(call, outcome) if *call == subscription => Some(outcome.clone()),
+        _ => None,
+    });
+    ended[0].clone().map(|_| world.changes()).map_err(|error| error.kind())
+}
+
+#[test]
+fn the_same_capabilities_give_the_same_outcome_in_both_eras() {
+    let refused =
+        |parts: &[Change]| Ok(parts.iter().map(|it| Change::Refused(it.clone().into())).collect());
+    let (both, note) = (Interest::new().tools().resource("a:b"), Change::Resource("a:b".into()));
+    let (changes, updates) = (json!({"listChanged": true}), json!({"subscribe": true}));
+    for (capabilities, interest, expected) in [
+        (json!({"tools": changes, "resources": updates}), both.clone(), refused(&[])),
+        (json!({"tools": changes, "resources": {}}), both.clone(), refused(&[note.clone()])),
+        (json!({"resources": updates}), both.clone(), refused(&[Change::Tools])),
+        (json!({"tools": {}}), both.clone(), refused(&[Change::Tools, note])),
+        (json!({"tools": {}}), Interest::new().tools(), refused(&[Change::Tools])),
+        (json!({"resources": {}}), both, Err(ErrorKind::Unsupported)),
+        (json!({"tools": changes}), Interest::new().prompts(), Err(ErrorKind::Unsupported)),
+    ] {
+        for is_modern in [false, true] {
+            assert_eq!(
+                outcome(is_modern, &capabilities, interest.clone()),
+                expected,
+                "{capabilities}"
+            );
+        }
+    }
 }

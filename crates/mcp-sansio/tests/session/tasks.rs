@@ -355,3 +355,28 @@ fn a_process_that_dies_of_each_poll_is_launched_only_once_more() {
     }
     assert_eq!(world.failed(call, ErrorKind::Rpc, MayHaveRun, "no database").task_id(), Some("t1"));
 }
+
+#[test]
+fn a_task_that_is_made_after_its_call_has_ended_is_cancelled() {
+    for config in [Config::stdio(), http()] {
+        let mut world = World::new(config.idle_timeout(secs(9)).listen_early(false));
+        let call = world.call();
+        world.refuse_probe();
+        let capabilities = json!({"tasks": {"requests": {"tools": {"call": {}}}}});
+        world.shake_hands(
+            "s1",
+            json!({"protocolVersion": "2025-11-25", "capabilities": capabilities}),
+        );
+        let tool = json!({"name": "append", "execution": {"taskSupport": "required"}});
+        world.serve("tools/list", json!({"tools": [tool]}));
+        let sent = world.expect("tools/call");
+        world.wait(secs(20));
+        world.failed(call, ErrorKind::Timeout, MayHaveRun, "timed out");
+        world.sent.clear();
+        for _ in 0..2 {
+            world.answer(&sent, json!({"task": {"taskId": "late", "status": "working"}}));
+        }
+        assert_eq!(world.expect("tasks/cancel").body["params"], json!({"taskId": "late"}));
+        world.expect_nothing();
+    }
+}

@@ -40,7 +40,7 @@ pub(crate) fn request(id: impl Into<Value>, method: &str, params: Value) -> Valu
 }
 
 pub(crate) fn initialized(version: &str) -> Value {
-    let capabilities = json!({"tools": {}, "resources": {}});
+    let capabilities = json!({"tools": {"listChanged": true}, "resources": {}});
     json!({"protocolVersion": version, "capabilities": capabilities, "serverInfo": {"name": "s", "version": "1"}})
 }
 
@@ -133,6 +133,7 @@ impl World {
     /// Connected to a 2025-11-25 server. Over HTTP, the session is `s1` and there is no GET stream.
     pub(crate) fn legacy(config: Config) -> Self {
         let mut world = Self::new(config);
+        world.watch(true);
         world.connect();
         world.refuse_probe();
         world.initialize("s1");
@@ -142,11 +143,18 @@ impl World {
     /// Connected to a 2025-11-25 server over HTTP, with the GET request still unanswered.
     pub(crate) fn listening(config: Config) -> (Self, Sent) {
         let mut world = Self::new(config);
+        world.watch(true);
         world.connect();
         world.refuse_probe();
         world.shake_hands("s1", initialized("2025-11-25"));
         let get = world.expect("GET");
         (world, get)
+    }
+
+    /// Grants a GET, and answers the ping that checks on it.
+    pub(crate) fn open_stream(&mut self, get: &Sent) {
+        self.head(get, 200, &[SSE]);
+        self.serve("ping", json!({}));
     }
 
     pub(crate) fn refuse_probe(&mut self) {
@@ -240,6 +248,14 @@ impl World {
 
     pub(crate) fn connect(&mut self) -> CallId {
         self.act(Session::connect)
+    }
+
+    pub(crate) fn watch(&mut self, is_watching: bool) {
+        self.act(|session, now| session.watch(now, is_watching));
+    }
+
+    pub(crate) fn subscribe(&mut self, interest: Interest) -> CallId {
+        self.act(|session, now| session.subscribe(now, interest))
     }
 
     pub(crate) fn close(&mut self) -> CallId {

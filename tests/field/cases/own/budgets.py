@@ -1,10 +1,9 @@
 """Budgets end runaway loops, and nothing else."""
 
 import itertools
-import subprocess
 import time
 
-from harness import ANSWER, SESSION, TOOL, case, modern, over_stdio, require, streamable, text
+from harness import SESSION, case, modern, over_stdio, require, streamable, text
 from support.judging import fails_naming
 from support.mocks import Log, asks, at, form, hang_up, healthy, modern_with, notice
 from support.tables import rows
@@ -41,14 +40,16 @@ def ready_after(polls):
 
 
 @case
-def polling_outlasts_the_budget(lab):
-    """A server asks with `retry:` to be polled, 35 times in all: that is no outage, and works."""
-    url = Polled(ready_after(35), retry=200).url(lab)
-    # A client that backs off needs longer than the lab would wait.
-    words = [*lab.command, "call", TOOL["name"], "--timeout", "150", "--url", url]
-    options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 160}
-    run = subprocess.run(words, env={"HOME": str(lab.home)}, check=False, **options)
-    require(ANSWER in run.stdout, f"exit {run.returncode}: {' '.join(run.stderr.split())}")
+def long_retry_then_one_bad_gateway(lab):
+    """A server asks for 4.5 s with `retry:`, and the first resumption meets a 502: works."""
+    tries = itertools.count()
+
+    def gateway(http):
+        if "Last-Event-ID" in http.headers and next(tries) == 0:
+            http.reply(502, "Bad Gateway")
+
+    polled = Polled(ready_after(1), retry=4500)
+    lab.call("--url", lab.http(gateway, polled, streamable(session=SESSION)).url).works()
 
 
 @case

@@ -65,7 +65,11 @@ impl World<'_> {
             let wire = &self.net.wires[wire];
             wire.tag
                 .or(wire.resumes.and_then(|stream| self.server.streams[stream].tag))
-                .is_some_and(|tag| self.ledger.calls[tag].takes_room)
+                .map(|tag| &self.ledger.calls[tag])
+                // The request of a call that has ended is still read if it may bring a task to cancel.
+                .is_some_and(|call| {
+                    call.takes_room && (call.is_pending() || !call.plan.what.is_task())
+                })
         };
         let open = self.net.open_wires().into_iter().filter(is_for_call).count();
         require!(self.ledger, Channels, open <= limit, "{open} calls have a request in flight");

@@ -12,7 +12,7 @@ pub(super) fn build(launch: &Launch) -> Command {
     let mut command = Command::new(platform::program(launch));
     if !launch.inherit_env {
         let base = platform::BASE_ENV.iter().filter_map(|name| Some((name, env::var_os(name)?)));
-        command.env_clear().envs(base);
+        command.env_clear().envs(base).envs(Launch::network_env());
     }
     command.args(&launch.args).envs(launch.env.iter().map(|(name, value)| (name, value)));
     if let Some(directory) = &launch.directory {

@@ -12,7 +12,7 @@ use crate::client::policy;
 use crate::client::policy::{Decision, Facts, LinkFacts, Retry, Role};
 use crate::client::report::Cause;
 use crate::client::request::Options;
-use crate::protocol::{code, method};
+use crate::protocol::{Version, code, method};
 use crate::wire::{Params, Response};
 
 /// Who gets a call's outcome.
@@ -37,7 +37,16 @@ pub(super) struct Call {
     /// The reasons to retry that its current request has used up, one bit each.
     retries: u8,
     /// An outcome that may not be this call's. It counts if nothing better has come by the alarm.
-    pub(super) provisional: Option<Box<Result<Response, Error>>>,
+    pub(super) provisional: Option<Box<Provisional>>,
+}
+
+pub(super) enum Provisional {
+    /// A response that may be only a log of one.
+    Logged(Response),
+    /// Something that can't be used, and may have been meant as the response.
+    Suspected(Error),
+    /// The request's own exchange is over, but the response may come on another.
+    Elsewhere(Error),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +64,7 @@ pub(super) enum Phase {
 pub(crate) struct Sent {
     pub(crate) message: MessageId,
     pub(crate) link: LinkId,
-    pub(super) is_modern: bool,
+    pub(crate) version: Version,
     /// How many messages the session had heard by then.
     pub(super) heard: u64,
 }
@@ -118,7 +127,7 @@ impl Call {
                 _ if self.method == method::CALL_TOOL => Role::ToolCall,
                 _ => Role::Other,
             },
-            is_modern: sent.is_modern,
+            is_modern: sent.version.is_modern(),
             // A task's polls are repeated by the task, with its own back-off.
             is_repeatable: self.options.idempotent
                 || method::traits(&self.method).only_reads && self.flow.task().is_none(),
@@ -130,10 +139,14 @@ impl Call {
             error = error.with_delivery(Delivery::NotRun);
         }
         self.may_have_run |= error.delivery() != Delivery::NotRun;
-        if error.code() == Some(code::METHOD_NOT_FOUND) {
-            let method = excerpt(self.method.as_bytes());
-            error = error.context(format_args!("the server does not support this {method}"));
-        }
+        let method =
+            excerpt(self.flow.task().map_or(&*self.method, |task| task.method()).as_bytes());
+        error = match error.code() {
+            Some(code::METHOD_NOT_FOUND) => {
+                error.context(format_args!("the server does not support this {method}"))
+            }
+            _ => error.context(format_args!("{method} failed")),
+        };
         (decision, error)
     }
 }

@@ -12,7 +12,7 @@ use super::task::Task;
 use crate::base::{Json, Object, excerpt, scan};
 use crate::client::context::Context;
 use crate::client::request::Mode;
-use crate::protocol::method;
+use crate::protocol::{method, unwrap_result};
 use crate::wire::{Params, Reply};
 
 pub(super) enum Flow {
@@ -77,8 +77,16 @@ impl Flow {
         is_modern: bool,
         reply: Reply,
     ) -> Next {
-        let Reply { json: result, has_error_or_other_type } = reply;
-        let kind = (is_modern && has_error_or_other_type).then(|| kind_of(&result)).flatten();
+        let Reply { json: mut result, is_unusual } = reply;
+        let may_be_wrapped = is_unusual
+            && self.task().is_none()
+            && kind_of(&result).is_none_or(|it| it == "complete");
+        if let Some((meant, how)) = may_be_wrapped.then(|| unwrap_result(method, &result)).flatten()
+        {
+            cx.note(format_args!("the result of {method} {how}"));
+            result = meant;
+        }
+        let kind = (is_modern && is_unusual).then(|| kind_of(&result)).flatten();
         let is_declared =
             |cx: &Context, kind: &str| cx.settings.result_types.iter().any(|known| known == kind);
         match (&mut *self, kind.as_deref().unwrap_or("complete")) {
@@ -91,20 +99,21 @@ impl Flow {
             },
             (Self::Listing(listing), "complete") => listing.read_page(&result, is_modern, false),
             (Self::Listing(_), kind) => unknown(kind),
-            (_, "input_required") => self.begin_round(&result),
+            (_, "input_required") => self.begin_round(cx, &result),
             (_, "task") if !method.starts_with("tasks/") => self.begin_task(&result, mode),
             (Self::WantsTask, _) if scan::get(result.as_bytes(), &["task"]).is_some() => {
                 self.begin_task(&result, mode)
             }
-            (_, "complete" | "task") if has_error_or_other_type => Next::result_of(method, result),
+            (_, "complete" | "task") if is_unusual => Next::result_of(method, result),
             (_, "complete") => Next::Done(Ok(result)),
             (_, kind) if is_declared(cx, kind) => Next::Done(Ok(result)),
             (_, kind) => unknown(kind),
         }
     }
 
-    fn begin_round(&mut self, result: &Json) -> Next {
-        let (round, next) = Round::new(result);
+    fn begin_round(&mut self, cx: &mut Context, result: &Json) -> Next {
+        let earlier = if let Self::Round(round) = self { Some(&**round) } else { None };
+        let (round, next) = Round::new(cx, result, earlier);
         *self = Self::Round(Box::new(round));
         next
     }

@@ -9,11 +9,14 @@ use core::time::Duration;
 use bytes::Bytes;
 
 use super::next::Next;
-use crate::base::{Diagnostic, Error, Json, Object, excerpt, one_line, scan};
+use crate::base::{Diagnostic, Error, ErrorKind, Json, Object, excerpt, one_line, scan};
 use crate::client::context::Context;
 use crate::client::event::Event;
+use crate::client::outgoing::LinkId;
 use crate::protocol::{List, Page, Rejection};
 use crate::wire::Flaw;
+
+const MAX_RESTARTS: usize = 3;
 
 pub(super) struct Listing {
     list: List,
@@ -31,6 +34,9 @@ pub(super) struct Listing {
     is_repeating: bool,
     /// Something was left out or repaired, so even a single page can't be passed on as it is.
     is_edited: bool,
+    /// The link on which its pages have come.
+    link: LinkId,
+    restarts: usize,
 }
 
 impl Listing {
@@ -46,7 +52,25 @@ impl Listing {
             cursor: None,
             is_repeating: false,
             is_edited: false,
+            link: LinkId::default(),
+            restarts: 0,
         }
+    }
+
+    /// Its next request is about to be sent. A cursor doesn't outlive its session (2025-11-25,
+    /// Pagination, "Implementation Guidelines"), so on a new link the listing starts again.
+    pub(super) fn begin_request(&mut self, cx: &mut Context) -> Result<(), Error> {
+        if self.link != cx.link() && !self.pages.is_empty() {
+            if self.restarts == MAX_RESTARTS {
+                let message =
+                    "the session is lost again and again between the pages of the listing";
+                return Err(Error::new(ErrorKind::ConnectionClosed, message));
+            }
+            cx.note(format_args!("listing the {} anew, in the new session", self.list.items));
+            *self = Self { restarts: self.restarts + 1, ..Self::new(self.list, self.is_whole) };
+        }
+        self.link = cx.link();
+        Ok(())
     }
 
     /// The parameters for the next page, if they differ from the call's.
@@ -120,7 +144,7 @@ impl Listing {
         let limits = cx.settings.limits;
         if self.bytes > limits.queued_bytes {
             Next::Done(Err(Error::limit(
-                "max_queued_bytes",
+                "Config::max_queued_bytes",
                 limits.queued_bytes,
                 "the listing is too large",
             )))
@@ -128,7 +152,7 @@ impl Listing {
             Next::Done(Ok(self.merged()))
         } else if self.pages.len() >= limits.pages {
             Next::Done(Err(Error::limit(
-                "max_pages",
+                "Config::max_pages",
                 limits.pages,
                 "the listing has too many pages",
             )))

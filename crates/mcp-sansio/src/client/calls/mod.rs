@@ -11,18 +11,20 @@
 //! A call ends in one place, [`Calls::end`], which queues an [`Ending`] for the session to route.
 
 mod call;
+mod clocks;
+mod failures;
 mod flow;
 mod listing;
 mod next;
+mod provisional;
 mod queue;
 mod round;
 mod step;
 mod table;
 mod task;
+mod unawaited;
 
-use alloc::boxed::Box;
 use alloc::collections::VecDeque;
-use alloc::format;
 use alloc::vec::Vec;
 use core::time::Duration;
 
@@ -30,36 +32,33 @@ use call::{Call, Phase, Sent};
 use flow::Flow;
 use next::Next;
 use table::CallTable;
+use unawaited::Unawaited;
 
 use super::agreement::{Agreement, TaskNeed, ToolFacts};
-use super::clock::{Clock, Expiry};
+use super::clock::Clock;
 use super::context::Context;
 use super::event::{CallId, Event};
 use super::outgoing::{Draft, Kind, LinkId, MessageId, Waiters};
-use super::policy::{Decision, LinkFacts, Retry, Stakes};
-use super::report::{Cause, Fault};
+use super::policy::{Retry, Stakes};
+use super::report::Cause;
 use super::request::{Mode, Request};
 use super::settings::Limits;
-use crate::base::{Delivery, Error, ErrorKind, Instant, Json, Table, excerpt, scan};
-use crate::protocol::{Page, code, method};
+use crate::base::{Delivery, Error, Instant, Json, scan};
+use crate::protocol::{Page, Version, code, method};
 use crate::wire::{Outcome, Params, Response};
 
 pub(crate) use call::{Failure, Owner};
-pub(crate) use step::{Effect, Ending, Recall, Step};
-
-/// How long a proper response gets to overtake one that may not be the call's at all.
-const PROVISIONAL_WAIT: Duration = Duration::from_secs(2);
-/// How long a response may take on another stream once the call's own has ended without it.
-const OTHER_STREAM_WAIT: Duration = Duration::from_millis(500);
-/// How many requests that nobody waits for are remembered, so that their results are no surprise.
-const MAX_UNAWAITED: usize = 64;
+pub(crate) use step::{Effect, Ending, Step};
+pub(crate) use unawaited::Late;
 
 #[derive(Default)]
 pub(crate) struct Calls {
     table: CallTable,
     /// A login is under way, for which every idle clock stands still.
     awaits_login: bool,
-    unawaited: Table<MessageId, ()>,
+    /// The calls that wait for more scope, while the others go on.
+    awaiting_scope: Vec<CallId>,
+    unawaited: Unawaited,
     steps: VecDeque<Step>,
     endings: VecDeque<Ending>,
 }
@@ -120,6 +119,15 @@ impl Calls {
         self.table.by_message(message?)
     }
 
+    /// The id of the call's request, if that is out.
+    pub(crate) fn message(&self, id: CallId) -> Option<MessageId> {
+        self.table.sent(id).map(|sent| sent.message)
+    }
+
+    pub(crate) fn oldest_request(&self) -> Option<MessageId> {
+        self.table.oldest_request()
+    }
+
     pub(crate) fn by_task(&self, task_id: &str) -> Option<CallId> {
         self.table.select(|call, _| call.flow.task().is_some_and(|task| task.id() == task_id)).pop()
     }
@@ -165,12 +173,16 @@ impl Calls {
         bytes: usize,
     ) -> Option<Error> {
         if self.table.host_calls() + subscriptions >= limits.calls {
-            return Some(Error::limit("max_calls", limits.calls, "too many calls are under way"));
+            return Some(Error::limit(
+                "Config::max_calls",
+                limits.calls,
+                "too many calls are under way",
+            ));
         }
         let is_too_large = self.table.host_bytes() + bytes > limits.queued_bytes;
         is_too_large.then(|| {
             Error::limit(
-                "max_queued_bytes",
+                "Config::max_queued_bytes",
                 limits.queued_bytes,
                 "the calls under way hold too many bytes",
             )
@@ -243,10 +255,21 @@ impl Calls {
                 }
             }
             (_, Flow::Task(task)) => task.begin_request(cx.now),
+            (_, Flow::Listing(listing)) => {
+                if let Err(error) = listing.begin_request(cx) {
+                    self.end(cx, id, Err(error));
+                    return None;
+                }
+            }
             _ => {}
         }
         let is_task = call.flow.task().is_some();
-        let sent = Sent { message: cx.new_message(), link: cx.link(), is_modern, heard: cx.heard };
+        let sent = Sent {
+            message: cx.new_message(),
+            link: cx.link(),
+            version: server.version,
+            heard: cx.heard,
+        };
         self.table.set_phase(id, Phase::Sent(sent));
         if is_task {
             self.watch_poll(cx, id);
@@ -302,16 +325,13 @@ impl Calls {
     }
 
     /// A request is out whose result no call waits for.
-    pub(crate) fn note_unawaited(&mut self, message: MessageId) {
-        self.unawaited.insert(message, ());
-        if self.unawaited.len() > MAX_UNAWAITED {
-            self.unawaited.pop_first();
-        }
+    pub(crate) fn note_unawaited(&mut self, message: MessageId, of_call: Option<Version>) {
+        self.unawaited.insert(message, of_call);
     }
 
-    /// Says whether a response is to such a request.
-    pub(crate) fn take_unawaited(&mut self, message: Option<MessageId>) -> bool {
-        message.is_some_and(|message| self.unawaited.remove(message).is_some())
+    /// Takes a response under the id of no call.
+    pub(crate) fn take_late(&mut self, message: Option<MessageId>, result: Option<&Json>) -> Late {
+        self.unawaited.take(message, result)
     }
 }
 
@@ -331,13 +351,13 @@ impl Calls {
                     cx,
                     &call.method,
                     call.options.mode,
-                    sent.is_modern,
+                    sent.version.is_modern(),
                     reply,
                 );
                 return self.follow(cx, id, next);
             }
             (Outcome::Flawed(_, Some(page)), Flow::Listing(listing)) => {
-                let next = listing.read_page(&page, sent.is_modern, true);
+                let next = listing.read_page(&page, sent.version.is_modern(), true);
                 return self.follow(cx, id, next);
             }
             (Outcome::Flawed(flaw, _), _) => {
@@ -421,23 +441,10 @@ impl Calls {
     }
 
     /// The server reports progress, which restarts the idle limit (2025-11-25, Lifecycle, "Timeouts").
-    /// On a stream that calls share, it also shows that a provisional outcome was not this call's.
-    pub(crate) fn take_progress(
-        &mut self,
-        cx: &Context,
-        id: CallId,
-        is_one_stream: impl Fn(LinkId) -> bool,
-    ) {
+    pub(crate) fn take_progress(&mut self, cx: &Context, id: CallId) {
         self.move_queue(cx, id);
-        let is_shared = self.table.sent(id).is_some_and(|sent| is_one_stream(sent.link));
-        let was_wrong =
-            is_shared && self.table.get_mut(id).and_then(|call| call.provisional.take()).is_some();
-        self.table.adjust_clock(id, |clock| {
-            clock.progress(cx.now);
-            if was_wrong {
-                clock.clear_alarm();
-            }
-        });
+        self.drop_provisional(id);
+        self.table.adjust_clock(id, |clock| clock.progress(cx.now));
     }
 
     /// Finds the call of a task that the server has news of, and polls early if it has moved on.
@@ -452,235 +459,5 @@ impl Calls {
             self.table.set_phase(id, Phase::Waiting);
         }
         Some(id)
-    }
-
-    /// Takes a response that may be only a log of one.
-    pub(crate) fn take_logged_response(&mut self, cx: &Context, id: CallId, response: Response) {
-        self.keep_provisional(id, Ok(response), cx.now + PROVISIONAL_WAIT);
-    }
-
-    /// Takes an error that names no call, on a stream that calls share. It is taken for the newest
-    /// call's if that is the only one, or if nothing else has come since it left.
-    pub(crate) fn take_unclaimed_error(&mut self, cx: &Context, link: LinkId, error: Error) {
-        let candidates = || {
-            self.table
-                .sent_on(link)
-                .filter(|(_, call, _)| call.provisional.is_none() && call.method != method::LISTEN)
-        };
-        let newest =
-            candidates().map(|(id, _, sent)| (id, sent)).max_by_key(|(_, sent)| sent.message);
-        if let Some((id, _)) =
-            newest.filter(|(_, sent)| candidates().count() == 1 || sent.heard + 1 == cx.heard)
-        {
-            self.keep_provisional(
-                id,
-                Err(error.with_delivery(Delivery::MayHaveRun)),
-                cx.now + PROVISIONAL_WAIT,
-            );
-        }
-    }
-
-    fn keep_provisional(&mut self, id: CallId, outcome: Result<Response, Error>, until: Instant) {
-        if let Some(call) = self.table.get_mut(id).filter(|call| call.provisional.is_none()) {
-            call.provisional = Some(Box::new(outcome));
-            self.table.adjust_clock(id, |clock| clock.set_alarm(until));
-        }
-    }
-}
-
-/// Failures.
-impl Calls {
-    /// The transport has given up on the call's request. If the server has a stream for messages
-    /// outside any request, it may yet send the response there.
-    pub(crate) fn take_fault(
-        &mut self,
-        cx: &Context,
-        id: CallId,
-        fault: Fault,
-        has_other_stream: bool,
-    ) {
-        let Fault { cause, error, .. } = fault;
-        if error.status().is_some() {
-            self.move_queue(cx, id);
-        }
-        if cause == Cause::Unanswered && has_other_stream {
-            self.keep_provisional(id, Err(error), cx.now + OTHER_STREAM_WAIT);
-        } else if let Some(sent) = self.table.unsend(id) {
-            self.steps.push_back(Step::Failed(id, Failure { sent, cause, error }));
-        }
-    }
-
-    /// Every response that was to come over a link is lost.
-    pub(crate) fn lose_link(&mut self, link: LinkId, error: &Error) {
-        let lost: Vec<_> =
-            self.table.sent_on(link).map(|(id, _, sent)| (id, sent.message)).collect();
-        for (id, message) in lost {
-            self.steps.push_back(
-                match self.table.get_mut(id).and_then(|call| call.provisional.take()).map(|it| *it)
-                {
-                    Some(Ok(response)) => Step::Response(id, response),
-                    _ => Step::Recall(id, message, Recall::LinkLost(error.clone())),
-                },
-            );
-        }
-    }
-
-    /// A request has been taken back from the transport. Gives the failure to judge, if it is one.
-    pub(crate) fn take_recalled(
-        &mut self,
-        id: CallId,
-        recall: Recall,
-        was_unsent: bool,
-    ) -> Option<Failure> {
-        let sent = self.table.unsend(id)?;
-        let (cause, error) = match (recall, was_unsent) {
-            (Recall::LinkLost(error), true) => {
-                (Cause::Unsent, error.with_delivery(Delivery::NotRun))
-            }
-            (Recall::LinkLost(error), false) => {
-                (Cause::Broken, error.with_delivery(Delivery::MayHaveRun))
-            }
-            (Recall::Unanswered(error), false) => (Cause::Unanswered, error),
-            // An error that names no call can't be for one that has not left.
-            (Recall::Unanswered(_), true) => {
-                self.table.set_phase(id, Phase::Waiting);
-                return None;
-            }
-        };
-        Some(Failure { sent, cause, error })
-    }
-
-    /// Applies [`policy::decide`] to a failure. Nothing changes for the call until [`retry_or_end`](Self::retry_or_end).
-    pub(crate) fn judge(
-        &mut self,
-        cx: &Context,
-        id: CallId,
-        failure: Failure,
-        link: LinkFacts,
-    ) -> Option<(Decision, Error)> {
-        Some(self.table.get_mut(id)?.judge(cx, failure, link))
-    }
-
-    /// Sends a failed request again, or ends its call, unless it was only a task's poll.
-    pub(crate) fn retry_or_end(
-        &mut self,
-        cx: &mut Context,
-        id: CallId,
-        retry: Option<Retry>,
-        error: Error,
-    ) {
-        let Some(call) = self.table.get_mut(id) else { return };
-        match (retry, call.flow.task_mut()) {
-            (Some(Retry::Catalog), _) => self.await_catalog(id),
-            (Some(_), _) if call.owner == Owner::HealthCheck => {
-                self.steps.push_back(Step::Resend(id))
-            }
-            (Some(_), _) => self.table.set_phase(id, Phase::Waiting),
-            (None, Some(task)) => {
-                let next = task.take_failure(cx, error);
-                self.follow(cx, id, next);
-            }
-            (None, None) => self.end(cx, id, Err(error)),
-        }
-    }
-
-    /// No connection can be had for the calls that wait for one.
-    pub(crate) fn fail_waiting(&mut self, cx: &mut Context, error: &Error) {
-        for id in self.table.select(|_, phase| phase == Phase::Waiting) {
-            self.retry_or_end(cx, id, None, error.clone().with_delivery(Delivery::NotRun));
-        }
-    }
-}
-
-/// Clocks.
-impl Calls {
-    /// Stops or restarts the idle clocks of calls for which a person is being asked.
-    pub(crate) fn hold_for_question(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
-        for &id in ids.iter().filter(|_| hold) {
-            self.table.adjust_clock(id, |clock| clock.forgive(cx.now));
-        }
-        self.hold(cx, ids, hold);
-    }
-
-    fn hold(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
-        for &id in ids {
-            self.table.catch_up(id);
-            self.table.adjust_clock(id, |clock| {
-                if hold { clock.hold(cx.now) } else { clock.release(cx.now) }
-            });
-        }
-    }
-
-    /// The same for all calls, while a credential is awaited.
-    pub(crate) fn hold_for_login(&mut self, cx: &Context, hold: bool) {
-        self.awaits_login = hold;
-        self.hold(cx, &self.table.select(|_, _| true), hold);
-    }
-
-    /// The call is a subscription's stream, which may stay open for ever.
-    pub(crate) fn lift_limits(&mut self, id: CallId) {
-        self.table.adjust_clock(id, Clock::lift_limits);
-    }
-
-    /// Acts on one call's clock. Says whether any was due.
-    pub(crate) fn expire(&mut self, cx: &Context) -> bool {
-        self.table
-            .pop_expired(cx.now)
-            .map(|(id, expiry)| self.take_expiry(cx, id, expiry))
-            .is_some()
-    }
-
-    fn take_expiry(&mut self, cx: &Context, id: CallId, expiry: Expiry) {
-        if matches!(expiry, Expiry::Idle(_)) && self.table.catch_up(id) {
-            return;
-        }
-        let provisional = self.table.get_mut(id).and_then(|call| call.provisional.take());
-        match (expiry, provisional.map(|it| *it), self.table.sent(id)) {
-            (_, Some(Ok(response)), _) => self.steps.push_back(Step::Response(id, response)),
-            (Expiry::Alarm, Some(Err(error)), Some(sent)) => {
-                self.steps.push_back(Step::Recall(id, sent.message, Recall::Unanswered(error)))
-            }
-            (Expiry::Alarm, _, Some(sent)) => self.repeat_poll(cx, id, sent.message),
-            (Expiry::Alarm, _, None) => self.table.set_phase(id, Phase::Waiting),
-            (Expiry::Idle(limit), ..) => {
-                self.time_out(cx, id, limit, "without progress (idle_timeout)")
-            }
-            (Expiry::Total(limit), ..) => self.time_out(cx, id, limit, "in all (total_timeout)"),
-        }
-    }
-
-    fn time_out(&mut self, cx: &Context, id: CallId, limit: Duration, which: &str) {
-        let Some(call) = self.table.get(id) else { return };
-        let message =
-            format!("{} timed out after {limit:?} {which}", excerpt(call.method.as_bytes()));
-        // The silence of a ping is judged where it ends.
-        if let Some(sent) = self.table.sent(id).filter(|_| call.owner != Owner::HealthCheck) {
-            self.steps.push_back(Step::Silence(sent.link));
-        }
-        self.end(cx, id, Err(Error::new(ErrorKind::Timeout, message)));
-    }
-
-    /// Sets the alarm for when a task's request should have been answered.
-    fn watch_poll(&mut self, cx: &Context, id: CallId) {
-        let task = self.table.get(id).and_then(|call| call.flow.task());
-        let timeout = task
-            .zip(self.table.clock(id))
-            .and_then(|(task, clock)| task.request_timeout(clock.idle_limit()));
-        if let Some(timeout) = timeout {
-            self.table.adjust_clock(id, |clock| clock.set_alarm(cx.now + timeout));
-        }
-    }
-
-    /// That alarm has rung. The task is polled again, unless a person is being asked.
-    fn repeat_poll(&mut self, cx: &Context, id: CallId, message: MessageId) {
-        if self.table.clock(id).is_some_and(Clock::is_held) {
-            return self.watch_poll(cx, id);
-        }
-        if let Some(task) = self.table.get_mut(id).and_then(|call| call.flow.task_mut()) {
-            task.take_silence();
-            self.steps.push_back(Step::Withdraw(message));
-            self.note_unawaited(message);
-            self.table.set_phase(id, Phase::Waiting);
-        }
     }
 }

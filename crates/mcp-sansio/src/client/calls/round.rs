@@ -5,8 +5,10 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::next::Next;
-use crate::base::{Json, Object, one_line, scan};
-use crate::protocol::InputRequest;
+use crate::base::{Budget, Json, Object, one_line, scan};
+use crate::client::context::Context;
+use crate::protocol::elicitation::{is_accepted, is_visit};
+use crate::protocol::{InputRequest, method};
 
 /// A round with no question only asks to come back, so give the server a moment.
 const EMPTY_ROUND_PAUSE: Duration = Duration::from_millis(50);
@@ -16,23 +18,46 @@ pub(super) struct Round {
     state: Option<Vec<u8>>,
     questions: usize,
     answers: Answers,
+    /// The keys of its questions that ask the user to visit a page.
+    pages: Vec<Vec<u8>>,
+    /// The user has agreed to visit one, and the server has asked nothing since. This spaces out the
+    /// rounds in which it waits for them (Elicitation, "URL Mode Elicitation Requests").
+    visit: Option<Budget>,
 }
 
 impl Round {
-    pub(super) fn new(result: &Json) -> (Self, Next) {
+    pub(super) fn new(cx: &mut Context, result: &Json, earlier: Option<&Self>) -> (Self, Next) {
         let state =
             scan::get(result.as_bytes(), &["requestState"]).map(|state| one_line(state.into()));
         let requests = InputRequest::all_in(result);
-        let round = Self { state, questions: requests.len(), answers: Answers::default() };
-        if round.state.is_none() && requests.is_empty() {
-            return (round, Next::invalid("the server wants input, but doesn't say what"));
-        }
-        let pause = requests.is_empty().then_some(EMPTY_ROUND_PAUSE);
-        (round, Next::Ask { new: Some(requests), listed: Vec::new(), pause })
+        let pages =
+            requests.iter().filter(|it| it.method == method::ELICIT && is_visit(&it.params));
+        let mut round = Self {
+            state,
+            questions: requests.len(),
+            answers: Answers::default(),
+            pages: pages.map(|request| request.key.clone()).collect(),
+            visit: earlier.and_then(|earlier| earlier.visit).filter(|_| requests.is_empty()),
+        };
+        let next = match &mut round.visit {
+            _ if round.state.is_none() && requests.is_empty() => {
+                Next::invalid("the server wants input, but doesn't say what")
+            }
+            // A person takes as long as they take, so only the call's total time limits this.
+            Some(visit) => Next::Again(visit.spend(usize::MAX, &mut cx.jitter).unwrap_or_default()),
+            None => {
+                let pause = requests.is_empty().then_some(EMPTY_ROUND_PAUSE);
+                Next::Ask { new: Some(requests), listed: Vec::new(), pause }
+            }
+        };
+        (round, next)
     }
 
     /// Says whether that was the last answer.
     pub(super) fn take_answer(&mut self, key: Vec<u8>, answer: Json) -> bool {
+        if self.pages.contains(&key) && is_accepted(&answer) {
+            self.visit = Some(Budget::default());
+        }
         self.answers.push((key, answer));
         self.answers.len() == self.questions
     }

@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::collections::BTreeSet;
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use bytes::Bytes;
@@ -58,6 +59,8 @@ pub(crate) struct Ending {
     pub(crate) in_flight: Option<Sent>,
     /// If that request has left, the server is to be sent a cancellation with this reason.
     pub(crate) cancel_reason: Option<&'static str>,
+    /// That request asks for a task, which can be cancelled only once its response has named it.
+    pub(crate) wants_task: bool,
     pub(crate) was_task: bool,
     /// The server gave a result. A call can also succeed without asking it.
     pub(crate) was_served: bool,
@@ -90,6 +93,7 @@ impl Ending {
             outcome,
             in_flight: None,
             cancel_reason: None,
+            wants_task: matches!(call.flow, Flow::WantsTask),
             was_task,
             was_served: false,
             effect: None,
@@ -118,8 +122,8 @@ impl Ending {
         if let Phase::Sent(sent) = phase {
             // In 2026-07-28, closing a request's exchange is what cancels it (Cancellation,
             // "Transport-Specific Cancellation"). A task is cancelled by `tasks/cancel`.
-            let is_told =
-                sent.is_modern && cx.transport.has_exchanges || why.kind() == ErrorKind::Closed;
+            let is_told = sent.version.is_modern() && cx.transport.has_exchanges
+                || why.kind() == ErrorKind::Closed;
             let is_cancellable = !is_told && !self.was_task && call.options.mode != Mode::Notify;
             let reason = if why.kind() == ErrorKind::Timeout { "timed out" } else { "cancelled" };
             (self.in_flight, self.cancel_reason) = (Some(sent), is_cancellable.then_some(reason));
@@ -132,6 +136,16 @@ impl Ending {
         }
         if call.may_have_run {
             self.note_may_have_run();
+        }
+    }
+
+    /// Adds to the error of a timeout what other parts know of its cause.
+    pub(crate) fn explain_timeout(&mut self, clue: impl FnOnce(Option<Sent>) -> Option<String>) {
+        if let Err(error) = &mut self.outcome
+            && error.kind() == ErrorKind::Timeout
+            && !self.was_task
+        {
+            *error = error.clone().with_clue(clue(self.in_flight));
         }
     }
 

@@ -101,6 +101,10 @@ impl CallTable {
         self.by_message.get(message).copied()
     }
 
+    pub(super) fn oldest_request(&self) -> Option<MessageId> {
+        self.by_message.first().map(|(message, _)| message)
+    }
+
     pub(super) fn has_waiting(&self) -> bool {
         self.waiting.iter().any(|waiting| !waiting.is_empty())
     }

@@ -288,7 +288,7 @@ impl Task {
             (Stage::Over, _) => return (why, None),
             (Stage::Unreachable, _) => why,
             (_, Some(error)) if timed_out => {
-                why.remark(format_args!("its last poll failed: {error}"))
+                why.remark(format_args!("its last poll failed: {}", error.message()))
             }
             _ if timed_out && is_late => why.remark("its last poll got no answer"),
             _ if timed_out && self.lost_results.is_some() => {

@@ -5,30 +5,35 @@ use alloc::format;
 use alloc::string::String;
 use core::time::Duration;
 
+use super::failures::Stage;
 use super::handshake::{Handshake, Heard, Next};
 use super::step::Step;
 use super::versions::Answer;
-use crate::base::{Error, ErrorKind, Instant, Json};
+use crate::base::{Error, ErrorKind, Instant, Json, Remedy, earliest};
 use crate::client::agreement::Agreement;
 use crate::client::clock::{Clock, Expiry};
 use crate::client::context::Context;
 use crate::client::outgoing::{Kind, Leave, MessageId};
+use crate::client::report::Suspect;
 use crate::protocol::Version;
 
-/// How long a server may be silent before the handshake tries something else, if the connect
-/// timeout is near its default.
+/// The silence that a connect timeout near the default allows.
 const SILENCE: Duration = Duration::from_secs(3);
 
 pub(super) struct Attempt {
     handshake: Handshake,
     /// Its idle limit is the connect timeout. Its alarm ends the back-off, and then each silence.
     clock: Clock,
+    /// How long the server may be silent before the handshake tries something else.
+    silence: Duration,
     /// The back-off is over, and a link has been asked for.
     has_begun: bool,
     /// The handshake's messages that are out.
     probe: Option<MessageId>,
     initialize: Option<MessageId>,
     confirmation: Option<MessageId>,
+    /// The server has written what suggests that no answer will come, and since when it has had its chance.
+    suspicion: Option<(Error, Instant)>,
 }
 
 /// How an attempt has ended, if it has.
@@ -42,13 +47,16 @@ impl Attempt {
         start: Instant,
         is_legacy: bool,
     ) -> Self {
+        let limit = cx.settings.connect_timeout;
         let mut attempt = Self {
+            silence: SILENCE.clamp(limit / 10, limit / 3),
             handshake: Handshake::new(cx, is_legacy),
-            clock: Clock::start(cx.now, Some(cx.settings.connect_timeout), None),
+            clock: Clock::start(cx.now, Some(limit), None),
             has_begun: false,
             probe: None,
             initialize: None,
             confirmation: None,
+            suspicion: None,
         };
         if start > cx.now {
             attempt.clock.set_alarm(start);
@@ -72,7 +80,36 @@ impl Attempt {
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
-        self.clock.due()
+        earliest(self.clock.due(), self.suspicion_deadline())
+    }
+
+    /// A suspicion waits until the probe has had its silence, since `initialize` may fare better.
+    fn suspicion_deadline(&self) -> Option<Instant> {
+        let has_more_to_try = self.handshake.stage() == Stage::Probe { is_modern: false };
+        let (_, since) =
+            self.suspicion.as_ref().filter(|_| !has_more_to_try && !self.clock.is_held())?;
+        Some(*since + self.silence * 2 / 3)
+    }
+
+    pub(super) fn take_suspect(&mut self, cx: &Context, Suspect { request, error, .. }: Suspect) {
+        if request.is_none_or(|message| self.awaits(message)) {
+            self.suspicion = error.map(|error| (error, cx.now));
+        }
+    }
+
+    pub(super) fn newest_message(&self) -> Option<MessageId> {
+        [self.probe, self.initialize, self.confirmation].into_iter().flatten().max()
+    }
+
+    /// What it is waiting for, given what the transport knows of that.
+    pub(super) fn describe(&self, clue: Option<String>) -> String {
+        match (self.has_begun, clue) {
+            (false, _) => "the client was still backing off after a failure".into(),
+            (true, clue) => {
+                let clue = clue.map(|clue| format!("; {clue}")).unwrap_or_default();
+                format!("the client was still waiting on {}{clue}", self.handshake.stage().name())
+            }
+        }
     }
 
     pub(super) fn awaits(&self, message: MessageId) -> bool {
@@ -94,13 +131,19 @@ impl Attempt {
         self.await_silence(cx);
     }
 
-    /// Acts on the clock, which is due. `stderr` is the end of what the server has written there.
+    /// Acts on the clock, which is due. `clue` is what the transport knows of the wait.
     pub(super) fn expire(
         &mut self,
         cx: &mut Context,
         steps: &mut VecDeque<Step>,
-        stderr: Option<String>,
+        clue: Option<String>,
     ) -> Ended {
+        let stage = self.handshake.stage();
+        if self.suspicion_deadline().is_some_and(|due| due <= cx.now) {
+            let (error, _) = self.suspicion.take()?;
+            self.withdraw(steps);
+            return Some(Err(self.handshake.verdict(Some(stage), error)));
+        }
         match self.clock.expiry(cx.now)? {
             Expiry::Alarm if !self.has_begun => {
                 self.begin(steps);
@@ -110,13 +153,10 @@ impl Attempt {
             Expiry::Alarm if self.clock.is_held() => None,
             Expiry::Alarm => self.hear(cx, steps, Heard::Silence),
             Expiry::Idle(limit) | Expiry::Total(limit) => {
-                let message = format!(
-                    "the server did not finish the handshake within {limit:?} (connect_timeout)"
-                );
-                let mut error = Error::new(ErrorKind::Timeout, message);
-                if let Some(stderr) = stderr.filter(|_| self.has_begun) {
-                    error = error.remark(format_args!("its stderr ends: {stderr}"));
-                }
+                let message = format!("{} timed out after {limit:?}", stage.name());
+                let error = Error::new(ErrorKind::Timeout, message)
+                    .with_clue(clue.filter(|_| self.has_begun))
+                    .with_remedy(Remedy::longer("Config::connect_timeout"));
                 self.abort(steps, error)
             }
         }
@@ -125,7 +165,7 @@ impl Attempt {
     /// Ends the attempt from outside, with whatever the handshake has met so far.
     pub(super) fn abort(&mut self, steps: &mut VecDeque<Step>, error: Error) -> Ended {
         self.withdraw(steps);
-        Some(Err(self.handshake.verdict("then", error)))
+        Some(Err(self.handshake.verdict(None, error)))
     }
 
     /// Takes the outcome of one of the handshake's messages.
@@ -146,6 +186,7 @@ impl Attempt {
         } else {
             return None;
         };
+        self.suspicion = None;
         steps.push_back(Step::Finish(message));
         self.hear(cx, steps, heard)
     }
@@ -170,6 +211,7 @@ impl Attempt {
                 self.send(cx, steps, Kind::Notification, version);
             }
             Next::Reopen { over_sse } => {
+                self.suspicion = None;
                 self.withdraw(steps);
                 steps.push_back(Step::Leave(Leave::Abruptly));
                 steps.push_back(Step::Open { over_sse });
@@ -203,9 +245,9 @@ impl Attempt {
 
     /// Gives the server its few seconds anew.
     fn await_silence(&mut self, cx: &Context) {
-        let limit = cx.settings.connect_timeout;
+        self.suspicion.iter_mut().for_each(|(_, since)| *since = cx.now);
         if self.has_begun {
-            self.clock.set_alarm(cx.now + SILENCE.clamp(limit / 10, limit / 3));
+            self.clock.set_alarm(cx.now + self.silence);
         }
     }
 }

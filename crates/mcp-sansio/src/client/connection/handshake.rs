@@ -11,26 +11,28 @@
 //! | any          | an error                 | the first of the ways out in `recover`, or fail    |
 //! | any          | the link is lost         | if a probe may have caused it, relaunch once       |
 
-use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::mem;
 
+use super::failures::{Failures, Stage};
 use super::versions::{
-    Answer, Versions, is_inconclusive, is_legacy_refusal, offered, read_discover, read_initialize,
-    supported,
+    Answer, Versions, is_inconclusive, is_legacy_refusal, is_too_new, offered, read_discover,
+    read_initialize, supported, with_advice,
 };
-use crate::base::{Error, ErrorKind, Json};
+use crate::base::{Error, ErrorKind, Json, Remedy};
 use crate::client::agreement::Agreement;
 use crate::client::context::Context;
 use crate::client::report::Cause;
 use crate::client::settings::{HttpTransport, Target};
-use crate::protocol::{Version, code, method};
+use crate::protocol::{Version, code};
 
 pub(super) struct Handshake {
     state: State,
     allowed: Versions,
     over_sse: bool,
     may_fall_back_to_sse: bool,
+    /// The transport to suggest, if the host has pinned one.
+    other_transport: Option<&'static str>,
     may_relaunch: bool,
     /// Every version that has been sent, with repeats.
     tried: Vec<Version>,
@@ -39,7 +41,7 @@ pub(super) struct Handshake {
     may_be_sse: bool,
     /// A good answer to the probe came after `initialize` had been sent.
     was_overtaken: bool,
-    errors: Vec<(&'static str, Error)>,
+    failures: Failures,
 }
 
 enum State {
@@ -86,12 +88,17 @@ impl Handshake {
             allowed: cx.settings.versions.clone(),
             over_sse: transport == Some(HttpTransport::Sse),
             may_fall_back_to_sse: transport == Some(HttpTransport::Auto),
+            other_transport: match transport {
+                Some(HttpTransport::Streamable) => Some("HttpTransport::Sse"),
+                Some(HttpTransport::Sse) => Some("HttpTransport::Streamable"),
+                _ => None,
+            },
             may_relaunch: cx.transport.owns_server,
             tried: Vec::new(),
             probe_answered: false,
             may_be_sse: false,
             was_overtaken: false,
-            errors: Vec::new(),
+            failures: Failures::default(),
         };
         let first = handshake.newest(false).filter(|_| is_legacy || handshake.over_sse);
         handshake.state = State::Opening(first.unwrap_or(*cx.settings.versions.end()));
@@ -104,31 +111,47 @@ impl Handshake {
 
     /// A 401, 403, 5xx or slow start says nothing of a server's era, so one found then is not kept.
     pub(super) fn is_conclusive(&self) -> bool {
-        !self.was_overtaken && !self.errors.iter().any(|(_, error)| is_inconclusive(error))
+        !self.was_overtaken && !self.failures.any(is_inconclusive)
     }
 
     pub(super) fn was_overtaken(&self) -> bool {
         self.was_overtaken
     }
 
+    /// What it is waiting for.
+    pub(super) fn stage(&self) -> Stage {
+        match self.state {
+            State::Opening(_) | State::Over => Stage::Opening { over_sse: self.over_sse },
+            State::Probing(_, may_fall_back) => Stage::Probe { is_modern: !may_fall_back },
+            State::Initializing(..) => Stage::Initialize,
+            State::Confirming(_) => Stage::Confirmation,
+        }
+    }
+
     pub(super) fn hear(&mut self, heard: Heard) -> Next {
         self.probe_answered |= matches!(heard, Heard::Probe(_));
+        let stage = self.stage();
         match (mem::replace(&mut self.state, State::Over), heard) {
-            (State::Opening(version), Heard::Opened) => self.ask(version),
+            (State::Opening(version), Heard::Opened) => {
+                if self.over_sse {
+                    self.failures.clear();
+                }
+                self.ask(version)
+            }
             (State::Opening(_), Heard::Silence) if self.may_be_sse => {
-                self.fail("HTTP+SSE", Error::new(ErrorKind::Timeout, "no endpoint event came"))
+                self.fail(stage, Error::new(ErrorKind::Timeout, "no endpoint event came"))
             }
 
             (State::Probing(version, _), Heard::Probe(reply)) => {
                 match read_discover(&self.allowed, version, reply) {
                     Ok(agreement) => Next::Done(Ok(agreement)),
-                    Err((cause, error)) => self.recover(method::DISCOVER, version, cause, error),
+                    Err((cause, error)) => self.recover(stage, version, cause, error),
                 }
             }
             (State::Probing(version, true), Heard::Silence) => match self.newest(false) {
                 Some(legacy) if !self.has_tried(false) => self.ask(legacy),
                 _ => self.recover(
-                    method::DISCOVER,
+                    stage,
                     version,
                     Cause::Isolated,
                     Error::new(ErrorKind::Timeout, "no answer came"),
@@ -152,16 +175,14 @@ impl Handshake {
                         self.state = State::Confirming(agreement);
                         Next::Confirm(agreed)
                     }
-                    Err((cause, error)) => self.recover(method::INITIALIZE, version, cause, error),
+                    Err((cause, error)) => self.recover(stage, version, cause, error),
                 }
             }
 
             (State::Confirming(agreement), Heard::Confirmation(Ok(()))) => {
                 Next::Done(Ok(agreement))
             }
-            (State::Confirming(_), Heard::Confirmation(Err(error))) => {
-                self.fail(method::INITIALIZED, error)
-            }
+            (State::Confirming(_), Heard::Confirmation(Err(error))) => self.fail(stage, error),
 
             (_, Heard::Lost(error)) => match self.newest(false) {
                 Some(legacy)
@@ -169,62 +190,47 @@ impl Handshake {
                         && error.kind() != ErrorKind::Limit
                         && mem::take(&mut self.may_relaunch) =>
                 {
-                    self.errors.push((method::DISCOVER, error));
+                    self.failures.push(Stage::Probe { is_modern: false }, error);
                     self.reopen(legacy)
                 }
-                _ => self.fail(if self.over_sse { "HTTP+SSE" } else { "the next launch" }, error),
+                _ => self.fail(stage, error),
             },
             (state, _) => self.wait(state),
         }
     }
 
-    /// The error with which the handshake ends. The first one that tells anything leads; being
-    /// refused a probe doesn't. The others follow in its message.
-    pub(super) fn verdict(&mut self, what: &'static str, last: Error) -> Error {
-        let mut errors = mem::take(&mut self.errors);
-        let telling = |(what, error): &(&str, Error)| {
-            *what != method::DISCOVER || is_inconclusive(error) || code::is_modern(error)
-        };
-        let mut verdict = match errors.iter().position(telling) {
-            Some(first) => {
-                errors.push((what, last));
-                errors.remove(first).1
-            }
-            None => last,
-        };
-        for (what, error) in errors {
-            if !verdict.to_string().contains(&error.to_string()) {
-                verdict = verdict.remark(format_args!("{what}: {error}"));
-            }
-        }
-        verdict
+    /// The error with which the handshake ends, when that comes from outside.
+    pub(super) fn verdict(&mut self, stage: Option<Stage>, last: Error) -> Error {
+        self.failures.verdict(stage, last)
     }
 
     /// The ways out of an error, best first. Each can be taken only so often.
-    fn recover(&mut self, what: &'static str, asked: Version, cause: Cause, error: Error) -> Next {
-        let told_to_wait = error.retry_after().is_some();
-        if cause == Cause::NoCredential || error.kind() == ErrorKind::Unreachable || told_to_wait {
-            return self.fail(what, error);
+    fn recover(&mut self, stage: Stage, asked: Version, cause: Cause, error: Error) -> Next {
+        let error = with_advice(error, &self.allowed, asked);
+        if cause == Cause::NoCredential {
+            return Next::Done(Err(self.verdict(None, error)));
+        } else if error.kind() == ErrorKind::Unreachable || error.retry_after().is_some() {
+            return self.fail(stage, error);
         }
         // It has named this revision as its own, and only lacks the method that describes it.
-        if what == method::DISCOVER
+        if stage != Stage::Initialize
             && error.code() == Some(code::METHOD_NOT_FOUND)
             && self
-                .errors
+                .failures
                 .last()
-                .is_some_and(|(what, last)| *what == method::INITIALIZE && code::is_modern(last))
+                .is_some_and(|(at, last)| *at == Stage::Initialize && code::is_modern(last))
         {
             return Next::Done(Ok(Agreement::new(asked, &Json::EMPTY_OBJECT)));
         }
         let is_wrong_transport = match error.status() {
             Some(status) => {
-                matches!(status, 400 | 404..=407 | 409..=428 | 500 | 501)
+                matches!(status, 400 | 403..=407 | 409..=428 | 500 | 501)
                     && !code::is_modern(&error)
             }
             None => cause == Cause::Unanswered,
         };
         self.may_be_sse |=
-            what == method::INITIALIZE && is_wrong_transport || cause == Cause::WrongTransport;
+            stage == Stage::Initialize && is_wrong_transport || cause == Cause::WrongTransport;
         let tries = |version| self.tried.iter().filter(|&&tried| tried == version).count();
         // A server that has only just started may refuse the very version that it then offers.
         let is_fresh =
@@ -239,18 +245,24 @@ impl Handshake {
         let next = offered.or_else(|| match (self.newest(false), self.newest(true)) {
             _ if is_final || cause == Cause::WrongTransport => None,
             (Some(legacy), _) if !self.has_tried(false) => Some(legacy),
+            _ if stage == Stage::Initialize
+                && is_too_new(asked, &error)
+                && self.older(asked).is_some() =>
+            {
+                self.older(asked)
+            }
             (_, Some(modern)) if unprobed => Some(modern).filter(is_fresh),
             _ => None,
         });
         if let Some(version) = next {
-            self.errors.push((what, error));
+            self.failures.push(stage, error);
             return self.ask(version);
         }
         match self.newest(false) {
             Some(legacy)
                 if self.may_be_sse && !is_final && mem::take(&mut self.may_fall_back_to_sse) =>
             {
-                self.errors.push((what, error));
+                self.failures.push(stage, error);
                 self.over_sse = true;
                 self.reopen(legacy)
             }
@@ -261,16 +273,16 @@ impl Handshake {
                     && self.has_tried(true)
                     && mem::take(&mut self.may_relaunch) =>
             {
-                self.errors.push((method::DISCOVER, error));
+                self.failures.push(Stage::Probe { is_modern: false }, error);
                 self.reopen(legacy)
             }
             None if !is_final && is_legacy_refusal(&error) => {
                 let error = error.context(format_args!(
                     "the server does not speak {asked}, and no earlier revision is allowed"
                 ));
-                self.fail(what, error.with_kind(ErrorKind::Unsupported))
+                self.fail(stage, error.with_kind(ErrorKind::Unsupported))
             }
-            _ => self.fail(what, error),
+            _ => self.fail(stage, error),
         }
     }
 
@@ -278,8 +290,7 @@ impl Handshake {
         self.tried.push(version);
         if version.is_modern() {
             // A server that has shown itself to be modern gets all the time there is.
-            let known = self.errors.iter().any(|(_, error)| code::is_modern(error))
-                || self.newest(false).is_none();
+            let known = self.failures.any(code::is_modern) || self.newest(false).is_none();
             self.state = State::Probing(version, !known);
             Next::Probe(version)
         } else {
@@ -298,8 +309,20 @@ impl Handshake {
         Next::Wait
     }
 
-    fn fail(&mut self, what: &'static str, error: Error) -> Next {
-        Next::Done(Err(self.verdict(what, error)))
+    fn fail(&mut self, stage: Stage, mut error: Error) -> Next {
+        let is_misdirected =
+            matches!(error.status(), Some(404 | 405)) && stage != Stage::Confirmation;
+        if let Some(other) = self.other_transport.filter(|_| is_misdirected) {
+            error = error.with_remedy(Remedy::new("if it has the other HTTP transport", other));
+        }
+        Next::Done(Err(self.verdict(Some(stage), error)))
+    }
+
+    /// The next revision down that is allowed and has not been tried.
+    fn older(&self, than: Version) -> Option<Version> {
+        let is_left =
+            |version: &Version| self.allowed.contains(version) && !self.tried.contains(version);
+        Version::ALL.into_iter().find(|version| *version < than && is_left(version))
     }
 
     fn newest(&self, modern: bool) -> Option<Version> {

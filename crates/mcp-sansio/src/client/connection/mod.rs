@@ -12,6 +12,7 @@
 
 mod attempt;
 mod back_off;
+mod failures;
 mod handshake;
 mod health;
 mod step;
@@ -34,7 +35,7 @@ use super::context::Context;
 use super::event::{CallId, Event, State};
 use super::outgoing::{Leave, LinkId, MessageId};
 use super::policy::{LinkVerdict, Stakes};
-use super::report::Cause;
+use super::report::{Cause, Suspect};
 use crate::base::{Delivery, Error, ErrorKind, Instant, Json};
 use crate::protocol::code;
 
@@ -151,6 +152,26 @@ impl Connection {
         self.attempt()?.oldest_request()
     }
 
+    pub(crate) fn newest_message(&self) -> Option<MessageId> {
+        self.attempt()?.newest_message()
+    }
+
+    /// Why a call has not been sent, given what the transport knows of a message.
+    pub(crate) fn clue(
+        &self,
+        of_transport: impl FnOnce(Option<MessageId>) -> Option<String>,
+    ) -> Option<String> {
+        match &self.phase {
+            Phase::Connecting(attempt) => {
+                Some(attempt.describe(of_transport(attempt.newest_message())))
+            }
+            Phase::Ready(ready) if !ready.health.is_good() => {
+                Some("the client was still waiting on a ping, after an earlier failure".into())
+            }
+            _ => None,
+        }
+    }
+
     fn attempt(&self) -> Option<&Attempt> {
         if let Phase::Connecting(attempt) = &self.phase { Some(attempt) } else { None }
     }
@@ -209,13 +230,19 @@ impl Connection {
     }
 
     /// The attempt's [`deadline`](Self::deadline) has come.
-    pub(crate) fn expire(&mut self, cx: &mut Context, stderr: Option<String>) {
-        self.drive_attempt(cx, |attempt, cx, steps| attempt.expire(cx, steps, stderr));
+    pub(crate) fn expire(&mut self, cx: &mut Context, clue: Option<String>) {
+        self.drive_attempt(cx, |attempt, cx, steps| attempt.expire(cx, steps, clue));
     }
 
     pub(crate) fn take_opened(&mut self, cx: &mut Context, link: LinkId) {
         if self.is_connecting_on(cx, link) {
             self.drive_attempt(cx, |attempt, cx, steps| attempt.hear(cx, steps, Heard::Opened));
+        }
+    }
+
+    pub(crate) fn take_suspect(&mut self, cx: &Context, suspect: Suspect) {
+        if let Phase::Connecting(attempt) = &mut self.phase {
+            attempt.take_suspect(cx, suspect);
         }
     }
 
@@ -246,11 +273,16 @@ impl Connection {
                 let (handshake, version) = (attempt.handshake(), agreement.version);
                 self.history.is_legacy = handshake.is_conclusive() && !version.is_modern();
                 if handshake.was_overtaken() && !version.is_modern() {
-                    cx.note(format_args!("using {version}, since the server answered server/discover too late; a longer connect_timeout waits longer"));
+                    cx.note(format_args!(
+                        "using {version}, since the server answered server/discover too late"
+                    ));
                 }
                 self.become_ready(cx, agreement);
             }
-            Some(Err(error)) => self.fail_attempt(cx, error.with_delivery(Delivery::NotRun)),
+            Some(Err(error)) => {
+                let error = failures::with_path(error, &cx.settings.target);
+                self.fail_attempt(cx, error.with_delivery(Delivery::NotRun))
+            }
         }
     }
 
@@ -273,17 +305,19 @@ impl Connection {
     /// Tears a failed attempt down whole, so that nothing of it can stick.
     fn fail_attempt(&mut self, cx: &mut Context, error: Error) {
         // A probe can leave a legacy process alive but deaf, so the next attempt goes without.
-        let may_be_wedged = error.kind() == ErrorKind::Timeout && cx.transport.owns_server;
+        let may_be_wedged = matches!(error.kind(), ErrorKind::Timeout | ErrorKind::InvalidReply)
+            && cx.transport.owns_server;
         (self.history.is_legacy, self.history.gave_up) =
             (may_be_wedged && !self.history.is_legacy, false);
         self.go_down(cx, error.clone(), Leave::Abruptly);
         self.steps.push_back(Step::FailWaiting(error));
     }
 
-    /// A wait for a credential has begun.
+    /// Every request waits for a credential.
     pub(crate) fn begin_login(&mut self, cx: &Context) {
-        self.awaits_login = true;
-        if let Phase::Connecting(attempt) = &mut self.phase {
+        if !mem::replace(&mut self.awaits_login, true)
+            && let Phase::Connecting(attempt) = &mut self.phase
+        {
             attempt.hold(cx);
         }
     }
@@ -294,7 +328,9 @@ impl Connection {
         was_challenged: bool,
         failure: Option<&Error>,
     ) {
-        self.awaits_login = false;
+        if !mem::take(&mut self.awaits_login) {
+            return;
+        }
         if let Phase::Connecting(attempt) = &mut self.phase {
             attempt.release(cx);
         } else if self

@@ -4,10 +4,10 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use core::ops::RangeInclusive;
 
-use crate::base::{Error, ErrorKind, Json, RpcError, excerpt, scan};
+use crate::base::{Error, ErrorKind, Json, Remedy, RpcError, excerpt, scan};
 use crate::client::agreement::Agreement;
 use crate::client::report::Cause;
-use crate::protocol::{Version, code};
+use crate::protocol::{Version, code, method, unwrap_result};
 use crate::wire::Trouble;
 
 pub(super) type Versions = RangeInclusive<Version>;
@@ -26,12 +26,12 @@ pub(super) fn read_discover(
         Some(list) if names(list, asked) => Ok(Agreement::new(asked, &result)),
         Some(list) => Err(mismatch(allowed, list)),
         None if has("protocolVersion").is_some_and(|version| !names(version, asked)) => {
-            Err(says_nothing())
+            Err(says_nothing(&result))
         }
         None if has("capabilities").or(has("resultType")).is_some() => {
             Ok(Agreement::new(asked, &result))
         }
-        None => Err(says_nothing()),
+        None => Err(says_nothing(&result)),
     }
 }
 
@@ -41,12 +41,13 @@ pub(super) fn read_initialize(
     reply: Answer<Json>,
 ) -> Answer<Agreement> {
     let result = reply?;
+    let result = unwrap_result(method::INITIALIZE, &result).map_or(result, |(meant, _)| meant);
     let has = |key| scan::get(result.as_bytes(), &[key]);
     let Some(written) = has("protocolVersion") else {
         return has("capabilities")
             .or(has("serverInfo"))
             .map(|_| Agreement::new(asked, &result))
-            .ok_or_else(says_nothing);
+            .ok_or_else(|| says_nothing(&result));
     };
     let is_agreed = |version: &Version| {
         names(written, *version) && allowed.contains(version) && !version.is_modern()
@@ -70,8 +71,9 @@ fn mismatch(allowed: &Versions, theirs: &[u8]) -> (Cause, Error) {
     (Cause::Isolated, Error::new(ErrorKind::Unsupported, message).with_rpc(rpc))
 }
 
-fn says_nothing() -> (Cause, Error) {
-    (Cause::Isolated, Error::new(ErrorKind::InvalidReply, "the result says nothing of the server"))
+fn says_nothing(result: &Json) -> (Cause, Error) {
+    let message = format!("the result says nothing of the server: {}", excerpt(result.as_bytes()));
+    (Cause::Isolated, Error::new(ErrorKind::InvalidReply, message))
 }
 
 pub(super) fn is_inconclusive(error: &Error) -> bool {
@@ -84,6 +86,39 @@ pub(super) fn is_legacy_refusal(error: &Error) -> bool {
         && (error.rpc().is_some()
             || error.status() == Some(400)
             || error.kind() == ErrorKind::InvalidReply)
+}
+
+/// Whether `initialize` is refused for something that an earlier revision would not have had. Strict
+/// decoders refuse the members that 2025-11-25 added to the capabilities.
+pub(super) fn is_too_new(asked: Version, error: &Error) -> bool {
+    asked == Version::V2025_11_25 && names_offer(error)
+        || says(error, &["protocol version", "protocolversion"]) && supported(error).is_none()
+}
+
+/// Adds the setting that may get past a refusal of the revision `asked`.
+pub(super) fn with_advice(error: Error, allowed: &Versions, asked: Version) -> Error {
+    let barred = offered(&error, asked).find(|version| !allowed.contains(version));
+    match barred {
+        _ if names_offer(&error) && !asked.is_modern() => {
+            error.with_remedy(Remedy::new("to offer the server less", "Config::offer"))
+        }
+        Some(other) => {
+            let remedy = Remedy::new("to speak its revision", "Config::versions");
+            let is_named = error.message().contains(other.as_str());
+            let error = error.with_clue((!is_named).then_some(format_args!("it supports {other}")));
+            error.with_remedy(remedy.with_value(other.as_str()))
+        }
+        None => error,
+    }
+}
+
+fn names_offer(error: &Error) -> bool {
+    says(error, &["elicitation", "sampling", "clientcapabilities", "\"form\"", "'form'"])
+}
+
+fn says(error: &Error, words: &[&str]) -> bool {
+    let message = error.message().to_ascii_lowercase();
+    words.iter().any(|word| message.contains(word))
 }
 
 fn names(text: &[u8], version: Version) -> bool {
@@ -99,8 +134,8 @@ pub(super) fn supported(error: &Error) -> Option<&[u8]> {
 /// The versions that an error offers, newest first: in its data, or else anywhere in its words.
 pub(super) fn offered(error: &Error, asked: Version) -> impl Iterator<Item = Version> {
     let words: String = match error.rpc().and_then(RpcError::data) {
-        Some(data) => format!("{error} {data}"),
-        None => error.to_string(),
+        Some(data) => format!("{} {data}", error.message()),
+        None => error.message().into(),
     };
     Version::ALL.into_iter().filter(move |&version| match supported(error) {
         Some(list) => names(list, version),

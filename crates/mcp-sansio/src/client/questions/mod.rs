@@ -1,26 +1,27 @@
 //! Questions to the host, whether they come as a server's requests, in input rounds or from tasks.
 
 mod offers;
+mod rounds;
 
 use alloc::collections::VecDeque;
 use alloc::format;
 use alloc::vec::Vec;
 use core::mem;
 
-use offers::{classify, with_defaults};
+use offers::{classify, with_defaults, with_related_task};
+use rounds::Rounds;
 
 use super::context::Context;
 use super::event::{CallId, Event, Question, QuestionId, QuestionKind};
 use super::outgoing::{LinkId, Waiters};
-use crate::base::{Error, ErrorKind, Json, RpcError, Table, excerpt, one_line};
-use crate::protocol::{InputRequest, code, method};
+use crate::base::{Error, ErrorKind, Instant, Json, RpcError, Table, excerpt, one_line};
+use crate::protocol::{InputRequest, code, elicitation, method};
 use crate::wire::{Flaw, RequestId};
 
 #[derive(Default)]
 pub(crate) struct Questions {
     open: Table<QuestionId, Open>,
-    /// How often the server has asked for input in each call.
-    rounds: Table<CallId, usize>,
+    rounds: Rounds,
     steps: VecDeque<Step>,
 }
 
@@ -48,6 +49,8 @@ struct Open {
     params: Json,
     /// The calls whose clocks it stops, in order. On a shared stream, that is all that were in flight.
     holds: Vec<CallId>,
+    /// The call whose round its answer can pay back, and when it was asked. Each round has one such.
+    round: Option<(CallId, Instant)>,
 }
 
 enum Origin {
@@ -102,24 +105,22 @@ impl Questions {
             return cx.note(format_args!("ignored a question that is open already"));
         }
         let params = params.map_err(|flaw| (code::INVALID_PARAMS, cx.settings.limits.breach(flaw)));
-        let (kind, params) = match params
-            .and_then(|params| Ok((self.admit(cx, method, &params, 0)?, params)))
-        {
-            Ok(question) => question,
-            Err((code, error)) => {
-                cx.note(format_args!("refused a request: {error}"));
-                return self
-                    .steps
-                    .push_back(Step::Reply(asker, Err(RpcError::new(code, format!("{error}")))));
-            }
-        };
+        let (kind, params) =
+            match params.and_then(|params| Ok((self.admit(cx, method, &params, 0)?, params))) {
+                Ok(question) => question,
+                Err((code, error)) => {
+                    cx.note(format_args!("refused a request: {error}"));
+                    return self
+                        .steps
+                        .push_back(Step::Reply(asker, Err(RpcError::new(code, error.message()))));
+                }
+            };
         let holds = in_flight();
-        match holds[..] {
-            [only] if !self.count_round(cx, only) => {
-                self.refuse(asker, "too many questions in one call")
-            }
-            _ => self.ask(cx, call, Open { origin: Origin::Request(asker), kind, params, holds }),
+        let round = if let [only] = holds[..] { Some((only, cx.now)) } else { None };
+        if round.is_some_and(|(only, _)| !self.count_round(cx, only)) {
+            return self.refuse(asker, "too many questions in one call");
         }
+        self.ask(cx, call, Open { origin: Origin::Request(asker), kind, params, holds, round });
     }
 
     /// Asks all the questions of a round or a task, or fails the call if any can't be asked.
@@ -132,7 +133,7 @@ impl Questions {
         if !self.count_round(cx, call) {
             return;
         }
-        let mut questions = Vec::new();
+        let (mut questions, mut round) = (Vec::new(), Some((call, cx.now)));
         for InputRequest { key, method, params } in requests {
             match self.admit(cx, &method, &params, questions.len()) {
                 Ok(kind) => questions.push(Open {
@@ -140,6 +141,7 @@ impl Questions {
                     kind,
                     params,
                     holds: [call].into(),
+                    round: round.take_if(|_| kind == QuestionKind::Elicitation),
                 }),
                 Err((_, error)) => return self.steps.push_back(Step::Fail(call, error)),
             }
@@ -149,15 +151,11 @@ impl Questions {
 
     /// Counts one more request for input against a call. Says whether the call goes on.
     fn count_round(&mut self, cx: &Context, call: CallId) -> bool {
-        let rounds = self.rounds.get(call).map_or(1, |rounds| rounds + 1);
-        let limit = cx.settings.limits.input_rounds;
-        self.rounds.insert(call, rounds);
-        if rounds > limit {
-            let error =
-                Error::limit("max_input_rounds", limit, "the server keeps asking for input");
-            self.steps.push_back(Step::Fail(call, error));
-        }
-        rounds <= limit
+        let Err(error) = self.rounds.spend(call, cx.settings.limits.input_rounds) else {
+            return true;
+        };
+        self.steps.push_back(Step::Fail(call, error));
+        false
     }
 
     /// The kind of a question that can be asked after `ahead` others, or the code and reason to refuse it.
@@ -172,7 +170,7 @@ impl Questions {
         if self.open.len() + ahead >= limit {
             return Err((
                 code::INTERNAL_ERROR,
-                Error::limit("max_questions", limit, "the server asks too much at once"),
+                Error::limit("Config::max_questions", limit, "the server asks too much at once"),
             ));
         }
         classify(&cx.settings.offers, method, params)
@@ -197,13 +195,26 @@ impl Questions {
     }
 
     /// Takes the host's answer. One to a question that has been withdrawn is ignored.
-    pub(crate) fn take_answer(&mut self, id: QuestionId, answer: Result<Json, RpcError>) {
-        let Some(Open { origin, kind, params, .. }) = self.close(id) else { return };
+    pub(crate) fn take_answer(
+        &mut self,
+        now: Instant,
+        id: QuestionId,
+        answer: Result<Json, RpcError>,
+    ) {
+        let Some(Open { origin, kind, params, round, .. }) = self.close(id) else { return };
         let answer = answer.map(|answer| {
-            if kind == QuestionKind::Elicitation { with_defaults(&params, answer) } else { answer }
+            if kind != QuestionKind::Elicitation {
+                return answer;
+            }
+            if let Some((call, asked)) = round {
+                self.rounds.refund(call, now - asked, elicitation::is_accepted(&answer));
+            }
+            with_defaults(&params, answer)
         });
         self.steps.push_back(match (origin, answer) {
-            (Origin::Request(asker), answer) => Step::Reply(asker, answer),
+            (Origin::Request(asker), answer) => {
+                Step::Reply(asker, answer.map(|answer| with_related_task(&params, answer)))
+            }
             (Origin::Input(call, key), Ok(answer)) => {
                 Step::Answer(call, key, Json(one_line(answer.0.into()).into()))
             }
@@ -267,7 +278,7 @@ impl Questions {
     /// doesn't outlive the last call that it can be for.
     #[inline]
     pub(crate) fn end_call(&mut self, cx: &mut Context, call: EndedCall, is_ready: bool) {
-        self.rounds.remove(call.id);
+        self.rounds.forget(call.id);
         if !self.open.is_empty() {
             self.release_call(cx, call, is_ready);
         }

@@ -1,12 +1,13 @@
 //! What the host has offered to answer, and what is added to its answers.
 
 use alloc::format;
+use alloc::string::String;
 
 use crate::base::{Error, ErrorKind, Json, Object, excerpt, scan};
 use crate::client::event::QuestionKind;
 use crate::client::settings::{Offer, Offers};
 use crate::model::Members;
-use crate::protocol::{code, method};
+use crate::protocol::{code, elicitation, meta, method};
 
 /// The kind of a question that the host has offered to answer, or the code and reason to refuse it.
 pub(super) fn classify(
@@ -19,28 +20,30 @@ pub(super) fn classify(
     let (kind, known, offered, detail) = match method {
         method::ELICIT => {
             let (forms, urls) = (has(Offer::FormElicitation), has(Offer::UrlElicitation));
-            let by_url = field("mode") == Some(b"\"url\"");
-            (
-                QuestionKind::Elicitation,
-                forms || urls,
-                if by_url { urls } else { forms },
-                " in this mode",
-            )
+            let mode = elicitation::mode(params);
+            let offered = mode == "form" && forms || mode == "url" && urls;
+            let detail = format!(" in the mode {}", excerpt(mode.as_bytes()));
+            (QuestionKind::Elicitation, forms || urls, offered, detail)
         }
         method::SAMPLE => {
             let (plain, tools) = (has(Offer::Sampling), has(Offer::SamplingWithTools));
             (
                 QuestionKind::Sampling,
                 plain || tools,
-                tools || field("tools").is_none(),
-                " with tools",
+                tools || field("tools").or(field("toolChoice")).is_none(),
+                " with tools".into(),
             )
         }
-        _ => (QuestionKind::Roots, method == method::LIST_ROOTS && has(Offer::Roots), true, ""),
+        _ => (
+            QuestionKind::Roots,
+            method == method::LIST_ROOTS && has(Offer::Roots),
+            true,
+            String::new(),
+        ),
     };
     let (code, detail) = match (known, offered) {
         (true, true) => return Ok(kind),
-        (true, false) => (code::INVALID_PARAMS, detail),
+        (true, false) => (code::INVALID_PARAMS, &*detail),
         (false, _) => (code::METHOD_NOT_FOUND, ""),
     };
     let message = format!("the client has no handler for {}{detail}", excerpt(method.as_bytes()));
@@ -50,9 +53,7 @@ pub(super) fn classify(
 /// An accepted form, with the schema's defaults for the fields that it leaves out.
 pub(super) fn with_defaults(question: &Json, answer: Json) -> Json {
     let properties = scan::get(question.as_bytes(), &["requestedSchema", "properties"]);
-    let Some(properties) =
-        properties.filter(|_| scan::get(answer.as_bytes(), &["action"]) == Some(b"\"accept\""))
-    else {
+    let Some(properties) = properties.filter(|_| elicitation::is_accepted(&answer)) else {
         return answer;
     };
     let mut fields = Members::new();
@@ -69,4 +70,18 @@ pub(super) fn with_defaults(question: &Json, answer: Json) -> Json {
     let mut filled = Object::new();
     filled.merge_except(answer.as_bytes(), &["content"]).map("content", &fields);
     filled.into_json()
+}
+
+/// The answer to a task's request names that task too (2025-11-25, Tasks, "Associating Task-Related
+/// Messages").
+pub(super) fn with_related_task(question: &Json, answer: Json) -> Json {
+    let Some(task) = scan::get(question.as_bytes(), &["_meta", meta::RELATED_TASK]) else {
+        return answer;
+    };
+    let (own, mut named) = (scan::get(answer.as_bytes(), &["_meta"]), Object::new());
+    named.merge_except(answer.as_bytes(), &["_meta"]).nested("_meta", |members| {
+        members.merge_except(own.unwrap_or_default(), &[meta::RELATED_TASK]);
+        members.raw(meta::RELATED_TASK, task);
+    });
+    named.into_json()
 }

@@ -11,7 +11,7 @@ use super::fields::{
 };
 use super::mask::{mask, mask_json, mask_url};
 use crate::client::config::Config;
-use crate::client::settings::{HttpTransport, Limits, Offer, Settings, Target};
+use crate::client::settings::{HttpTransport, Limits, Listen, Offer, Settings, Target};
 use crate::protocol::Version;
 
 const TRANSPORTS: [(&str, HttpTransport); 3] = [
@@ -27,6 +27,8 @@ const OFFERS: [(&str, Offer); 5] = [
     ("sampling_with_tools", Offer::SamplingWithTools),
     ("roots", Offer::Roots),
 ];
+
+const LISTENS: [(&str, Listen); 2] = [("late", Listen::Late), ("early", Listen::Early)];
 
 fn limits(limits: &mut Limits) -> [(&'static str, &mut usize); 10] {
     [
@@ -68,6 +70,8 @@ pub(super) fn write(config: &Settings) -> Value {
         "extensions": mask_json(&json!(config.offers.extensions), &secrets),
         "authorization": config.authorization,
         "replay_on_expiry": config.replay_on_expiry,
+        "keep_tools": config.keeps_tools,
+        "listen": name_of(config.listen, &LISTENS),
         "seed": config.seed,
         "connect_timeout": nanos(config.connect_timeout),
         "idle_timeout": config.idle_timeout.map(nanos),
@@ -106,6 +110,11 @@ pub(crate) fn read(written: &Value) -> Read<Config> {
     config.settings.headers = get_headers(written, "headers")?;
     config.settings.authorization = get(written, "authorization")?;
     config.settings.result_types = get::<Option<_>>(written, "result_types")?.unwrap_or_default();
+    config.settings.keeps_tools = get::<Option<_>>(written, "keep_tools")?.unwrap_or_default();
+    config.settings.listen = match written["listen"] {
+        Value::Null => Listen::Always,
+        _ => get_named(written, "listen", &LISTENS)?,
+    };
     config.settings.client_info = get(written, "client_info")?;
     config.settings.offers.extensions = get(written, "extensions")?;
     for (name, limit) in limits(&mut config.settings.limits) {

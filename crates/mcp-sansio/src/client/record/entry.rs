@@ -36,6 +36,7 @@ pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
         Command::Abort(cause) => json!({"do": "abort", "error": error(cause)}),
         Command::Timeout => json!({"do": "timeout"}),
         Command::Ignored => json!({"do": "timeout", "ignored": true}),
+        Command::Watch(is_watching) => json!({"do": "watch", "on": is_watching}),
         Command::Cancel(call) => json!({"do": "cancel", "call": call.0}),
         Command::Subscribe(Interest { tools, prompts, resources, uris }) => {
             let uris: Vec<_> = uris.iter().map(|uri| mask_in(uri, secrets)).collect();
@@ -110,6 +111,7 @@ pub(crate) fn read(entry: &Value) -> Read<Command> {
         "abort" => Command::Abort(error()?),
         "timeout" if has("ignored") => Command::Ignored,
         "timeout" => Command::Timeout,
+        "watch" => Command::Watch(get(entry, "on")?),
         "cancel" => Command::Cancel(CallId(get(entry, "call")?)),
         "subscribe" => Command::Subscribe(Interest {
             tools: get(entry, "tools")?,

@@ -162,6 +162,16 @@ impl Line<'_> {
             Change::Resource(uri) => {
                 return ("updated", format!("hears Resource({:?})", self.word("uri", uri)));
             }
+            Change::Refused(part) => {
+                let (name, _) = self.change(part);
+                self.set("part", name);
+                let what = if let Change::Resource(uri) = &**part {
+                    self.word("uri", uri)
+                } else {
+                    format!("{part:?}")
+                };
+                return ("refused", format!("is refused {what}"));
+            }
             Change::Interrupted(error) => {
                 return ("interrupted", format!("is interrupted: {}", self.error(error)));
             }

@@ -49,6 +49,8 @@ impl Timeline {
             Command::Authorize(_, Err(error)) => {
                 format!("host   has no credential: {}", brief(format!("{error}").as_bytes()))
             }
+            Command::Watch(true) => "host   watches for notifications".into(),
+            Command::Watch(false) => "host   stops watching".into(),
             Command::ForgetCredential => "host   takes its credential back".into(),
             Command::Abort(cause) => {
                 format!("host   aborts: {}", excerpt(format!("{cause}").as_bytes()))

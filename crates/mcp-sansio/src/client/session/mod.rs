@@ -25,6 +25,7 @@ use super::questions::Questions;
 use super::record::{Moment, Recorder};
 use super::replies::Replies;
 use super::request::{Interest, Request};
+use super::shared_stream::{Demand, SharedStream};
 use super::subscriptions::Subscriptions;
 use super::transport::Transport;
 use crate::base::{Delivery, Error, ErrorKind, Instant, Json, RpcError, earliest};
@@ -52,6 +53,7 @@ pub struct Session {
     questions: Questions,
     replies: Replies,
     subscriptions: Subscriptions,
+    shared_stream: SharedStream,
     login: Login,
     /// The earliest deadline of any part, which hosts ask for far more often than it changes.
     deadline: Option<Instant>,
@@ -82,6 +84,7 @@ impl Session {
             questions: Questions::default(),
             replies: Replies::default(),
             subscriptions: Subscriptions::default(),
+            shared_stream: SharedStream::default(),
             login: Login::default(),
             deadline: None,
             is_overdue: false,
@@ -108,6 +111,13 @@ impl Session {
     /// [`Event::Changed`] comes under the same id, across reconnections, until that is cancelled.
     pub fn subscribe(&mut self, now: Instant, interest: Interest) -> CallId {
         self.apply(now, Command::Subscribe(interest))
+    }
+
+    /// Says whether the host wants the notifications that belong to no call and no subscription, such as
+    /// log messages. Before 2026-07-28, a server at a URL sends those only on a GET stream, which is
+    /// open only while something needs it. This doesn't connect.
+    pub fn watch(&mut self, now: Instant, is_watching: bool) {
+        self.apply(now, Command::Watch(is_watching));
     }
 
     /// Ends a call as [`Cancelled`](crate::ErrorKind::Cancelled) and tells the server, or ends a subscription.
@@ -219,7 +229,7 @@ impl Session {
     fn find_deadline(&self) -> Option<Instant> {
         let own = earliest(
             earliest(self.connection.deadline(), self.subscriptions.deadline()),
-            self.login.deadline(),
+            earliest(self.login.deadline(), self.shared_stream.deadline()),
         );
         earliest(earliest(self.calls.deadline(), self.transport.poll_timeout()), own)
     }
@@ -304,8 +314,11 @@ impl Session {
             Command::Subscribe(interest) => return self.start_subscription(interest),
             Command::Close => return self.start_closing(),
             Command::Abort(cause) => self.abort_io(&cause),
+            Command::Watch(is_watching) => self.shared_stream.set_watched(is_watching),
             Command::Cancel(call) => self.cancel_call(call),
-            Command::Answer(question, answer) => self.questions.take_answer(question, answer),
+            Command::Answer(question, answer) => {
+                self.questions.take_answer(self.cx.now, question, answer)
+            }
             Command::Authorize(question, answer) => {
                 if let Some(prompt) = self.login.answer(question) {
                     self.end_login(prompt, answer);
@@ -342,7 +355,10 @@ impl Session {
         let call = self.cx.new_call();
         match self.refusal(0) {
             Some(error) => self.cx.emit(Event::Completed(call, Err(error))),
-            None => self.subscriptions.start(&mut self.cx, call, interest),
+            None => {
+                self.shared_stream.revive(true);
+                self.subscriptions.start(&mut self.cx, call, interest);
+            }
         }
         call
     }
@@ -369,6 +385,7 @@ impl Session {
 
     fn start_closing(&mut self) -> CallId {
         let (call, error) = (self.cx.new_call(), Error::closed());
+        self.shared_stream.disconnect();
         self.subscriptions.end_all(&mut self.cx, &error);
         self.follow_steps();
         self.calls.end_all(&self.cx, |_| true, &error);
@@ -436,11 +453,15 @@ impl Session {
         if self.calls.expire(&self.cx) {
             return true;
         }
+        let demand = self.demand();
         if let Some(error) = self.login.overdue(&self.cx) {
             self.withdraw_login(error);
         } else if self.connection.deadline().is_some_and(|deadline| deadline <= self.cx.now) {
-            self.connection.expire(&mut self.cx, self.transport.stderr());
-        } else if !self.subscriptions.expire(&mut self.cx) {
+            let clue = self.transport.clue(&self.cx, self.connection.newest_message());
+            self.connection.expire(&mut self.cx, clue);
+        } else if !self.subscriptions.expire(&mut self.cx)
+            && !self.shared_stream.expire(&mut self.cx, demand)
+        {
             self.transport.handle_timeout(&mut self.cx);
             return false;
         }
@@ -460,7 +481,9 @@ impl Session {
             }
         } else if self.connection.is_closing() && self.transport.is_quiet() {
             self.connection.finish_closing(&mut self.cx);
-        } else {
+        } else if !self.shared_stream.is_optional()
+            || !self.shared_stream.take_demand(&self.cx, self.demand())
+        {
             let has_waiting = self.calls.has_waiting();
             if has_waiting && self.connection.is_healthy() {
                 self.calls.note_no_room();
@@ -468,6 +491,11 @@ impl Session {
             return self.connection.take_demand(&mut self.cx, has_waiting);
         }
         true
+    }
+
+    fn demand(&self) -> Demand {
+        let oldest_request = self.calls.oldest_request();
+        Demand { has_subscriber: self.subscriptions.len() > 0, oldest_request }
     }
 
     #[inline]

@@ -1,14 +1,16 @@
 //! Routing what the transport reports to the part that it concerns.
 
+use alloc::format;
 use alloc::string::String;
 
 use super::Session;
-use crate::base::{Error, Json, excerpt, scan};
+use crate::base::{Error, ErrorKind, Json, excerpt, scan};
+use crate::client::calls::Late;
 use crate::client::event::{CallId, Change, Event, Notification};
 use crate::client::outgoing::{Leave, LinkId, MessageId, Waiters};
 use crate::client::policy;
 use crate::client::questions::Asker;
-use crate::client::report::{Cause, Fault, Listening, Report};
+use crate::client::report::{Cause, Fault, Listening, Report, Suspect};
 use crate::client::subscriptions::Addressee;
 use crate::protocol::{code, meta, method};
 use crate::wire::{Flaw, Message, Outcome, RequestId, Response};
@@ -19,9 +21,10 @@ impl Session {
         match report {
             Report::Message { link, via, message } => {
                 cx.heard += 1;
-                self.route_message(link, self.calls.by_message(via), message);
+                self.route_message(link, via, message);
             }
             Report::MaybeLogged(link, message) => self.route_logged(link, message),
+            Report::Suspect(suspect) => self.route_suspect(suspect),
             Report::Opened(link) => self.connection.take_opened(cx, link),
             Report::Lost(link, error) if self.connection.is_connecting_on(cx, link) => {
                 self.connection.take_lost_attempt(cx, error)
@@ -30,11 +33,22 @@ impl Session {
             Report::Delivered(message) => match self.calls.by_message(Some(message)) {
                 Some(call) => self.calls.take_delivery(cx, call),
                 None if self.replies.remove(message).is_some() => {}
+                None if self.shared_stream.awaits(message) => {
+                    self.shared_stream.end_ping(true, self.demand())
+                }
                 None => self.connection.take_outcome(cx, message, Ok(Json::EMPTY_OBJECT)),
             },
             Report::Failed(message, fault) => match self.calls.by_message(Some(message)) {
                 Some(call) => {
-                    self.calls.take_fault(cx, call, fault, self.subscriptions.has_shared_stream())
+                    if fault.cause == Cause::Unanswered
+                        && fault.error.kind() == ErrorKind::InvalidReply
+                    {
+                        self.shared_stream.note_response_elsewhere();
+                    }
+                    self.calls.take_fault(cx, call, fault, self.shared_stream.is_open_or_due())
+                }
+                None if self.shared_stream.awaits(message) => {
+                    self.shared_stream.end_ping(fault.error.status().is_some(), self.demand())
                 }
                 None if self.connection.awaits(message) => {
                     self.connection.take_outcome(cx, message, Err((fault.cause, fault.error)))
@@ -45,12 +59,17 @@ impl Session {
                 if matches!(news, Listening::Up | Listening::Back) {
                     self.catalog.take_gap(cx);
                 }
-                self.subscriptions.take_stream_news(cx, news);
+                self.shared_stream.take_news(cx, news);
             }
-            Report::AuthNeeded(challenge) => {
-                self.login.begin(cx, challenge);
-                self.calls.hold_for_login(cx, true);
+            Report::AuthNeeded(challenge) => self.login.begin(cx, challenge),
+            Report::AllHeld => {
+                self.calls.begin_login(cx, None);
                 self.connection.begin_login(cx);
+            }
+            Report::Held(message) => {
+                if let call @ Some(_) = self.calls.by_message(Some(message)) {
+                    self.calls.begin_login(cx, call);
+                }
             }
             Report::Diagnostic(diagnostic) => cx.emit(Event::Diagnostic(diagnostic)),
         }
@@ -81,22 +100,30 @@ impl Session {
         self.connection.take_verdict(&mut self.cx, link, verdict, &error);
     }
 
-    /// `via` is the call in whose exchange the message came.
+    /// `exchange` is the request in whose exchange the message came.
     #[inline]
-    fn route_message(&mut self, link: LinkId, via: Option<CallId>, message: Message) {
+    fn route_message(&mut self, link: LinkId, exchange: Option<MessageId>, message: Message) {
         match message {
             // A response counts on whichever channel it comes.
             Message::Response(response) => {
                 match self.calls.by_message(response.number().map(MessageId)) {
                     Some(call) => self.give_response(call, response),
-                    None => self.route_stray(link, response),
+                    None => self.route_stray(link, exchange, response),
+                }
+            }
+            Message::Request { id, method, .. } if self.is_echo(&id, &method) => {
+                self.cx.note(format_args!("ignored an echo of the request {method}"));
+                if self.connection.is_connecting_on(&self.cx, link) {
+                    let error =
+                        Error::new(ErrorKind::InvalidReply, "the server only echoes the request");
+                    self.route_suspect(Suspect { link, request: None, error: Some(error) });
                 }
             }
             Message::Request { id, method, params } => {
-                self.route_request(link, via, id, &method, params)
+                self.route_request(link, self.calls.by_message(exchange), id, &method, params)
             }
             Message::Notification { method, params: Ok(params) } => {
-                self.route_notification(link, via, method, params)
+                self.route_notification(link, self.calls.by_message(exchange), method, params)
             }
             Message::Notification { method, params: Err(flaw) } => {
                 let cause = self.cx.settings.limits.breach(flaw);
@@ -108,6 +135,23 @@ impl Session {
         }
     }
 
+    /// Whether a request is one of the client's own, sent back as by a terminal. A reply to it would
+    /// come back too, and pass for the server's.
+    fn is_echo(&self, id: &RequestId, method: &str) -> bool {
+        let message = id.number().map(MessageId);
+        let is_ours = self.calls.by_message(message).is_some()
+            || message.is_some_and(|message| self.connection.awaits(message));
+        is_ours && method::is_for_servers(method)
+    }
+
+    fn route_suspect(&mut self, suspect: Suspect) {
+        if self.connection.is_connecting_on(&self.cx, suspect.link) {
+            self.connection.take_suspect(&self.cx, suspect);
+        } else {
+            self.calls.take_suspect(&self.cx, suspect);
+        }
+    }
+
     /// Takes what may be only a log of a message, where being wrong costs less than waiting for ever.
     fn route_logged(&mut self, link: LinkId, message: Message) {
         match message {
@@ -116,7 +160,7 @@ impl Session {
                 if let Some(call) = self.calls.by_message(message) {
                     self.calls.take_logged_response(&self.cx, call, response);
                 } else if message.is_some_and(|message| self.connection.awaits(message)) {
-                    self.route_stray(link, response);
+                    self.route_stray(link, None, response);
                 }
             }
             Message::Request { ref method, .. }
@@ -130,7 +174,7 @@ impl Session {
     }
 
     /// A response under the id of no call. It may be the handshake's, or name no request at all.
-    fn route_stray(&mut self, link: LinkId, response: Response) {
+    fn route_stray(&mut self, link: LinkId, exchange: Option<MessageId>, response: Response) {
         let (cx, message) = (&mut self.cx, response.number().map(MessageId));
         let was_sent = message.is_some_and(|id| (1..=cx.latest_message().0).contains(&id.0));
         let is_unclaimed = !was_sent && !matches!(response.outcome, Outcome::Result(_));
@@ -139,7 +183,6 @@ impl Session {
         } else {
             message.filter(|&id| self.connection.awaits(id))
         };
-        let is_expected = self.calls.take_unawaited(message);
         let outcome = match response.outcome {
             Outcome::Result(reply) => Ok(reply.json),
             Outcome::Error(rpc) => Err(code::to_error(rpc)),
@@ -147,14 +190,29 @@ impl Session {
             Outcome::Flawed(Flaw::CutSurrogate, Some(result)) => Ok(result),
             Outcome::Flawed(flaw, _) => Err(cx.settings.limits.breach(flaw)),
         };
+        let late = self.calls.take_late(message, outcome.as_ref().ok());
+        if let Late::Task(version, params) = late {
+            cx.note(format_args!("cancelling a task that was made after its call had ended"));
+            return self.send_unawaited_on(link, version, method::CANCEL_TASK, params);
+        }
         match (of_handshake, outcome) {
             (Some(message), outcome) => self.connection.take_outcome(
                 cx,
                 message,
                 outcome.map_err(|error| (Cause::Isolated, error)),
             ),
-            (None, Ok(_)) if is_expected => {}
-            (None, Ok(_)) => cx.note(format_args!("ignored a late, repeated or stray result")),
+            (None, Ok(_)) if matches!(late, Late::Expected) => {}
+            (None, Ok(result)) => {
+                cx.note(format_args!("ignored a late, repeated or stray result"));
+                // A result that was asked for may come twice, and some servers give an empty one to
+                // each notification. Any other may be meant for a request that is waiting.
+                let is_wrong = !was_sent || self.connection.is_connecting_on(cx, link);
+                let has_owner = exchange.is_some() || self.transport.is_one_stream(link);
+                if is_wrong && has_owner && !scan::is_nothing(result.as_bytes()) {
+                    let error = Some(wrong_id(response.id.as_ref(), &result));
+                    self.route_suspect(Suspect { link, request: exchange, error });
+                }
+            }
             (None, Err(error)) if is_unclaimed && self.transport.is_one_stream(link) => {
                 cx.note(format_args!("an error names no call: {error}"));
                 if !self.connection.explains(&error) {
@@ -195,6 +253,9 @@ impl Session {
             scan::get_string(it.as_bytes(), &["_meta", meta::RELATED_TASK, "taskId"])
         });
         let call = self.calls.of_host(task.and_then(|task| self.calls.by_task(&task)).or(via));
+        if method != method::PING {
+            self.note_use(call);
+        }
         let waiters = call.map_or(everyone, Waiters::Call);
         let in_flight = || self.calls.waiting_on(link, waiters);
         self.questions.take_request(
@@ -227,7 +288,8 @@ impl Session {
                         .cx
                         .note(format_args!("ignored progress for no call that is under way"));
                 };
-                self.calls.take_progress(&self.cx, call, |link| self.transport.is_one_stream(link));
+                self.calls.take_progress(&self.cx, call);
+                self.note_use(Some(call));
                 notification.call = Some(call);
             }
             // The server takes back a question of its own, or in 2026-07-28 ends a subscription's stream.
@@ -250,7 +312,9 @@ impl Session {
                 return self.subscriptions.take_acknowledgement(&mut self.cx, addressee, text);
             }
             method::TASK_CHANGED | method::TASK_STATUS => {
-                notification.call = self.calls.take_task_news(text).or(via)
+                let call = self.calls.take_task_news(text);
+                self.note_use(call);
+                notification.call = call.or(via);
             }
             _ => {
                 if let Some(change) = notification.change() {
@@ -266,6 +330,13 @@ impl Session {
         self.cx.emit(Event::Notification(notification));
     }
 
+    /// Progress, a question or news of its task has come for a call.
+    fn note_use(&mut self, call: Option<CallId>) {
+        if let Some(message) = call.and_then(|call| self.calls.message(call)) {
+            self.transport.note_use(&mut self.cx, message);
+        }
+    }
+
     /// The subscription that a message is for, by the id of its `subscriptions/listen` or its exchange.
     fn addressee(&self, via: Option<CallId>, tag: Option<&[u8]>) -> Addressee {
         let message = tag.and_then(scan::integer).and_then(|id| id.try_into().ok()).map(MessageId);
@@ -275,4 +346,13 @@ impl Session {
             None => Addressee::Any,
         }
     }
+}
+
+fn wrong_id(id: Option<&RequestId>, result: &Json) -> Error {
+    let flaw = match id {
+        Some(id) => format!("has the id {}, which is not its request's", excerpt(&id.to_json())),
+        None => "has no id".into(),
+    };
+    let message = format!("the server's response {flaw}: {}", excerpt(result.as_bytes()));
+    Error::new(ErrorKind::InvalidReply, message)
 }

@@ -12,12 +12,12 @@ use crate::client::connection::Doubt;
 use crate::client::event::{CallId, Event};
 use crate::client::io::Credential;
 use crate::client::login::Prompt;
-use crate::client::outgoing::{LinkId, MessageId};
+use crate::client::outgoing::{LinkId, MessageId, Outgoing};
 use crate::client::policy::LinkFacts;
 use crate::client::questions::{Asker, EndedCall};
 use crate::client::request::Request;
-use crate::client::{calls, connection, questions, subscriptions};
-use crate::protocol::method;
+use crate::client::{calls, connection, questions, shared_stream, subscriptions};
+use crate::protocol::{Version, method};
 use crate::wire::{Outcome, Response};
 
 impl Session {
@@ -40,6 +40,8 @@ impl Session {
                 self.route_ending(ending);
             } else if let Some(step) = self.questions.poll_step() {
                 self.route_question_step(step);
+            } else if let Some(step) = self.shared_stream.poll_step() {
+                self.route_stream_step(step);
             } else if let Some(step) = self.subscriptions.poll_step() {
                 self.route_subscription_step(step);
             } else if let Some(step) = self.connection.poll_step() {
@@ -52,9 +54,19 @@ impl Session {
 
     #[inline(never)]
     fn route_ending(&mut self, mut ending: Ending) {
+        ending.explain_timeout(|sent| match sent {
+            Some(sent) => self.transport.clue(&self.cx, Some(sent.message)),
+            None => self.connection.clue(|message| self.transport.clue(&self.cx, message)),
+        });
         if let Some(sent) = ending.in_flight
-            && !self.transport.withdraw(&mut self.cx, sent.message)
+            && !match ending.wants_task {
+                true => self.transport.abandon(&mut self.cx, sent.message),
+                false => self.transport.withdraw(&mut self.cx, sent.message),
+            }
         {
+            if !ending.was_task {
+                self.calls.note_unawaited(sent.message, Some(sent.version));
+            }
             ending.note_may_have_run();
             if let Some(reason) = ending.cancel_reason {
                 let cancellation =
@@ -79,6 +91,7 @@ impl Session {
             Owner::Host => {
                 cx.emit(Event::Completed(id, outcome));
                 if was_served {
+                    self.shared_stream.revive(self.subscriptions.len() > 0);
                     self.subscriptions.revive(cx);
                 }
             }
@@ -176,9 +189,14 @@ impl Session {
                 self.connection.note_state(cx, self.transport.is_stateful(cx.link()));
                 self.catalog.reconnect();
                 if let Some(request) = self.encoder.restore_log_level(cx, agreement.version) {
-                    self.calls.note_unawaited(request.id);
+                    self.calls.note_unawaited(request.id, None);
                     self.transport.send(cx, request);
                 }
+                self.shared_stream.reconnect(
+                    cx,
+                    &agreement,
+                    !self.transport.is_one_stream(cx.link()),
+                );
                 self.subscriptions.reconnect(cx, agreement);
             }
             connection::Step::Ping(timeout) => {
@@ -205,6 +223,7 @@ impl Session {
                 }
             }
             connection::Step::Lost(link, error) => {
+                self.shared_stream.disconnect();
                 self.subscriptions.disconnect(cx, &error);
                 if !cx.transport.has_exchanges {
                     self.calls.lose_link(link, &error);
@@ -251,16 +270,37 @@ impl Session {
                 self.calls.end(cx, call, Err(Error::new(kind, "the subscription has ended")))
             }
             subscriptions::Step::LiftLimits(call) => self.calls.lift_limits(call),
-            subscriptions::Step::Listen => self.transport.listen(cx),
             subscriptions::Step::Unsubscribe(uri) => {
                 let mut params = Object::new();
                 params.string("uri", &uri);
                 self.send_unawaited(method::UNSUBSCRIBE, params);
             }
-            subscriptions::Step::Doubt if self.transport.is_stateful(cx.link()) => {
-                self.connection.doubt(cx, cx.link(), Doubt::Refusal)
+        }
+    }
+
+    #[inline(never)]
+    fn route_stream_step(&mut self, step: shared_stream::Step) {
+        let cx = &mut self.cx;
+        match step {
+            shared_stream::Step::Open => self.transport.listen(cx),
+            shared_stream::Step::Close => self.transport.stop_listening(cx),
+            shared_stream::Step::Ping(id, version) => {
+                let ping = self.encoder.unawaited(cx, id, version, method::PING, Object::new());
+                self.calls.note_unawaited(id, None);
+                self.transport.send(cx, ping);
             }
-            subscriptions::Step::Doubt => {}
+            shared_stream::Step::Withdraw(message) => _ = self.transport.withdraw(cx, message),
+            shared_stream::Step::Tell(state, change) => {
+                self.subscriptions.take_stream_state(cx, state, change)
+            }
+            shared_stream::Step::Doubt { was_refused } => {
+                if self.transport.is_stateful(cx.link()) {
+                    self.connection.doubt(cx, cx.link(), Doubt::Refusal);
+                }
+                if was_refused {
+                    self.subscriptions.lose_shared_stream(cx);
+                }
+            }
         }
     }
 
@@ -281,9 +321,23 @@ impl Session {
     /// Sends a request whose outcome nobody waits for, if there is a connection to send it on.
     fn send_unawaited(&mut self, method: &str, params: Object) {
         if let Some(server) = self.connection.agreement() {
-            let request = self.encoder.unawaited(&mut self.cx, server.version, method, params);
-            self.calls.note_unawaited(request.id);
-            self.transport.send(&mut self.cx, request);
+            self.send_unawaited_on(self.cx.link(), server.version, method, params);
+        }
+    }
+
+    pub(super) fn send_unawaited_on(
+        &mut self,
+        link: LinkId,
+        version: Version,
+        method: &str,
+        params: Object,
+    ) {
+        let id = self.cx.new_message();
+        let request = self.encoder.unawaited(&self.cx, id, version, method, params);
+        self.calls.note_unawaited(id, None);
+        self.transport.send(&mut self.cx, Outgoing { link, ..request });
+        if self.connection.is_closing() {
+            self.transport.hurry(&mut self.cx);
         }
     }
 
@@ -308,7 +362,7 @@ impl Session {
     }
 
     pub(super) fn end_login(&mut self, prompt: Prompt, answer: Result<Credential, Error>) {
-        self.calls.hold_for_login(&self.cx, false);
+        self.calls.end_login(&self.cx);
         self.connection.end_login(&self.cx, prompt == Prompt::Challenge, answer.as_ref().err());
         self.transport.authorize(&mut self.cx, answer);
     }

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 
 use bytes::Bytes;
 
+use crate::base::scan::Scanner;
 use crate::base::{Error, ErrorKind, Object, scan};
 use crate::client::agreement::Agreement;
 use crate::client::event::Change;
@@ -13,29 +14,68 @@ use crate::client::request::{Interest, Request};
 use crate::protocol::method;
 use crate::wire::Params;
 
-/// The requests that subscribe. There may be none, and an error if the server can't be asked.
+/// The requests that subscribe, each with its resource if it is for one.
 ///
 /// In 2026-07-28 one `subscriptions/listen` carries it all (Subscriptions, "Notification Filter").
 /// Before, lists need no request, and each resource has its own.
-pub(super) fn requests(interest: &Interest, server: &Agreement) -> Result<Vec<Request>, Error> {
+pub(super) fn requests(interest: &Interest, server: &Agreement) -> Vec<(Request, Option<String>)> {
     if server.version.is_modern() {
         let mut params = Object::new();
         params.nested("notifications", |filter| write_filter(filter, interest));
         let params = Ok(Params::from_object(params));
-        return Ok([Request::with_params(method::LISTEN.into(), params)].into());
+        return [(Request::with_params(method::LISTEN.into(), params), None)].into();
     }
-    // The flags inside a capability are too often wrong to go by.
-    let is_offered = interest.tools && server.has_capability("tools")
-        || interest.prompts && server.has_capability("prompts")
-        || interest.resources && server.has_capability("resources");
-    if interest.uris.is_empty() && !is_offered {
-        return Err(nothing_offered());
-    }
-    Ok(interest
-        .uris
-        .iter()
-        .map(|uri| Request::with_string(method::SUBSCRIBE, "uri", uri))
-        .collect())
+    let request =
+        |uri: &String| (Request::with_string(method::SUBSCRIBE, "uri", uri), Some(uri.clone()));
+    interest.uris.iter().map(request).collect()
+}
+
+/// The lists that it wants: the change, the capability and the key of the filter of each.
+fn lists(interest: &Interest) -> impl Iterator<Item = (Change, &'static str, &'static str)> {
+    let all = [
+        (interest.tools, (Change::Tools, "tools", "toolsListChanged")),
+        (interest.prompts, (Change::Prompts, "prompts", "promptsListChanged")),
+        (interest.resources, (Change::Resources, "resources", "resourcesListChanged")),
+    ];
+    all.into_iter().filter_map(|(is_wanted, list)| is_wanted.then_some(list))
+}
+
+fn announces(server: &Agreement, capability: &str) -> bool {
+    let flag = scan::get(server.json.as_bytes(), &["capabilities", capability, "listChanged"]);
+    flag.is_some_and(|flag| !scan::is_nothing(flag))
+}
+
+/// Before 2026-07-28, the capabilities say which lists a server refuses.
+pub(super) fn unannounced(interest: &Interest, server: &Agreement) -> Vec<Change> {
+    lists(interest)
+        .filter(|(_, list, _)| !announces(server, list))
+        .map(|(change, ..)| change)
+        .collect()
+}
+
+/// What an acknowledgement leaves out, if it names what it grants (Subscriptions, "Acknowledgment").
+pub(super) fn ungranted(interest: &Interest, acknowledgement: &[u8]) -> Vec<Change> {
+    let Some(granted) = scan::get(acknowledgement, &["notifications"]) else { return Vec::new() };
+    let lacks = |key: &str| scan::get(granted, &[key]).is_none_or(scan::is_nothing);
+    let (written, mut uris) = (scan::get(granted, &["resourceSubscriptions"]), BTreeSet::new());
+    Scanner::new(written.unwrap_or_default()).array(|scanner| {
+        let uri = scanner.value()?;
+        uris.extend(scan::string(scanner.text(&uri)).map(|uri| Bytes::from(uri.into_owned())));
+        Some(())
+    });
+    let is_refused = |uri: &&String| written != Some(b"true") && !uris.contains(uri.as_bytes());
+    let lists = lists(interest).filter(|(.., key)| lacks(key)).map(|(change, ..)| change);
+    lists.chain(interest.uris.iter().filter(is_refused).cloned().map(Change::Resource)).collect()
+}
+
+pub(super) fn is_all(interest: &Interest, refused: &[Change]) -> bool {
+    refused.len() == lists(interest).count() + interest.uris.len()
+}
+
+/// Whether the server has one of the lists, and only doesn't declare that it reports its changes.
+/// Many report them all the same, so that is no reason to fail.
+pub(super) fn may_be_unannounced(interest: &Interest, server: &Agreement) -> bool {
+    lists(interest).any(|(_, list, _)| server.has_capability(list) && !announces(server, list))
 }
 
 fn write_filter(filter: &mut Object, interest: &Interest) {
@@ -81,13 +121,6 @@ pub(super) fn covers(interest: &Interest, change: &Change) -> bool {
         Change::Resource(uri) => interest.uris.iter().any(|whole| is_within(uri, whole)),
         _ => false,
     }
-}
-
-/// Whether an acknowledgement names what it grants, and grants nothing (Subscriptions, "Acknowledgment").
-pub(super) fn grants_nothing(acknowledgement: &[u8]) -> bool {
-    let (granted, mut grants_any) = (scan::get(acknowledgement, &["notifications"]), false);
-    scan::members(granted.unwrap_or_default(), |_, value| grants_any |= !scan::is_nothing(value));
-    granted.is_some() && !grants_any
 }
 
 pub(super) fn nothing_offered() -> Error {

@@ -12,23 +12,22 @@
 //! the pipe, and only resources need a request.
 
 mod interest;
-mod shared;
 
 use alloc::collections::VecDeque;
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::mem;
-
-use shared::{Consequence, SharedStream};
 
 use super::agreement::Agreement;
 use super::context::Context;
 use super::event::{CallId, Change, Event};
-use super::report::Listening;
+use super::report::StreamState;
 use super::request::{Interest, Request};
 use crate::base::{
     Budget, Delivery, Error, ErrorKind, GOOD_UPTIME, Instant, Json, LISTEN_PAUSE, Table, Timer,
     Timers,
 };
+use crate::wire::Trouble;
 
 #[derive(Default)]
 pub(crate) struct Subscriptions {
@@ -37,7 +36,7 @@ pub(crate) struct Subscriptions {
     timers: Timers<CallId>,
     /// The server, while there is a connection.
     server: Option<Agreement>,
-    shared: SharedStream,
+    shared: StreamState,
     steps: VecDeque<Step>,
 }
 
@@ -52,18 +51,17 @@ pub(crate) enum Step {
     End(CallId, ErrorKind),
     /// This call is a stream that works, and may stay open for ever.
     LiftLimits(CallId),
-    /// Open the shared stream.
-    Listen,
     Unsubscribe(String),
-    /// The shared stream has broken, so the session may be dead.
-    Doubt,
 }
 
 struct Subscription {
     interest: Interest,
     stage: Stage,
-    /// The session's own calls that are under way for it.
-    calls: Table<CallId, ()>,
+    /// The session's own calls that are under way for it, each with its resource if it is for one.
+    calls: Table<CallId, Option<String>>,
+    /// The parts that the server has refused this time, and those of which the subscriber knows.
+    refused: Vec<Change>,
+    known_refused: Vec<Change>,
     /// It has worked once, so the call that began it has ended.
     has_begun: bool,
     budget: Budget,
@@ -103,10 +101,6 @@ impl Subscriptions {
         self.timers.next()
     }
 
-    pub(crate) fn has_shared_stream(&self) -> bool {
-        matches!(self.shared, SharedStream::Opening | SharedStream::Up)
-    }
-
     fn is_modern(&self) -> bool {
         self.server.as_ref().is_some_and(|server| server.version.is_modern())
     }
@@ -126,12 +120,13 @@ impl Subscriptions {
                 interest,
                 stage: Stage::Resting,
                 calls,
+                refused: Vec::new(),
+                known_refused: Vec::new(),
                 has_begun: false,
                 budget,
                 timer,
             },
         );
-        self.reopen_shared_stream();
         self.connect(cx, id);
     }
 
@@ -145,7 +140,7 @@ impl Subscriptions {
         let call = cx.new_call();
         self.timers.set(id, &mut subscription.timer, None);
         (subscription.stage, subscription.calls) = (Stage::Connecting, Table::default());
-        subscription.calls.insert(call, ());
+        subscription.calls.insert(call, None);
         self.steps.push_back(Step::Start { call, subscription: id, request: None });
     }
 
@@ -157,12 +152,20 @@ impl Subscriptions {
         call: CallId,
         outcome: Result<Json, Error>,
     ) {
-        let Some(stage) =
-            self.all.get_mut(id).and_then(|it| it.calls.remove(call).map(|()| it.stage))
-        else {
-            return;
-        };
-        match (outcome, stage) {
+        let Some(subscription) = self.all.get_mut(id) else { return };
+        let Some(uri) = subscription.calls.remove(call) else { return };
+        match (outcome, subscription.stage) {
+            (Err(error), _)
+                if uri.is_some()
+                    && error.rpc().is_some()
+                    && error.delivery() == Delivery::Answered
+                    && Trouble::behind(&error).is_none() =>
+            {
+                subscription.refused.extend(uri.map(Change::Resource));
+                if !self.end_if_all_refused(cx, id, error) {
+                    self.join_shared_stream(cx, id);
+                }
+            }
             (Err(error), _) => self.lose(cx, id, error),
             (Ok(_), Stage::Connecting) => self.request(cx, id),
             // Subscriptions, "Graceful Closure".
@@ -175,17 +178,34 @@ impl Subscriptions {
         let Some((server, subscription)) = self.server.as_ref().zip(self.all.get_mut(id)) else {
             return;
         };
-        let requests = match interest::requests(&subscription.interest, server) {
-            Ok(requests) => requests,
-            Err(error) => return self.lose(cx, id, error),
+        subscription.refused = match server.version.is_modern() {
+            true => Vec::new(),
+            false => interest::unannounced(&subscription.interest, server),
         };
+        let requests = interest::requests(&subscription.interest, server);
+        if self.end_if_all_refused(cx, id, interest::nothing_offered()) {
+            return;
+        }
+        let Some(subscription) = self.all.get_mut(id) else { return };
         subscription.stage = Stage::Requesting;
-        for request in requests {
+        for (request, uri) in requests {
             let call = cx.new_call();
-            subscription.calls.insert(call, ());
+            subscription.calls.insert(call, uri);
             self.steps.push_back(Step::Start { call, subscription: id, request: Some(request) });
         }
         self.join_shared_stream(cx, id);
+    }
+
+    /// This is the one rule for both eras. Says whether it has ended the subscription, or this try.
+    fn end_if_all_refused(&mut self, cx: &mut Context, id: CallId, error: Error) -> bool {
+        let is_futile = self.server.as_ref().zip(self.all.get(id)).is_some_and(|(server, it)| {
+            interest::is_all(&it.interest, &it.refused)
+                && !interest::may_be_unannounced(&it.interest, server)
+        });
+        if is_futile {
+            self.lose(cx, id, error);
+        }
+        is_futile
     }
 
     /// A subscription whose requests are all answered works as soon as the shared stream does.
@@ -195,10 +215,10 @@ impl Subscriptions {
             return;
         }
         match &self.shared {
-            SharedStream::None | SharedStream::Opening => {}
-            SharedStream::Retrying => self.go_live(cx, id, None),
-            SharedStream::Up => self.go_live(cx, id, Some(Change::Missed)),
-            SharedStream::Down(error, _) => {
+            StreamState::Pending => {}
+            StreamState::Retrying => self.go_live(cx, id, None),
+            StreamState::Up => self.go_live(cx, id, Some(Change::Missed)),
+            StreamState::Down(error) => {
                 let change = Change::Interrupted(error.clone());
                 self.go_live(cx, id, None);
                 cx.emit(Event::Changed(id, change));
@@ -217,12 +237,18 @@ impl Subscriptions {
             Addressee::Any => self.all.select(&|it| it.stage == Stage::Requesting).first().copied(),
             Addressee::Gone => None,
         };
-        match id {
-            Some(id) if interest::grants_nothing(params) => {
-                self.lose(cx, id, interest::nothing_offered())
-            }
-            Some(id) => self.go_live(cx, id, Some(Change::Missed)),
-            None => {}
+        let Some((id, subscription)) = id.and_then(|id| Some((id, self.all.get_mut(id)?))) else {
+            return;
+        };
+        subscription.refused = interest::ungranted(&subscription.interest, params);
+        let is_idle = interest::is_all(&subscription.interest, &subscription.refused);
+        if self.end_if_all_refused(cx, id, interest::nothing_offered()) {
+            return;
+        }
+        self.go_live(cx, id, Some(Change::Missed));
+        // Nothing will come on its stream, which the server is about to end.
+        if let Some(subscription) = self.all.get_mut(id).filter(|_| is_idle) {
+            subscription.end_calls(&mut self.steps, ErrorKind::Cancelled);
         }
     }
 
@@ -233,13 +259,19 @@ impl Subscriptions {
             return;
         };
         subscription.stage = Stage::Live(cx.now);
-        for (call, ()) in subscription.calls.iter() {
+        for (call, _) in subscription.calls.iter() {
             self.steps.push_back(Step::LiftLimits(call));
         }
         if !mem::replace(&mut subscription.has_begun, true) {
             cx.emit(Event::Completed(id, Ok(Json::EMPTY_OBJECT)));
         } else if let Some(change) = again {
             cx.emit(Event::Changed(id, change));
+        }
+        if subscription.known_refused != subscription.refused {
+            subscription.known_refused = subscription.refused.clone();
+            for part in &subscription.refused {
+                cx.emit(Event::Changed(id, Change::Refused(part.clone().into())));
+            }
         }
     }
 }
@@ -264,33 +296,28 @@ impl Subscriptions {
         }
     }
 
-    pub(crate) fn take_stream_news(&mut self, cx: &mut Context, news: Listening) {
-        let live = self.all.select(&|it| matches!(it.stage, Stage::Live(_)));
-        match self.shared.take_news(news) {
-            Consequence::None => {}
-            Consequence::Doubt { was_refused } => {
-                self.steps.push_back(Step::Doubt);
-                for id in live.into_iter().filter(|_| was_refused) {
-                    self.lose(
-                        cx,
-                        id,
-                        Error::new(
-                            ErrorKind::ConnectionClosed,
-                            "the notification stream was refused",
-                        ),
-                    );
-                }
-            }
-            Consequence::Settled(change) => {
-                if let Some(change) = change {
-                    live.into_iter().for_each(|id| cx.emit(Event::Changed(id, change.clone())));
-                }
-                self.all
-                    .select(&|_| true)
-                    .into_iter()
-                    .for_each(|id| self.join_shared_stream(cx, id));
-            }
+    /// The shared stream stands so now. The subscriptions that work hear `change`.
+    pub(crate) fn take_stream_state(
+        &mut self,
+        cx: &mut Context,
+        state: StreamState,
+        change: Option<Change>,
+    ) {
+        self.shared = state;
+        if let Some(change) = change {
+            self.live().into_iter().for_each(|id| cx.emit(Event::Changed(id, change.clone())));
         }
+        self.all.select(&|_| true).into_iter().for_each(|id| self.join_shared_stream(cx, id));
+    }
+
+    /// The shared stream has been refused after it had worked.
+    pub(crate) fn lose_shared_stream(&mut self, cx: &mut Context) {
+        let error = Error::new(ErrorKind::ConnectionClosed, "the notification stream was refused");
+        self.live().into_iter().for_each(|id| self.lose(cx, id, error.clone()));
+    }
+
+    fn live(&self) -> Vec<CallId> {
+        self.all.select(&|it| matches!(it.stage, Stage::Live(_)))
     }
 
     /// The server has ended a subscription's `subscriptions/listen`.
@@ -326,7 +353,7 @@ impl Subscriptions {
 
     /// The connection is gone. One that is still being set up gets one try on the next.
     pub(crate) fn disconnect(&mut self, cx: &mut Context, error: &Error) {
-        (self.server, self.shared) = (None, SharedStream::None);
+        (self.server, self.shared) = (None, StreamState::Pending);
         for id in self.all.select(&|it| matches!(it.stage, Stage::Requesting | Stage::Live(_))) {
             let Some(subscription) = self.all.get_mut(id) else { continue };
             if !subscription.has_begun && subscription.budget.spend(1, &mut cx.jitter).is_some() {
@@ -340,10 +367,6 @@ impl Subscriptions {
 
     /// There is a new connection.
     pub(crate) fn reconnect(&mut self, cx: &mut Context, server: Agreement) {
-        if !server.version.is_modern() {
-            self.shared = SharedStream::Opening;
-            self.steps.push_back(Step::Listen);
-        }
         self.server = Some(server);
         self.all
             .select(&|it| matches!(it.stage, Stage::Resting | Stage::Spent))
@@ -353,16 +376,9 @@ impl Subscriptions {
 
     /// A call has succeeded, so whatever gave up gets a new budget.
     pub(crate) fn revive(&mut self, cx: &mut Context) {
-        self.reopen_shared_stream();
         for id in self.all.select(&|it| it.stage == Stage::Spent) {
             self.all.get_mut(id).into_iter().for_each(|it| it.budget.refill());
             self.connect(cx, id);
-        }
-    }
-
-    fn reopen_shared_stream(&mut self) {
-        if self.shared.reopen(!self.all.is_empty()) {
-            self.steps.push_back(Step::Listen);
         }
     }
 
@@ -403,14 +419,14 @@ impl Subscriptions {
 
     /// The session is closing, so the server needs no word of each.
     pub(crate) fn end_all(&mut self, cx: &mut Context, why: &Error) {
-        (self.server, self.shared) = (None, SharedStream::None);
+        (self.server, self.shared) = (None, StreamState::Pending);
         self.all.select(&|_| true).into_iter().for_each(|id| self.end(cx, id, why.clone()));
     }
 }
 
 impl Subscription {
     fn end_calls(&mut self, steps: &mut VecDeque<Step>, kind: ErrorKind) {
-        while let Some((call, ())) = self.calls.pop_first() {
+        while let Some((call, _)) = self.calls.pop_first() {
             steps.push_back(Step::End(call, kind));
         }
     }

@@ -53,8 +53,8 @@ pub(crate) trait Transport: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// Whether every channel has been released.
     fn is_quiet(&self) -> bool;
 
-    /// The end of what the server has written to stderr, if anything.
-    fn stderr(&self) -> Option<String>;
+    /// What is known of why this message has had no response, or without one, why the link is not open.
+    fn clue(&self, cx: &Context, message: Option<MessageId>) -> Option<String>;
 
     /// Whether one more message that takes room may be sent.
     fn has_room(&self) -> bool {
@@ -66,10 +66,20 @@ pub(crate) trait Transport: Send + Sync + UnwindSafe + RefUnwindSafe {
         self.withdraw(cx, message);
     }
 
+    /// Like [`withdraw`](Self::withdraw), but a response that comes after all is still reported.
+    fn abandon(&mut self, cx: &mut Context, message: MessageId) -> bool {
+        self.withdraw(cx, message)
+    }
+
+    /// Something has come that the request's call can use, so its stream is worth resuming.
+    fn note_use(&mut self, _: &mut Context, _: MessageId) {}
+
     /// Starts listening for messages outside any request, and reports how that goes.
     fn listen(&mut self, cx: &mut Context) {
         cx.report(Report::Listening(Listening::Up));
     }
+
+    fn stop_listening(&mut self, _: &mut Context) {}
 
     /// Gives whatever is still under way on any link no more than the shutdown grace.
     fn hurry(&mut self, _: &mut Context) {}

@@ -2,6 +2,7 @@
 
 mod http;
 mod interface;
+mod lookalike;
 mod pipe;
 mod unpack;
 

@@ -148,7 +148,7 @@ impl SseDecoder {
                 SseItem(name, Frame::Whole(data)) => return Some(Ok(SseEvent { name, data })),
                 SseItem(_, Frame::Overflow(_)) => {
                     return Some(Err(Error::limit(
-                        "in bytes",
+                        "SseDecoder::new",
                         self.limit,
                         "an event is too large",
                     )));

@@ -1,4 +1,6 @@
 //! The credential that requests carry. While a new one is obtained, they all wait for the same one.
+//! But while more scope is (Authorization, "Step-Up Authorization Flow"), the old one is still good, and
+//! only the requests that need more wait.
 
 use alloc::collections::VecDeque;
 use core::mem;
@@ -25,12 +27,22 @@ pub(super) struct Credentials {
     stale_at: Option<Instant>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 enum Wait {
     None,
     Asked,
+    ForScope,
+    /// The old credential has been refused meanwhile. If no more scope is had, this is asked next.
+    BehindScope(Challenge),
     /// It was asked for before a log-out, so the answer is to be passed over.
     Outdated,
+}
+
+pub(super) enum Queued {
+    Go,
+    Fail,
+    /// The answer was not for them, so they may need one of their own: after this challenge, if any.
+    MayNeed(Option<Challenge>),
 }
 
 impl Credentials {
@@ -53,7 +65,7 @@ impl Credentials {
     }
 
     pub(super) fn is_awaited(&self) -> bool {
-        self.wait != Wait::None
+        !matches!(self.wait, Wait::None | Wait::ForScope)
     }
 
     pub(super) fn note_accepted(&mut self) {
@@ -71,28 +83,49 @@ impl Credentials {
     }
 
     pub(super) fn ask(&mut self, cx: &mut Context, challenge: Option<Challenge>) {
+        self.wait = match (&self.wait, challenge) {
+            (Wait::None, challenge) => {
+                cx.report(Report::AuthNeeded(challenge));
+                Wait::Asked
+            }
+            (Wait::ForScope, Some(challenge)) => Wait::BehindScope(challenge),
+            _ => return,
+        };
+        cx.report(Report::AllHeld);
+    }
+
+    pub(super) fn ask_for_scope(&mut self, cx: &mut Context, challenge: Challenge) {
         if self.wait == Wait::None {
-            self.wait = Wait::Asked;
-            cx.report(Report::AuthNeeded(challenge));
+            self.wait = Wait::ForScope;
+            cx.report(Report::AuthNeeded(Some(challenge)));
         }
     }
 
-    /// Ends the wait. Says whether the answer was passed over.
-    pub(super) fn take_answer(&mut self, cx: &mut Context, credential: Option<Credential>) -> bool {
-        let is_outdated = mem::replace(&mut self.wait, Wait::None) == Wait::Outdated;
-        if let Some(credential) = credential.filter(|_| !is_outdated) {
-            self.replace(cx.now, credential);
-            cx.secrets_changed = true;
+    /// Ends the wait, and says what follows for the requests that are queued.
+    pub(super) fn take_answer(
+        &mut self,
+        cx: &mut Context,
+        credential: Option<Credential>,
+    ) -> Queued {
+        match (mem::replace(&mut self.wait, Wait::None), credential) {
+            (Wait::Outdated, Some(_)) | (Wait::ForScope, None) => Queued::MayNeed(None),
+            (Wait::BehindScope(challenge), None) => Queued::MayNeed(Some(challenge)),
+            (_, None) => Queued::Fail,
+            (_, Some(credential)) => {
+                self.replace(cx.now, credential);
+                cx.secrets_changed = true;
+                Queued::Go
+            }
         }
-        is_outdated
     }
 
-    pub(super) fn forget(&mut self, now: Instant) {
-        if self.is_awaited() {
+    pub(super) fn forget(&mut self, cx: &mut Context) {
+        if self.wait != Wait::None {
             self.wait = Wait::Outdated;
+            cx.report(Report::AllHeld);
         }
         if self.facts.can_ask {
-            self.replace(now, Credential::default().valid_for(Duration::ZERO));
+            self.replace(cx.now, Credential::default().valid_for(Duration::ZERO));
         }
     }
 

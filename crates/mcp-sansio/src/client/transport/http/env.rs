@@ -5,7 +5,7 @@ use alloc::string::String;
 
 use crate::client::context::Context;
 use crate::client::io::Challenge;
-use crate::client::outgoing::LinkId;
+use crate::client::outgoing::{LinkId, MessageId};
 use crate::protocol::Version;
 use crate::wire::Url;
 
@@ -29,6 +29,8 @@ pub(super) enum Step {
     /// It has refused a new credential as it did the last one.
     RefusedAgain,
     AskForCredential(Challenge),
+    /// The credential is good, but not for this request.
+    AskForScope(MessageId, Challenge),
     /// The response to `initialize` has named the link's session, or has named none.
     Session(LinkId, Option<String>),
     /// The link's messages go here from now on.

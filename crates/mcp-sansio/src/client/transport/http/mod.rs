@@ -13,9 +13,8 @@ mod table;
 
 use alloc::collections::VecDeque;
 use alloc::string::String;
-use alloc::vec::Vec;
 
-use credentials::Credentials;
+use credentials::{Credentials, Queued};
 use env::{Env, Route, Step, Style};
 use exchange::{Exchange, Key};
 use identity::Identity;
@@ -84,6 +83,14 @@ impl Transport for Http {
         self.tell(cx, Key::Post(message), Exchange::withdraw).unwrap_or(false)
     }
 
+    fn abandon(&mut self, cx: &mut Context, message: MessageId) -> bool {
+        self.tell(cx, Key::Post(message), Exchange::abandon).unwrap_or(false)
+    }
+
+    fn note_use(&mut self, cx: &mut Context, message: MessageId) {
+        self.tell(cx, Key::Post(message), |exchange, _| exchange.note_use());
+    }
+
     fn finish(&mut self, cx: &mut Context, message: MessageId) {
         self.tell(cx, Key::Post(message), Exchange::finish);
     }
@@ -94,6 +101,10 @@ impl Transport for Http {
         } else if self.exchanges.get(Key::Listen(cx.link())).is_none() {
             self.begin(cx, Exchange::listen(cx.link()));
         }
+    }
+
+    fn stop_listening(&mut self, cx: &mut Context) {
+        self.tell(cx, Key::Listen(cx.link()), Exchange::stop);
     }
 
     fn hurry(&mut self, cx: &mut Context) {
@@ -158,8 +169,9 @@ impl Transport for Http {
         self.routes.is_empty()
     }
 
-    fn stderr(&self) -> Option<String> {
-        None
+    fn clue(&self, cx: &Context, message: Option<MessageId>) -> Option<String> {
+        let exchange = self.exchanges.get(message.map_or(Key::Events(cx.link()), Key::Post))?;
+        exchange.clue(self.routes.url(), self.credentials.is_awaited())
     }
 
     fn agree(&mut self, link: LinkId, version: Version) {
@@ -168,18 +180,29 @@ impl Transport for Http {
 
     fn authorize(&mut self, cx: &mut Context, answer: Result<Credential, Error>) {
         let refusal = answer.as_ref().err().cloned();
-        let was_passed_over = self.credentials.take_answer(cx, answer.ok());
-        if let Some(error) = refusal {
-            for key in self.exchanges.needing_credential().collect::<Vec<_>>() {
-                self.tell(cx, key, |exchange, env| exchange.lack_credential(env, error.clone()));
+        let queued = self.credentials.take_answer(cx, answer.ok());
+        let mut keys = self.exchanges.awaiting_scope();
+        if matches!(queued, Queued::Fail) {
+            keys.extend(self.exchanges.needing_credential());
+        }
+        if let Queued::MayNeed(challenge) = queued
+            && self.exchanges.needing_credential().next().is_some()
+        {
+            match challenge {
+                Some(_) => self.credentials.ask(cx, challenge),
+                None => self.credentials.renew_if_stale(cx),
             }
-        } else if was_passed_over && self.exchanges.needing_credential().next().is_some() {
-            self.credentials.renew_if_stale(cx);
+        }
+        for key in keys {
+            self.tell(cx, key, |exchange, env| match &refusal {
+                Some(error) => exchange.lack_credential(env, error.clone()),
+                None => exchange.take_turn(),
+            });
         }
     }
 
     fn forget_credential(&mut self, cx: &mut Context) {
-        self.credentials.forget(cx.now);
+        self.credentials.forget(cx);
         if self.exchanges.needing_credential().next().is_some() {
             self.credentials.renew_if_stale(cx);
         }
@@ -245,6 +268,10 @@ impl Http {
                 Step::Accepted => self.credentials.note_accepted(),
                 Step::RefusedAgain => self.credentials.note_refused_again(),
                 Step::AskForCredential(challenge) => self.credentials.ask(cx, Some(challenge)),
+                Step::AskForScope(message, challenge) => {
+                    self.credentials.ask_for_scope(cx, challenge);
+                    cx.report(Report::Held(message));
+                }
                 Step::Session(link, id) => {
                     self.routes.set_session(link, id);
                     cx.secrets_changed = true;

@@ -111,6 +111,14 @@ impl Exchanges {
         self.indexes.queued.iter().copied().filter(|key| key.needs_credential())
     }
 
+    pub(super) fn awaiting_scope(&self) -> Vec<Key> {
+        self.entries
+            .iter()
+            .filter(|(_, entry)| entry.exchange.awaits_scope())
+            .map(|(key, _)| *key)
+            .collect()
+    }
+
     /// Whether a request that needs a credential has been queued since this was last asked.
     pub(super) fn take_has_new_request(&mut self) -> bool {
         mem::take(&mut self.indexes.has_new_request)

@@ -14,6 +14,7 @@
 
 mod output;
 mod queue;
+mod stray;
 
 use alloc::format;
 use alloc::string::String;
@@ -23,7 +24,7 @@ use output::Output;
 use queue::Queue;
 
 use super::interface::Transport;
-use crate::base::{Error, ErrorKind, Instant, Tail, earliest};
+use crate::base::{Error, ErrorKind, Instant, earliest};
 use crate::client::context::Context;
 use crate::client::io::{Action, Channel, Input, Signal};
 use crate::client::outgoing::{Leave, LinkId, MessageId, Outgoing};
@@ -52,7 +53,6 @@ struct Peer {
     /// When the stage is over at the latest.
     deadline: Option<Instant>,
     output: Output,
-    stderr: Tail,
     stdout_ended: bool,
     stderr_ended: bool,
     exit: Option<String>,
@@ -89,7 +89,6 @@ impl Transport for Pipe {
             stage: Stage::Starting,
             deadline: None,
             output: Output::new(cx),
-            stderr: Tail::default(),
             stdout_ended: false,
             stderr_ended: false,
             exit: None,
@@ -125,8 +124,13 @@ impl Transport for Pipe {
         self.queue.withdraw(id)
     }
 
-    fn stderr(&self) -> Option<String> {
-        self.peer.as_ref()?.stderr()
+    fn clue(&self, _: &Context, message: Option<MessageId>) -> Option<String> {
+        let is_unread = message.is_some_and(|message| self.queue.holds(message));
+        let unread = is_unread.then(|| "the server does not read its input".into());
+        [unread, self.peer.as_ref()?.output.quote()]
+            .into_iter()
+            .flatten()
+            .reduce(|all, next: String| all + "; " + &next)
     }
 
     fn is_quiet(&self) -> bool {
@@ -137,8 +141,7 @@ impl Transport for Pipe {
     fn has_action(&self) -> bool {
         self.queue.can_write()
             && self.peer.as_ref().is_some_and(|peer| {
-                matches!(peer.stage, Stage::Running | Stage::Flushing)
-                    && peer.output.skip_deadline.is_none()
+                matches!(peer.stage, Stage::Running | Stage::Flushing) && !peer.output.is_skipping()
             })
     }
 
@@ -181,12 +184,13 @@ impl Transport for Pipe {
         match signal {
             Signal::Opened | Signal::Head(..) => {}
             Signal::Written => {
+                peer.output.note_write(cx.now);
                 self.queue.end_write().for_each(|id| cx.report(Report::Delivered(id)))
             }
             Signal::Data(bytes) if listening => peer.output.feed(cx, bytes),
             Signal::Data(_) => {}
             Signal::Ended => peer.stdout_ended = true,
-            Signal::Stderr(bytes) => peer.stderr.push(&bytes),
+            Signal::Stderr(bytes) => peer.output.take_stderr(cx, &bytes),
             Signal::StderrEnded => peer.stderr_ended = true,
             Signal::Exited(status) => peer.exit = Some(status),
             Signal::NotSent(cause) => {
@@ -217,6 +221,7 @@ impl Pipe {
             let is_drained = gone && !self.queue.is_writing();
             match peer.stage {
                 Stage::Running if has_failed => self.enter(cx, Stage::Dying),
+                Stage::Running if late && !peer.output.is_skipping() => peer.output.take_pause(cx),
                 Stage::Running if late => {
                     cx.report(Report::Lost(peer.link, cx.settings.limits.breach(Flaw::TooLarge)));
                     self.enter(cx, Stage::Terminated);
@@ -267,7 +272,7 @@ impl Pipe {
 
 impl Peer {
     fn due(&self) -> Option<Instant> {
-        if self.stage == Stage::Running { self.output.skip_deadline } else { self.deadline }
+        if self.stage == Stage::Running { self.output.deadline() } else { self.deadline }
     }
 
     /// The process has exited, and nothing that it started holds its pipes.
@@ -275,19 +280,12 @@ impl Peer {
         self.exit.is_some() && self.stdout_ended && self.stderr_ended
     }
 
-    fn stderr(&self) -> Option<String> {
-        Some(self.stderr.excerpt()).filter(|tail| !tail.is_empty())
-    }
-
     fn explain_end(&self) -> Error {
-        let mut message = match (&self.exit, &self.failure) {
+        let message = match (&self.exit, &self.failure) {
             (Some(status), _) => format!("the server exited ({status})"),
             (None, Some(cause)) => format!("the connection to the server broke: {cause}"),
             (None, None) => "the server closed its output".into(),
         };
-        if let Some(stderr) = self.stderr() {
-            message.extend(["; its stderr ends: ", &stderr]);
-        }
-        Error::new(ErrorKind::ConnectionClosed, message)
+        Error::new(ErrorKind::ConnectionClosed, message).with_clue(self.output.quote())
     }
 }

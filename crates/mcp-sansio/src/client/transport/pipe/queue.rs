@@ -29,6 +29,11 @@ impl Queue {
         self.waiting.remove(id).is_some()
     }
 
+    /// Whether the message waits behind a write, or is in one that has not ended.
+    pub(super) fn holds(&self, id: MessageId) -> bool {
+        self.writing.first().is_some_and(|&(first, _)| first <= id)
+    }
+
     pub(super) fn is_writing(&self) -> bool {
         !self.writing.is_empty()
     }

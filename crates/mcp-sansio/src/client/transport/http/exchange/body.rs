@@ -40,6 +40,10 @@ pub(super) enum Part {
     Frame(Frame),
     /// The `endpoint` event of HTTP+SSE.
     Endpoint(Bytes),
+    /// The data of an `error` event.
+    Error(Bytes),
+    /// The type and the data of an event that is the server's own business.
+    Other(Bytes, Bytes),
 }
 
 impl Body {
@@ -86,6 +90,14 @@ impl Body {
     pub(super) fn may_hide_message(&self) -> bool {
         let has_rpc = |opening: &Vec<u8>| memchr::memmem::find(opening, b"\"jsonrpc\"").is_some();
         !matches!(self.format, Format::Json(_)) && self.opening.as_ref().is_some_and(has_rpc)
+    }
+
+    /// The start of a stream that has had no message, if the decoder has passed over all of it.
+    pub(super) fn skipped_text(&self) -> Option<&[u8]> {
+        self.decoder().filter(|decoder| decoder.pending().1.is_empty())?;
+        self.opening
+            .as_deref()
+            .filter(|opening| opening.trim_ascii_end().ends_with(b"}") || opening.len() > EXCERPT)
     }
 
     pub(super) fn decoder(&self) -> Option<&SseDecoder> {
@@ -166,7 +178,14 @@ impl Events {
         let SseItem(name, frame) = self.decoder.next(input).or_else(|| self.take_if_whole())?;
         self.unclosed = GrowingJson::default();
         Some(match frame {
-            Frame::Whole(data) if name == "endpoint" => Part::Endpoint(data),
+            Frame::Whole(data) if !name.is_empty() => {
+                match &name.trim_ascii().to_ascii_lowercase()[..] {
+                    b"" | b"message" => Part::Frame(Frame::Whole(data)),
+                    b"endpoint" => Part::Endpoint(data),
+                    b"error" => Part::Error(data),
+                    _ => Part::Other(name, data),
+                }
+            }
             frame => Part::Frame(frame),
         })
     }

@@ -56,7 +56,9 @@ impl End {
             }
             (Self::Read, Some(reading)) if !reading.is_stream() => reading.lack_of_message(),
             (Self::Read, _) => {
+                let gist = reading.map(Reading::gist).filter(|gist| !gist.is_empty());
                 closed("the connection closed early: the server ended the stream".into())
+                    .with_clue(gist.map(|gist| format!("it had: {gist}")))
             }
         }
     }

@@ -50,6 +50,9 @@ impl Listen {
     ) -> Next {
         let (cx, error) =
             (&mut *env.cx, end.explain(reading, env.url).context("the notification stream"));
+        if reading.is_some_and(Reading::has_real_message) {
+            self.stream.note_use();
+        }
         self.stream.learn(reading);
         let is_refused = match end {
             End::Rejected(_) | End::NoCredential(_) => true,

@@ -1,13 +1,14 @@
 //! One purpose pursued over HTTP, through any redirects, challenges and resumptions.
 //!
-//! | Stage        | Leaves it                              | For                             |
-//! |--------------|----------------------------------------|---------------------------------|
-//! | AwaitingTurn | few enough other replies are out       | Queued                          |
-//! | Queued       | `poll_action` hands its request out    | Sent                            |
-//! | Sent         | a redirect or a challenge              | Queued                          |
-//! | Sent         | any other head                         | Reading                         |
-//! | any          | the request ends, however it does      | Resting, Accepted or Over       |
-//! | Resting      | its back-off is over                   | Queued                          |
+//! | Stage         | Leaves it                             | For                       |
+//! |---------------|---------------------------------------|---------------------------|
+//! | AwaitingTurn  | few enough other replies are out      | Queued                    |
+//! | Queued        | `poll_action` hands its request out   | Sent                      |
+//! | Sent          | a redirect or a challenge             | Queued, or AwaitingScope  |
+//! | AwaitingScope | there is a new credential             | Queued                    |
+//! | Sent          | any other head                        | Reading                   |
+//! | any           | the request ends, however it does     | Resting, Accepted or Over |
+//! | Resting       | its back-off is over                  | Queued                    |
 //!
 //! What follows the end of a request depends on the purpose, and is up to `post` or `listen`.
 
@@ -18,39 +19,34 @@ mod policy;
 mod post;
 mod reading;
 mod redirect;
+mod response;
 mod status;
 mod stream;
 
 use alloc::boxed::Box;
+use alloc::format;
+use alloc::string::String;
 use core::mem;
 use core::time::Duration;
 
-use bytes::Bytes;
-
-use body::Part;
 use end::{End, Next};
 use listen::Listen;
-use post::{Needs, Post};
-use reading::{Found, Reading};
-use redirect::{Redirects, Repeat};
+use post::Post;
+use reading::Reading;
+use redirect::Redirects;
 use stream::Stream;
 
-use super::env::{Env, Route, Step, Style};
-use crate::base::{Error, ErrorKind, Instant, earliest};
+use super::env::{Env, Route, Style};
+use crate::base::{Error, Instant, earliest};
 use crate::client::context::Context;
-use crate::client::io::{Action, Challenge, Channel, Signal};
+use crate::client::io::{Action, Channel};
 use crate::client::outgoing::{Kind, LinkId, Outgoing};
-use crate::client::report::{Cause, Report};
-use crate::client::transport::unpack::MAX_SKIP_TIME;
+use crate::client::report::Report;
 use crate::protocol::header;
-use crate::wire::{Frame, Headers, HttpRequest, Url};
+use crate::wire::{Headers, HttpRequest, Url};
 
 pub(super) use status::{Key, Status};
 
-/// A nonce, a refresh, a login and a step-up can each be needed in turn.
-const MAX_CHALLENGES: usize = 4;
-/// How long a response that is known to be a failure is read for its explanation.
-const EXPLANATION_WAIT: Duration = Duration::from_millis(500);
 /// How long to wait for the end of a response that nobody needs, to save its connection.
 const LINGER: Duration = Duration::from_secs(1);
 /// The same while calls may be waiting for that connection's place.
@@ -61,6 +57,8 @@ pub(super) struct Exchange {
     purpose: Purpose,
     stage: Stage,
     takes_room: bool,
+    /// Its call has ended, but its response may yet name a task to cancel.
+    is_abandoned: bool,
     deadline: Option<Instant>,
     redirects: Redirects,
     /// How many challenges it has met since a request of its own was last accepted.
@@ -81,6 +79,7 @@ enum Purpose {
 
 enum Stage {
     AwaitingTurn,
+    AwaitingScope,
     Queued,
     Sent(Channel),
     Reading(Channel, Box<Reading>),
@@ -98,6 +97,7 @@ impl Exchange {
             purpose,
             stage: Stage::Queued,
             takes_room: false,
+            is_abandoned: false,
             deadline: None,
             redirects: Redirects::default(),
             challenges: 0,
@@ -171,12 +171,32 @@ impl Exchange {
         matches!(self.stage, Stage::Over)
     }
 
+    pub(super) fn awaits_scope(&self) -> bool {
+        matches!(self.stage, Stage::AwaitingScope)
+    }
+
     pub(super) fn has_head(&self) -> bool {
         matches!(self.stage, Stage::Reading(..))
     }
 
     pub(super) fn is_skipping(&self) -> bool {
         matches!(&self.stage, Stage::Reading(_, reading) if reading.is_skipping())
+    }
+
+    /// How far it has got, for the error of a timeout.
+    pub(super) fn clue(&self, url: &Url, awaits_credential: bool) -> Option<String> {
+        let resumption = self.as_post().and_then(Post::resumption_clue);
+        Some(match &self.stage {
+            Stage::Queued if awaits_credential => "it was waiting for a credential".into(),
+            Stage::AwaitingScope => "it was waiting for a login with more scope".into(),
+            Stage::Reading(_, reading) if matches!(self.purpose, Purpose::Events { .. }) => {
+                format!("no endpoint event came: {}", reading.lack_of_message())
+            }
+            Stage::Reading(_, reading) => reading.lack_of_message().message().into(),
+            Stage::Accepted => "it was accepted, but no response came on the stream".into(),
+            Stage::Sent(_) if resumption.is_none() => format!("nothing came from {}", url.origin()),
+            _ => resumption?,
+        })
     }
 
     pub(super) fn opens_link(&self) -> bool {
@@ -250,6 +270,27 @@ impl Exchange {
         self.as_post().is_some_and(|post| !post.may_have_run())
     }
 
+    /// The same, but if its request is out, the response is still read.
+    pub(super) fn abandon(&mut self, env: &mut Env<'_>) -> bool {
+        match (&mut self.purpose, &self.stage) {
+            (Purpose::Post(post), Stage::Sent(_) | Stage::Reading(..))
+                if env.may_linger && post.may_have_run() =>
+            {
+                post.finish();
+                (self.takes_room, self.is_abandoned) = (false, true);
+                self.deadline = Some(env.cx.now + env.cx.settings.connect_timeout);
+                false
+            }
+            _ => self.withdraw(env),
+        }
+    }
+
+    pub(super) fn note_use(&mut self) {
+        if let Purpose::Post(post) = &mut self.purpose {
+            post.note_use();
+        }
+    }
+
     /// Nobody needs any more of it.
     pub(super) fn finish(&mut self, env: &mut Env<'_>) {
         match (&mut self.purpose, &self.stage) {
@@ -264,6 +305,10 @@ impl Exchange {
 
     /// The session is closing. A last cancellation or reply gets one try, before the `DELETE`.
     pub(super) fn hurry(&mut self, env: &mut Env<'_>) {
+        if self.is_abandoned {
+            return self.deadline =
+                earliest(self.deadline, Some(env.cx.now + env.cx.settings.shutdown_grace));
+        }
         let is_under_way = !matches!(self.stage, Stage::Resting | Stage::AwaitingTurn);
         if let Purpose::Post(post) = &mut self.purpose
             && is_under_way
@@ -327,218 +372,5 @@ impl Exchange {
             Next::AwaitStream => (Stage::Accepted, None),
             Next::Over => (Stage::Over, None),
         };
-    }
-}
-
-/// Reading the response.
-impl Exchange {
-    pub(super) fn take_input(&mut self, env: &mut Env<'_>, signal: Signal) {
-        match (signal, &self.stage) {
-            // A resumption has connected in time. Its head may be held back until its first event.
-            (Signal::Opened, Stage::Sent(_)) if self.as_post().is_some_and(Post::is_resuming) => {
-                self.deadline = None
-            }
-            (Signal::Head(status, headers), &Stage::Sent(channel)) => {
-                self.take_head(env, channel, status, headers)
-            }
-            (Signal::Data(chunk), _) => self.take_data(env, &chunk),
-            (Signal::Ended, _) => {
-                if let Some(rest) = self.reading().and_then(Reading::finish) {
-                    self.take_frame(env, &rest);
-                }
-                self.stop_reading(env, End::Read);
-            }
-            (Signal::NotSent(cause), Stage::Sent(_)) => {
-                self.note_not_run();
-                self.end_request(env, End::NotSent(cause));
-            }
-            (Signal::NotSent(cause) | Signal::Failed(cause), _) => {
-                self.stop_reading(env, End::Broken(cause))
-            }
-            _ => {}
-        }
-    }
-
-    fn take_head(&mut self, env: &mut Env<'_>, channel: Channel, status: u16, headers: Headers) {
-        let is_call = self.as_post().is_some_and(Post::is_unaccepted_call);
-        let needs_body = is_call && policy::may_be_passed_on(status, &headers);
-        if !needs_body && self.follow_head(env, status, &headers) {
-            return;
-        }
-        let reading = Reading::new(env.cx, status, &headers, needs_body);
-        let (has_succeeded, is_stream, flaw) =
-            (reading.has_succeeded(), reading.is_stream(), reading.flaw_in_head(env.cx, &headers));
-        self.stage = Stage::Reading(channel, Box::new(reading));
-        if has_succeeded {
-            self.challenges = 0;
-            env.steps.push_back(Step::Accepted);
-        }
-        match &mut self.purpose {
-            Purpose::Post(post) if post.is_finished() => {}
-            Purpose::Delete => return self.stop(env),
-            _ if !has_succeeded => self.expect_failure(env.cx),
-            Purpose::Post(post) => match post.accept(env, self.link, status, &headers) {
-                Needs::Response => self.deadline = None,
-                Needs::Explanation => self.expect_failure(env.cx),
-                Needs::Nothing => self.finish(env),
-            },
-            Purpose::Listen(listen) if is_stream => {
-                self.deadline = None;
-                listen.assume_up(env.cx);
-            }
-            Purpose::Listen(_) | Purpose::Events { .. } => {}
-        }
-        // A 202 needs no body, and only a stream may keep it waiting.
-        if status == 202 && !is_stream {
-            self.expect_failure(env.cx);
-        } else if let Some(flaw) = flaw {
-            self.stop_reading(env, End::Rejected(flaw));
-        }
-    }
-
-    /// Acts on a challenge or a redirect. Says whether that has dealt with the request.
-    fn follow_head(&mut self, env: &mut Env<'_>, status: u16, headers: &Headers) -> bool {
-        let wants_credential = env.credential.can_ask && policy::wants_credential(status, headers);
-        if wants_credential || matches!(status, 307 | 308 | 401) {
-            self.note_not_run();
-        }
-        if self.is_lingering() {
-            return false;
-        }
-        let has_newer = self.credential != env.credential.generation;
-        if status == 401 && self.challenges > 0 && !has_newer {
-            env.steps.push_back(Step::RefusedAgain);
-        }
-        if wants_credential && (has_newer || self.may_ask(env)) && self.challenges < MAX_CHALLENGES
-        {
-            self.challenges += 1;
-            env.steps.extend(
-                (!has_newer)
-                    .then(|| Step::AskForCredential(Challenge::new(status, headers.iter()))),
-            );
-        } else if let (301..=303 | 307 | 308, Some(location)) = (status, headers.get("location")) {
-            let effect = self.as_post().map_or(Repeat::HasNotRun, Post::repeat);
-            if let Err(error) = self.redirects.follow(env, status, location, effect) {
-                self.hang_up(env.cx, Stage::Resting);
-                self.end_request(env, End::Rejected(error.with_status(status, None)));
-                return true;
-            }
-        } else {
-            return false;
-        }
-        self.hang_up(env.cx, Stage::Queued);
-        if self.awaits_response() || self.kind() == Some(Kind::Reply) {
-            self.deadline = None;
-        }
-        true
-    }
-
-    /// Whether it is worth a new credential, for which a person may have to log in.
-    fn may_ask(&self, env: &Env<'_>) -> bool {
-        match &self.purpose {
-            Purpose::Post(post) if post.kind() == Kind::HealthCheck => {
-                !env.credential.was_refused_again
-            }
-            Purpose::Post(post) => post.kind() != Kind::BestEffort,
-            Purpose::Listen(listen) => listen.has_worked(),
-            Purpose::Events { .. } => true,
-            Purpose::Delete => false,
-        }
-    }
-
-    fn note_not_run(&mut self) {
-        if let Purpose::Post(post) = &mut self.purpose {
-            post.note_not_run();
-        }
-    }
-
-    fn take_data(&mut self, env: &mut Env<'_>, chunk: &Bytes) {
-        let mut rest = chunk.clone();
-        while let Some(part) = self.reading().and_then(|reading| reading.next(&mut rest)) {
-            match part {
-                Part::Frame(frame) => self.take_frame(env, &frame),
-                Part::Endpoint(written) => self.take_endpoint(env, &written),
-            }
-        }
-        let Some(reading) = self.reading() else { return };
-        if reading.overruns(chunk) {
-            self.stop_reading(env, End::too_large(env.cx));
-        } else if reading.is_text() {
-            self.expect_failure(env.cx);
-        }
-    }
-
-    #[inline]
-    fn take_frame(&mut self, env: &mut Env<'_>, frame: &Frame) {
-        let (via, is_awaited) = (self.as_post().map(Post::id), self.awaits_response());
-        let Stage::Reading(_, reading) = &mut self.stage else { return };
-        match frame {
-            Frame::Overflow(_) if via.is_some() => {
-                return self.stop_reading(env, End::too_large(env.cx));
-            }
-            // Others share this stream, so see whether the message ends.
-            Frame::Overflow(_) | Frame::Skipped(_) if !reading.has_failed() => {
-                self.deadline = reading.note_skip(frame).then(|| env.cx.now + MAX_SKIP_TIME);
-            }
-            _ => {}
-        }
-        match reading.take_frame(env.cx, frame, self.link, via, is_awaited) {
-            Found::Response => {
-                env.steps.extend(
-                    self.redirects.new_endpoint().map(|url| Step::Endpoint(self.link, url)),
-                );
-                self.finish(env);
-            }
-            Found::Failure => self.expect_failure(env.cx),
-            Found::Other => {}
-        }
-    }
-
-    /// The `endpoint` event (2024-11-05, Transports, "HTTP with SSE").
-    fn take_endpoint(&mut self, env: &mut Env<'_>, written: &[u8]) {
-        match &mut self.purpose {
-            Purpose::Events { has_endpoint } => {
-                let is_repeated = mem::replace(has_endpoint, true);
-                self.reading().into_iter().for_each(Reading::note_message);
-                match redirect::endpoint(self.redirects.url(env.route), written) {
-                    _ if is_repeated => {
-                        env.cx.report_note(format_args!("ignored a second endpoint event"))
-                    }
-                    Ok(endpoint) => {
-                        env.steps.push_back(Step::Endpoint(self.link, endpoint));
-                        env.cx.report(Report::Opened(self.link));
-                    }
-                    Err(error) => {
-                        self.stop(env);
-                        env.cx.report(Report::Lost(self.link, error));
-                    }
-                }
-            }
-            // Some servers of HTTP+SSE open their stream for a POST too.
-            Purpose::Post(post) if post.kind().opens_handshake() && !post.is_finished() => {
-                let error =
-                    Error::new(ErrorKind::InvalidReply, "the server speaks the HTTP+SSE transport");
-                post.fail(env.cx, self.link, Cause::WrongTransport, error);
-                self.stop(env);
-            }
-            _ => env.cx.report_note(format_args!("ignored an endpoint event")),
-        }
-    }
-
-    /// The response is a failure, and is read only a little longer, to learn more.
-    fn expect_failure(&mut self, cx: &Context) {
-        if !self.is_lingering() && self.reading().is_some_and(Reading::note_failure) {
-            self.deadline = Some(cx.now + EXPLANATION_WAIT);
-        }
-    }
-
-    /// Ends the request, unless its head was put off until now and calls for another.
-    fn stop_reading(&mut self, env: &mut Env<'_>, end: End) {
-        let head = self.reading().and_then(Reading::take_refusing_head);
-        if !self.is_over()
-            && !head.is_some_and(|(status, headers)| self.follow_head(env, status, &headers))
-        {
-            self.end_request(env, end);
-        }
     }
 }

@@ -2,6 +2,7 @@
 //! Transports, "Sending Messages to the Server").
 
 use alloc::format;
+use alloc::string::String;
 use core::time::Duration;
 
 use bytes::Bytes;
@@ -11,7 +12,7 @@ use super::policy::{self, Facts, How, Verdict};
 use super::reading::Reading;
 use super::redirect::Repeat;
 use super::stream::Stream;
-use crate::base::{Budget, Delivery, Error, ErrorKind, Instant};
+use crate::base::{Budget, Delivery, Error, ErrorKind, Instant, Remedy};
 use crate::client::context::Context;
 use crate::client::outgoing::{Kind, LinkId, MessageId, Outgoing};
 use crate::client::report::{Cause, Fault, Report};
@@ -21,6 +22,8 @@ use crate::wire::{Headers, HttpRequest};
 
 /// How long after a stream broke the server may be unreachable before it counts as dead.
 const OUTAGE: Duration = Duration::from_secs(4);
+/// The least of that time that is left after a wait which the server has asked for.
+const OUTAGE_AFTER_WAIT: Duration = Duration::from_secs(3);
 /// How long the last try within that time has to connect.
 const LAST_CONNECT: Duration = Duration::from_millis(750);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
@@ -38,8 +41,9 @@ pub(super) struct Post {
     /// Nobody waits any more. The rest of the response is read so that its connection can be reused.
     is_finished: bool,
     stream: Stream,
-    /// When the server was last known to be there, once the stream has broken.
-    last_contact: Option<Instant>,
+    /// Once the stream has broken: until when the server may be unreachable, and how long it has
+    /// asked to be left alone.
+    outage: Option<(Instant, Duration)>,
     reply_retries: Budget,
 }
 
@@ -61,7 +65,7 @@ impl Post {
             may_have_run: false,
             is_finished: false,
             stream,
-            last_contact: None,
+            outage: None,
             reply_retries,
         }
     }
@@ -110,7 +114,7 @@ impl Post {
         let Some((body, mirrored)) = &self.content else {
             self.stream.ask_for(request);
             // A resumption must at least connect in time.
-            let outage_end = self.last_contact.unwrap_or(cx.now) + OUTAGE;
+            let outage_end = self.outage_end(cx.now);
             return Some(if cx.now <= outage_end {
                 outage_end + LAST_CONNECT
             } else {
@@ -147,7 +151,9 @@ impl Post {
             Kind::Reply if status == 200 && headers.get("content-length") != Some("0") => {
                 return Needs::Explanation;
             }
-            Kind::Notification | Kind::Reply => env.cx.report(Report::Delivered(self.id)),
+            Kind::Notification | Kind::Reply | Kind::BestEffort => {
+                env.cx.report(Report::Delivered(self.id))
+            }
             _ => {}
         }
         if self.awaits_response() { Needs::Response } else { Needs::Nothing }
@@ -243,32 +249,44 @@ impl Post {
         error: Error,
     ) -> Next {
         let has_contact = reading.is_some_and(Reading::is_from_server);
+        // The wait that a server asks for is no outage. Nor is it owed again after a try that did not
+        // reach it.
+        let least = if has_contact { self.stream.least_pause(&error) } else { Duration::ZERO };
         if has_contact {
-            self.last_contact = Some(cx.now);
+            self.outage = Some((cx.now + OUTAGE.max(least + OUTAGE_AFTER_WAIT), least));
         }
-        let (least, outage_left) = (
-            self.stream.least_pause(&error),
-            self.last_contact.unwrap_or(cx.now) + OUTAGE - cx.now,
-        );
-        let limit = cx.settings.limits.reconnects;
-        let why = match self.stream.spend(cx) {
+        let (outage_left, limit) =
+            (self.outage_end(cx.now) - cx.now, cx.settings.limits.reconnects);
+        let error = match self.stream.spend(cx) {
             Some(_) if error.retry_after() > Some(LONGEST_RETRY_AFTER) => {
-                "the stream can't be resumed for over a minute".into()
+                error.context("the stream can't be resumed for over a minute")
             }
-            Some(back_off) if has_contact || least < outage_left => {
+            Some(back_off) if !outage_left.is_zero() => {
                 return Next::Again(back_off.min(outage_left).max(least));
             }
-            Some(_) => "the connection closed, and the stream could not be resumed".into(),
-            None => format!(
-                "gave up after {limit} resumptions that brought no message (the limit max_reconnects)"
-            ),
+            Some(_) => error.context("the connection closed, and the stream could not be resumed"),
+            None => error
+                .context(format_args!(
+                    "gave up after {limit} resumptions that brought nothing for the call"
+                ))
+                .with_remedy(Remedy::new("to try for longer", "Config::max_reconnects")),
         };
-        self.fail(
-            cx,
-            link,
-            Cause::Broken,
-            error.with_kind(ErrorKind::ConnectionClosed).context(why),
-        )
+        self.fail(cx, link, Cause::Broken, error.with_kind(ErrorKind::ConnectionClosed))
+    }
+
+    fn outage_end(&self, now: Instant) -> Instant {
+        self.outage.map_or(now + OUTAGE, |(end, _)| end)
+    }
+
+    /// What there is to say of its stream, if that has broken.
+    pub(super) fn resumption_clue(&self) -> Option<String> {
+        let (_, asked_for) = self.outage?;
+        let wait = (!asked_for.is_zero()).then(|| format!(", asking for a wait of {asked_for:?}"));
+        Some(format!("the server had ended its stream{}", wait.unwrap_or_default()))
+    }
+
+    pub(super) fn note_use(&mut self) {
+        self.stream.note_use();
     }
 
     pub(super) fn fail(&self, cx: &mut Context, link: LinkId, cause: Cause, error: Error) -> Next {

@@ -12,6 +12,7 @@ use crate::base::{Error, ErrorKind, RpcError, excerpt};
 use crate::client::context::Context;
 use crate::client::outgoing::{LinkId, MessageId};
 use crate::client::report::Report;
+use crate::client::transport::lookalike;
 use crate::client::transport::unpack::{note_noise, unpack};
 use crate::protocol::{code, method};
 use crate::wire::{Flaw, Frame, Headers, Message, Outcome, RequestId, SseDecoder, Trouble, date};
@@ -154,8 +155,9 @@ impl Reading {
             self.body.saw_message();
             cx.report(Report::Message { link, via, message });
         });
-        if self.is_stream() {
+        if !noise.is_empty() && self.is_stream() {
             note_noise(cx, &noise);
+            lookalike::report(cx, link, via, &noise, "is not a JSON-RPC message");
         }
         // A body that is no stream has had its say.
         let has_had_its_say = (has_response || !noise.is_empty()) && !self.is_stream();
@@ -196,6 +198,10 @@ impl Reading {
 
     pub(super) fn is_skipping(&self) -> bool {
         self.is_skipping
+    }
+
+    pub(super) fn skipped_text(&self) -> Option<&[u8]> {
+        self.body.skipped_text().filter(|_| self.has_succeeded())
     }
 
     pub(super) fn decoder(&self) -> Option<&SseDecoder> {
@@ -255,7 +261,14 @@ impl Reading {
             },
         };
         let error = error.with_www_authenticate(self.www_authenticate.clone());
+        let wait = self.retry_after.map(|wait| format!("it asks for a wait of {wait:?}"));
+        let error = error.with_clue(wait);
         Some(error.with_status(status, self.retry_after))
+    }
+
+    /// How the body began, if no message has come in it.
+    pub(super) fn gist(&self) -> String {
+        self.body.gist()
     }
 
     pub(super) fn lack_of_message(&self) -> Error {

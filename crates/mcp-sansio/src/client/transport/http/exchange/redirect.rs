@@ -53,7 +53,7 @@ impl Redirects {
                 to.origin()
             )));
         } else if self.count >= limit {
-            return Err(Error::limit("max_redirects", limit, "too many redirects"));
+            return Err(Error::limit("Config::max_redirects", limit, "too many redirects"));
         } else if repeat == Repeat::MayRunTwice {
             return Err(refuse("a request that may have run, so it is not sent again"));
         }

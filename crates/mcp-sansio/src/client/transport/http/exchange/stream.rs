@@ -2,6 +2,7 @@
 //! Redelivery").
 
 use alloc::string::String;
+use core::mem;
 use core::time::Duration;
 
 use super::reading::Reading;
@@ -15,6 +16,8 @@ pub(super) struct Stream {
     /// The server's `retry` field.
     retry: Duration,
     budget: Budget,
+    /// The current connection has brought something that its reader can use.
+    was_of_use: bool,
 }
 
 impl Stream {
@@ -34,19 +37,22 @@ impl Stream {
         self.last_event_id.take().is_some()
     }
 
-    /// Takes note of what a connection brought. A real message refills the budget and a mere event id
+    pub(super) fn note_use(&mut self) {
+        self.was_of_use = true;
+    }
+
+    /// Takes note of what a connection brought. What was of use refills the budget and a mere event id
     /// doesn't, which is what ends a stream that reconnects for ever and brings nothing.
     pub(super) fn learn(&mut self, reading: Option<&Reading>) {
-        let Some((reading, decoder)) = reading.and_then(|it| Some((it, it.decoder()?))) else {
-            return;
-        };
+        let was_of_use = mem::take(&mut self.was_of_use);
+        let Some(decoder) = reading.and_then(Reading::decoder) else { return };
         self.retry = decoder.retry().unwrap_or(self.retry);
         let id = str::from_utf8(decoder.last_event_id())
             .ok()
             .filter(|id| !id.is_empty() && Headers::is_value(id));
         // A server that ignores `Last-Event-ID` sends the same messages again and ends on the same id.
         let is_repeated = id.is_some() && id == self.last_event_id.as_deref();
-        if reading.has_real_message() && !is_repeated {
+        if was_of_use && !is_repeated {
             self.budget.refill();
         }
         if let Some(id) = id {
