@@ -31,6 +31,8 @@ use crate::protocol::Version;
 const SLOW: Duration = Duration::from_secs(1);
 /// A call and a ping that take this long behind the stream are taken to be stuck there.
 const STUCK: Duration = Duration::from_secs(2);
+/// A ping may have been answered while the stream held no worker, so this much silence earns another.
+const DOUBT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(crate) struct SharedStream {
@@ -72,10 +74,20 @@ struct Link {
     is_needed_by_call: bool,
     /// The server has answered a ping while the stream was up.
     has_workers: bool,
+    /// It has made way for a call since then.
     has_yielded: bool,
     ping: Option<MessageId>,
-    /// When to look at the calls again, and the latest message before the wait.
-    look: Option<(Instant, MessageId)>,
+    /// The latest ping. No request that is older gets another.
+    last_ping: Option<MessageId>,
+    look: Option<Look>,
+}
+
+/// When to look at the calls again, and how things stood before the wait.
+#[derive(Clone, Copy)]
+struct Look {
+    at: Instant,
+    latest: MessageId,
+    heard: u64,
 }
 
 enum Stage {
@@ -96,7 +108,7 @@ impl SharedStream {
     }
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
-        self.link.as_ref()?.look.map(|(at, _)| at)
+        self.link.as_ref()?.look.map(|look| look.at)
     }
 
     pub(crate) fn is_open_or_due(&self) -> bool {
@@ -138,6 +150,7 @@ impl SharedStream {
             has_workers: !is_optional,
             has_yielded: false,
             ping: None,
+            last_ping: None,
             look: None,
         });
         self.open_unless_optional();
@@ -174,7 +187,7 @@ impl SharedStream {
     }
 
     /// Opens or closes the stream, or begins to time the calls. Says whether it did.
-    pub(crate) fn take_demand(&mut self, cx: &Context, demand: Demand) -> bool {
+    pub(crate) fn take_demand(&mut self, cx: &mut Context, demand: Demand) -> bool {
         let Some(link) = &mut self.link else { return false };
         let has_call = demand.oldest_request.is_some();
         link.is_needed_by_call &= has_call;
@@ -193,13 +206,24 @@ impl SharedStream {
                 self.steps.extend([Step::Close, Step::Tell(StreamState::Pending, None)]);
                 return true;
             }
+            // Each request is timed from when it is the oldest.
+            Stage::Up
+                if !link.has_workers && demand.oldest_request > link.look.map(|it| it.latest) =>
+            {
+                STUCK
+            }
             _ if link.look.is_some() => return false,
-            Stage::Up if has_call && !link.has_workers => STUCK,
+            Stage::Up if demand.oldest_request > link.last_ping => DOUBT,
             Stage::Closed if has_call => SLOW,
             Stage::Yielded => SLOW,
             _ => return false,
         };
-        link.look = Some((cx.now + wait, cx.latest_message()));
+        // A call that is held up must have time left afterwards.
+        let wait = cx.settings.idle_timeout.map_or(wait, |idle| wait.min(idle / 4));
+        link.look = Some(Look { at: cx.now + wait, latest: cx.latest_message(), heard: cx.heard });
+        if matches!(link.stage, Stage::Up) && demand.oldest_request > link.last_ping {
+            self.ping(cx);
+        }
         true
     }
 }
@@ -209,7 +233,9 @@ impl SharedStream {
     /// Looks at the calls, if it is time to. Says whether it was.
     pub(crate) fn expire(&mut self, cx: &mut Context, demand: Demand) -> bool {
         let Some(link) = &mut self.link else { return false };
-        let Some((_, latest)) = link.look.take_if(|(at, _)| *at <= cx.now) else { return false };
+        let Some(Look { latest, heard, .. }) = link.look.take_if(|it| it.at <= cx.now) else {
+            return false;
+        };
         let is_slow = demand.oldest_request.is_some_and(|oldest| oldest <= latest);
         match link.stage {
             Stage::Up if is_slow && !link.has_workers => {
@@ -230,8 +256,11 @@ impl SharedStream {
                 ));
                 self.steps.extend([Step::Close, Step::Tell(state, change)]);
             }
+            Stage::Up if is_slow && cx.heard == heard => link.has_workers = false,
             Stage::Closed if is_slow && link.has_workers => link.is_needed_by_call = true,
-            Stage::Closed | Stage::Yielded if is_slow => self.ping(cx),
+            Stage::Closed | Stage::Yielded if is_slow && demand.oldest_request > link.last_ping => {
+                self.ping(cx)
+            }
             Stage::Yielded if demand.oldest_request.is_none() && cx.latest_message() == latest => {
                 link.stage = Stage::Closed
             }
@@ -244,7 +273,9 @@ impl SharedStream {
         if let Some(link) =
             self.link.as_mut().filter(|link| link.ping.is_none() && !link.has_workers)
         {
-            self.steps.push_back(Step::Ping(*link.ping.insert(cx.new_message()), link.version));
+            let ping = cx.new_message();
+            (link.ping, link.last_ping) = (Some(ping), Some(ping));
+            self.steps.push_back(Step::Ping(ping, link.version));
         }
     }
 
@@ -253,7 +284,7 @@ impl SharedStream {
         let Some(link) = &mut self.link else { return };
         let ping = link.ping.take().filter(|_| is_answered);
         match link.stage {
-            Stage::Up => link.has_workers |= is_answered,
+            Stage::Up if is_answered => (link.has_workers, link.has_yielded) = (true, false),
             Stage::Closed | Stage::Yielded
                 if demand.oldest_request.is_some_and(|it| Some(it) < ping) =>
             {
@@ -269,7 +300,9 @@ impl SharedStream {
             (Listening::Disrupted { refused }, _) => Step::Doubt { was_refused: refused },
             (Listening::Retrying, Stage::Opening) => Step::Tell(StreamState::Retrying, None),
             (Listening::Up | Listening::Back, Stage::Opening) | (Listening::Back, Stage::Up) => {
-                link.stage = Stage::Up;
+                if matches!(mem::replace(&mut link.stage, Stage::Up), Stage::Opening) {
+                    link.ping = None;
+                }
                 self.ping(cx);
                 Step::Tell(StreamState::Up, Some(Change::Missed))
             }

@@ -79,6 +79,16 @@ fn a_server_that_is_busy_with_a_call_is_not_asked_for_it() {
 }
 
 #[test]
+fn a_slow_call_causes_one_ping_whatever_becomes_of_that() {
+    let mut world = connected(http());
+    world.call_out();
+    let (ping, _) = world.await_sent("ping");
+    world.input(Input::not_sent(ping.channel, "refused"));
+    world.wait(secs(50));
+    world.expect_nothing();
+}
+
+#[test]
 fn it_gives_way_to_a_call_and_is_given_up_the_second_time() {
     let mut world = connected(http());
     world.subscribe(Interest::new().tools());
@@ -100,13 +110,32 @@ fn it_gives_way_to_a_call_and_is_given_up_the_second_time() {
 }
 
 #[test]
-fn it_stays_beside_a_slow_call_if_the_server_has_answered_a_ping() {
-    let (mut world, get) = World::listening(http());
-    world.open_stream(&get);
-    world.call_out();
-    world.wait(secs(59));
-    assert!(world.open.contains(&get.channel));
-    world.expect_nothing();
+fn it_gives_way_in_time_for_a_short_timeout() {
+    let mut world = connected(http().offer(Offer::Roots).idle_timeout(secs(2)));
+    let get = world.expect("GET");
+    world.head(&get, 200, &[SSE]);
+    world.expect("ping");
+    let (call, post) = world.call_out();
+    assert_eq!(world.wait_until(secs(9), |world| !world.open.contains(&get.channel)), ms(500));
+    world.answer(&post, done());
+    world.ok(call);
+}
+
+#[test]
+fn a_silent_call_has_the_server_show_once_more_that_it_has_workers() {
+    for has_workers in [false, true] {
+        let (mut world, get) = World::listening(http());
+        world.open_stream(&get);
+        world.call_out();
+        let (ping, waited) = world.await_sent("ping");
+        assert_eq!(waited, secs(10));
+        if has_workers {
+            world.answer(&ping, json!({}));
+        }
+        world.wait(secs(45));
+        assert_eq!(world.open.contains(&get.channel), has_workers);
+        world.expect_nothing();
+    }
 }
 
 #[test]

@@ -163,6 +163,20 @@ fn a_response_outside_the_data_of_an_event_is_named() {
 }
 
 #[test]
+fn what_comes_in_one_exchange_fails_no_other_call() {
+    for text in [r#"data: {"jsonrpc":"2.0","id":$,"error":{"code":1}}"#, r#"{"id":$,"result":{}}"#]
+    {
+        let mut world = World::modern(http());
+        let ((spared, first), (_, second)) = (world.call_out(), world.call_out());
+        world.head(&second, 200, &[SSE]);
+        world.write(&second, text.replace('$', &first.id().to_string()) + "\n\n");
+        world.wait(secs(30));
+        world.answer(&first, done());
+        world.ok(spared);
+    }
+}
+
+#[test]
 fn a_program_that_will_never_shake_hands_is_found_out() {
     type Reaction = fn(&mut World, &Sent);
     let cases: [(Reaction, &str); 6] = [

@@ -481,9 +481,7 @@ impl Session {
             }
         } else if self.connection.is_closing() && self.transport.is_quiet() {
             self.connection.finish_closing(&mut self.cx);
-        } else if !self.shared_stream.is_optional()
-            || !self.shared_stream.take_demand(&self.cx, self.demand())
-        {
+        } else if !self.shared_stream.is_optional() || !self.adjust_shared_stream() {
             let has_waiting = self.calls.has_waiting();
             if has_waiting && self.connection.is_healthy() {
                 self.calls.note_no_room();
@@ -491,6 +489,11 @@ impl Session {
             return self.connection.take_demand(&mut self.cx, has_waiting);
         }
         true
+    }
+
+    fn adjust_shared_stream(&mut self) -> bool {
+        let demand = self.demand();
+        self.shared_stream.take_demand(&mut self.cx, demand)
     }
 
     fn demand(&self) -> Demand {

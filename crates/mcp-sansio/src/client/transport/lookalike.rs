@@ -63,7 +63,8 @@ pub(super) fn suspect(
     let message = format!("the server's response {flaw}: {}", excerpt(text));
     Some(Suspect {
         link,
-        request: id.filter(|_| !is_bare).or(via),
+        // What comes in one request's exchange can harm no other.
+        request: via.or(id.filter(|_| !is_bare)),
         error: Some(Error::new(ErrorKind::InvalidReply, message)),
     })
 }

@@ -201,7 +201,7 @@ impl Reading {
     }
 
     pub(super) fn skipped_text(&self) -> Option<&[u8]> {
-        self.body.skipped_text().filter(|_| self.has_succeeded())
+        self.body.skipped_text().filter(|_| self.has_succeeded() && self.error.is_none())
     }
 
     pub(super) fn decoder(&self) -> Option<&SseDecoder> {
