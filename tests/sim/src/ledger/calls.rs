@@ -12,6 +12,8 @@ use crate::world::WireId;
 pub(crate) type Tag = usize;
 
 const PROMPTLY: Duration = Duration::from_secs(1);
+/// Time for a proper response to overtake a spoilt one.
+const SOON: Duration = Duration::from_secs(6);
 
 pub(crate) struct Call {
     pub(crate) id: CallId,
@@ -30,6 +32,11 @@ pub(crate) struct Call {
     /// For a subscription: the changes heard, and whether the last news was an interruption.
     pub(crate) changes: usize,
     pub(crate) interrupted: bool,
+    /// It has been told that its resource is refused.
+    pub(crate) is_refused: bool,
+    /// A credential was wanted in its time, for another reason than more scope.
+    pub(super) met_login: bool,
+    pub(super) has_lost_its_session: bool,
     /// How often the latest request, and how many requests with no news between, have gone out.
     pub(super) repeats: usize,
     pub(super) tries: usize,
@@ -44,6 +51,8 @@ pub(crate) struct Call {
     /// The client may be sitting on a result, and count it as progress once it takes it.
     has_result_at_hand: bool,
     due: Option<Instant>,
+    /// That is only because of a spoilt response, which a question may show to have been a log.
+    is_due_by_doubt: bool,
     /// Its requests that were handed out, less those that certainly did nothing.
     exposure: usize,
     /// The input rounds in which the server ran it.
@@ -96,6 +105,9 @@ impl Ledger<'_> {
             wire_id: None,
             changes: 0,
             interrupted: false,
+            is_refused: false,
+            has_lost_its_session: false,
+            met_login: self.login.is_some() && !self.is_step_up,
             repeats: 0,
             tries: 0,
             started: self.now,
@@ -105,6 +117,7 @@ impl Ledger<'_> {
             pause: Duration::ZERO,
             has_result_at_hand: false,
             due: None,
+            is_due_by_doubt: false,
             exposure: 0,
             runs: Vec::new(),
         });
@@ -116,9 +129,11 @@ impl Ledger<'_> {
         if self.login.is_some() || !self.questions.is_empty() {
             self.excuse_replies();
         }
-        let may_be_for_any = self.questions.values().any(Option::is_none);
+        let may_be_for_any = self.login.is_some() || self.questions.values().any(Option::is_none);
         for (tag, call) in self.calls.iter_mut().enumerate().filter(|(_, it)| it.is_pending()) {
-            if self.login.is_none() && !self.questions.values().any(|&of| of == Some(tag)) {
+            if (self.login.is_none() || self.is_step_up)
+                && !self.questions.values().any(|&of| of == Some(tag))
+            {
                 call.most_quiet += passed;
                 call.least_quiet += if may_be_for_any { Duration::ZERO } else { passed };
             }
@@ -129,7 +144,7 @@ impl Ledger<'_> {
     pub(crate) fn overslept(&mut self) {
         self.excuse_replies();
         for call in &mut self.calls {
-            call.due = call.due.map(|_| self.now + PROMPTLY);
+            call.due = call.due.map(|due| due.max(self.now + PROMPTLY));
             if call.has_result_at_hand {
                 call.least_quiet = Duration::ZERO;
             }
@@ -143,6 +158,7 @@ impl Ledger<'_> {
     pub(super) fn forgive_lateness(&mut self, asker: Option<Tag>) {
         for (tag, call) in self.calls.iter_mut().enumerate() {
             let is_overdue = call.limits(self.setup).0.is_some_and(|idle| call.most_quiet > idle);
+            call.due.take_if(|_| std::mem::take(&mut call.is_due_by_doubt));
             if is_overdue && asker.is_none_or(|asker| asker == tag) {
                 call.least_quiet = Duration::ZERO;
             }
@@ -179,6 +195,7 @@ impl Ledger<'_> {
             );
         }
         self.check_replies();
+        self.check_tasks();
         let is_counted = |call: &&Call| call.is_pending() && call.plan.what != What::Close;
         let count = self.calls.iter().filter(is_counted).count();
         require!(self, BoundedMemory, count <= self.setup.room(), "{count} calls are under way");
@@ -261,6 +278,17 @@ impl Ledger<'_> {
         }
     }
 
+    /// The same for a response that is spoilt. Without its id, it can be known only as a lone call's.
+    pub(crate) fn garbled(&mut self, tag: Tag, wire_id: u64, shows_id: bool) {
+        let is_known = (shows_id || self.calls.len() == 1) && !self.forged;
+        let call = &mut self.calls[tag];
+        // The others may be sent again.
+        let is_final = call.plan.what.has_side_effects() && !call.carriers.is_empty();
+        if call.wire_id == Some(wire_id) && is_known && is_final && call.due.is_none() {
+            (call.due, call.is_due_by_doubt) = (Some(self.now + SOON), true);
+        }
+    }
+
     /// The client has been told that nothing more will come on a channel.
     pub(crate) fn lost(&mut self, wire: WireId) {
         let carried = |call: &&mut Call| call.carriers.contains(&wire) && !self.forged;
@@ -323,6 +351,11 @@ impl Ledger<'_> {
             && !call.touched
             && matches!(error.kind(), ConnectionClosed | Http | InvalidReply | Unreachable);
         require!(self, SparesOthers, !is_collateral, "call {tag} met no fault, and fails: {error}");
+        let has_good_token = call.is_message()
+            && !(call.touched || call.met_login || self.has_refused_a_token || self.forged)
+            && call.plan.what.work().tool != Tool::Guarded;
+        let is_denied = has_good_token && error.kind() == ErrorKind::Unauthorized;
+        require!(self, SparesOthers, !is_denied, "call {tag} has a good token, and fails: {error}");
         let is_hasty = self.is_catching_up && error.kind() == Timeout;
         require!(self, AnswersComeFirst, !is_hasty, "call {tag} fails unjudged: {error}");
         if call.is_message() && error.kind() == Timeout {

@@ -6,6 +6,7 @@
 mod calls;
 mod replies;
 mod retries;
+mod tasks;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -24,7 +25,7 @@ pub enum Promise {
     EndsOnce,
     /// A call, a login or a close ends by its deadline.
     EndsInTime,
-    /// A call ends within a second of its response, or of losing the means to get one.
+    /// A call ends within a second of its response or of losing the means to get one, and soon after a spoilt one.
     EndsPromptly,
     /// No call times out before its time, counting progress and the clocks that stop for a person.
     GetsItsTime,
@@ -40,6 +41,8 @@ pub enum Promise {
     SilentAfterEnd,
     /// A server's request in a call gets its reply, or else that call ends.
     RepliesArrive,
+    /// A task that the client learns of after its call has ended is cancelled.
+    LeavesNoTask,
     /// One call's failure costs neither another call nor the session.
     SparesOthers,
     /// Every loop of retries, resumptions or relaunches backs off and ends.
@@ -102,6 +105,10 @@ pub(crate) struct Ledger<'a> {
     pub(crate) questions: BTreeMap<QuestionId, Option<Tag>>,
     /// The open request for a credential, and when it was made.
     pub(crate) login: Option<(QuestionId, Instant)>,
+    /// That login is only for more scope, which concerns no other call.
+    is_step_up: bool,
+    /// The server has sent a 401, or a 403 that no call's tool has earned.
+    pub(crate) has_refused_a_token: bool,
     /// There has been a fault that may cost more than one call.
     pub(crate) disturbed: bool,
     /// The server has said things that the model did not mean, so it can't judge what came of them.
@@ -113,6 +120,8 @@ pub(crate) struct Ledger<'a> {
     retries: Retries,
     /// The replies that the client owes, by the request's id.
     owed: BTreeMap<String, Owed>,
+    /// The tasks that the client has to cancel, and since when, or that it has cancelled.
+    orphans: BTreeMap<String, Option<Instant>>,
 }
 
 impl<'a> Ledger<'a> {
@@ -125,12 +134,15 @@ impl<'a> Ledger<'a> {
             tags: BTreeMap::new(),
             questions: BTreeMap::new(),
             login: None,
+            is_step_up: false,
+            has_refused_a_token: false,
             disturbed: false,
             forged: false,
             perjured: false,
             is_catching_up: false,
             retries: Retries::default(),
             owed: BTreeMap::new(),
+            orphans: BTreeMap::new(),
         }
     }
 
@@ -146,7 +158,10 @@ impl<'a> Ledger<'a> {
         self.forgive_lateness(call);
     }
 
-    pub(crate) fn login_began(&mut self, question: QuestionId) {
+    pub(crate) fn login_began(&mut self, question: QuestionId, is_step_up: bool) {
+        self.is_step_up = is_step_up;
+        self.forget_tasks();
+        self.calls.iter_mut().for_each(|call| call.met_login |= !is_step_up);
         let earlier = self.login.replace((question, self.now));
         require!(self, EndsOnce, earlier.is_none(), "two credentials are asked for at once");
     }

@@ -31,16 +31,19 @@ impl Ledger<'_> {
     /// The server has stopped reading its pipe, which the client can tell only by a timeout.
     pub(crate) fn stopped_reading(&mut self) {
         self.owed.clear();
+        self.forget_tasks();
     }
 
     /// The session that asked is gone. A task's call goes on without it.
     pub(crate) fn disconnected(&mut self) {
         self.owed.retain(|_, owed| !self.calls[owed.call].plan.what.is_task());
+        self.forget_tasks();
     }
 
     /// The client can't reply while it waits for the host, or is kept from its I/O.
     pub(super) fn excuse_replies(&mut self) {
         self.owed.values_mut().for_each(|owed| owed.since = self.now);
+        self.orphans.values_mut().flatten().for_each(|since| *since = self.now);
     }
 
     pub(super) fn check_replies(&mut self) {

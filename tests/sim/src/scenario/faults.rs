@@ -106,7 +106,14 @@ pub(crate) enum Mangling {
     Indented,
     AfterLog,
     Unterminated,
+    Coloured,
+    /// Another result comes first, in an event of a type that is the server's own.
+    AfterDecoy,
     WrongId,
+    NoEnvelope,
+    /// As Python prints a dictionary.
+    Repr,
+    Utf16,
     NullResult,
     Truncated,
     NotUtf8,
@@ -198,8 +205,6 @@ impl Aim {
 impl Fault {
     fn draw(choices: &mut Choices) -> Self {
         use Chatter::{Flood, KeepAlives, Logs, Pings, Questions, Strays};
-        use Mangling::{AfterLog, InBatch, InString, Indented, NotUtf8, NullResult, QuotedId};
-        use Mangling::{Repeated, TooDeep, TooLarge, Truncated, Unterminated, WrongId};
         match choices.below(22) {
             0 => Self::Unreachable,
             1 => Self::Blackhole,
@@ -212,21 +217,7 @@ impl Fault {
                 let code = choices.pick(&[-32603, -32010, -32601, -32602, -32020, -32022]);
                 Self::Error(code, Id::draw(choices))
             }
-            15 | 16 => Self::Mangled(choices.pick(&[
-                Repeated,
-                QuotedId,
-                InBatch,
-                InString,
-                Indented,
-                AfterLog,
-                Unterminated,
-                WrongId,
-                NullResult,
-                Truncated,
-                NotUtf8,
-                TooDeep,
-                TooLarge,
-            ])),
+            15 | 16 => Self::Mangled(Mangling::draw(choices)),
             17 => Self::Chatter(choices.pick(&[KeepAlives, Pings, Strays, Logs, Questions, Flood])),
             18 | 19 => Self::EmptyStream,
             _ => {
@@ -278,12 +269,30 @@ impl Id {
 }
 
 impl Mangling {
+    fn draw(choices: &mut Choices) -> Self {
+        use Mangling::{AfterDecoy, AfterLog, Coloured, InBatch, InString, Indented, NoEnvelope};
+        use Mangling::{NotUtf8, NullResult, QuotedId, Repeated, Repr, TooDeep, TooLarge};
+        use Mangling::{Truncated, Unterminated, Utf16, WrongId};
+        let legible = [Repeated, QuotedId, InBatch, InString, Indented, AfterDecoy];
+        let doubtful = [AfterLog, Unterminated, Coloured];
+        let unusable = [WrongId, NoEnvelope, Repr, Utf16, NullResult, Truncated, NotUtf8];
+        choices.pick(&[&legible[..], &doubtful, &unusable, &[TooDeep, TooLarge]].concat())
+    }
+
     /// Whether the response can still mean only one thing.
     pub(crate) fn is_legible(self) -> bool {
-        matches!(
-            self,
-            Self::Repeated | Self::QuotedId | Self::InBatch | Self::InString | Self::Indented
-        )
+        use Mangling::{AfterDecoy, InBatch, InString, Indented, QuotedId, Repeated};
+        matches!(self, Repeated | QuotedId | InBatch | InString | Indented | AfterDecoy)
+    }
+
+    /// Whether it may be unfinished or only a log, so that a client may wait for more.
+    pub(crate) fn is_doubtful(self) -> bool {
+        matches!(self, Self::AfterLog | Self::Unterminated | Self::Coloured)
+    }
+
+    /// Whether it still shows which request it is for.
+    pub(crate) fn keeps_id(self) -> bool {
+        !matches!(self, Self::WrongId | Self::NoEnvelope)
     }
 }
 

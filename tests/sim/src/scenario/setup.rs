@@ -19,6 +19,9 @@ pub(crate) struct Setup {
     pub(crate) replies_in_json: bool,
     pub(crate) resumable: bool,
     pub(crate) offers_get: bool,
+    /// It takes no request while a GET stream is open.
+    pub(crate) has_one_worker: bool,
+    pub(crate) listens_early: bool,
     /// The client is told the server's era and transport.
     pub(crate) pinned: bool,
     pub(crate) replay_on_expiry: bool,
@@ -140,6 +143,7 @@ impl Setup {
             (Some(8), None),
             (None, Some(20)),
         ]);
+        let get = choices.below(16);
         Self {
             auth,
             transport,
@@ -156,7 +160,9 @@ impl Setup {
             sessions: Some(sessions).filter(|_| !choices.one_in(6)),
             replies_in_json: choices.one_in(4),
             resumable: choices.one_in(2),
-            offers_get: !choices.one_in(4),
+            offers_get: get % 4 != 3,
+            has_one_worker: matches!(get, 2 | 14) && transport == Streamable,
+            listens_early: get < 12,
             pinned: choices.one_in(4),
             replay_on_expiry: !choices.one_in(5),
             connect: choices.millis(&[30_000, 6000]),
@@ -223,6 +229,7 @@ impl Setup {
             .offer(Offer::Roots)
             .authorization(self.auth != Auth::None)
             .replay_on_expiry(self.replay_on_expiry)
+            .listen_early(self.listens_early)
             .seed(self.noise.into())
             .connect_timeout(self.connect)
             .idle_timeout(self.idle)

@@ -7,7 +7,8 @@ use mcp_sansio::HttpRequest;
 use super::{Framing, Message};
 use crate::scenario::{Auth, Body, DeadSession, Ending, Era, Fault, Id, Rebuff, Status};
 use crate::scenario::{Tool, Transport};
-use crate::world::{Meaning, Side, WireId, World};
+use crate::tally::Count;
+use crate::world::{Happening, Meaning, Side, WireId, World};
 
 const EVENT_STREAM: (&str, &str) = ("Content-Type", "text/event-stream");
 
@@ -39,7 +40,24 @@ impl Visit {
 }
 
 impl World<'_> {
-    pub(crate) fn receive(&mut self, visit: &Visit, mut fault: Option<Fault>) {
+    pub(crate) fn arrive(&mut self, visit: Visit, fault: Option<Fault>) {
+        if self.server.taken_by.is_some() && self.net.wires[visit.wire].side == Side::Session {
+            self.tally.add(Count::Feature("request behind a GET stream"));
+            return self.server.queue.push((visit, fault));
+        }
+        self.receive(&visit, fault);
+    }
+
+    /// A channel has ended at either side.
+    pub(crate) fn free_worker(&mut self, wire: WireId) {
+        if self.server.taken_by.take_if(|it| *it == wire).is_some() {
+            for (visit, fault) in std::mem::take(&mut self.server.queue) {
+                self.after(Duration::ZERO, Happening::Visit(Box::new(visit), fault));
+            }
+        }
+    }
+
+    fn receive(&mut self, visit: &Visit, mut fault: Option<Fault>) {
         if self.net.wires[visit.wire].side == Side::Oauth {
             return self.serve_oauth(visit, fault);
         }
@@ -47,6 +65,7 @@ impl World<'_> {
             return self.end_wire(visit.wire, Ending::Reset);
         }
         if let Some(Fault::Status(status)) = fault {
+            self.ledger.has_refused_a_token |= status.code == 403;
             self.server.disowned_get |= status.code == 405 && visit.request.method() == "GET";
             self.send_status(visit, status);
             let names_no_call =
@@ -216,6 +235,7 @@ impl World<'_> {
         };
         if self.server.streams[stream].listens && self.net.wires[visit.wire].is_up() {
             self.server.sessions[session].outlet = Some(stream);
+            self.server.taken_by = self.setup.has_one_worker.then_some(visit.wire);
         }
         self.trouble_stream(stream, fault);
         Ok(())

@@ -50,6 +50,14 @@ impl Message {
         self.id.as_str()
     }
 
+    pub(crate) fn cancelled_task(&self) -> Option<&str> {
+        self.params.task_id.as_deref().filter(|_| self.method == "tasks/cancel")
+    }
+
+    pub(crate) fn is_ping(&self) -> bool {
+        self.method == "ping"
+    }
+
     pub(crate) fn is_request(&self) -> bool {
         !self.id.is_null() && !self.method.is_empty()
     }

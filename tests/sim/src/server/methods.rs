@@ -5,7 +5,7 @@ use std::time::Duration;
 use mcp_sansio::Version;
 
 use super::message::{self, Message};
-use crate::ledger::Tag;
+use crate::ledger::{Tag, require};
 use crate::scenario::{ENDLESS, Ending, Era, Fault, Id, Rebuff, Tool, Transport, What, Work};
 use crate::tally::Count;
 use crate::world::{Happening, Meaning, World};
@@ -136,7 +136,13 @@ impl World<'_> {
             return self.finish_with(job, &format!(r#"{{"tools":[{TOOLS}]}}"#));
         };
         self.tally.add(Count::Feature("page"));
-        let page = cursor.and_then(|cursor| cursor.parse::<u8>().ok()).unwrap_or(0).min(100);
+        // Before 2026-07-28, a cursor may stand for state that the session holds.
+        let session = self.server.streams[job.stream].session.filter(|_| !job.modern);
+        let session = session.map(|it| it.to_string()).unwrap_or_default();
+        let (issuer, page) = cursor.and_then(|it| it.split_once('/')).unwrap_or((&session, "0"));
+        let is_valid = issuer == session || issuer.is_empty() || self.ledger.forged;
+        require!(self.ledger, OwnResult, is_valid, "a cursor outlives its session");
+        let page = page.parse::<u8>().unwrap_or(0).min(100);
         let next = page + 1;
         let items =
             format!(r#""tools":[{TOOLS},{{"name":"item-{page}"}},{{"name":"item-{next}"}}]"#);
@@ -145,7 +151,7 @@ impl World<'_> {
             (false, true) => 1,
             (false, false) => return self.finish_with(job, &format!("{{{items}}}")),
         };
-        let page = format!(r#"{{{items},"ttlMs":{next},"nextCursor":"{cursor}"}}"#);
+        let page = format!(r#"{{{items},"ttlMs":{next},"nextCursor":"{session}/{cursor}"}}"#);
         self.continue_with(job, &page, Duration::ZERO);
     }
 

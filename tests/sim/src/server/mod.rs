@@ -24,15 +24,19 @@ pub(crate) struct Server {
     era: Era,
     /// It has changed its era since it last saw a handshake.
     converted: bool,
+    has_been_converted: bool,
     /// It has claimed, in a handshake, a revision that it lacks.
     misled: bool,
-    /// It has said that it has no GET stream.
-    disowned_get: bool,
+    /// It has said, or seemed to show, that it has no GET stream to spare.
+    pub(crate) disowned_get: bool,
     sessions: Vec<Peer>,
     jobs: Vec<methods::Job>,
     tasks: Vec<tasks::Task>,
     /// Each `subscriptions/listen`: its stream and its id.
     listeners: Vec<(usize, u64)>,
+    /// The GET that has taken its only worker, and the requests that wait for that.
+    taken_by: Option<WireId>,
+    pub(crate) queue: Vec<(Visit, Option<Fault>)>,
 }
 
 /// A session, or one launch of the process.
@@ -73,12 +77,15 @@ impl Server {
             down_until: Instant::ZERO,
             era,
             converted: false,
+            has_been_converted: false,
             misled: false,
             disowned_get: false,
             sessions: Vec::new(),
             jobs: Vec::new(),
             tasks: Vec::new(),
             listeners: Vec::new(),
+            taken_by: None,
+            queue: Vec::new(),
         }
     }
 
@@ -95,8 +102,15 @@ impl Server {
     }
 
     pub(crate) fn can_notify(&self, setup: &Setup) -> bool {
-        let has_get = setup.offers_get && setup.sessions.is_some() && !self.disowned_get;
+        let has_get = setup.offers_get
+            && !setup.has_one_worker
+            && setup.sessions.is_some()
+            && !self.disowned_get;
         setup.transport != Transport::Streamable || has_get || self.era == Era::Modern
+    }
+
+    pub(crate) fn has_always_been(&self, era: Era) -> bool {
+        self.era == era && !self.has_been_converted
     }
 
     fn new_session(&mut self) -> usize {
@@ -167,6 +181,7 @@ impl World<'_> {
         let server = &mut self.server;
         server.down_until = self.ledger.now + outage;
         server.converted |= era.is_some_and(|era| era != server.era);
+        server.has_been_converted |= server.converted;
         server.era = era.unwrap_or(server.era);
         server.sessions.iter_mut().for_each(|session| session.alive = false);
         server.tasks.iter_mut().for_each(tasks::Task::forget);

@@ -63,7 +63,13 @@ impl World<'_> {
 
     pub(super) fn close_empty(&mut self, stream: usize) {
         if self.server.streams[stream].backlog.is_some() {
-            self.send(stream, "", None);
+            // None of these is of use to the stream's call.
+            let foreign =
+                message::notification("progress", r#"{"progressToken":9999,"progress":1}"#);
+            let filler = ["", "", &response(9999, "{}"), &foreign].map(String::from);
+            let filler =
+                &filler[if self.server.streams[stream].listens { 0 } else { self.net.roll(4) }];
+            self.send(stream, filler.as_str(), None);
         }
         self.hang_up(stream, Ending::Clean);
     }
@@ -92,23 +98,28 @@ impl World<'_> {
         self.conclude(job.stream);
     }
 
-    fn respond(&mut self, job: &Job, result: &str, meaning: Option<Meaning>) {
+    pub(super) fn respond(&mut self, job: &Job, result: &str, meaning: Option<Meaning>) {
         let (stream, id) = (job.stream, job.id);
         job.tag.into_iter().for_each(|tag| self.ledger.served(tag));
         match job.fault {
             Some(Fault::Silent | Fault::Chatter(_)) => return,
             Some(Fault::Forged(ref text, framed)) => self.forge(stream, text, framed, id),
             Some(Fault::Mangled(mangling)) => {
-                let is_binding =
-                    mangling.is_legible() || !matches!(meaning, Some(Meaning::Response(..)));
                 let meaning = match meaning {
-                    Some(Meaning::Continuation(tag, pause))
-                        if matches!(mangling, Mangling::AfterLog | Mangling::Unterminated) =>
-                    {
+                    Some(Meaning::Continuation(tag, pause)) if mangling.is_doubtful() => {
                         Some(Meaning::Logged(tag, pause))
                     }
-                    meaning => meaning.filter(|_| is_binding),
+                    Some(Meaning::Response(tag, id)) if !mangling.is_legible() => {
+                        Some(Meaning::Garbled(tag, id, mangling.keeps_id()))
+                    }
+                    meaning => meaning,
                 };
+                if mangling == Mangling::AfterDecoy
+                    && self.server.streams[stream].framing == Framing::Events
+                {
+                    let decoy = response(id, r#"{"tag":9999,"content":[]}"#);
+                    self.put(stream, format!("event: audit\ndata: {decoy}\n\n").into(), None);
+                }
                 let mut bytes = self.frame(stream, &mangle(id, result, mangling), meaning);
                 if mangling == Mangling::Unterminated && bytes.pop_if(|it| *it == b'\n').is_some() {
                     self.soil(stream);
@@ -200,7 +211,11 @@ fn response(id: impl std::fmt::Display, result: &str) -> String {
 fn mangle(id: u64, result: &str, mangling: Mangling) -> Vec<u8> {
     let sound = response(id, result);
     match mangling {
-        Mangling::Repeated | Mangling::Unterminated => sound,
+        Mangling::Repeated | Mangling::Unterminated | Mangling::AfterDecoy => sound,
+        Mangling::Coloured => format!("\x1b[32m{sound}\x1b[0m"),
+        Mangling::NoEnvelope => r#"{"content":[]}"#.into(),
+        Mangling::Repr => sound.replace('"', "'"),
+        Mangling::Utf16 => return sound.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         Mangling::QuotedId => response(format_args!("\"{id}\""), result),
         Mangling::InBatch => format!("[{sound}]"),
         Mangling::InString => serde_json::Value::from(sound).to_string(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::methods::Job;
 use super::{Server, message};
-use crate::scenario::{ENDLESS, Id, Tool, Work};
+use crate::scenario::{ENDLESS, Fault, Id, Tool, Work};
 use crate::tally::Count;
 use crate::world::{Meaning, World};
 
@@ -35,7 +35,11 @@ impl World<'_> {
             true => format!(r#"{{"resultType":"task",{fields}}}"#),
             false => format!(r#"{{"task":{{{fields}}}}}"#),
         };
-        self.continue_with(job, &result, interval);
+        if matches!(job.fault, Some(Fault::Mangled(_))) {
+            return self.continue_with(job, &result, interval);
+        }
+        let task = self.server.tasks.len() - 1;
+        self.respond(job, &result, job.tag.map(|tag| Meaning::Task(tag, interval, task)));
     }
 
     pub(super) fn serve_task(&mut self, mut job: Job, method: &str, id: Option<&str>) {

@@ -7,7 +7,7 @@ use mcp_sansio::Instant;
 use super::{World, trace};
 use crate::Violation;
 use crate::ledger::require;
-use crate::scenario::{Ending, Plan, Setup, What, Work};
+use crate::scenario::{Ending, Era, Plan, Setup, What, Work};
 
 const AMPLE: Duration = Duration::from_secs(200);
 
@@ -51,6 +51,7 @@ impl World<'_> {
         trace!(self, "the faults stop");
         (self.calm, self.lag_ends, self.rewound) = (true, self.lag_ends.min(self.now()), false);
         self.traps.clear();
+        self.server.queue.iter_mut().for_each(|(_, fault)| *fault = None);
         self.server.down_until = Instant::ZERO;
         self.settle()?;
         self.run_for(AMPLE)?;
@@ -110,6 +111,17 @@ impl World<'_> {
             let knows =
                 call.changes > 0 || call.interrupted && may_be_interrupted || self.setup.cramped;
             require!(self.ledger, SubscribersHear, knows || !call.is_subscribed(), "{tag} is deaf");
+            // A modern server acknowledges only the tools.
+            let is_misled = call.is_subscribed()
+                && call.plan.what == What::Subscribe(true)
+                && self.server.has_always_been(Era::Modern)
+                && !call.is_refused;
+            require!(
+                self.ledger,
+                SubscribersHear,
+                !is_misled || self.setup.cramped,
+                "{tag} is misled"
+            );
         }
         self.settle()
     }

@@ -25,6 +25,7 @@ impl World<'_> {
             What::Close => {
                 self.tally.add(Count::Fault("close"));
                 self.ledger.calls.iter_mut().for_each(|call| call.dismissed = true);
+                self.ledger.forget_tasks();
                 self.session.close(now)
             }
             What::Subscribe(false) => self.session.subscribe(now, Interest::new().tools()),
@@ -156,11 +157,13 @@ impl World<'_> {
             return require!(self.ledger, SubscribersHear, false, "{id:?} is no subscription");
         };
         call.changes += usize::from(*change == Change::Tools);
+        call.is_refused |= matches!(change, Change::Refused(_));
         call.interrupted &= *change != Change::Missed;
         call.interrupted |= matches!(change, Change::Interrupted(_));
         self.tally.add(Count::Feature(match change {
             Change::Interrupted(_) => "subscriber told of an interruption",
             Change::Missed => "subscriber told of a gap",
+            Change::Refused(_) => "subscriber told of a refusal",
             _ => "subscriber told of a change",
         }));
         if let Change::Interrupted(error) = change {
@@ -196,7 +199,7 @@ impl World<'_> {
 
     fn take_challenge(&mut self, question: QuestionId, challenge: Option<Challenge>) {
         self.tally.add(Count::Feature("credential asked for"));
-        self.ledger.login_began(question);
+        self.ledger.login_began(question, challenge.as_ref().is_some_and(|it| it.status() == 403));
         if let Some(oauth) = &mut self.oauth {
             return oauth.request(self.ledger.now, question, challenge.as_ref());
         }

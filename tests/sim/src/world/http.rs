@@ -55,6 +55,8 @@ impl World<'_> {
             visit.message.tag().or(resumed.and_then(|stream| self.server.streams[stream].tag));
         self.check_room();
         let fault = self.spring(aim, tag);
+        // A ping that is never answered, beside a slow call, looks like a server with one worker.
+        self.server.disowned_get |= visit.message.is_ping() && fault.is_some();
         let is_down = self.server.is_down(self.now());
         self.connect(visit, if is_down { Some(Fault::Unreachable) } else { fault });
     }
@@ -132,6 +134,7 @@ impl World<'_> {
             .filter(|_| code < 300)
             .into_iter()
             .for_each(|id| self.ledger.replied(id));
+        self.ledger.has_refused_a_token |= code == 401;
         let is_refusal = status.is_refusal();
         // Only a challenge says all in its head.
         let is_sure = header.0 == "WWW-Authenticate"

@@ -255,7 +255,7 @@ impl<'a> World<'a> {
         match happening {
             Happening::Deliver(wire, input, meaning) => self.deliver(wire, input, meaning),
             Happening::Line(wire, message, fault) => self.read_line(wire, &message, fault),
-            Happening::Visit(visit, fault) => self.receive(&visit, fault),
+            Happening::Visit(visit, fault) => self.arrive(*visit, fault),
             Happening::Job(job) => self.work(job),
             Happening::Chatter(stream, chatter, left) => self.chatter(stream, chatter, left),
             Happening::Answer(question, tag) => self.answer(question, tag),

@@ -59,10 +59,14 @@ pub(crate) struct Wire {
 pub(crate) enum Meaning {
     /// The end of the final response to the request with this id.
     Response(Tag, u64),
+    /// The same, spoilt. With whether it still shows that id.
+    Garbled(Tag, u64, bool),
     /// A result after which the call goes on, when this pause is over.
     Continuation(Tag, Duration),
     /// The same, in a form that may be unfinished or only a log, so the client may wait for more.
     Logged(Tag, Duration),
+    /// The end of a continuation that brings the task with this number.
+    Task(Tag, Duration, usize),
     Progress(Tag),
     /// The end of a request of a job's, by that job and the number of its question.
     Request(Tag, usize, u8),
@@ -143,6 +147,7 @@ impl World<'_> {
             self.ledger.prompted();
         }
         self.ledger.calls.iter_mut().for_each(|call| call.carriers.retain(|&it| it != wire));
+        self.free_worker(wire);
     }
 
     /// Queues an input behind the channel's earlier ones.
@@ -170,9 +175,12 @@ impl World<'_> {
         let is_whole = cut.is_none_or(|(left, _)| left == bytes.len()) && !line.soiled;
         cut.into_iter().for_each(|(left, _)| bytes.truncate(left));
         // A client may act on a message before its last byte, but it needn't.
-        let partial = meaning.filter(|meaning| !matches!(meaning, Meaning::Response(..)));
-        let partial =
-            partial.map(|it| if matches!(it, Meaning::Request(..)) { Meaning::News } else { it });
+        let partial = meaning.and_then(|meaning| match meaning {
+            Meaning::Response(..) | Meaning::Garbled(..) => None,
+            Meaning::Request(..) => Some(Meaning::News),
+            Meaning::Task(tag, pause, _) => Some(Meaning::Continuation(tag, pause)),
+            _ => Some(meaning),
+        });
         while bytes.len() > 1 && self.net.roll(4) == 3 {
             let rest = bytes.split_off(1 + self.net.roll(bytes.len() - 1));
             let chunk = std::mem::replace(&mut bytes, rest);
@@ -192,10 +200,12 @@ impl World<'_> {
             _ if !self.setup.is_http() => self.die(wire, ending),
             Ending::Clean if line.has_head => {
                 line.ended = true;
+                self.free_worker(wire);
                 self.feed(wire, Input::ended, Some(Meaning::Loss));
             }
             Ending::Clean | Ending::Reset => {
                 line.ended = true;
+                self.free_worker(wire);
                 self.feed(wire, |it| Input::failed(it, "connection reset"), Some(Meaning::Loss));
             }
         }
@@ -249,7 +259,15 @@ impl World<'_> {
         let Wire { stream, resumes, tag, .. } = self.net.wires[wire];
         match meaning {
             Meaning::Response(tag, id) => self.ledger.responded(tag, id),
+            Meaning::Garbled(tag, id, shows_id) => self.ledger.garbled(tag, id, shows_id),
             Meaning::Continuation(tag, pause) => self.ledger.continued(tag, pause),
+            Meaning::Task(tag, pause, task) => {
+                // The client may have released the channel, and its driver not have heard yet.
+                if !self.is_behind && self.now() >= self.lag_ends {
+                    self.ledger.task_made(tag, task);
+                }
+                return self.record(wire, Meaning::Continuation(tag, pause));
+            }
             Meaning::Logged(tag, pause) => self.ledger.may_continue(tag, pause),
             Meaning::Progress(tag) => self.ledger.may_have_progressed(tag),
             Meaning::Refusal(tag, sure) => {
@@ -264,6 +282,7 @@ impl World<'_> {
                     .for_each(|it| self.ledger.calls[it].carriers.retain(|&it| it != wire));
             }
             Meaning::Loss => self.ledger.lost(wire),
+            Meaning::Request(..) if !self.setup.is_http() && self.net.wires[wire].stalled => {}
             Meaning::Request(tag, job, number) => {
                 self.ledger.requested(format!("{job}.{number}"), tag)
             }

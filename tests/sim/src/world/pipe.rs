@@ -8,6 +8,7 @@ use super::{Happening, Meaning, Side, WireId, World};
 use crate::ledger::require;
 use crate::scenario::{Aim, Ending, Fault, Transport};
 use crate::server::Message;
+use crate::tally::Count;
 
 type Report = fn(Channel) -> Input;
 
@@ -36,6 +37,11 @@ impl World<'_> {
             Some(Fault::Silent) => self.end_wire(wire, Ending::Stall),
             Some(Fault::Cut(bytes, ending)) => self.net.wires[wire].cut = Some((bytes, ending)),
             Some(Fault::Chatter(chatter)) => self.start_chatter(stream, chatter),
+            Some(Fault::EmptyStream) => {
+                self.tally.add(Count::Fault("launcher's prompt"));
+                self.transmit(wire, b"Ok to proceed? (y) ".into(), None);
+                self.end_wire(wire, Ending::Stall);
+            }
             Some(Fault::Mangled(_)) => self.transmit(wire, b"Server v1 is ready\n".into(), None),
             Some(_) => self.die(wire, Ending::Reset),
         }
@@ -86,6 +92,7 @@ impl World<'_> {
         let is_sound = message.is_ok() || self.ledger.forged;
         require!(self.ledger, Channels, is_sound, "not JSON-RPC: {}", text.escape_ascii());
         let message = message.unwrap_or_default();
+        message.cancelled_task().into_iter().for_each(|task| self.ledger.task_cancelled(task));
         match message.tag() {
             Some(tag) if message.aim() == Aim::TaskPoll => {
                 self.ledger.sent(tag, message.number(), Vec::new());
