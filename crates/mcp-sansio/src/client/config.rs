@@ -44,6 +44,13 @@ impl Config {
         Self { settings: Settings::new(Target::Streams), new_transport: new_pipe }
     }
 
+    /// For a server behind anything that carries whole messages in order, such as a WebSocket or a
+    /// queue. Each [`Write`](crate::Action::Write) is one message with no newline, and each
+    /// [`Input::data`](crate::Input::data) must be one too. All else is as for [`streams`](Self::streams).
+    pub fn messages() -> Self {
+        Self { settings: Settings::new(Target::Messages), new_transport: new_pipe }
+    }
+
     /// For a server at a URL.
     pub fn http(url: Url, transport: HttpTransport) -> Self {
         Self { settings: Settings::new(Target::Http(url, transport)), new_transport: new_http }
@@ -281,12 +288,12 @@ impl Config {
 }
 
 fn new_pipe(settings: &Settings) -> Box<dyn Transport> {
-    Box::new(Pipe::new(matches!(settings.target, Target::Process)))
+    Box::new(Pipe::new(&settings.target))
 }
 
 fn new_http(settings: &Settings) -> Box<dyn Transport> {
     match &settings.target {
         Target::Http(url, _) => Box::new(Http::new(url.clone(), settings)),
-        Target::Process | Target::Streams => new_pipe(settings),
+        _ => new_pipe(settings),
     }
 }

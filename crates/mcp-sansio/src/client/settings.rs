@@ -101,6 +101,7 @@ impl Settings {
 pub(crate) enum Target {
     Process,
     Streams,
+    Messages,
     Http(Url, HttpTransport),
 }
 

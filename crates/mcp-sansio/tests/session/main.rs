@@ -13,6 +13,7 @@ mod headers;
 mod late_host;
 mod limits;
 mod listing;
+mod messages;
 mod processes;
 mod properties;
 mod questions;

@@ -52,7 +52,8 @@ impl Input {
         Self { channel, signal: Signal::Head(status, Headers::received(headers)) }
     }
 
-    /// Bytes of the server's output or of a response body came, cut anywhere.
+    /// Bytes of the server's output or of a response body came, cut anywhere. With
+    /// [`Config::messages`](crate::Config::messages), they are one whole message.
     pub fn data(channel: Channel, bytes: impl Into<Bytes>) -> Self {
         Self { channel, signal: Signal::Data(bytes.into()) }
     }

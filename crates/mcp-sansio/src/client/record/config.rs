@@ -50,6 +50,7 @@ pub(super) fn write(config: &Settings) -> Value {
     let (transport, url) = match &config.target {
         Target::Process => (Some("stdio"), None),
         Target::Streams => (Some("streams"), None),
+        Target::Messages => (Some("messages"), None),
         Target::Http(url, transport) => {
             (name_of(*transport, &TRANSPORTS), Some(mask_url(url.as_str(), &secrets)))
         }
@@ -95,6 +96,7 @@ pub(crate) fn read(written: &Value) -> Read<Config> {
     let mut config = match get(written, "transport")? {
         "stdio" => Config::stdio(),
         "streams" => Config::streams(),
+        "messages" => Config::messages(),
         _ => {
             let url = get::<&str>(written, "url")?.parse().map_err(|_| damaged("url"))?;
             Config::http(url, get_named(written, "transport", &TRANSPORTS)?)

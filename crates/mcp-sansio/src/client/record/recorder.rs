@@ -13,7 +13,7 @@ use crate::base::Instant;
 use crate::client::command::Command;
 use crate::client::event::{CallId, Event};
 use crate::client::io::{Action, Channel, Input, Signal};
-use crate::client::settings::Settings;
+use crate::client::settings::{Settings, Target};
 use crate::secrets::{HiddenStream, Secrets};
 
 #[derive(Debug)]
@@ -22,6 +22,7 @@ pub(crate) struct Recorder {
     /// The output and the stderr of each open channel. A secret can be masked only if it is whole,
     /// so a word that a chunk leaves unfinished is written with the next.
     streams: BTreeMap<Channel, [HiddenStream; 2]>,
+    has_whole_messages: bool,
 }
 
 /// How the session stands just after the thing that is to be written down.
@@ -38,7 +39,8 @@ impl Recorder {
             r#"{{"{FORMAT_KEY}":{FORMAT_VERSION},"{DEFERS_KEY}":true,"config":{}}}"#,
             config::write(config)
         );
-        Self { lines: [first].into(), streams: BTreeMap::new() }
+        let has_whole_messages = matches!(config.target, Target::Messages);
+        Self { lines: [first].into(), streams: BTreeMap::new(), has_whole_messages }
     }
 
     /// Writes a command, and the call that it started.
@@ -64,6 +66,7 @@ impl Recorder {
         };
         let (mut rest, held_before) = (None, output.held());
         match &mut signal {
+            Signal::Data(_) if self.has_whole_messages => {}
             Signal::Data(chunk) => *chunk = output.whole_words(&moment.secrets, chunk).into(),
             Signal::Stderr(chunk) => *chunk = stderr.whole_words(&moment.secrets, chunk).into(),
             Signal::Ended => rest = Some(Signal::Data(output.rest().into())),

@@ -1,4 +1,4 @@
-//! The stdio transport: one process, or one pair of byte streams, at a time.
+//! The stdio transport: one process, pair of byte streams or channel of whole messages at a time.
 //!
 //! | Stage       | Leaves it                               | For                            |
 //! |-------------|-----------------------------------------|--------------------------------|
@@ -29,16 +29,22 @@ use crate::client::context::Context;
 use crate::client::io::{Action, Channel, Input, Signal};
 use crate::client::outgoing::{Leave, LinkId, MessageId, Outgoing};
 use crate::client::report::{Properties, Report};
+use crate::client::settings::Target;
 use crate::wire::Flaw;
 
 /// The exit, the end of stdout and the end of stderr come in any order, or not at all.
 const DRAIN_TIME: Duration = Duration::from_millis(250);
 /// The most that one stage of stopping may delay the next launch.
 const HURRIED_GRACE: Duration = Duration::from_millis(500);
+/// Small messages share a write up to this size. It is below a pipe's capacity, so that a server
+/// which has stopped reading leaves as much as possible here, where it is provably unsent.
+const BATCH_BYTES: usize = 16 << 10;
 
 #[derive(Debug)]
 pub(crate) struct Pipe {
     is_process: bool,
+    /// The embedder keeps messages apart, so they need no newlines.
+    is_framed: bool,
     peer: Option<Peer>,
     queue: Queue,
     /// A new link waits for the old process to go, which may hold a lock or a port.
@@ -114,8 +120,11 @@ impl Transport for Pipe {
         self.release(cx);
     }
 
-    fn send(&mut self, cx: &mut Context, message: Outgoing) {
+    fn send(&mut self, cx: &mut Context, mut message: Outgoing) {
         if message.link == cx.link() {
+            if !self.is_framed {
+                message.body.push(b'\n');
+            }
             self.queue.push(message);
         }
     }
@@ -152,7 +161,8 @@ impl Transport for Pipe {
 
     fn poll_action(&mut self, _: &mut Context) -> Option<Action> {
         self.has_action().then_some(())?;
-        Some(Action::Write(self.peer.as_ref()?.channel, self.queue.start_write()?))
+        let batch = if self.is_framed { 0 } else { BATCH_BYTES };
+        Some(Action::Write(self.peer.as_ref()?.channel, self.queue.start_write(batch)?))
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
@@ -187,6 +197,7 @@ impl Transport for Pipe {
                 peer.output.note_write(cx.now);
                 self.queue.end_write().for_each(|id| cx.report(Report::Delivered(id)))
             }
+            Signal::Data(bytes) if listening && self.is_framed => peer.output.take_whole(cx, bytes),
             Signal::Data(bytes) if listening => peer.output.feed(cx, bytes),
             Signal::Data(_) => {}
             Signal::Ended => peer.stdout_ended = true,
@@ -207,8 +218,10 @@ impl Transport for Pipe {
 }
 
 impl Pipe {
-    pub(crate) fn new(is_process: bool) -> Self {
-        Self { is_process, peer: None, queue: Queue::default(), reopen: false }
+    pub(crate) fn new(target: &Target) -> Self {
+        let (is_process, is_framed) =
+            (matches!(target, Target::Process), matches!(target, Target::Messages));
+        Self { is_process, is_framed, peer: None, queue: Queue::default(), reopen: false }
     }
 
     /// Takes every transition of the table that is due. Deadlines count up to `judged`, if at all.

@@ -8,7 +8,7 @@ use core::time::Duration;
 use bytes::Bytes;
 
 use super::stray::Stray;
-use crate::base::Instant;
+use crate::base::{EXCERPT, Instant};
 use crate::client::context::Context;
 use crate::client::outgoing::{LinkId, MessageId};
 use crate::client::report::{Report, Suspect};
@@ -113,6 +113,17 @@ impl Output {
         } else {
             self.rest = Rest::InLine(cx.now + PAUSE);
         }
+    }
+
+    /// Takes a chunk that is a message of its own.
+    pub(super) fn take_whole(&mut self, cx: &mut Context, bytes: Bytes) {
+        if bytes.len() <= cx.settings.limits.message_bytes {
+            return self.unpack(cx, &Frame::Whole(bytes));
+        }
+        let kept = EXCERPT.min(bytes.len());
+        let ends = [bytes.slice(..kept), bytes.slice(bytes.len() - kept..)];
+        self.unpack(cx, &Frame::Overflow(ends[0].clone()));
+        self.unpack(cx, &Frame::Skipped(ends.into()));
     }
 
     /// A message ends with a newline (stdio, "Transport"), but some servers write none, or a zero.

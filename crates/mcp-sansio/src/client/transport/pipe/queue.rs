@@ -7,10 +7,6 @@ use bytes::Bytes;
 use crate::base::Table;
 use crate::client::outgoing::{Kind, MessageId, Outgoing};
 
-/// Small messages share a write up to this size. It is below a pipe's capacity, so that a server
-/// which has stopped reading leaves as much as possible here, where it is provably unsent.
-const BATCH_BYTES: usize = 16 << 10;
-
 #[derive(Debug, Default)]
 pub(super) struct Queue {
     /// Ids only grow, so this is in order of arrival.
@@ -19,8 +15,7 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub(super) fn push(&mut self, mut message: Outgoing) {
-        message.body.push(b'\n');
+    pub(super) fn push(&mut self, message: Outgoing) {
         self.waiting.insert(message.id, (message.kind, message.body));
     }
 
@@ -51,10 +46,11 @@ impl Queue {
         Some(line)
     }
 
-    pub(super) fn start_write(&mut self) -> Option<Bytes> {
+    /// Takes the first line, and those after it that keep the write within `batch` bytes.
+    pub(super) fn start_write(&mut self, batch: usize) -> Option<Bytes> {
         let mut size = 0;
         for (id, (kind, line)) in self.waiting.iter() {
-            if size > 0 && size + line.len() > BATCH_BYTES {
+            if size > 0 && size + line.len() > batch {
                 break;
             }
             size += line.len();
