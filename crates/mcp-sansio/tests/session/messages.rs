@@ -36,8 +36,7 @@ fn a_bad_message_spoils_no_other() {
     world.write(&third, result(third.id(), done()).to_string());
     world.ok(spared);
     world.failed(large, ErrorKind::Limit, MayHaveRun, "too large");
-    world.wait(secs(4));
-    world.failed(cut, ErrorKind::InvalidReply, MayHaveRun, "cont");
+    world.failed(cut, ErrorKind::InvalidReply, MayHaveRun, "cut short");
 }
 
 #[test]
