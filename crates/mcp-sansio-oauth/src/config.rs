@@ -16,7 +16,8 @@ use crate::text::Secret;
 /// client registers itself, and a person logs in when the server asks.
 ///
 /// The client, the scopes and the settings for a provider's departures are stored with a login, and
-/// hold for as long as it has that provider. A setting that is made here overrides the stored one.
+/// hold for as long as it has that provider. So is the [`issuer`](Self::issuer), which holds until a
+/// log-out. A setting that is made here overrides the stored one.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Config {

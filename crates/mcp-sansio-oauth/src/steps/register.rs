@@ -112,12 +112,8 @@ impl Registration {
         fields: &Document,
     ) -> Result<Next, Error> {
         let (provider, complaint) = (&self.discovery.provider, Complaint(fields));
-        let is_passing = reply.is_outage()
-            || fields
-                .text("error")
-                .is_some_and(|code| matches!(Rejection::of(reply, Some(code)), Rejection::Passing));
         let what_it_did = format!("gave no client id {}", reply.account(fields, &[]));
-        if is_passing {
+        if Rejection::is_passing(reply, fields) {
             return Err(exchange.error(ErrorKind::Http, &what_it_did));
         }
         if provider.guessed {

@@ -1,7 +1,7 @@
 //! What a token endpoint's reply with no token says about the grant and the client.
 
 use crate::dpop::USE_NONCE;
-use crate::net::Reply;
+use crate::net::{Document, Reply};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rejection {
@@ -35,6 +35,11 @@ impl Rejection {
             None if reply.is_success() => Self::Passing,
             _ => Self::Unknown,
         }
+    }
+
+    /// Whether the reply of any endpoint says that now is a bad time, by its status or its `fields`.
+    pub(super) fn is_passing(reply: &Reply, fields: &Document) -> bool {
+        reply.is_outage() || fields.text("error").is_some_and(names_trouble)
     }
 }
 

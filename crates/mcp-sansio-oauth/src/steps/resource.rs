@@ -48,7 +48,8 @@ impl ResourceSearch {
             trouble => {
                 let resource = Secret::new(urls::without_keys(&context.server));
                 let audience = Audience { resource, listed_scopes: Scopes::default() };
-                find_provider(context, context.config.issuer.clone(), audience, trouble)
+                let issuer = context.configured_issuer().map(String::from);
+                find_provider(context, issuer, audience, trouble)
             }
         }
     }
@@ -126,15 +127,21 @@ fn check_resource(context: &Context, issuer: Option<&str>, resource: &str) -> Re
 
 fn choose_issuer(context: &Context, metadata: &Document) -> Result<Option<String>, Error> {
     let listed: Vec<&str> = metadata.list("authorization_servers").collect();
-    if let Some(pinned) = &context.config.issuer {
+    if let Some(pinned) = context.configured_issuer() {
         let settings = context.settings(pinned);
-        let names = [pinned.as_str(), settings.own_name(pinned)];
+        let names = [pinned, settings.own_name(pinned)];
         if listed.is_empty() || names.iter().any(|name| listed.contains(name)) {
-            return Ok(Some(pinned.clone()));
+            return Ok(Some(pinned.into()));
         }
         let shown = quote(&listed.join(", "));
         let message = format!("the server's issuer is {shown}, not the configured {pinned}");
-        return Err(unauthorized(message).with_remedy(remedy::alias(listed[0])));
+        // A stored issuer was once accepted, so it is the server that has changed.
+        let remedy = match context.config.issuer {
+            Some(_) => remedy::alias(listed[0]),
+            None => Remedy::new("if you trust that one in its place", "OAuthConfig::issuer")
+                .with_value(listed[0]),
+        };
+        return Err(unauthorized(message).with_remedy(remedy));
     }
     let familiar = context.account().map(|account| account.issuer.as_str());
     Ok(familiar

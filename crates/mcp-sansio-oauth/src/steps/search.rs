@@ -1,10 +1,12 @@
 //! A search for metadata through the places where it may be. One that fails means "try the next".
 
 use alloc::collections::VecDeque;
+use alloc::format;
 use alloc::vec::Vec;
 
 use mcp_sansio::{Error, ErrorKind, Url};
 
+use super::rejection::Rejection;
 use crate::net::{Document, Exchange, Reply};
 
 pub(super) struct Search {
@@ -35,7 +37,15 @@ impl Search {
             self.note(exchange, exchange.outage(reply));
         }
         let is_metadata = |it: &Document| fields.iter().any(|name| it.list(name).next().is_some());
-        Document::from_json(&reply.body).filter(is_metadata)
+        let document = Document::from_json(&reply.body)?;
+        if is_metadata(&document) {
+            return Some(document);
+        }
+        if Rejection::is_passing(reply, &document) {
+            let what_it_did = format!("gave an error {}", reply.account(&document, &[]));
+            self.note(exchange, exchange.error(ErrorKind::Http, &what_it_did));
+        }
+        None
     }
 
     pub(super) fn note(&mut self, exchange: &Exchange, error: Error) {

@@ -86,7 +86,7 @@ fn only_a_configured_issuer_and_its_endpoints_are_trusted_and_in_later_runs_too(
     assert_eq!(std::mem::take(&mut world.trusted), [token, METADATA, token]);
 
     world.set(RESOURCE_METADATA, "authorization_servers", json!(["https://new.example"]));
-    assert_fails(world.refuse(), Unauthorized, "https://new.example has no metadata");
+    assert_fails(world.refuse(), Unauthorized, "not the configured https://id.example");
     assert_eq!(world.trusted, [""; 0]);
 }
 

@@ -1,6 +1,6 @@
 //! Providers that depart from the standard: what is refused, which setting is named, and that it lasts.
 
-use mcp_sansio::ErrorKind::{InvalidInput, Unauthorized};
+use mcp_sansio::ErrorKind::{Http, InvalidInput, Unauthorized};
 use mcp_sansio_oauth::{ClientAuth, Config, Prompt, Record};
 use serde_json::{Value, json};
 
@@ -224,4 +224,48 @@ fn a_client_that_may_not_prompt_names_all_that_a_login_would_need() {
     let mut world = World::with(never());
     world.documents.clear();
     assert_eq!(remedy_of(world.refuse()), "Server::header");
+}
+
+#[test]
+fn a_stored_issuer_serves_a_server_that_names_its_alias_or_none() {
+    for listed in [Some(json!(["https://id.example/"])), Some(json!([])), None] {
+        let mut world =
+            World::with(Config::new().issuer(ISSUER).accept_issuer("https://id.example/"));
+        match listed {
+            Some(listed) => world.set(RESOURCE_METADATA, "authorization_servers", listed),
+            None => _ = world.documents.remove(RESOURCE_METADATA),
+        }
+        let mut world = world.logged_in();
+        world.restart(Config::new().prompt(Prompt::Never));
+        world.ask().unwrap();
+        assert_eq!((world.refuse(), world.grants()), (fresh(2), vec!["refresh_token".into()]));
+    }
+}
+
+#[test]
+fn a_stored_issuer_is_replaced_only_by_the_user() {
+    const NEW: &str = "https://new.example";
+    let mut world = World::with(Config::new().issuer(ISSUER)).logged_in();
+    world.set(RESOURCE_METADATA, "authorization_servers", NEW);
+    world.documents.insert(METADATA.replace(ISSUER, NEW), metadata(NEW));
+    world.documents.insert(REGISTER.replace(ISSUER, NEW), json!({"client_id": "client-2"}));
+    let at_once = || Config::new().prompt(Prompt::AtOnce);
+    world.restart(at_once());
+    assert_eq!(remedy_of(world.ask()), format!("issuer {NEW}"));
+    assert_eq!(world.urls(), [RESOURCE_METADATA]);
+    world.restart(at_once().issuer(NEW));
+    assert_eq!(world.ask(), fresh(2));
+}
+
+#[test]
+fn no_endpoint_is_guessed_after_trouble_that_is_told_in_a_200() {
+    for (code, is_guessed) in [("ratelimited", false), ("not_found", true)] {
+        let mut world = World::with(Config::new().client_id("mine"));
+        world.documents.clear();
+        world.once(RESOURCE_METADATA, Reply::new(200, json!({"error": code})));
+        match world.refuse() {
+            outcome if is_guessed => assert_eq!(outcome, fresh(1)),
+            outcome => assert_fails(outcome, Http, code),
+        }
+    }
 }
