@@ -34,3 +34,10 @@ fn a_forgery_that_looks_like_a_credential_is_no_leak() {
     assert!(trace.contains("not a message: eeeeeeeeeegeBearer a-guess"), "{trace}");
     assert!(!trace.contains("VIOLATION"), "{trace}");
 }
+
+#[test]
+fn a_login_at_guessed_endpoints_may_be_refreshed() {
+    for seed in [103_563, 233_349, 250_360] {
+        assert!(Script::seeded(seed).run(&mut Tally::default()).is_ok(), "seed {seed}");
+    }
+}

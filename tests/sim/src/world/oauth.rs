@@ -173,7 +173,8 @@ impl World<'_> {
             "the user's key leaves its origin"
         );
         if is_post {
-            self.check_request(request.url().target());
+            let is_refresh = request.body().starts_with(b"grant_type=refresh_token");
+            self.check_request(request.url().target(), is_refresh);
         } else if request.url().target().contains("oauth-protected-resource") {
             self.provider.has_described_itself = false;
         }
@@ -184,14 +185,17 @@ impl World<'_> {
     }
 
     /// For what is posted to the provider, and for its login page.
-    fn check_request(&mut self, path: &str) {
+    fn check_request(&mut self, path: &str, is_refresh: bool) {
         let is_guarded = matches!(
             self.setup.departure(),
             Departure::NamesAnotherIssuer | Departure::IsSilentOnPkce
         );
         // A discovery that misses the metadata leads to the defaults, at the server itself.
         let is_misled = self.provider.forged || !self.provider.has_described_itself;
-        let is_allowed = !is_guarded || self.setup.missing_setting().is_none() || is_misled;
+        // The guards are for getting a grant. One that a guess brought may be refreshed.
+        let renews_guess = is_refresh && self.provider.was_guessed;
+        let is_allowed =
+            !is_guarded || self.setup.missing_setting().is_none() || is_misled || renews_guess;
         require!(self.ledger, StaysStrict, is_allowed, "{path} is used, past a guard");
         let stored = self.oauth.as_ref().and_then(|oauth| oauth.stored.as_deref());
         let stands = stored
@@ -209,7 +213,7 @@ impl World<'_> {
         self.oauth.iter_mut().for_each(|oauth| oauth.login = Some(wire));
         let stray = format!("{REDIRECT_URI}?state=other&code=s3cret-stray");
         self.after(Duration::ZERO, Happening::Oauth(wire, Reply::Redirect(stray)));
-        self.check_request("the login page");
+        self.check_request("the login page", false);
         if let Some((delay, granted)) = self.person_logs_in()
             && let Some(query) =
                 self.provider.consent(login.url().target(), granted, self.setup.departure())
