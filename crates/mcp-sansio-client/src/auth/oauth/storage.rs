@@ -15,6 +15,8 @@ const LOCK_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The name that all spellings of a URL have in common (RFC 3986, sections 6.2.2 and 6.2.3), also
 /// with and without a last slash. It is only ever a key: nothing is sent under it.
+///
+/// Dot segments stay. They are sent as written, and a gateway may route `/a/../b` to the server `/a`.
 pub(super) fn shared_key(url: &Url) -> String {
     let (scheme, usual_port) = if url.is_https() { ("https", 443) } else { ("http", 80) };
     let host = url.host().to_ascii_lowercase();
@@ -22,20 +24,7 @@ pub(super) fn shared_key(url: &Url) -> String {
     let port = if url.port() == usual_port { String::new() } else { format!(":{}", url.port()) };
     let target = with_plain_escapes(url.target());
     let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
-    format!("{scheme}://{host}{port}{}{query}", without_dots(path).trim_end_matches('/'))
-}
-
-/// RFC 3986, section 5.2.4.
-fn without_dots(path: &str) -> String {
-    let mut segments = Vec::new();
-    for segment in path.split('/').skip(1) {
-        match segment {
-            "." => {}
-            ".." => _ = segments.pop(),
-            _ => segments.push(segment),
-        }
-    }
-    format!("/{}", segments.join("/"))
+    format!("{scheme}://{host}{port}{}{query}", path.trim_end_matches('/'))
 }
 
 /// Unescapes what needs no escape, and spells the other escapes in capitals.
@@ -106,7 +95,7 @@ mod tests {
         for (url, key) in [
             ("HTTPS://MCP.Example:443/Mcp/#part", "https://mcp.example/Mcp"),
             ("http://mcp.example:443/", "http://mcp.example:443"),
-            ("https://mcp.example/../a//./b/%2E./mcp?c/..", "https://mcp.example/a//mcp?c/.."),
+            ("https://mcp.example/a//./b/%2E./mcp", "https://mcp.example/a//./b/../mcp"),
             ("http://[::A]:80?Key=%7e", "http://[::a]?Key=~"),
             ("https://mcp.example/%6dcp%2f/?a=/", "https://mcp.example/mcp%2F?a=/"),
         ] {
