@@ -1,4 +1,4 @@
-//! Makes another party's text safe for a terminal.
+//! Makes another party's text safe for a terminal, or for a command that is pasted into one.
 
 use std::fmt::Write;
 
@@ -40,6 +40,21 @@ pub(crate) fn json(json: &str) -> String {
     out
 }
 
+/// Text as one word of a command, or `None` if this system's shells have no safe spelling for it.
+pub(crate) fn word(text: &str) -> Option<String> {
+    if cfg!(windows) { windows_word(text) } else { shlex::try_quote(text).ok().map(Into::into) }
+}
+
+/// cmd knows only double quotes. Within those, it or PowerShell still acts on a few characters.
+fn windows_word(text: &str) -> Option<String> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:".contains(c);
+    let is_active = |c| "\"%!$`\u{201c}\u{201d}\u{201e}".contains(c) || is_control(c);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return Some(text.into());
+    }
+    (!text.contains(is_active) && !text.ends_with('\\')).then(|| format!("\"{text}\""))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -59,6 +74,17 @@ mod tests {
     #[test]
     fn a_line_stays_one_line() {
         assert_eq!(super::line(" a\r\n\tb\u{2028}c\x08"), "a b c\\u0008");
+    }
+
+    #[test]
+    fn a_word_means_the_same_to_cmd_and_powershell_or_is_not_given() {
+        assert_eq!(super::windows_word("https://a.example/").unwrap(), "https://a.example/");
+        for text in ["", r"C:\mcp.json", "read write", "a&calc", "it's|^(a);b,c", "@a"] {
+            assert_eq!(super::windows_word(text), Some(format!("\"{text}\"")));
+        }
+        for text in ["a\"&calc", "%PATH%", "!PATH!", "$(calc)", "a\u{201d};calc", "a b\\"] {
+            assert_eq!(super::windows_word(text), None);
+        }
     }
 
     #[test]

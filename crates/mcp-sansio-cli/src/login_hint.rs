@@ -9,7 +9,7 @@ use mcp_sansio::{Error, ErrorKind, Remedy};
 use mcp_sansio_blocking::Server;
 
 use crate::cli::{self, Cli};
-use crate::{output, target, tokens};
+use crate::{escape, output, target, tokens};
 
 const LOG_IN: &str = "OAuthConfig::prompt";
 const SEND_A_KEY: &str = "send a key with --header-file or --header-env";
@@ -79,6 +79,11 @@ pub(crate) fn follow(remedy: &Remedy) -> Option<String> {
             None if *flag == "resource-metadata"
                 && value.is_some_and(|it| it.contains("/.well-known/oauth-protected-resource")) => {
             }
+            // The name is the client's own, whatever the value holds.
+            None if *flag == "param" => {
+                let name = value.and_then(|it| it.split_once('=')).map_or("NAME", |it| it.0);
+                login.set(flag, Some(&format!("{name}=VALUE")));
+            }
             value => login.set(flag, value.or(*placeholder)),
         }
     }
@@ -139,7 +144,7 @@ impl Typed {
             line += &format!(" --{flag}");
             if let Some(value) = value {
                 line.push(if value.starts_with('-') { '=' } else { ' ' });
-                line += &shlex::try_quote(value).unwrap_or_default();
+                line += &escape::word(value).unwrap_or_default();
             }
         }
         match self.withheld.as_slice() {
@@ -159,9 +164,10 @@ fn may_repeat(flag: &str, value: &str) -> bool {
         }
 }
 
-/// Whether it holds no secret, and reads the same on a terminal and between backticks.
+/// Whether it holds no secret, and reads the same on a terminal, between backticks and to a shell.
 fn is_printable(value: &str) -> bool {
     !value.contains(|c| c == '`' || c == '\n' || c == '\t' || is_control(c))
+        && escape::word(value).is_some()
         && !value.contains("[secret]")
         && output::secrets().hide(value) == value
 }

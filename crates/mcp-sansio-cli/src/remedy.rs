@@ -20,7 +20,7 @@ const FLAGS: &[(&str, &str)] = &[
 pub(crate) fn advice(remedy: &Remedy) -> Option<String> {
     let (_, flag) = FLAGS.iter().find(|(method, _)| *method == remedy.method())?;
     let words = match remedy.value() {
-        Some(value) => format!("{flag} {}", shlex::try_quote(value).ok()?),
+        Some(value) => format!("{flag} {}", escape::word(value)?),
         None => (*flag).into(),
     };
     Some(escape::line(&format!("{}, add `{words}`", remedy.purpose())))

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use mcp_sansio_blocking::auth::{ClientAuth, Login, OAuthConfig, Prompt};
 use mcp_sansio_blocking::json;
 
-use crate::cli::{Connection, Identity, SecretWay, Style};
+use crate::cli::{self, Connection, Identity, SecretWay, Style};
 use crate::failure::{Failure, Outcome};
 use crate::remote::{self, Remote};
 use crate::{login_hint, output, target, tokens};
@@ -19,6 +19,12 @@ pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) 
         let message =
             "this server has an Authorization header, which is sent in place of any login";
         return Err(Failure::usage(message).hint("remove the header to use a login"));
+    }
+    // The secret's variable may be meant for another server, so with no id it is only passed over.
+    let is_typed =
+        cli::words().iter().any(|it| it.as_encoded_bytes().starts_with(b"--client-secret"));
+    if is_typed && identity.client_id.is_none() {
+        return Err(Failure::usage("--client-secret needs the --client-id that it belongs to"));
     }
     let config = depart(identify(OAuthConfig::new(), identity), identity)?;
     let mut oauth = tokens::oauth()?.configure(|_| config).on_login(move |login| {

@@ -70,7 +70,7 @@ pub(super) fn do_without(kind: &str, error: Error) -> Outcome {
     if !is_the_listings_own(&error) {
         return Err(error.into());
     }
-    let cause = escape::line(&Failure::from(error).message);
+    let cause = escape::line(&output::secrets().hide(error.message()));
     output::note(&format!("warning: going on without the list of {kind}s: {cause}"));
     Ok(())
 }

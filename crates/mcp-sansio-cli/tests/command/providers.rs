@@ -18,6 +18,8 @@ crate::trials![
     each_refusal_advises_a_login_that_gets_further,
     an_advised_login_is_quoted_and_holds_no_secret,
     no_login_is_advised_where_none_would_help,
+    an_audience_that_holds_a_key_is_advised_by_its_name,
+    a_secret_with_no_client_is_refused,
 ];
 
 const MANUAL: &str = include_str!("../../../../docs/authorization.md");
@@ -62,6 +64,8 @@ type Fields = HashMap<String, String>;
 struct Mock {
     origin: String,
     departures: &'static [Departure],
+    /// What follows the origin in the `resource` that its metadata names.
+    resource_path: &'static str,
     login: Fields,
     grants: usize,
     is_expired: bool,
@@ -71,7 +75,14 @@ impl Mock {
     fn start(departures: &'static [Departure]) -> Arc<Mutex<Self>> {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
-        let mock = Self { origin, departures, login: Fields::new(), grants: 0, is_expired: false };
+        let mock = Self {
+            origin,
+            departures,
+            resource_path: "",
+            login: Fields::new(),
+            grants: 0,
+            is_expired: false,
+        };
         let mock = Arc::new(Mutex::new(mock));
         let own = Arc::clone(&mock);
         thread::spawn(move || listener.incoming().flatten().for_each(|it| exchange(&own, &it)));
@@ -96,7 +107,7 @@ impl Mock {
                 let scopes = if self.has(RefusesForcedConsent) { "openid" } else { "read write" };
                 (
                     200,
-                    json!({"resource": origin, "authorization_servers": [issuer], "scopes_supported": [scopes]}),
+                    json!({"resource": origin.clone() + self.resource_path, "authorization_servers": [issuer], "scopes_supported": [scopes]}),
                 )
             }
             "GET /.well-known/oauth-authorization-server" => (200, self.metadata()),
@@ -305,10 +316,11 @@ fn each_refusal_advises_a_login_that_gets_further() {
 fn an_advised_login_is_quoted_and_holds_no_secret() {
     let trial = Trial::new(&[SilentOnPkce]);
     trial.sandbox.write("gate", "X-Gate: s3cr3t-g4t3");
+    let name = if cfg!(windows) { "it's &x" } else { "it's $x" };
     trial
         .sandbox
-        .write("my servers", json!({"mcpServers": {"it's $x": {"url": trial.url}}}).to_string());
-    let flags = ["--config", "my servers", "--server", "it's $x", "--header-file", "gate"];
+        .write("my servers", json!({"mcpServers": {name: {"url": trial.url}}}).to_string());
+    let flags = ["--config", "my servers", "--server", name, "--header-file", "gate"];
     let ran =
         trial.sandbox.run(&[&["tools"], &flags[..]].concat()).exits(6).says("--header-file gate`");
     let ran = trial.log_in(&ran.stderr).exits(6).says("--assume-pkce`");
@@ -333,4 +345,19 @@ fn no_login_is_advised_where_none_would_help() {
         let ran = trial.sandbox.run(args).exits(6).says(advice);
         assert!(!ran.stderr.contains("login"), "{ran:#?}");
     }
+}
+
+fn an_audience_that_holds_a_key_is_advised_by_its_name() {
+    let mut trial = Trial::new(&[WantsAudience]);
+    trial.mock().resource_path = "/mcp?key=s3cr3t-k3y";
+    trial.url += "?key=s3cr3t-k3y";
+    let ran = trial.log_in("`mcp-sansio login --url URL`").exits(6);
+    let (_, hint) = ran.stderr.split_once("hint: ").unwrap();
+    assert!(hint.contains("audience=VALUE") && !hint.contains("s3cr3t"), "{hint}");
+}
+
+fn a_secret_with_no_client_is_refused() {
+    let trial = Trial::new(&[]);
+    trial.log_in("`mcp-sansio login --url URL --client-id ID`").prints("Logged in.");
+    trial.log_in("`mcp-sansio login --url URL --client-secret new`").exits(2).says("--client-id");
 }
