@@ -1,16 +1,19 @@
 //! Between [`Json`] and the types that serde knows.
 
-use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::ToString;
+use alloc::vec::Vec;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::error::{Delivery, Error, ErrorKind};
+use super::error::{Delivery, Error, ErrorKind, RpcError};
 use super::json::Json;
+use super::scan;
 use super::text::excerpt;
+use super::transcribe::{self, Source};
 
 impl Json {
     /// Serializes `value`.
@@ -26,6 +29,10 @@ impl Json {
     /// Unlike [`encode`](Self::encode), this can't fail.
     pub(crate) fn of(value: &Value) -> Self {
         Self(value.to_string().into())
+    }
+
+    pub(crate) fn load<'de, D: Deserializer<'de>>(from: D) -> Result<(Self, Source), D::Error> {
+        transcribe::text(from).map(|(text, source)| (Self(text.into()), source))
     }
 
     /// Decodes the text as a `T`.
@@ -44,17 +51,65 @@ impl Json {
     }
 }
 
+/// An object is written member by member, so that `tag` and `flatten` can add theirs.
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let raw: &RawValue = serde_json::from_slice(&self.0).map_err(ser::Error::custom)?;
+        let (mut members, mut has_odd_key) = (Vec::new(), false);
+        let is_object = scan::members(&self.0, |written, value| {
+            let key = scan::key(written);
+            has_odd_key |= written.contains(&b'\\') && key.as_bytes() == written;
+            members.push((key, Verbatim(value)));
+        });
+        if is_object && !has_odd_key {
+            serializer.collect_map(members)
+        } else {
+            Verbatim(&self.0).serialize(serializer)
+        }
+    }
+}
+
+/// JSON that is written as its text.
+pub(crate) struct Verbatim<'a>(pub(crate) &'a [u8]);
+
+impl Serialize for Verbatim<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let raw: &RawValue = serde_json::from_slice(self.0).map_err(ser::Error::custom)?;
         raw.serialize(serializer)
     }
 }
 
-/// Works with `serde_json` only, and not inside `flatten`, `tag` or `untagged`.
+/// It keeps the text, except under `tag`, `untagged` and `flatten`, where it keeps what a `Value` would.
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text: Box<str> = Box::<RawValue>::deserialize(deserializer)?.into();
-        Ok(Self(text.into_boxed_bytes().into()))
+        Self::load(deserializer).map(|(json, _)| json)
+    }
+}
+
+/// As the `error` member of a response.
+impl Serialize for RpcError {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("code", &self.code())?;
+        map.serialize_entry("message", self.message())?;
+        if let Some(data) = self.data() {
+            map.serialize_entry("data", &Verbatim(data.as_bytes()))?;
+        }
+        map.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for RpcError {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = Json::deserialize(deserializer)?;
+        let (mut code, mut message, mut data) = (None, None, None);
+        scan::members(&json.0, |key, value| match &*scan::key(key) {
+            "code" => code = serde_json::from_slice(value).ok(),
+            "message" => message = scan::string(value),
+            "data" => data = Some(Json(json.0.slice_ref(value))),
+            _ => {}
+        });
+        let lack = || de::Error::custom("a JSON-RPC error needs a whole code and a message");
+        let error = Self::new(code.ok_or_else(lack)?, message.ok_or_else(lack)?);
+        Ok(data.into_iter().fold(error, Self::with_data))
     }
 }

@@ -1,6 +1,7 @@
 //! Time, tables, budgets, errors and raw JSON. Nothing here knows of MCP.
 
 mod budget;
+mod compare;
 mod convert;
 mod error;
 mod json;
@@ -13,8 +14,10 @@ mod table;
 mod text;
 mod time;
 mod timers;
+mod transcribe;
 
 pub(crate) use budget::{Budget, GOOD_UPTIME, Jitter, LISTEN_PAUSE};
+pub(crate) use convert::Verbatim;
 pub use error::{Delivery, Diagnostic, Error, ErrorKind, RpcError};
 pub use json::Json;
 pub(crate) use object::{Object, one_line};
@@ -25,3 +28,4 @@ pub use text::{excerpt, is_control};
 pub use time::Instant;
 pub(crate) use time::earliest;
 pub(crate) use timers::{Timer, Timers};
+pub(crate) use transcribe::Source;

@@ -7,13 +7,14 @@ use alloc::vec::Vec;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
 use super::binary::from_base64;
 use super::codec::{self, Field, ReadError, Reader, Record, record, spells};
 use super::{Annotations, Members, Resource, ResourceContents};
-use crate::base::{Error, Json, scan};
+use crate::base::{Error, Json, Source, scan};
 
 /// One block of content.
 #[derive(Clone, Debug, PartialEq)]
@@ -225,6 +226,19 @@ impl Field for Content {
             }
         }
     }
+
+    fn write<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Text(block) => block.write_record(Some("text"), to),
+            Self::Image(block) => block.write_record(Some("image"), to),
+            Self::Audio(block) => block.write_record(Some("audio"), to),
+            Self::ResourceLink(block) => block.write_record(Some("resource_link"), to),
+            Self::Resource(block) => block.write_record(Some("resource"), to),
+            Self::ToolUse(block) => block.write_record(Some("tool_use"), to),
+            Self::ToolResult(block) => block.write_record(Some("tool_result"), to),
+            Self::Other(block) => block.write(to),
+        }
+    }
 }
 
 /// An empty block of text.
@@ -234,24 +248,43 @@ impl Default for Content {
     }
 }
 
+/// The `type` of the wrapping in which a block that lacks one is written, if it stands alone. Without
+/// that it couldn't be told from any other value, and `tag` and `flatten` would need an object.
+const UNTYPED: &str = "mcp-sansio/untyped";
+
+fn written_kind(block: &Json) -> Option<Cow<'_, str>> {
+    scan::get_string(block.as_bytes(), &["type"])
+}
+
 impl Serialize for Content {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Text(block) => block.write_record(Some("text"), to),
-            Self::Image(block) => block.write_record(Some("image"), to),
-            Self::Audio(block) => block.write_record(Some("audio"), to),
-            Self::ResourceLink(block) => block.write_record(Some("resource_link"), to),
-            Self::Resource(block) => block.write_record(Some("resource"), to),
-            Self::ToolUse(block) => block.write_record(Some("tool_use"), to),
-            Self::ToolResult(block) => block.write_record(Some("tool_result"), to),
-            Self::Other(block) => block.serialize(to),
+        let Self::Other(block) = self else { return self.write(to) };
+        if written_kind(block).is_some_and(|kind| kind != UNTYPED) {
+            return block.serialize(to);
         }
+        let mut wrapping = to.serialize_map(Some(2))?;
+        wrapping.serialize_entry("type", UNTYPED)?;
+        wrapping.serialize_entry("block", block)?;
+        wrapping.end()
     }
 }
 
 impl<'de> Deserialize<'de> for Content {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        codec::deserialize("Content", deserializer)
+        let (json, source) = Json::load(deserializer)?;
+        Self::load(&json, source).map_err(de::Error::custom)
+    }
+}
+
+impl Content {
+    /// Reads a block that stands alone.
+    pub(super) fn load(json: &Json, source: Source) -> Result<Self, String> {
+        let (kind, text) = (written_kind(json), json.as_bytes());
+        match (kind.as_deref(), scan::get(text, &["block"])) {
+            (Some(UNTYPED), Some(block)) => Ok(Self::Other(Json(json.0.slice_ref(block)))),
+            (None, _) if source == Source::Buffered => Err("Content has no type".into()),
+            _ => codec::load("Content", json, source),
+        }
     }
 }
 

@@ -60,8 +60,13 @@
 //!
 //! # Serde
 //!
-//! `Deserialize` makes the same repairs and reports none. Like [`Json`](crate::Json), the types work
-//! with `serde_json` only, and not inside `flatten`, `tag` or `untagged`.
+//! Every type can be saved with `serde_json` and loaded again, alone or inside a type of your own, and
+//! then equals what it was. `Deserialize` makes the same repairs and reports none.
+//!
+//! Under `tag`, `untagged` and `flatten` nothing is repaired, since that would let nearly any value
+//! match any variant. There a value that would need a repair is refused, and an enum's value is taken
+//! as it is spelled. A [`Content::Other`] that has no `type` gets one when it is saved outside its
+//! message: `{"type": "mcp-sansio/untyped", "block": …}`.
 
 mod binary;
 mod codec;

@@ -6,7 +6,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::{Deref, DerefMut};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::codec::{Field, ReadError, Reader, open_enum, record};
 use super::{Content, Members, Role, Tool, content};
@@ -221,6 +221,13 @@ impl Field for MessageContent {
             Content::read(reader).map(Self::from)
         }
     }
+
+    fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.blocks[..] {
+            [block] if !self.came_as_list => block.write(serializer),
+            _ => self.blocks.write(serializer),
+        }
+    }
 }
 
 impl Serialize for MessageContent {
@@ -228,6 +235,20 @@ impl Serialize for MessageContent {
         match &self.blocks[..] {
             [block] if !self.came_as_list => block.serialize(serializer),
             blocks => blocks.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for MessageContent {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (json, source) = Json::load(deserializer)?;
+        let load = |block| Content::load(block, source).map_err(de::Error::custom);
+        match json.decode::<Vec<Json>>() {
+            Ok(list) => {
+                let blocks = list.iter().map(load).collect::<Result<_, _>>()?;
+                Ok(Self { blocks, came_as_list: true })
+            }
+            Err(_) => load(&json).map(Self::from),
         }
     }
 }

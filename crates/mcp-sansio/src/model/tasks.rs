@@ -3,6 +3,8 @@
 use alloc::string::String;
 use core::time::Duration;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 use super::codec::{self, open_enum, record};
 use super::{CallToolResult, FromResult, Members, ResultType};
 use crate::base::{Diagnostic, Error, Json, scan};
@@ -80,14 +82,37 @@ pub enum TaskOutcome {
     Done(CallToolResult),
 }
 
+/// The task that a result names, if any.
+fn task_in(result: &Json) -> Option<Json> {
+    let task = scan::get(result.as_bytes(), &["task"])?;
+    scan::get(task, &["taskId"]).map(|_| Json(result.0.slice_ref(task)))
+}
+
 impl FromResult for TaskOutcome {
     fn from_result(result: &Json, report: &mut dyn FnMut(Diagnostic)) -> Result<Self, Error> {
-        let task = scan::get(result.as_bytes(), &["task"]);
-        match task.filter(|task| scan::get(task, &["taskId"]).is_some()) {
-            Some(task) => {
-                codec::decode("Task", &Json(result.0.slice_ref(task)), report).map(Self::Task)
-            }
+        match task_in(result) {
+            Some(task) => Task::from_result(&task, report).map(Self::Task),
             None => CallToolResult::from_result(result, report).map(Self::Done),
         }
+    }
+}
+
+impl Serialize for TaskOutcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Task(task) => serializer.collect_map([("task", task)]),
+            Self::Done(result) => result.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for TaskOutcome {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (json, source) = Json::load(deserializer)?;
+        match task_in(&json) {
+            Some(task) => codec::load("Task", &task, source).map(Self::Task),
+            None => codec::load("CallToolResult", &json, source).map(Self::Done),
+        }
+        .map_err(de::Error::custom)
     }
 }

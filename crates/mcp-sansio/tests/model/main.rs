@@ -1,10 +1,12 @@
 //! The typed messages: what they keep, what they repair and what they refuse.
 
 mod building;
+mod equality;
 mod in_a_session;
 mod leniency;
 mod properties;
 mod round_trips;
+mod saving;
 
 use mcp_sansio::model::FromResult;
 use mcp_sansio::{Error, Json};

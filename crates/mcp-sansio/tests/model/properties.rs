@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{clean, try_decode};
 
 /// Any JSON, made of the keys and strings that the types look for.
-fn lookalike() -> impl Strategy<Value = Value> {
+pub(crate) fn lookalike() -> impl Strategy<Value = Value> {
     const WORDS: &[&str] = &[
         "content",
         "type",
@@ -59,12 +59,16 @@ fn settles<T: FromResult + Serialize>(value: Value) -> Result<(), TestCaseError>
     Ok(())
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
+pub(crate) fn seeded() -> ProptestConfig {
+    ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
-    })]
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
 
     #[test]
     fn text_survives_any_escaping(text in prop::collection::vec(any::<char>(), 0..40)) {

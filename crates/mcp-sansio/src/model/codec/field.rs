@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 use serde::{Serialize, Serializer};
 
 use super::reader::{BadItem, ReadError, Reader};
-use crate::base::{Json, scan};
+use crate::base::{Json, Verbatim, scan};
 
 /// The type of a field of a record.
 pub(crate) trait Field: Default + PartialEq + Serialize {
@@ -36,9 +36,22 @@ pub(crate) trait Field: Default + PartialEq + Serialize {
     }
 }
 
+/// A value as it is written inside a record, which may differ from how it is written alone.
+pub(crate) struct Written<'a, T>(pub(crate) &'a T);
+
+impl<T: Field> Serialize for Written<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.write(serializer)
+    }
+}
+
 impl Field for Json {
     fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         reader.raw()
+    }
+
+    fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Verbatim(self.as_bytes()).serialize(serializer)
     }
 }
 
@@ -63,6 +76,7 @@ pub(crate) fn read_name<'a>(
 ) -> Result<Cow<'a, str>, ReadError> {
     let name = read_text(reader)?;
     if !known.contains(&&*name)
+        && reader.respells_names
         && let Some(known) = known.iter().find(|known| spells(&name, known))
     {
         reader.repaired("is in the wrong case", known);
@@ -183,6 +197,10 @@ impl<T: Field> Field for BTreeMap<String, T> {
         })?;
         Ok(map)
     }
+
+    fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter().map(|(key, value)| (key, Written(value))))
+    }
 }
 
 impl<T: Field> Field for Vec<T> {
@@ -195,6 +213,10 @@ impl<T: Field> Field for Vec<T> {
             Ok(())
         })?;
         Ok(list)
+    }
+
+    fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter().map(Written))
     }
 }
 

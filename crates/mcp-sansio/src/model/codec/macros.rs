@@ -6,7 +6,7 @@ macro_rules! record {
         $($(#[$field_doc:meta])* $field:ident: $type:ty = $need:ident $key:tt $(.$rule:ident())?,)*
     }) => {
         $(#[$doc])*
-        #[derive(Clone, Default, PartialEq)]
+        #[derive(Clone, Default)]
         #[non_exhaustive]
         pub struct $name {
             $($(#[$field_doc])* pub $field: $type,)*
@@ -16,6 +16,7 @@ macro_rules! record {
         }
 
         const _: () = {
+            use ::alloc::string::String;
             use ::core::fmt;
             use ::serde::{Deserialize, Deserializer, Serialize, Serializer};
             use $crate::model::codec::{self, Field, ReadError, Member, Reader, Record, Writer};
@@ -41,6 +42,22 @@ macro_rules! record {
                     let mut writer = Writer::new(to.serialize_map(None)?, kind, self.present)?;
                     $(writer.member(Member::$need $key, &self.$field)?;)*
                     writer.finish(&self.extra)
+                }
+            }
+
+            /// An entry of `extra` that a field wins over is never written, so it doesn't count.
+            impl PartialEq for $name {
+                fn eq(&self, other: &Self) -> bool {
+                    fn written(it: &$name) -> impl Iterator<Item = (&String, &Json)> {
+                        it.extra.iter().filter(|(key, _)| {
+                            let mut indices = 0..;
+                            !(false $(|| indices.next().is_some_and(|index| {
+                                let member = Member::$need $key;
+                                member.key == *key && it.present.writes(index, member, &it.$field)
+                            }))*)
+                        })
+                    }
+                    $(self.$field == other.$field &&)* written(self).eq(written(other))
                 }
             }
 
@@ -107,18 +124,23 @@ macro_rules! open_enum {
                 }
             }
 
+            fn named(text: &str) -> $name {
+                match text {
+                    $($text => $name::$variant,)*
+                    _ => $name::Other(text.into()),
+                }
+            }
+
+            /// A known value is found in any case or style, as it is in a message.
             impl From<&str> for $name {
                 fn from(text: &str) -> Self {
-                    match text {
-                        $($text => Self::$variant,)*
-                        _ => Self::Other(text.into()),
-                    }
+                    named([$($text),*].into_iter().find(|it| codec::spells(text, it)).unwrap_or(text))
                 }
             }
 
             impl Field for $name {
                 fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
-                    codec::read_name(reader, &[$($text),*]).map(|name| Self::from(&*name))
+                    codec::read_name(reader, &[$($text),*]).map(|name| named(&name))
                 }
             }
 

@@ -15,7 +15,7 @@ pub type Members = BTreeMap<String, Json>;
 /// A known member of an object: its key, and what to do without it.
 #[derive(Clone, Copy)]
 pub(crate) struct Member {
-    pub(super) key: &'static str,
+    pub(crate) key: &'static str,
     need: Need,
     form: Form,
     bad_item: BadItem,

@@ -12,7 +12,7 @@ mod reader;
 mod record;
 
 pub use decode::FromResult;
-pub(super) use decode::{decode, deserialize, invalid_reply};
+pub(super) use decode::{decode, deserialize, invalid_reply, load};
 pub(super) use field::{Field, read_name, spells};
 pub(super) use macros::{open_enum, record};
 pub(super) use member::Member;

@@ -51,6 +51,8 @@ pub(crate) struct Reader<'a> {
     pub(super) place: Place,
     /// For the member that is about to be read, if it is a list.
     pub(super) bad_item: BadItem,
+    /// Whether an enum's value in another case or style is taken for the known one.
+    pub(super) respells_names: bool,
     /// How deep the source lies in the message.
     depth: usize,
     reports: usize,
@@ -73,6 +75,7 @@ impl<'a> Reader<'a> {
             scanner: Scanner::new(&source.0),
             place,
             bad_item: BadItem::LeftOut,
+            respells_names: true,
             depth: 0,
             reports: 0,
             has_left_out: false,

@@ -3,10 +3,10 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use serde::Serializer;
 use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
 
-use super::field::{Field, spells};
+use super::field::{Field, Written, spells};
 use super::member::{Member, Members, Slot, fill_from};
 use super::reader::{ReadError, Reader};
 
@@ -18,7 +18,7 @@ pub(crate) trait Record: Sized {
 }
 
 /// Which members an object had, a bit each, so that `"isError": false` is written back and an absent
-/// one is not. It is no part of the value: all compare equal.
+/// one is not. It is no part of the value.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Presence(u32);
 
@@ -26,11 +26,10 @@ impl Presence {
     fn has(self, index: usize) -> bool {
         self.0 & (1 << index) != 0
     }
-}
 
-impl PartialEq for Presence {
-    fn eq(&self, _: &Self) -> bool {
-        true
+    /// Whether the record's member of this index is written.
+    pub(crate) fn writes<T: Field>(self, index: usize, member: Member, value: &T) -> bool {
+        !value.is_none() && (!member.is_optional() || self.has(index) || *value != T::default())
     }
 }
 
@@ -132,9 +131,8 @@ impl<M: SerializeMap> Writer<M> {
     }
 
     pub(crate) fn member<T: Field>(&mut self, member: Member, value: &T) -> Result<(), M::Error> {
-        let expected = !member.is_optional() || self.present.has(self.index);
         self.index += 1;
-        if value.is_none() || (!expected && *value == T::default()) {
+        if !self.present.writes(self.index - 1, member, value) {
             return Ok(());
         }
         self.written.push(member.key);
@@ -145,17 +143,9 @@ impl<M: SerializeMap> Writer<M> {
     pub(crate) fn finish(mut self, extra: &Members) -> Result<M::Ok, M::Error> {
         for (key, value) in extra {
             if !self.written.contains(&key.as_str()) {
-                self.map.serialize_entry(key, value)?;
+                self.map.serialize_entry(key, &Written(value))?;
             }
         }
         self.map.end()
-    }
-}
-
-struct Written<'a, T>(&'a T);
-
-impl<T: Field> Serialize for Written<'_, T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.write(serializer)
     }
 }
