@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use mcp_sansio::shared::SseDecoder;
+use mcp_sansio::codec::SseDecoder;
 
 #[derive(Debug, Default, PartialEq)]
 struct Reading {

@@ -11,6 +11,7 @@ pages! {
     readme = "README.md",
     authorization = "docs/authorization.md",
     client = "docs/client.md",
+    codec = "docs/codec.md",
     command = "docs/command.md",
     deployment = "docs/deployment.md",
     embedding = "docs/embedding.md",

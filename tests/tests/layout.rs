@@ -14,7 +14,7 @@ use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 
 /// The core's layers, lowest first. The empty name is `lib.rs`.
-const LAYERS: [&str; 7] = ["base", "wire", "protocol", "secrets", "model", "client", ""];
+const LAYERS: [&str; 8] = ["base", "wire", "protocol", "codec", "secrets", "model", "client", ""];
 
 /// The crates that may have no circle.
 const LIBRARIES: [&str; 6] = [

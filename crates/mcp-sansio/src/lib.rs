@@ -47,7 +47,7 @@
 //! ```
 //!
 //! For a client with the loop built in, use `mcp-sansio-tokio`, `mcp-sansio-smol` or
-//! `mcp-sansio-blocking`.
+//! `mcp-sansio-blocking`. To read and write messages with no session, use the [`codec`].
 //!
 //! # Promises
 //!
@@ -74,6 +74,8 @@ mod wire;
 
 mod protocol;
 
+pub mod codec;
+
 mod secrets;
 
 pub mod model;
@@ -91,11 +93,11 @@ pub use protocol::Version;
 pub use secrets::{HiddenStream, Secrets};
 pub use wire::{HttpRequest, Url};
 
-/// What this project's other crates, its fuzzer and its benchmark share with the core, so that each
+/// What this project's other crates share with the core, so that each
 /// rule is spelled once. These are no part of the API, and change with any release.
 #[doc(hidden)]
 pub mod shared {
     pub use crate::base::{excerpt, is_control};
     pub use crate::secrets::names_credential;
-    pub use crate::wire::{CookieJar, SseDecoder, SseEvent, Trouble, USER_AGENT};
+    pub use crate::wire::{CookieJar, Trouble, USER_AGENT};
 }

@@ -239,7 +239,7 @@ pub struct RpcError {
 }
 
 impl RpcError {
-    /// An error with which to refuse a server's question.
+    /// An error with which to refuse a request, such as a server's question.
     pub fn new(code: i64, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None }
     }

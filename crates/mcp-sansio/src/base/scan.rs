@@ -181,7 +181,7 @@ impl<'a> Scanner<'a> {
 
     /// Passes a key and its colon.
     #[inline(always)]
-    fn key(&mut self) -> Option<&'a [u8]> {
+    pub(crate) fn key(&mut self) -> Option<&'a [u8]> {
         self.eat(b'"').then_some(())?;
         let start = self.at;
         self.at = string_end(self.text, start).ok()?;

@@ -12,7 +12,7 @@ use crate::base::{Error, ErrorKind, Json, Remedy};
 use crate::model::Members;
 use crate::protocol::Version;
 use crate::secrets::{Secrets, Source};
-use crate::wire::{Flaw, Headers, Url};
+use crate::wire::{Flaw, Headers, MAX_NESTING, Url};
 
 const CLIENT_INFO: &str =
     concat!(r#"{"name":"mcp-sansio","version":""#, env!("CARGO_PKG_VERSION"), r#""}"#);
@@ -65,7 +65,7 @@ impl Settings {
             shutdown_grace: Duration::from_secs(2),
             limits: Limits {
                 message_bytes: 64 << 20,
-                nesting: 128,
+                nesting: MAX_NESTING,
                 calls: 16_384,
                 http_calls: None,
                 queued_bytes: 256 << 20,

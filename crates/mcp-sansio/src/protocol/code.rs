@@ -4,6 +4,7 @@ use alloc::format;
 
 use crate::base::{Error, ErrorKind, RpcError, excerpt};
 
+pub(crate) const PARSE_ERROR: i64 = -32700;
 pub(crate) const INVALID_REQUEST: i64 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i64 = -32601;
 pub(crate) const INVALID_PARAMS: i64 = -32602;

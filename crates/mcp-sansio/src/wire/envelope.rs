@@ -49,11 +49,19 @@ pub(crate) struct Reply {
     pub(crate) is_unusual: bool,
 }
 
+/// How deep a message may nest, unless the host says otherwise.
+pub(crate) const MAX_NESTING: usize = 128;
+
+/// A parser may ignore a byte order mark (RFC 8259, section 8.1).
+#[inline]
+pub(crate) fn trim(frame: &[u8]) -> &[u8] {
+    frame.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(frame).trim_ascii()
+}
+
 /// Emits the messages in one frame: one, a batch (section 6), or several in a row. Returns the rest
 /// of the frame, from the first thing in it that is no message.
 pub(crate) fn parse(frame: &Bytes, max_depth: usize, emit: &mut dyn FnMut(Message)) -> Bytes {
-    // A parser may ignore a byte order mark (RFC 8259, section 8.1).
-    let text = frame.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(frame).trim_ascii();
+    let text = trim(frame);
     if text.starts_with(b"\"")
         && let Some(unquoted) = scan::string(text).filter(|inner| inner.starts_with(['{', '[']))
     {
@@ -115,14 +123,20 @@ fn read_message(
         let end = Some(frame.trim_ascii_end());
         return (parse_fragment(&frame.slice_ref(rest), end, Flaw::Malformed), false);
     }
-    let flaw = if scanner.deepest - scanner.depth() > max_depth {
+    let flaw = flaw(scanner, &rest[..scanner.position() - start], max_depth);
+    (envelope.to_message(frame, flaw), true)
+}
+
+/// The flaw of the message `text`, which `scanner` has just passed.
+#[inline]
+pub(super) fn flaw(scanner: &Scanner<'_>, text: &[u8], max_depth: usize) -> Option<Flaw> {
+    if scanner.deepest - scanner.depth() > max_depth {
         Some(Flaw::TooDeep)
     } else if scanner.is_malformed {
         Some(Flaw::Malformed)
     } else {
-        Flaw::in_strings(&rest[..scanner.position() - start])
-    };
-    (envelope.to_message(frame, flaw), true)
+        Flaw::in_strings(text)
+    }
 }
 
 /// The message of which only the start and perhaps the end can be read, if they show its kind.
@@ -138,7 +152,7 @@ pub(crate) fn parse_fragment(start: &Bytes, end: Option<&[u8]>, flaw: Flaw) -> O
             .then(|| envelope.to_message(start, Some(flaw)))?;
     }
     let id = trailing_id(end.filter(|_| envelope.has_outcome_key && !envelope.has_unknown_key)?);
-    (id.is_some() || envelope.has_jsonrpc_key).then_some(Message::Response(Response {
+    (id.is_some() || envelope.jsonrpc.is_some()).then_some(Message::Response(Response {
         id,
         outcome: Outcome::Flawed(flaw, None),
         repair: None,
@@ -147,16 +161,20 @@ pub(crate) fn parse_fragment(start: &Bytes, end: Option<&[u8]>, flaw: Flaw) -> O
 
 /// The id in an ending such as `},"jsonrpc":"2.0","id":7}`. Some servers write the result first.
 fn trailing_id(text: &[u8]) -> Option<RequestId> {
+    let members = after_last_bracket(text)?.trim_ascii_start().strip_prefix(b",")?;
+    let members = Bytes::from([b"{", members, b"}"].concat());
+    Some(RequestId::read(&members, scan::get(&members, &["id"])?))
+}
+
+/// What stands in a message's ending between its last object or array and its own closing brace.
+pub(super) fn after_last_bracket(text: &[u8]) -> Option<&[u8]> {
     let end = text
         .trim_ascii_end()
         .strip_suffix(b"]")
         .unwrap_or(text)
         .trim_ascii_end()
         .strip_suffix(b"}")?;
-    let after_result = &end[memchr::memrchr2(b'}', b']', end)? + 1..];
-    let members = after_result.trim_ascii_start().strip_prefix(b",")?;
-    let members = Bytes::from([b"{", members, b"}"].concat());
-    Some(RequestId::read(&members, scan::get(&members, &["id"])?))
+    Some(&end[memchr::memrchr2(b'}', b']', end)? + 1..])
 }
 
 fn repaired(mut message: Message, how: &'static str) -> Message {
@@ -168,33 +186,40 @@ fn repaired(mut message: Message, how: &'static str) -> Message {
 
 /// The text of an envelope's members. A member that is `null` counts as absent.
 #[derive(Default)]
-struct Envelope<'a> {
-    id: Option<&'a [u8]>,
-    method: Option<&'a [u8]>,
-    params: Option<&'a [u8]>,
-    result: Option<&'a [u8]>,
-    error: Option<&'a [u8]>,
+pub(super) struct Envelope<'a> {
+    pub(super) id: Option<&'a [u8]>,
+    pub(super) method: Option<&'a [u8]>,
+    pub(super) params: Option<&'a [u8]>,
+    pub(super) result: Option<&'a [u8]>,
+    pub(super) error: Option<&'a [u8]>,
+    /// Even if it is `null`.
+    pub(super) jsonrpc: Option<&'a [u8]>,
+    /// How often the keys `id`, `method` and `params` were met.
+    pub(super) key_counts: [u8; 3],
     /// See [`Reply::is_unusual`].
     is_unusual: bool,
     /// A `result` or `error` key was met, whatever followed it.
-    has_outcome_key: bool,
-    has_jsonrpc_key: bool,
+    pub(super) has_outcome_key: bool,
     has_unknown_key: bool,
-    has_capitals: bool,
+    pub(super) has_capitals: bool,
 }
 
 impl<'a> Envelope<'a> {
     #[inline]
-    fn scan(&mut self, scanner: &mut Scanner<'a>) -> Option<()> {
+    pub(super) fn scan(&mut self, scanner: &mut Scanner<'a>) -> Option<()> {
         scanner.object(|scanner, key| self.scan_member(scanner, key))
     }
 
     #[inline(always)]
-    fn scan_member(&mut self, scanner: &mut Scanner<'a>, key: &[u8]) -> Option<()> {
+    pub(super) fn scan_member(&mut self, scanner: &mut Scanner<'a>, key: &[u8]) -> Option<()> {
+        let counted = |count: &mut u8, scanner: &mut Scanner<'a>| {
+            *count = count.saturating_add(1);
+            member(scanner)
+        };
         match key {
-            b"id" => self.id = member(scanner)?,
-            b"method" => self.method = member(scanner)?,
-            b"params" => self.params = member(scanner)?,
+            b"id" => self.id = counted(&mut self.key_counts[0], scanner)?,
+            b"method" => self.method = counted(&mut self.key_counts[1], scanner)?,
+            b"params" => self.params = counted(&mut self.key_counts[2], scanner)?,
             b"result" => {
                 self.has_outcome_key = true;
                 self.result = self.scan_result(scanner)?;
@@ -203,7 +228,7 @@ impl<'a> Envelope<'a> {
                 self.has_outcome_key = true;
                 self.error = member(scanner)?;
             }
-            b"jsonrpc" => (_, self.has_jsonrpc_key) = (scanner.value()?, true),
+            b"jsonrpc" => self.jsonrpc = Some(scanner.value().map(|value| scanner.text(&value))?),
             _ => self.scan_other(scanner, key)?,
         }
         Some(())
@@ -244,11 +269,11 @@ impl<'a> Envelope<'a> {
 
     /// `None` if this is some other JSON, such as a line of a structured log.
     #[inline]
-    fn to_message(&self, frame: &Bytes, flaw: Option<Flaw>) -> Option<Message> {
+    pub(super) fn to_message(&self, frame: &Bytes, flaw: Option<Flaw>) -> Option<Message> {
         // Logs have `id`, `error` and `method` too, but never those alone.
         let looks_like_jsonrpc = !self.has_unknown_key
             && (self.method.is_some() || self.has_outcome_key && self.id.is_some());
-        (self.has_jsonrpc_key || looks_like_jsonrpc).then_some(())?;
+        (self.jsonrpc.is_some() || looks_like_jsonrpc).then_some(())?;
         let id = self.id.map(|id| RequestId::read(frame, id));
 
         // Some servers echo the request's method in their response.
@@ -278,7 +303,7 @@ impl<'a> Envelope<'a> {
         } else if self.has_capitals {
             Some("had capitals in its keys")
         } else {
-            (!self.has_jsonrpc_key).then_some("had no \"jsonrpc\" member")
+            (self.jsonrpc.is_none()).then_some("had no \"jsonrpc\" member")
         };
         Some(Message::Response(Response { id, outcome, repair }))
     }

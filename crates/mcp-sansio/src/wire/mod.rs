@@ -12,10 +12,13 @@ mod id;
 mod lines;
 mod params;
 mod sse;
+mod strict;
 mod values;
 pub(crate) mod write;
 
-pub(crate) use envelope::{Message, Outcome, Reply, Response, parse, parse_fragment};
+pub(crate) use envelope::{
+    MAX_NESTING, Message, Outcome, Reply, Response, parse, parse_fragment, trim,
+};
 pub(crate) use flaws::Flaw;
 pub(crate) use frame::Frame;
 pub use http::{CookieJar, HttpRequest, Trouble, USER_AGENT, Url};
@@ -23,6 +26,6 @@ pub(crate) use http::{Headers, date};
 pub(crate) use id::RequestId;
 pub(crate) use lines::Lines;
 pub(crate) use params::Params;
-pub(crate) use sse::SseItem;
-pub use sse::{SseDecoder, SseEvent};
+pub(crate) use sse::{SseDecoder, SseItem};
+pub(crate) use strict::{Outline, parse_strictly};
 pub(crate) use values::{GrowingJson, JsonValues};

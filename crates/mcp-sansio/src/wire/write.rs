@@ -20,6 +20,13 @@ pub(crate) fn request(
     message.finish()
 }
 
+/// The same with parameters that are JSON already.
+pub(crate) fn raw_request(id: Option<&RequestId>, method: &str, params: &Json) -> Vec<u8> {
+    let mut message = envelope(id, params.as_bytes().len());
+    message.string("method", method).raw("params", params.as_bytes());
+    one_line(message.finish())
+}
+
 /// A response (JSON-RPC 2.0, section 5).
 pub(crate) fn response(id: &RequestId, outcome: &Result<Json, RpcError>) -> Vec<u8> {
     let mut message = envelope(Some(id), outcome.as_ref().map_or(0, |it| it.as_bytes().len()));

@@ -2,6 +2,7 @@
 
 mod answers;
 mod authorization;
+mod codec;
 mod deadlines;
 mod era;
 mod explanations;

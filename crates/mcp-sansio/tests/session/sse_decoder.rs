@@ -4,7 +4,7 @@ use bytes::Bytes;
 use proptest::prelude::*;
 
 use crate::properties::{cut, seeded};
-use mcp_sansio::shared::SseDecoder;
+use mcp_sansio::codec::SseDecoder;
 
 use crate::world::*;
 

@@ -11,32 +11,12 @@ use core::time::Duration;
 use bytes::{Buf, Bytes};
 
 use super::frame::{Frame, FrameBuffer};
-use crate::base::Error;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
-/// An incremental decoder for `text/event-stream`.
-///
-/// Its time is linear in the input, comments are never buffered, and an event whose one `data` line lies
-/// within a chunk is a slice of that chunk. Text is left as bytes: where the standard would put
-/// U+FFFD for invalid UTF-8, `String::from_utf8_lossy` does the same.
-///
-/// ```
-/// # use mcp_sansio::shared::SseDecoder;
-/// let mut decoder = SseDecoder::new(1 << 20);
-/// let mut events = Vec::new();
-/// for chunk in ["id: 7\ndata: hel", "lo\r", "\n\r\n"] {
-///     let mut chunk = bytes::Bytes::from(chunk);
-///     while let Some(event) = decoder.decode(&mut chunk) {
-///         events.push(event?);
-///     }
-/// }
-/// assert_eq!(events[0].data(), "hello");
-/// assert_eq!(decoder.last_event_id(), b"7");
-/// # Ok::<(), mcp_sansio::Error>(())
-/// ```
+/// Cuts a `text/event-stream` into events, in linear time. Comments are never buffered.
 #[derive(Debug)]
-pub struct SseDecoder {
+pub(crate) struct SseDecoder {
     limit: usize,
     position: Position,
     /// The last line ended in CR, so an LF that comes next belongs to it (section 9.2.5).
@@ -95,32 +75,12 @@ enum Pause {
     Overflow(Box<Frame>),
 }
 
-/// One event of a stream.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SseEvent {
-    name: Bytes,
-    data: Bytes,
-}
-
-impl SseEvent {
-    /// The event's type: its `event` field, or else `message`.
-    pub fn name(&self) -> &[u8] {
-        if self.name.is_empty() { b"message" } else { &self.name }
-    }
-
-    /// Its `data` lines, joined by LF.
-    #[inline]
-    pub fn data(&self) -> &Bytes {
-        &self.data
-    }
-}
-
 /// An event's name as it was written, and its data or what is left of that.
 pub(crate) struct SseItem(pub(crate) Bytes, pub(crate) Frame);
 
 impl SseDecoder {
     /// A decoder that holds at most `limit` bytes of one event's data, or of any other field.
-    pub fn new(limit: usize) -> Self {
+    pub(crate) fn new(limit: usize) -> Self {
         Self {
             limit,
             position: Position::Start(0),
@@ -136,35 +96,13 @@ impl SseDecoder {
         }
     }
 
-    /// Takes bytes off the front of `input` until an event is complete. `None` means that `input`
-    /// is used up.
-    ///
-    /// # Errors
-    /// [`ErrorKind::Limit`](crate::ErrorKind::Limit), as soon as an event passes the limit. That
-    /// event is skipped, and decoding can go on.
-    pub fn decode(&mut self, input: &mut Bytes) -> Option<Result<SseEvent, Error>> {
-        loop {
-            match self.next(input)? {
-                SseItem(name, Frame::Whole(data)) => return Some(Ok(SseEvent { name, data })),
-                SseItem(_, Frame::Overflow(_)) => {
-                    return Some(Err(Error::limit(
-                        "SseDecoder::new",
-                        self.limit,
-                        "an event is too large",
-                    )));
-                }
-                SseItem(_, Frame::Skipped(_)) => {}
-            }
-        }
-    }
-
     /// The id to resume from: that of the last complete event that had one. Empty if there is none.
-    pub fn last_event_id(&self) -> &[u8] {
+    pub(crate) fn last_event_id(&self) -> &[u8] {
         &self.last_id
     }
 
     /// How long to wait before reconnecting, if the stream has said.
-    pub fn retry(&self) -> Option<Duration> {
+    pub(crate) fn retry(&self) -> Option<Duration> {
         self.retry
     }
 

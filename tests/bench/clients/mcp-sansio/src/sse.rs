@@ -3,7 +3,7 @@
 use bench_harness::canned::{self, EventCheck};
 use bench_harness::{Job, Meter, Outcome};
 use bytes::Bytes;
-use mcp_sansio::shared::SseDecoder;
+use mcp_sansio::codec::SseDecoder;
 
 pub(crate) fn measure(job: &Job, data_bytes: usize) -> Outcome {
     let input = Bytes::from(canned::event_stream(data_bytes));

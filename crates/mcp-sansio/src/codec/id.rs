@@ -1,0 +1,105 @@
+//! The id that pairs a response with its request (JSON-RPC 2.0, section 4).
+
+use alloc::borrow::Cow;
+use alloc::string::String;
+use core::cmp::Ordering;
+use core::fmt;
+use core::hash::{Hash, Hasher};
+
+use bytes::Bytes;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::base::{Json, scan};
+use crate::wire::{Flaw, RequestId};
+
+/// A request's id: a number or a string, which is written back as it came.
+///
+/// `7` and `"7"` are different ids. Strings compare by their content, and numbers by their digits. It
+/// displays as JSON, and serde reads one from a member such as the `requestId` of a cancellation.
+#[derive(Clone)]
+pub struct Id(Json);
+
+impl Id {
+    /// The number, if it is a plain whole one.
+    pub fn as_u64(&self) -> Option<u64> {
+        str::from_utf8(self.0.as_bytes()).ok()?.parse().ok()
+    }
+
+    /// Copies the text, so that a table of ids doesn't keep their messages alive.
+    pub(super) fn read(text: &[u8]) -> Option<Self> {
+        let is_id = matches!(text, [b'"' | b'-' | b'0'..=b'9', ..]) && Flaw::of(text).is_none();
+        is_id.then(|| Self(Json(Bytes::copy_from_slice(text))))
+    }
+
+    pub(super) fn to_wire(&self) -> RequestId {
+        RequestId::Other(self.0.0.clone())
+    }
+
+    /// A peer may send a string back with other escapes.
+    fn key(&self) -> Result<Cow<'_, str>, &[u8]> {
+        scan::string(self.0.as_bytes()).ok_or(self.0.as_bytes())
+    }
+}
+
+impl From<u64> for Id {
+    fn from(number: u64) -> Self {
+        Self(Json::of(&number.into()))
+    }
+}
+
+impl From<&str> for Id {
+    fn from(text: &str) -> Self {
+        Self(Json::of(&String::from(text).into()))
+    }
+}
+
+impl Ord for Id {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl PartialOrd for Id {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Id {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+}
+
+impl Eq for Id {}
+
+impl Hash for Id {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
+impl fmt::Debug for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for Id {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Id {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read(Json::deserialize(deserializer)?.as_bytes())
+            .ok_or_else(|| de::Error::custom("an id must be a number or a string"))
+    }
+}

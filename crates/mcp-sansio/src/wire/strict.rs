@@ -1,0 +1,90 @@
+//! Reading for a side that has to answer: a request is held to JSON-RPC 2.0 (section 4), and a message
+//! that can't be used still shows who waits for it.
+
+use bytes::Bytes;
+
+use super::envelope::{Envelope, Message, after_last_bracket, flaw, trim};
+use crate::base::scan::{self, Scanner};
+
+const NO_VERSION: &str = r#"lacks "jsonrpc": "2.0""#;
+
+/// What can be told of a message, however bad the rest of it is.
+#[derive(Default)]
+pub(crate) struct Outline<'a> {
+    pub(crate) id: Option<&'a [u8]>,
+    pub(crate) is_response: bool,
+    /// It lacks a method or a result, and nothing says which.
+    pub(crate) has_only_id: bool,
+}
+
+impl<'a> Outline<'a> {
+    fn of(envelope: &Envelope<'a>) -> Self {
+        let has_outcome = envelope.result.or(envelope.error).is_some();
+        // Some peers write every member, with `null` for those that they don't mean.
+        let is_response = has_outcome || envelope.has_outcome_key && envelope.method.is_none();
+        Self { id: envelope.id, is_response, has_only_id: false }
+    }
+
+    /// From a text that is cut or broken.
+    pub(crate) fn of_start(text: &'a [u8]) -> Self {
+        let mut envelope = Envelope::default();
+        envelope.scan(&mut Scanner::new(trim(text)));
+        // A number that the text ends in may have had more digits.
+        let is_cut = |id: &&[u8]| id.as_ptr_range().end == text.as_ptr_range().end;
+        envelope.id.take_if(|id| is_cut(id));
+        Self::of(&envelope)
+    }
+
+    /// From both ends of a text, if the id is at its end alone.
+    pub(crate) fn of_ends(start: &'a [u8], end: &'a [u8]) -> Option<Self> {
+        let outline = Some(Self::of_start(start)).filter(|outline| outline.id.is_none())?;
+        let (mut scanner, mut envelope) =
+            (Scanner::new(after_last_bracket(end)?), Envelope::default());
+        while scanner.eat(b',') {
+            let key = scanner.key()?;
+            envelope.scan_member(&mut scanner, key)?;
+        }
+        Some(Self { id: Some(envelope.id?), ..outline })
+    }
+}
+
+/// Reads one value that is known to be JSON. The error says what makes it no message.
+pub(crate) fn parse_strictly(
+    text: &Bytes,
+    max_depth: usize,
+) -> (Outline<'_>, Result<Message, &'static str>) {
+    let (mut scanner, mut envelope) = (Scanner::new(text), Envelope::default());
+    if envelope.scan(&mut scanner).is_none() {
+        return (Outline::default(), Err("is not an object"));
+    }
+    let mut outline = Outline::of(&envelope);
+    outline.has_only_id = envelope.method.or(envelope.params).is_none();
+    let message = match envelope.to_message(text, flaw(&scanner, text, max_depth)) {
+        Some(response @ Message::Response(_)) if outline.is_response => Ok(response),
+        None if outline.is_response => Err("is no JSON-RPC response"),
+        None if envelope.method.is_some() && envelope.jsonrpc.is_none() => Err(NO_VERSION),
+        Some(Message::Response(_)) | None => Err("names no method"),
+        Some(request) => {
+            outline.is_response = false;
+            breach(&envelope).map_or(Ok(request), Err)
+        }
+    };
+    (outline, message)
+}
+
+/// What a request or a notification does against the rules, if anything.
+fn breach(envelope: &Envelope<'_>) -> Option<&'static str> {
+    let [ids, methods, params] = envelope.key_counts;
+    if envelope.has_capitals || ids.max(methods).max(params) > 1 {
+        Some("has a member of JSON-RPC twice, or in capitals")
+    } else if envelope.jsonrpc.and_then(scan::string).as_deref() != Some("2.0") {
+        Some(NO_VERSION)
+    } else if ids > 0 && envelope.id.is_none() {
+        // MCP forbids it ("Requests"), and taken for a notification it would get no answer.
+        Some("has an id that is null")
+    } else if !matches!(envelope.params, None | Some([b'{' | b'[', ..])) {
+        Some("has params that are no object or array")
+    } else {
+        None
+    }
+}
