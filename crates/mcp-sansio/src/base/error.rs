@@ -265,6 +265,11 @@ impl RpcError {
     pub fn data(&self) -> Option<&Json> {
         self.data.as_ref()
     }
+
+    /// For comparing two as they were written, which takes far less code than as values.
+    pub(crate) fn parts(&self) -> (i64, &str, Option<&[u8]>) {
+        (self.code, &self.message, self.data().map(Json::as_bytes))
+    }
 }
 
 /// Leaves out the data, which can hold secrets.

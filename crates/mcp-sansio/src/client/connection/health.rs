@@ -127,7 +127,12 @@ impl Health {
             _ => match error.status() {
                 Some(404) => false,
                 // The very error that a call got is about neither, though it echoes their ids.
-                Some(400..500) if error.rpc() == refusal.as_ref() => false,
+                Some(400..500)
+                    if error.rpc().map(RpcError::parts)
+                        == refusal.as_ref().map(RpcError::parts) =>
+                {
+                    false
+                }
                 _ => is_answered,
             },
         };

@@ -98,7 +98,7 @@ impl Questions {
         // A resumed stream may bring a question again. Another call may only be using the same id.
         let is_same = |open: &Open| {
             open.is_request(asker.link, &asker.id)
-                && Ok(&open.params) == params.as_ref()
+                && Ok(open.params.as_bytes()) == params.as_ref().map(Json::as_bytes)
                 && call.is_none_or(|call| open.holds.contains(&call))
         };
         if self.open.iter().any(|(_, open)| is_same(open)) {
