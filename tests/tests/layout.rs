@@ -17,8 +17,9 @@ use syn::visit::{self, Visit};
 const LAYERS: [&str; 8] = ["base", "wire", "protocol", "codec", "secrets", "model", "client", ""];
 
 /// The crates that may have no circle.
-const LIBRARIES: [&str; 6] = [
+const LIBRARIES: [&str; 7] = [
     "mcp-sansio",
+    "mcp-sansio-testkit",
     "mcp-sansio-oauth",
     "mcp-sansio-client",
     "mcp-sansio-tokio",

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
-use crate::choices::Generator;
+use mcp_sansio_testkit::Choices;
+
 use crate::scenario::Scenario;
 use crate::world::World;
 use crate::{Promise, Tally, Violation};
@@ -15,9 +16,7 @@ pub struct Script(Vec<u8>);
 impl Script {
     /// The script that a seed stands for.
     pub fn seeded(seed: u64) -> Self {
-        let mut generator = Generator(seed);
-        let length = 40 + generator.below(110);
-        Self((0..length).map(|_| generator.below(256) as u8).collect())
+        Self::new(Choices::seeded(seed).rest())
     }
 
     /// A script of exactly these bytes.

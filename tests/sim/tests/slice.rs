@@ -15,7 +15,7 @@ fn every_promise_is_kept_through_every_kind_of_fault() {
     // Runs in which nothing happens would keep every promise too.
     let rows = tally.rows();
     let kinds = |group| rows.keys().filter(|name| name.starts_with(group)).count();
-    assert_eq!([kinds("set-up"), kinds("fault"), kinds("feature")], [10, 35, 17], "{tally}");
+    assert_eq!([kinds("set-up"), kinds("fault"), kinds("feature")], [11, 35, 17], "{tally}");
     assert!(rows["outcome: success"] > 2 * SEEDS, "{tally}");
 }
 

@@ -13,6 +13,7 @@ use std::fmt;
 
 pub(crate) use calls::{Call, Tag};
 use mcp_sansio::{CallId, Instant, QuestionId};
+use mcp_sansio_testkit::engine::SECRET;
 use replies::Owed;
 use retries::Retries;
 
@@ -175,7 +176,7 @@ impl<'a> Ledger<'a> {
     /// Checks text that a host may log.
     pub(crate) fn shown(&mut self, text: &dyn fmt::Display) {
         let text = text.to_string();
-        require!(self, KeepsSecrets, !text.contains(Setup::SECRET), "a secret is shown: {text}");
+        require!(self, KeepsSecrets, !text.contains(SECRET), "a secret is shown: {text}");
         require!(self, KeepsSecrets, !text.contains(char::is_control), "not one line: {text:?}");
     }
 }

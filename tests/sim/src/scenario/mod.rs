@@ -1,17 +1,15 @@
 //! What a script means. It is read whole before the run, so dropping a move leaves the rest as it was.
 
 mod departure;
-mod faults;
 mod setup;
 
 use std::ops::Range;
 use std::time::Duration;
 
 pub(crate) use departure::Departure;
-pub(crate) use faults::{Aim, Body, Chatter, Ending, Fault, Id, Mangling, Status, Trap};
-pub(crate) use setup::{Auth, DeadSession, Era, Grant, Rebuff, Setup, Transport};
-
-use crate::choices::Choices;
+use mcp_sansio_testkit::Choices;
+use mcp_sansio_testkit::engine::{Ending, Era, Trap};
+pub(crate) use setup::{Auth, Grant, Setup};
 
 /// A count that stands for "until the faults stop".
 pub(crate) const ENDLESS: u8 = u8::MAX;
@@ -118,10 +116,10 @@ impl Scenario {
         let setup = Setup::draw(choices);
         let (mut moves, mut spans) = (Vec::new(), Vec::new());
         while !choices.is_spent() && moves.len() < MAX_MOVES {
-            let start = choices.position();
+            let start = script.len() - choices.rest().len();
             let pause = choices.millis(&[0, 0, 0, 1, 3, 10, 40, 300, 1100, 4000, 12_000]);
             moves.push((pause, Move::draw(choices, &setup)));
-            spans.push(start..choices.position());
+            spans.push(start..script.len() - choices.rest().len());
         }
         Self { setup, moves, spans }
     }
@@ -132,7 +130,7 @@ impl Move {
         let span = |choices: &mut Choices| choices.millis(&[2, 200, 2500, 20_000, 400_000]);
         match choices.below(40) {
             0..=15 => Self::Call(Plan::draw(choices)),
-            16..=26 => Self::Trap(Trap::draw(choices, setup)),
+            16..=26 => Self::Trap(Trap::draw(choices, &setup.server, setup.login_aims())),
             27 => Self::Stall(span(choices)),
             28 | 29 => Self::Cancel(choices.below(8)),
             30 => {

@@ -3,24 +3,13 @@
 use std::time::Duration;
 
 use mcp_sansio::{Config, HttpTransport, Offer, Url, Version};
-
-use crate::choices::Choices;
+use mcp_sansio_testkit::engine::{Aim, DeadSession, Era, Habits, MESSAGE_BYTES};
+use mcp_sansio_testkit::{Choices, Transport};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Setup {
     pub(crate) auth: Auth,
-    pub(crate) transport: Transport,
-    pub(crate) era: Era,
-    /// What the server agrees to in `initialize`.
-    pub(crate) legacy_version: Version,
-    pub(crate) rebuff: Rebuff,
-    /// `None` if the server keeps no sessions.
-    pub(crate) sessions: Option<DeadSession>,
-    pub(crate) replies_in_json: bool,
-    pub(crate) resumable: bool,
-    pub(crate) offers_get: bool,
-    /// It takes no request while a GET stream is open.
-    pub(crate) has_one_worker: bool,
+    pub(crate) server: Habits,
     pub(crate) listens_early: bool,
     /// The client is told the server's era and transport.
     pub(crate) pinned: bool,
@@ -58,83 +47,33 @@ pub(crate) enum Grant {
     Enterprise,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Transport {
-    Stdio,
-    Streams,
-    Streamable,
-    Sse,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Era {
-    Legacy,
-    Modern,
-    Both,
-}
-
-/// How a legacy server meets `server/discover`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Rebuff {
-    UnknownMethod,
-    NullId,
-    Silence,
-    /// A process exits, and an HTTP server answers 500.
-    Collapse,
-}
-
-/// How a server meets a session id that it doesn't know.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum DeadSession {
-    NotFound,
-    NotFoundUnderOwnId,
-    BadRequest,
-    ErrorUnderUnknownId,
-    Unauthorized,
-}
-
 impl Setup {
-    pub(crate) const MESSAGE_BYTES: usize = 4096;
     pub(crate) const REDIRECTS: usize = 3;
     pub(crate) const PAGES: usize = 6;
     pub(crate) const GRACE: Duration = Duration::from_secs(2);
-    /// Every credential in the model starts with this.
-    pub(crate) const SECRET: &str = "s3cret";
-
-    /// A fuzzer learns how credentials start, but text that merely starts like one is no leak.
-    pub(crate) fn without_guessed_secrets(forgery: &str) -> String {
-        forgery.replace(Self::SECRET, "a-guess")
-    }
 
     pub(super) fn draw(choices: &mut Choices) -> Self {
-        use DeadSession::{
-            BadRequest, ErrorUnderUnknownId, NotFound, NotFoundUnderOwnId, Unauthorized,
-        };
         use Grant::{ClientCredentials, Enterprise, Login, LoginAtOnce, Preregistered};
-        use Rebuff::{Collapse, NullId, Silence, UnknownMethod};
-        use Transport::{Sse, Stdio, Streamable, Streams};
+        use Transport::{Messages, Sse, Stdio, Streamable, Streams};
 
         let kind = choices.below(8);
         let grants =
             [Login, Login, Login, LoginAtOnce, Preregistered, ClientCredentials, Enterprise];
         let oauth = Auth::Oauth(choices.pick(&grants), choices.byte());
-        let http = choices.pick(&[Streamable, Streamable, Streamable, Sse]);
+        let (http, pipe) = choices.pick(&[
+            (Streamable, Stdio),
+            (Streamable, Messages),
+            (Streamable, Messages),
+            (Sse, Streams),
+        ]);
         let (transport, auth) = match kind {
             0 => (Stdio, Auth::None),
-            1 => (if http == Sse { Streams } else { Stdio }, Auth::None),
+            1 => (pipe, Auth::None),
             2..=5 => (http, Auth::None),
             6 => (http, Auth::Host),
             _ => (http, oauth),
         };
-        let era = choices.pick(&[Era::Legacy, Era::Legacy, Era::Legacy, Era::Modern, Era::Both]);
-        let sessions = choices.pick(&[
-            NotFound,
-            NotFound,
-            NotFoundUnderOwnId,
-            BadRequest,
-            ErrorUnderUnknownId,
-            Unauthorized,
-        ]);
+        let (era, sessions) = (Era::draw(choices), DeadSession::draw(choices));
         let seconds = |limit: Option<u64>| limit.map(Duration::from_secs);
         let (idle, total) = choices.pick(&[
             (Some(60), Some(1800)),
@@ -146,22 +85,7 @@ impl Setup {
         let get = choices.below(16);
         Self {
             auth,
-            transport,
-            era: if transport == Sse { Era::Legacy } else { era },
-            legacy_version: choices.pick(&[
-                Version::V2025_11_25,
-                Version::V2025_11_25,
-                Version::V2025_11_25,
-                Version::V2025_06_18,
-                Version::V2025_03_26,
-                Version::V2024_11_05,
-            ]),
-            rebuff: choices.pick(&[UnknownMethod, UnknownMethod, NullId, Silence, Collapse]),
-            sessions: Some(sessions).filter(|_| !choices.one_in(6)),
-            replies_in_json: choices.one_in(4),
-            resumable: choices.one_in(2),
-            offers_get: get % 4 != 3,
-            has_one_worker: matches!(get, 2 | 14) && transport == Streamable,
+            server: Habits::draw_rest(choices, transport, era, sessions, get),
             listens_early: get < 12,
             pinned: choices.one_in(4),
             replay_on_expiry: !choices.one_in(5),
@@ -182,11 +106,21 @@ impl Setup {
     }
 
     pub(crate) fn is_http(&self) -> bool {
-        matches!(self.transport, Transport::Streamable | Transport::Sse)
+        self.server.is_http()
+    }
+
+    /// What a trap may aim at, besides the server.
+    pub(super) fn login_aims(&self) -> &'static [Aim] {
+        use Aim::{Discovery, Login, Store, TokenEndpoint};
+        match self.auth {
+            Auth::None => &[],
+            Auth::Host => &[Login, Login],
+            Auth::Oauth(..) => &[Login, Login, Store, Discovery, TokenEndpoint, TokenEndpoint],
+        }
     }
 
     pub(super) fn can_change_era(&self) -> bool {
-        !self.pinned && self.transport != Transport::Sse
+        !self.pinned && self.server.transport != Transport::Sse
     }
 
     /// The limit on calls, and on notifications.
@@ -210,13 +144,14 @@ impl Setup {
                 .header("X-Api-Key", "s3cret-key")
                 .expect("a valid header")
         };
-        let config = match self.transport {
+        let config = match self.server.transport {
             Transport::Stdio => Config::stdio(),
             Transport::Streams => Config::streams(),
-            Transport::Streamable => http(HttpTransport::Streamable),
+            Transport::Messages => Config::messages(),
             Transport::Sse => http(HttpTransport::Sse),
+            _ => http(HttpTransport::Streamable),
         };
-        let config = match self.era {
+        let config = match self.server.era {
             _ if !self.pinned => config,
             Era::Modern => config.versions(Version::V2026_07_28..=Version::V2026_07_28),
             Era::Legacy | Era::Both => config.versions(Version::V2024_11_05..=Version::V2025_11_25),
@@ -236,7 +171,7 @@ impl Setup {
             .total_timeout(self.total)
             .login_timeout(self.login)
             .shutdown_grace(Self::GRACE)
-            .max_message_bytes(Self::MESSAGE_BYTES)
+            .max_message_bytes(MESSAGE_BYTES)
             .max_redirects(Self::REDIRECTS)
             .max_pages(Self::PAGES)
             .max_reconnects(self.reconnects)
@@ -247,13 +182,14 @@ impl Setup {
     }
 
     pub(crate) fn names(&self) -> [&'static str; 3] {
-        let transport = match self.transport {
+        let transport = match self.server.transport {
             Transport::Stdio => "over stdio",
             Transport::Streams => "over byte streams",
-            Transport::Streamable => "over Streamable HTTP",
+            Transport::Messages => "over whole messages",
             Transport::Sse => "over HTTP+SSE",
+            _ => "over Streamable HTTP",
         };
-        let era = match self.era {
+        let era = match self.server.era {
             Era::Legacy => "server is legacy",
             Era::Modern => "server is modern",
             Era::Both => "server speaks both eras",

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use mcp_sansio::Instant;
+use mcp_sansio_testkit::engine::{Era, MESSAGE_BYTES, Side};
 
 use super::{World, trace};
 use crate::Violation;
+use crate::content::changes;
 use crate::ledger::require;
-use crate::scenario::{Ending, Era, Plan, Setup, What, Work};
+use crate::scenario::{Plan, What, Work};
 
 const AMPLE: Duration = Duration::from_secs(200);
 
@@ -41,28 +42,18 @@ impl World<'_> {
         self.check_subscribers(false)?;
 
         let subscribed = self.ledger.calls.iter().filter(|call| call.is_subscribed()).count();
-        let open = self.net.open_wires().len();
+        let open = self.engine.net.open_wires().len();
         require!(self.ledger, Channels, open <= subscribed.max(1), "{open} channels stay open");
         self.settle()
     }
 
-    /// A process that hangs stays hung: getting rid of it is the session's job.
     fn stop_faults(&mut self) -> Result<(), Violation> {
         trace!(self, "the faults stop");
-        (self.calm, self.lag_ends, self.rewound) = (true, self.lag_ends.min(self.now()), false);
-        self.traps.clear();
-        self.server.queue.iter_mut().for_each(|(_, fault)| *fault = None);
-        self.server.down_until = Instant::ZERO;
+        (self.lag_ends, self.rewound) = (self.lag_ends.min(self.now()), false);
+        self.engine.stop_faults();
         self.settle()?;
         self.run_for(AMPLE)?;
-        for wire in self.net.open_wires() {
-            let line = &mut self.net.wires[wire];
-            line.cut = None;
-            if self.setup.is_http() && (line.stalled || line.soiled) {
-                line.stalled = false;
-                self.end_wire(wire, Ending::Reset);
-            }
-        }
+        self.engine.mend_wires();
         self.ledger.pending().into_iter().for_each(|tag| self.cancel(tag));
         self.settle()?;
         self.run_for(AMPLE + self.setup.login * 2)
@@ -70,11 +61,11 @@ impl World<'_> {
 
     fn has_hidden_harm(&self) -> bool {
         let is_harmed = |&wire: &usize| {
-            let line = &self.net.wires[wire];
+            let line = &self.engine.net.wires[wire];
             line.stalled || line.soiled
         };
-        self.net.open_wires().iter().any(is_harmed)
-            || self.server.has_hidden_harm(self.setup)
+        self.engine.net.open_wires().iter().any(is_harmed)
+            || self.engine.server.has_hidden_harm(&self.setup.server, self.setup.replay_on_expiry)
             || self.ledger.forged
             || self.provider.forged
     }
@@ -103,9 +94,10 @@ impl World<'_> {
             return Ok(());
         }
         self.ledger.calls.iter_mut().for_each(|call| call.changes = 0);
-        self.announce();
+        self.engine.announce(&changes());
         self.run_for(Duration::from_secs(1))?;
-        let may_be_interrupted = may_be_interrupted || !self.server.can_notify(self.setup);
+        let may_be_interrupted =
+            may_be_interrupted || !self.engine.server.can_notify(&self.setup.server);
         for (tag, call) in self.ledger.calls.iter().enumerate() {
             // With little room for events, a subscriber may be told only that it missed some.
             let knows =
@@ -114,7 +106,7 @@ impl World<'_> {
             // A modern server acknowledges only the tools.
             let is_misled = call.is_subscribed()
                 && call.plan.what == What::Subscribe(true)
-                && self.server.has_always_been(Era::Modern)
+                && self.engine.server.has_always_been(Era::Modern)
                 && !call.is_refused;
             require!(
                 self.ledger,
@@ -128,15 +120,15 @@ impl World<'_> {
 
     pub(super) fn wind_up(&mut self) -> Result<(), Violation> {
         self.finish(Plan::of(What::Close))?;
-        let side = |wire: &usize| self.net.wires[*wire].side == super::Side::Session;
-        let open = self.net.open_wires().into_iter().filter(side).count();
+        let side = |wire: &usize| self.engine.net.wires[*wire].side == Side::Session;
+        let open = self.engine.net.open_wires().into_iter().filter(side).count();
         require!(self.ledger, Channels, open == 0, "{open} channels outlive the close");
         let timer = self.session.poll_timeout();
         require!(self.ledger, NoSpin, timer.is_none(), "a timer outlives the close");
         let is_done = self.ledger.questions.is_empty() && self.ledger.login.is_none();
         require!(self.ledger, EndsOnce, is_done, "a question outlives the close");
         self.run_for(AMPLE)?;
-        let (open, pending) = (self.net.open_wires(), self.ledger.pending());
+        let (open, pending) = (self.engine.net.open_wires(), self.ledger.pending());
         require!(self.ledger, Channels, open.is_empty(), "OAuth keeps a channel open");
         require!(self.ledger, EndsOnce, pending.is_empty(), "the calls {pending:?} never end");
         self.settle()
@@ -145,8 +137,8 @@ impl World<'_> {
     /// Measures the session's heap by dropping it.
     pub(super) fn weigh(mut self) -> Result<(), Violation> {
         const BASE: usize = 64 << 10;
-        let holders = self.ledger.pending().len() + self.net.open_wires().len();
-        let limit = BASE + holders * 4 * Setup::MESSAGE_BYTES;
+        let holders = self.ledger.pending().len() + self.engine.net.open_wires().len();
+        let limit = BASE + holders * 4 * MESSAGE_BYTES;
         let freed = allocation_counter::measure(|| drop(self.session)).bytes_current.unsigned_abs();
         require!(
             self.ledger,

@@ -5,11 +5,13 @@ use std::time::Duration;
 use mcp_sansio::model::LogLevel;
 use mcp_sansio::{CallId, Challenge, Change, Credential, Error, ErrorKind, Event, Instant, State};
 use mcp_sansio::{Interest, Json, Question, QuestionId, Request, RpcError};
+use mcp_sansio_testkit::engine::{Aim, Fault};
 use serde_json::json;
 
-use super::{Happening, World, trace};
+use super::{World, trace};
+use crate::content::Alarm;
 use crate::ledger::{Tag, require};
-use crate::scenario::{Aim, Fault, Plan, Tool, What, Work};
+use crate::scenario::{Plan, Tool, What, Work};
 use crate::tally::Count;
 
 impl World<'_> {
@@ -45,6 +47,7 @@ impl World<'_> {
         };
         trace!(self, "call {tag:<3} {id:?}");
         self.ledger.began(id, plan);
+        self.engine.script.calls.push(plan.what);
     }
 
     fn request_for(&self, what: What) -> Request {
@@ -61,7 +64,7 @@ impl World<'_> {
             What::List(..) => Request::list_tools().raw(),
             What::Notify => Request::notification("notifications/poke", ()).raw(),
             What::SetLogLevel => Request::set_log_level(LogLevel::Debug).raw(),
-            What::AwaitTask => Request::await_task(self.server.latest_task()).raw(),
+            What::AwaitTask => Request::await_task(self.engine.server.latest_task()).raw(),
             _ => Request::ping().raw(),
         }
     }
@@ -145,7 +148,7 @@ impl World<'_> {
             Err(error) => {
                 self.tally.add(Count::Failure(error.kind(), error.delivery()));
                 if let Some(again) = call.plan.again.checked_sub(1).filter(|_| !call.dismissed) {
-                    self.after(Duration::ZERO, Happening::Retry(Plan { again, ..call.plan }));
+                    self.after(Duration::ZERO, Alarm::Retry(Plan { again, ..call.plan }));
                 }
             }
         }
@@ -182,7 +185,7 @@ impl World<'_> {
         let tag = params["for"].as_u64().map(|tag| tag as Tag);
         let tag = tag.filter(|&tag| tag < self.ledger.calls.len());
         match self.work_of(tag).thinking {
-            Some(delay) => self.after(delay, Happening::Answer(question.id(), tag)),
+            Some(delay) => self.after(delay, Alarm::Answer(question.id(), tag)),
             None => self.tally.add(Count::Fault("question unanswered")),
         }
     }
@@ -204,13 +207,13 @@ impl World<'_> {
             return oauth.request(self.ledger.now, question, challenge.as_ref());
         }
         if let Some((delay, granted)) = self.person_logs_in() {
-            self.after(delay, Happening::Credential(question, granted));
+            self.after(delay, Alarm::Credential(question, granted));
         }
     }
 
     /// How long the person takes and whether they agree, if they ever come.
     pub(super) fn person_logs_in(&mut self) -> Option<(Duration, bool)> {
-        match self.spring(Aim::Login, None) {
+        match self.spring(Aim::Login) {
             None => Some((Duration::from_millis(20), true)),
             Some(Fault::Slow(delay)) => Some((delay, true)),
             Some(Fault::Status(_) | Fault::Error(..)) => {
@@ -227,7 +230,7 @@ impl World<'_> {
     pub(super) fn give_credential(&mut self, question: QuestionId, granted: bool) {
         let now = self.now();
         let answer = match granted {
-            true => Credential::new(&format!("Bearer {}", self.provider.issue(now, true))),
+            true => Credential::new(&format!("Bearer {}", self.engine.script.issue(now, true))),
             false => Err(Error::new(ErrorKind::Unauthorized, "the person said no")),
         };
         trace!(self, "host     answers {question:?}: {granted}");

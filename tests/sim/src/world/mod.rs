@@ -1,21 +1,21 @@
 //! The loop that plays a scenario on virtual time, as the session's embedder.
 
 mod calm;
+mod channels;
 mod host;
-mod http;
-mod net;
 mod oauth;
-mod pipe;
+mod record;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use mcp_sansio::{Action, Input, Instant, QuestionId, Session};
-pub(crate) use net::{Meaning, Side, WireId};
+use mcp_sansio::{Action, Instant, Session};
+use mcp_sansio_testkit::engine::{Aim, Engine, Fault, Happening, Side};
+pub(crate) use oauth::Reply;
 
-use crate::ledger::{Ledger, Tag, require};
-use crate::scenario::{Aim, Auth, Chatter, ENDLESS, Fault, Move, Plan, Scenario, Setup, Trap};
-use crate::server::{Message, Provider, Server, Visit};
+use crate::content::{Alarm, Content, changes};
+use crate::ledger::{Ledger, require};
+use crate::provider::Provider;
+use crate::scenario::{Auth, Move, Scenario, Setup};
 use crate::tally::Count;
 use crate::{Tally, Violation};
 
@@ -37,37 +37,18 @@ pub(crate) use trace;
 pub(crate) struct World<'a> {
     pub(crate) setup: &'a Setup,
     pub(crate) ledger: Ledger<'a>,
-    pub(crate) net: net::Net,
-    pub(crate) server: Server,
+    pub(crate) engine: Engine<Content>,
     pub(crate) provider: Provider,
     pub(crate) tally: &'a mut Tally,
     pub(crate) trace: Option<&'a mut Vec<String>>,
-    /// The faults have stopped.
-    pub(crate) calm: bool,
     session: Session,
     oauth: Option<oauth::Driver>,
-    agenda: BTreeMap<(Instant, usize), Happening>,
-    scheduled: usize,
+    channels: channels::Channels,
     steps: usize,
-    traps: Vec<Trap>,
     lag_ends: Instant,
     /// Actions may have piled up.
     is_behind: bool,
     rewound: bool,
-}
-
-pub(crate) enum Happening {
-    Deliver(WireId, Input, Option<Meaning>),
-    /// A process reads a line.
-    Line(WireId, Box<Message>, Option<Fault>),
-    Visit(Box<Visit>, Option<Fault>),
-    Job(usize),
-    Chatter(usize, Chatter, u8),
-    Answer(QuestionId, Option<Tag>),
-    Credential(QuestionId, bool),
-    Oauth(WireId, oauth::Reply),
-    Retry(Plan),
-    LagEnds,
 }
 
 impl<'a> World<'a> {
@@ -80,21 +61,18 @@ impl<'a> World<'a> {
             Auth::Oauth(grant, _) => Some(oauth::Driver::new(grant, setup)),
             Auth::None | Auth::Host => None,
         };
+        let content = Content::new(setup.auth != Auth::None);
         Self {
             setup,
             ledger: Ledger::new(setup),
-            net: net::Net::new(setup.noise),
-            server: Server::new(setup.era),
+            engine: Engine::new(setup.server.clone(), setup.noise.into(), content),
             provider: Provider::default(),
             tally,
             trace,
-            calm: false,
             session: Session::new(setup.config()),
             oauth,
-            agenda: BTreeMap::new(),
-            scheduled: 0,
+            channels: channels::Channels::default(),
             steps: 0,
-            traps: Vec::new(),
             lag_ends: Instant::ZERO,
             is_behind: false,
             rewound: false,
@@ -123,36 +101,20 @@ impl<'a> World<'a> {
         self.ledger.now
     }
 
-    pub(crate) fn schedule(&mut self, at: Instant, happening: Happening) {
-        self.scheduled += 1;
-        self.agenda.insert((at, self.scheduled), happening);
+    fn advance(&mut self, now: Instant) {
+        self.ledger.advance(now);
+        self.engine.now = self.ledger.now;
     }
 
-    pub(crate) fn after(&mut self, delay: Duration, happening: Happening) {
-        self.schedule(self.now() + delay, happening);
+    fn after(&mut self, delay: Duration, alarm: Alarm) {
+        self.engine.after(delay, Happening::Alarm(alarm));
     }
 
-    /// The fault that awaits a request of this kind, if any.
-    pub(crate) fn spring(&mut self, aim: Aim, tag: Option<Tag>) -> Option<Fault> {
-        let trap = self.traps.iter_mut().find(|trap| trap.times > 0 && trap.aim.covers(aim))?;
-        if trap.spares > 0 {
-            trap.spares -= 1;
-            return None;
-        }
-        trap.times -= u8::from(trap.times != ENDLESS);
-        let fault = trap.fault.clone();
-        let is_ordinary = match fault {
-            Fault::Status(status) => !matches!(status.code, 401 | 403 | 404),
-            Fault::Error(code, _) => code != -32022,
-            _ => false,
-        };
-        self.ledger.disturbed |= !(is_ordinary && aim == Aim::Call);
-        tag.into_iter().for_each(|tag| self.ledger.calls[tag].touched = true);
-        if !matches!(aim, Aim::Login | Aim::Store) {
-            self.tally.add(Count::Fault(fault.name()));
-        }
-        trace!(self, "fault    {fault:?}");
-        Some(fault)
+    /// The fault that awaits a step of a login, if any.
+    fn spring(&mut self, aim: Aim) -> Option<Fault> {
+        let fault = self.engine.spring(aim, "", None);
+        self.take_facts();
+        fault
     }
 
     fn make(&mut self, next: &Move) {
@@ -160,19 +122,24 @@ impl<'a> World<'a> {
         self.ledger.prompted();
         let fault = match *next {
             Move::Call(plan) => return self.call(plan),
-            Move::Trap(ref trap) => return self.traps.push(trap.clone()),
-            Move::Announce => return self.announce(),
-            Move::Ask(withdraws) => return self.ask_unprompted(withdraws),
+            Move::Trap(ref trap) => return self.engine.traps.push(trap.clone()),
+            Move::Announce => return self.engine.announce(&changes()),
+            Move::Ask(withdraws) => return self.engine.ask_unprompted(withdraws),
             Move::Cancel(index) => return self.cancel_one(index),
             Move::Restart(outage, era) => {
-                self.restart(outage, era);
+                self.engine.restart(outage, era);
                 Some("restart")
             }
-            Move::ExpireSessions => self.expire_sessions().then_some("session expiry"),
-            Move::RevokeTokens(all) => self.provider.revoke(all).then_some("token revoked"),
-            Move::Sever(index, ending) => self.sever(index, ending).then_some("channel severed"),
+            Move::ExpireSessions => self.engine.expire_sessions().then_some("session expiry"),
+            Move::RevokeTokens(all) => {
+                all.then(|| self.provider.revoke_grants());
+                self.engine.script.revoke().then_some("token revoked")
+            }
+            Move::Sever(index, ending) => {
+                self.engine.sever(index, ending).then_some("channel severed")
+            }
             Move::Jump(span) => {
-                self.ledger.advance(self.now() + span);
+                self.advance(self.now() + span);
                 self.ledger.overslept();
                 Some("clock jumps ahead")
             }
@@ -186,7 +153,7 @@ impl<'a> World<'a> {
             }
             Move::Lag(span) => {
                 self.lag_ends = self.now() + span;
-                self.after(span, Happening::LagEnds);
+                self.after(span, Alarm::LagEnds);
                 Some("driver lags")
             }
         };
@@ -200,20 +167,19 @@ impl<'a> World<'a> {
         use Happening::{Chatter, Deliver, Job, Line, Visit};
         let (end, mut arrived) = (self.now() + span, Vec::new());
         (self.ledger.disturbed, self.rewound, self.is_behind) = (true, false, true);
-        while let Some(next) = self.agenda.first_entry().filter(|next| next.key().0 <= end) {
-            let ((at, _), happening) = next.remove_entry();
-            self.ledger.advance(at);
+        while let Some((at, happening)) = self.engine.take_due(end) {
+            self.advance(at);
             match happening {
                 Line(..) | Visit(..) | Job(_) | Chatter(..) => self.happen(happening),
                 _ => arrived.push(happening),
             }
         }
-        self.ledger.advance(end);
+        self.advance(end);
         self.ledger.overslept();
         self.ledger.is_catching_up = true;
         for happening in arrived {
             // No action may be taken before the session has seen how late it is.
-            let is_fed = matches!(happening, Deliver(wire, ..) if self.net.wires[wire].side == Side::Session);
+            let is_fed = matches!(happening, Deliver(wire, ..) if self.engine.net.wires[wire].side == Side::Session);
             self.happen(happening);
             self.take_events();
             if is_fed && end >= self.lag_ends {
@@ -231,15 +197,15 @@ impl<'a> World<'a> {
     fn run_until(&mut self, span: Duration, done: impl Fn(&Self) -> bool) -> Result<(), Violation> {
         let end = self.now() + span;
         while !done(self) {
-            let planned = self.agenda.first_key_value().map(|(&(at, _), _)| at);
+            let planned = self.engine.next_time();
             let oauth = self.oauth.as_ref().and_then(oauth::Driver::poll_timeout);
             // The ledger's deadlines are among these, so that a session with no timer is found out.
             let times = [planned, self.session.poll_timeout(), oauth, self.ledger.next_deadline()];
             let next = times.into_iter().flatten().min().filter(|&at| at <= end);
-            self.ledger.advance(next.unwrap_or(end));
+            self.advance(next.unwrap_or(end));
             if next == planned
                 && next.is_some()
-                && let Some((_, happening)) = self.agenda.pop_first()
+                && let Some((_, happening)) = self.engine.take_due(end)
             {
                 self.happen(happening);
             }
@@ -251,19 +217,24 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    fn happen(&mut self, happening: Happening) {
+    fn happen(&mut self, happening: Happening<Alarm>) {
         match happening {
-            Happening::Deliver(wire, input, meaning) => self.deliver(wire, input, meaning),
-            Happening::Line(wire, message, fault) => self.read_line(wire, &message, fault),
-            Happening::Visit(visit, fault) => self.arrive(*visit, fault),
-            Happening::Job(job) => self.work(job),
-            Happening::Chatter(stream, chatter, left) => self.chatter(stream, chatter, left),
-            Happening::Answer(question, tag) => self.answer(question, tag),
-            Happening::Credential(question, granted) => self.give_credential(question, granted),
-            Happening::Oauth(wire, reply) => self.reply_to_oauth(wire, reply),
-            Happening::Retry(plan) if !self.calm => self.call(plan),
-            Happening::Retry(_) | Happening::LagEnds => {}
+            Happening::Deliver(wire, signal, meaning) => self.deliver(wire, signal, meaning),
+            Happening::Visit(visit, fault)
+                if self.engine.net.wires[visit.wire].side == Side::Oauth =>
+            {
+                self.serve_oauth(&visit, fault)
+            }
+            Happening::Alarm(alarm) => match alarm {
+                Alarm::Answer(question, tag) => self.answer(question, tag),
+                Alarm::Credential(question, granted) => self.give_credential(question, granted),
+                Alarm::Oauth(wire, reply) => self.reply_to_oauth(wire, reply),
+                Alarm::Retry(plan) if !self.engine.calm => self.call(plan),
+                Alarm::Retry(_) | Alarm::LagEnds => {}
+            },
+            _ => self.engine.happen(happening),
         }
+        self.take_facts();
     }
 
     /// Does what an embedder does after feeding anything in, and then checks the promises.
@@ -318,6 +289,7 @@ impl<'a> World<'a> {
                 Action::Release(channel) => self.release(Side::Session, channel),
                 _ => require!(self.ledger, Channels, false, "{action:?} needed an opt-in"),
             }
+            self.take_facts();
         }
     }
 }

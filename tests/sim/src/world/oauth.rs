@@ -6,11 +6,12 @@ use mcp_sansio::{Challenge, Channel, Error, ErrorKind, HttpRequest, Instant, Que
 use mcp_sansio_oauth::{
     Action, Authorizer, Config, Event, IdentityProvider, Login, Prompt, Record,
 };
+use mcp_sansio_testkit::engine::{Aim, Fault, MESSAGE_BYTES, Side, Visit, WireId};
 
-use super::{Happening, Side, WireId, World, trace};
+use super::{World, trace};
+use crate::content::Alarm;
 use crate::ledger::require;
-use crate::scenario::{Aim, Departure, Fault, Grant, Setup};
-use crate::server::Visit;
+use crate::scenario::{Departure, Grant, Setup};
 use crate::tally::Count;
 
 const REDIRECT_URI: &str = "http://127.0.0.1:4000/callback";
@@ -49,7 +50,7 @@ impl Driver {
                 known.enterprise(IdentityProvider::new(endpoint, "employee"))
             }
         };
-        let config = setup.with_setting(config).max_reply_bytes(Setup::MESSAGE_BYTES);
+        let config = setup.with_setting(config).max_reply_bytes(MESSAGE_BYTES);
         let machine =
             Authorizer::new(Setup::url(), config, [7; 32]).with_header("X-Api-Key", "s3cret-key");
         Self { machine, question: None, stored: None, login: None, remedy: None }
@@ -99,7 +100,7 @@ impl World<'_> {
             }
         }
         let (is_idle, timer) = (oauth.machine.is_idle(), oauth.machine.poll_timeout());
-        let awaits_person = oauth.login.is_some_and(|wire| !self.net.wires[wire].released);
+        let awaits_person = oauth.login.is_some_and(|wire| !self.engine.net.wires[wire].released);
         let will_end =
             if is_idle { oauth.question.is_none() } else { timer.is_some() || awaits_person };
         require!(self.ledger, EndsInTime, will_end, "OAuth waits with no deadline");
@@ -145,14 +146,14 @@ impl World<'_> {
             _ => return require!(self.ledger, Channels, false, "{action:?} needed an opt-in"),
         };
         let Some(wire) = wire else { return };
-        let fault = self.spring(Aim::Store, None);
+        let fault = self.spring(Aim::Store);
         self.provider.was_troubled |= fault.is_some();
         fault.iter().for_each(|_| self.tally.add(Count::Fault("store or listener fails")));
         match fault {
-            None => self.after(Duration::from_millis(1), Happening::Oauth(wire, reply)),
-            Some(Fault::Slow(delay)) => self.after(delay, Happening::Oauth(wire, reply)),
+            None => self.after(Duration::from_millis(1), Alarm::Oauth(wire, reply)),
+            Some(Fault::Slow(delay)) => self.after(delay, Alarm::Oauth(wire, reply)),
             Some(Fault::Blackhole | Fault::Silent | Fault::Cut(..)) => {}
-            Some(_) => self.after(Duration::ZERO, Happening::Oauth(wire, Reply::Failure)),
+            Some(_) => self.after(Duration::ZERO, Alarm::Oauth(wire, Reply::Failure)),
         }
     }
 
@@ -178,10 +179,10 @@ impl World<'_> {
         } else if request.url().target().contains("oauth-protected-resource") {
             self.provider.has_described_itself = false;
         }
-        let fault = self.spring(if is_post { Aim::TokenEndpoint } else { Aim::Discovery }, None);
+        let fault = self.spring(if is_post { Aim::TokenEndpoint } else { Aim::Discovery });
         self.provider.was_troubled |=
             fault.is_some() && (is_post || self.setup.departure() == Departure::SeesOther);
-        self.connect(visit, fault);
+        self.engine.connect(visit, fault);
     }
 
     /// For what is posted to the provider, and for its login page.
@@ -212,7 +213,7 @@ impl World<'_> {
         self.tally.add(Count::Feature("login page"));
         self.oauth.iter_mut().for_each(|oauth| oauth.login = Some(wire));
         let stray = format!("{REDIRECT_URI}?state=other&code=s3cret-stray");
-        self.after(Duration::ZERO, Happening::Oauth(wire, Reply::Redirect(stray)));
+        self.after(Duration::ZERO, Alarm::Oauth(wire, Reply::Redirect(stray)));
         self.check_request("the login page", false);
         if let Some((delay, granted)) = self.person_logs_in()
             && let Some(query) =
@@ -220,13 +221,13 @@ impl World<'_> {
         {
             self.after(
                 delay,
-                Happening::Oauth(wire, Reply::Redirect(format!("{REDIRECT_URI}?{query}"))),
+                Alarm::Oauth(wire, Reply::Redirect(format!("{REDIRECT_URI}?{query}"))),
             );
         }
     }
 
     pub(super) fn reply_to_oauth(&mut self, wire: WireId, reply: Reply) {
-        let (now, channel) = (self.now(), self.net.wires[wire].channel);
+        let (now, channel) = (self.now(), self.engine.net.wires[wire].channel);
         let Some(Driver { machine, stored, .. }) = &mut self.oauth else { return };
         match reply {
             Reply::Loaded => {
@@ -238,7 +239,7 @@ impl World<'_> {
                 );
             }
             // Without the lock, a store writes nothing.
-            Reply::Saved(_) if self.net.wires[wire].released => {}
+            Reply::Saved(_) if self.engine.net.wires[wire].released => {}
             Reply::Saved(record) => {
                 let had_tokens = stored.as_ref().is_some_and(|text| text.contains("\"access\""));
                 let is_due = record.has_tokens()

@@ -2,21 +2,22 @@
 
 use std::time::Duration;
 
-use super::{Auth, ENDLESS, Setup};
+use super::habits::Habits;
 use crate::choices::Choices;
 
 /// A fault that waits for the requests that it aims at.
 #[derive(Clone, Debug)]
-pub(crate) struct Trap {
-    pub(crate) aim: Aim,
+pub struct Trap {
+    pub aim: Aim,
     /// How many it lets pass first.
-    pub(crate) spares: u8,
-    pub(crate) times: u8,
-    pub(crate) fault: Fault,
+    pub spares: usize,
+    /// How many it strikes, or `None` for all until the faults stop.
+    pub times: Option<usize>,
+    pub fault: Fault,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Aim {
+pub enum Aim {
     /// A request that the host made, and the resumptions of its stream.
     Call,
     /// Anything that is sent to the MCP server.
@@ -30,6 +31,9 @@ pub(crate) enum Aim {
     TaskPoll,
     /// What the session sends of its own accord: pings, listings, replies and farewells.
     Upkeep,
+    /// Any message with this method.
+    Method(&'static str),
+    // The owner springs the rest.
     Discovery,
     TokenEndpoint,
     Login,
@@ -37,7 +41,7 @@ pub(crate) enum Aim {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Fault {
+pub enum Fault {
     /// No byte is sent.
     Unreachable,
     /// It neither connects nor fails. A process stops reading.
@@ -62,22 +66,22 @@ pub(crate) enum Fault {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Ending {
+pub enum Ending {
     Clean,
     Reset,
     Stall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Status {
-    pub(crate) code: u16,
-    pub(crate) body: Body,
-    pub(crate) header: (&'static str, &'static str),
-    pub(crate) after_running: bool,
+pub struct Status {
+    pub code: u16,
+    pub body: Body,
+    pub header: (&'static str, &'static str),
+    pub after_running: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Body {
+pub enum Body {
     Empty,
     Html,
     /// Text that quotes the request's credentials.
@@ -89,7 +93,7 @@ pub(crate) enum Body {
 
 /// The id under which an error comes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Id {
+pub enum Id {
     Own,
     Null,
     Unknown,
@@ -98,7 +102,7 @@ pub(crate) enum Id {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Mangling {
+pub enum Mangling {
     Repeated,
     QuotedId,
     InBatch,
@@ -122,7 +126,7 @@ pub(crate) enum Mangling {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Chatter {
+pub enum Chatter {
     KeepAlives,
     Pings,
     Strays,
@@ -168,31 +172,35 @@ const FORGERIES: [&str; 16] = [
 ];
 
 impl Trap {
-    pub(super) fn draw(choices: &mut Choices, setup: &Setup) -> Self {
+    /// It may also aim at one of `others`.
+    pub fn draw(choices: &mut Choices, habits: &Habits, others: &[Aim]) -> Self {
         use Aim::{Call, Handshake, Launch, Listen, Resumption, Server, TaskPoll, Upkeep};
-        use Aim::{Discovery, Login, Store, TokenEndpoint};
-        let second = if setup.is_http() && setup.resumable { Resumption } else { Launch };
+        let second = if habits.is_http() && habits.resumable { Resumption } else { Launch };
         let server =
             [Call, Call, Call, Server, Launch, Handshake, Listen, second, TaskPoll, Upkeep];
-        let login: &[Aim] = match setup.auth {
-            Auth::None => &[],
-            Auth::Host => &[Login, Login],
-            Auth::Oauth(..) => &[Login, Login, Store, Discovery, TokenEndpoint, TokenEndpoint],
-        };
-        let aim = choices.pick(&[&server, login].concat());
-        let (spares, times) =
-            choices.pick(&[(0, 1), (0, 1), (1, 1), (2, 1), (0, 3), (0, ENDLESS), (1, ENDLESS)]);
+        let aim = choices.pick(&[&server, others].concat());
+        let once = Some(1);
+        let (spares, times) = choices.pick(&[
+            (0, once),
+            (0, once),
+            (1, once),
+            (2, once),
+            (0, Some(3)),
+            (0, None),
+            (1, None),
+        ]);
         let fault = Fault::draw(choices);
         // One empty stream is harmless. It is the habit that tests a budget.
-        let times = if fault == Fault::EmptyStream && spares == 0 { ENDLESS } else { times };
+        let times = if fault == Fault::EmptyStream && spares == 0 { None } else { times };
         Self { aim, spares, times, fault }
     }
 }
 
 impl Aim {
-    /// Whether a trap with this aim is for a request of that kind.
-    pub(crate) fn covers(self, kind: Self) -> bool {
+    /// Whether a trap with this aim is for a request of that kind and method.
+    pub(super) fn covers(self, kind: Self, method: &str) -> bool {
         match (self, kind) {
+            (Self::Method(wanted), _) => wanted == method,
             (Self::Server, Self::Discovery | Self::TokenEndpoint | Self::Login | Self::Store) => {
                 false
             }
@@ -222,13 +230,19 @@ impl Fault {
             18 | 19 => Self::EmptyStream,
             _ => {
                 let (framed, index) = (!choices.one_in(4), choices.below(FORGERIES.len() + 1));
-                let own_words = || String::from_utf8_lossy(choices.text()).into();
+                let own_words = || String::from_utf8_lossy(&choices.text()).into();
                 Self::Forged(FORGERIES.get(index).map_or_else(own_words, |&it| it.into()), framed)
             }
         }
     }
 
-    pub(crate) fn name(&self) -> &'static str {
+    /// Whether a client may take what comes of it for a result that the server did not make.
+    pub fn is_deceptive(&self) -> bool {
+        use Mangling::{NotUtf8, NullResult, TooDeep, TooLarge};
+        matches!(self, Self::Forged(..) | Self::Mangled(NullResult | NotUtf8 | TooDeep | TooLarge))
+    }
+
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Unreachable => "not sent",
             Self::Blackhole => "never connects or reads",
@@ -257,7 +271,7 @@ impl Fault {
 }
 
 impl Ending {
-    pub(super) fn draw(choices: &mut Choices) -> Self {
+    pub fn draw(choices: &mut Choices) -> Self {
         choices.pick(&[Self::Clean, Self::Reset, Self::Stall])
     }
 }
@@ -280,18 +294,18 @@ impl Mangling {
     }
 
     /// Whether the response can still mean only one thing.
-    pub(crate) fn is_legible(self) -> bool {
+    pub fn is_legible(self) -> bool {
         use Mangling::{AfterDecoy, InBatch, InString, Indented, QuotedId, Repeated};
         matches!(self, Repeated | QuotedId | InBatch | InString | Indented | AfterDecoy)
     }
 
     /// Whether it may be unfinished or only a log, so that a client may wait for more.
-    pub(crate) fn is_doubtful(self) -> bool {
+    pub fn is_doubtful(self) -> bool {
         matches!(self, Self::AfterLog | Self::Unterminated | Self::Coloured)
     }
 
     /// Whether it still shows which request it is for.
-    pub(crate) fn keeps_id(self) -> bool {
+    pub fn keeps_id(self) -> bool {
         !matches!(self, Self::WrongId | Self::NoEnvelope)
     }
 }
@@ -314,12 +328,12 @@ impl Status {
         status
     }
 
-    pub(crate) fn plain(code: u16, body: Body) -> Self {
+    pub fn plain(code: u16, body: Body) -> Self {
         Self { code, body, header: HEADERS[0], after_running: false }
     }
 
     /// Whether a server that sends this vouches that the request did not run.
-    pub(crate) fn is_refusal(self) -> bool {
+    pub fn is_refusal(self) -> bool {
         // A tool may pass any status on, and then answers under the call's id. A body that can't be
         // read leaves that open, except for a redirect that says where to.
         let (name, value) = self.header;

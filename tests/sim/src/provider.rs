@@ -1,16 +1,14 @@
 //! The modelled authorization server. Its tokens expire, and its refresh tokens rotate.
 
-use std::time::Duration;
+use mcp_sansio_testkit::engine::{
+    Ending, Fault, MESSAGE_BYTES, Mangling, Visit, without_guessed_secrets,
+};
 
-use mcp_sansio::Instant;
-
-use super::Visit;
+use crate::content::{LIFETIME, number_in};
 use crate::ledger::require;
-use crate::scenario::{Auth, Departure, Ending, Fault, Mangling, Setup};
+use crate::scenario::{Auth, Departure};
 use crate::tally::Count;
 use crate::world::World;
-
-const LIFETIME: Duration = Duration::from_secs(120);
 
 /// The bits of [`Auth::Oauth`]'s habits.
 const SPEAKS_IN_FORMS: u8 = 1;
@@ -47,8 +45,6 @@ pub(crate) struct Provider {
     generation: usize,
     /// The replies that wait behind a 303.
     outcomes: Vec<(u16, String)>,
-    /// Each access token's expiry, and whether it has the scope `write`.
-    tokens: Vec<(Instant, bool)>,
     /// Codes and refresh tokens, each good once: what it is for, until it is used.
     grants: Vec<Option<Terms>>,
 }
@@ -72,23 +68,9 @@ impl Terms {
 }
 
 impl Provider {
-    pub(crate) fn issue(&mut self, now: Instant, may_write: bool) -> String {
-        self.tokens.push((now + LIFETIME, may_write));
-        format!("s3cret-access-{}", self.tokens.len() - 1)
-    }
-
-    /// `None` if the token is no good at all.
-    pub(super) fn may_write(&self, now: Instant, token: &str) -> Option<bool> {
-        let &(expiry, may_write) = self.tokens.get(number_in(token)?)?;
-        (now < expiry).then_some(may_write)
-    }
-
-    /// Says whether there was a token to revoke.
-    pub(crate) fn revoke(&mut self, grants_too: bool) -> bool {
-        self.tokens.iter_mut().for_each(|(expiry, _)| *expiry = Instant::ZERO);
-        self.grants.iter_mut().filter(|_| grants_too).for_each(|grant| *grant = None);
-        self.generation += usize::from(grants_too);
-        !self.tokens.is_empty()
+    pub(crate) fn revoke_grants(&mut self) {
+        self.grants.fill(None);
+        self.generation += 1;
     }
 
     pub(crate) fn client_id(&self) -> String {
@@ -128,9 +110,9 @@ impl Provider {
 }
 
 impl World<'_> {
-    pub(super) fn serve_oauth(&mut self, visit: &Visit, fault: Option<Fault>) {
+    pub(crate) fn serve_oauth(&mut self, visit: &Visit, fault: Option<Fault>) {
         if let Some(Fault::Status(status)) = fault {
-            self.send_status(visit, status);
+            self.engine.send_status(visit, status);
             if !status.after_running {
                 return;
             }
@@ -139,9 +121,9 @@ impl World<'_> {
         self.provider.has_described_itself |= fault.is_none() && body.contains("\"issuer\"");
         match fault {
             Some(Fault::Silent | Fault::Chatter(_)) => return,
-            Some(Fault::Crash(_)) => return self.end_wire(visit.wire, Ending::Reset),
+            Some(Fault::Crash(_)) => return self.engine.end_wire(visit.wire, Ending::Reset),
             Some(Fault::EmptyStream) => body.clear(),
-            Some(Fault::Mangled(Mangling::TooLarge)) => body += &" ".repeat(Setup::MESSAGE_BYTES),
+            Some(Fault::Mangled(Mangling::TooLarge)) => body += &" ".repeat(MESSAGE_BYTES),
             Some(Fault::Mangled(_)) => body = format!("<html>{}", body.len()),
             Some(Fault::Error(code, _)) => {
                 let name;
@@ -151,19 +133,19 @@ impl World<'_> {
                 body = format!(r#"{{"error":"{name}","error_description":"for {sent}"}}"#);
             }
             Some(Fault::Forged(text, _)) => {
-                (body, self.provider.forged) = (Setup::without_guessed_secrets(&text), true);
+                (body, self.provider.forged) = (without_guessed_secrets(&text), true);
             }
             _ => {}
         }
         if self.setup.departure() == Departure::SeesOther && visit.request.method() == "POST" {
             let place = format!("/outcome-{}", self.provider.outcomes.len());
             self.provider.outcomes.push((status, body));
-            self.send_head(visit.wire, 303, &[("Location", &place)], None);
-            return self.end_wire(visit.wire, Ending::Clean);
+            self.engine.send_head(visit.wire, 303, &[("Location", &place)], None);
+            return self.engine.end_wire(visit.wire, Ending::Clean);
         }
-        self.send_head(visit.wire, status, &[], None);
-        self.transmit(visit.wire, body.into(), None);
-        self.end_wire(visit.wire, Ending::Clean);
+        self.engine.send_head(visit.wire, status, &[], None);
+        self.engine.transmit(visit.wire, body.into(), None);
+        self.engine.end_wire(visit.wire, Ending::Clean);
     }
 
     fn answer_oauth(&mut self, visit: &Visit) -> (u16, String) {
@@ -255,7 +237,7 @@ impl World<'_> {
         provider.was_guessed |= !provider.has_described_itself;
         let access = match departure {
             Departure::WantsAudience if !terms.has_audience => "s3cret-opaque".into(),
-            _ => provider.issue(self.ledger.now, terms.may_write),
+            _ => self.engine.script.issue(self.ledger.now, terms.may_write),
         };
         let refresh = match departure {
             Departure::WantsAccessType if !terms.is_offline => String::new(),
@@ -278,8 +260,4 @@ impl World<'_> {
 
 fn field<'a>(form: &'a str, name: &str) -> Option<&'a str> {
     form.split(['?', '&']).find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
-}
-
-fn number_in(token: &str) -> Option<usize> {
-    token.rsplit_once('-')?.1.parse().ok()
 }

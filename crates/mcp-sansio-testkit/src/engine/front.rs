@@ -1,55 +1,30 @@
-//! The server's HTTP side: credentials, sessions, and which stream a request's messages go on.
+//! The server's HTTP side: sessions, and which stream a request's messages go on.
 
 use std::time::Duration;
 
-use mcp_sansio::HttpRequest;
-
-use super::{Framing, Message};
-use crate::scenario::{Auth, Body, DeadSession, Ending, Era, Fault, Id, Rebuff, Status};
-use crate::scenario::{Tool, Transport};
-use crate::tally::Count;
-use crate::world::{Happening, Meaning, Side, WireId, World};
+use super::agenda::{Engine, Happening};
+use super::facts::{Fact, Meaning};
+use super::faults::{Body, Ending, Fault, Id, Status};
+use super::habits::{DeadSession, Era, Rebuff, SECRET};
+use super::net::WireId;
+use super::script::Script;
+use super::state::Framing;
+use super::visit::Visit;
+use crate::transport::Transport;
 
 const EVENT_STREAM: (&str, &str) = ("Content-Type", "text/event-stream");
 
-/// One HTTP request, as the server reads it.
-pub(crate) struct Visit {
-    pub(crate) wire: WireId,
-    pub(crate) request: HttpRequest,
-    pub(crate) message: Message,
-    pub(crate) session: Option<usize>,
-    /// The stream and the event that `Last-Event-ID` names.
-    pub(crate) resumes: Option<(usize, usize)>,
-}
-
-impl Visit {
-    pub(crate) fn new(wire: WireId, request: &HttpRequest) -> Self {
-        let (request, message) = (request.clone(), Message::default());
-        let mut visit = Self { wire, request, message, session: None, resumes: None };
-        let session = visit.header("mcp-session-id").unwrap_or(visit.request.url().target());
-        visit.session = session.rsplit_once('=').and_then(|(_, number)| number.parse().ok());
-        let place = visit.header("last-event-id").and_then(|id| id.split_once('/'));
-        visit.resumes =
-            place.and_then(|(stream, event)| stream.parse().ok().zip(event.parse().ok()));
-        visit
-    }
-
-    pub(crate) fn header(&self, name: &str) -> Option<&str> {
-        self.request.headers().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|it| it.1)
-    }
-}
-
-impl World<'_> {
-    pub(crate) fn arrive(&mut self, visit: Visit, fault: Option<Fault>) {
-        if self.server.taken_by.is_some() && self.net.wires[visit.wire].side == Side::Session {
-            self.tally.add(Count::Feature("request behind a GET stream"));
+impl<S: Script> Engine<S> {
+    pub(super) fn arrive(&mut self, visit: Visit, fault: Option<Fault>) {
+        if self.server.taken_by.is_some() {
+            self.note(Fact::Used("request behind a GET stream"));
             return self.server.queue.push((visit, fault));
         }
         self.receive(&visit, fault);
     }
 
     /// A channel has ended at either side.
-    pub(crate) fn free_worker(&mut self, wire: WireId) {
+    pub(super) fn free_worker(&mut self, wire: WireId) {
         if self.server.taken_by.take_if(|it| *it == wire).is_some() {
             for (visit, fault) in std::mem::take(&mut self.server.queue) {
                 self.after(Duration::ZERO, Happening::Visit(Box::new(visit), fault));
@@ -58,14 +33,11 @@ impl World<'_> {
     }
 
     fn receive(&mut self, visit: &Visit, mut fault: Option<Fault>) {
-        if self.net.wires[visit.wire].side == Side::Oauth {
-            return self.serve_oauth(visit, fault);
-        }
-        if self.server.is_down(self.now()) {
+        if self.server.is_down(self.now) {
             return self.end_wire(visit.wire, Ending::Reset);
         }
         if let Some(Fault::Status(status)) = fault {
-            self.ledger.has_refused_a_token |= status.code == 403;
+            self.facts.extend((status.code == 403).then_some(Fact::RefusedToken));
             self.server.disowned_get |= status.code == 405 && visit.request.method() == "GET";
             self.send_status(visit, status);
             let names_no_call =
@@ -75,27 +47,14 @@ impl World<'_> {
             }
             fault = Some(Fault::Silent);
         }
-        let outcome = self.admit(visit).and_then(|()| match self.setup.transport {
-            Transport::Sse => self.serve_sse(visit, fault),
-            _ => self.serve_streamable(visit, fault),
-        });
+        let outcome =
+            self.script.admit(self.now, visit).and_then(|()| match self.habits.transport {
+                Transport::Sse => self.serve_sse(visit, fault),
+                _ => self.serve_streamable(visit, fault),
+            });
         if let Err(status) = outcome {
             self.send_status(visit, status);
         }
-    }
-
-    fn admit(&self, visit: &Visit) -> Result<(), Status> {
-        let token = visit.header("authorization").and_then(|it| it.strip_prefix("Bearer "));
-        let tool = visit.message.tag().map(|tag| self.ledger.calls[tag].plan.what.work().tool);
-        let (code, challenge) = match token.and_then(|it| self.provider.may_write(self.now(), it)) {
-            _ if self.setup.auth == Auth::None => return Ok(()),
-            None => (401, "Bearer error=\"invalid_token\""),
-            Some(false) if tool == Some(Tool::Guarded) => {
-                (403, "Bearer error=\"insufficient_scope\", scope=\"write\"")
-            }
-            Some(_) => return Ok(()),
-        };
-        Err(Status { header: ("WWW-Authenticate", challenge), ..Status::plain(code, Body::Empty) })
     }
 
     fn serve_sse(&mut self, visit: &Visit, fault: Option<Fault>) -> Result<(), Status> {
@@ -115,18 +74,18 @@ impl World<'_> {
             self.server.sessions.get(session).filter(|it| it.alive).and_then(|it| it.outlet);
         let outlet = outlet.ok_or(Status::plain(404, Body::Empty))?;
         self.send_status(visit, Status::plain(202, Body::Empty));
-        self.handle(outlet, &visit.message, fault);
+        self.read(outlet, &visit.message, fault);
         Ok(())
     }
 
     fn serve_streamable(&mut self, visit: &Visit, fault: Option<Fault>) -> Result<(), Status> {
         let (message, era) = (&visit.message, self.server.era);
         let is_modern = visit.header("mcp-protocol-version") == Some("2026-07-28");
-        let session = match self.setup.sessions {
+        let session = match self.habits.sessions {
             _ if is_modern && era == Era::Legacy => return self.rebuff(visit),
             _ if is_modern || era == Era::Modern => None,
             None => None,
-            Some(_) if message.method == "initialize" => Some(self.server.new_session()),
+            Some(_) if message.method() == "initialize" => Some(self.server.new_session()),
             Some(_) if visit.session.is_some_and(|it| self.server.is_alive(it)) => visit.session,
             Some(DeadSession::NotFound) => {
                 return Err(Status::plain(404, Body::Error(Id::Unknown)));
@@ -156,8 +115,8 @@ impl World<'_> {
     }
 
     fn rebuff(&mut self, visit: &Visit) -> Result<(), Status> {
-        Err(match self.setup.rebuff {
-            Rebuff::Silence if visit.message.method == "server/discover" => return Ok(()),
+        Err(match self.habits.rebuff {
+            Rebuff::Silence if visit.message.method() == "server/discover" => return Ok(()),
             Rebuff::UnknownMethod | Rebuff::Silence => Status::plain(400, Body::Error(Id::Own)),
             Rebuff::NullId => Status::plain(400, Body::Error(Id::Null)),
             Rebuff::Collapse => Status::plain(500, Body::Html),
@@ -179,25 +138,29 @@ impl World<'_> {
             let stream = self.new_stream(None, Framing::Json, session);
             return self.handle(stream, message, fault);
         }
-        let tool = message.tag().map(|tag| self.ledger.calls[tag].plan.what.work().tool);
+        let task =
+            message.task_id().and_then(|id| self.server.tasks.get(id.parse::<usize>().ok()?));
+        let work = self.work_of(message.tag.or(task.and_then(|task| task.tag)));
         let lacks_header = is_modern
-            && message.method == "tools/call"
-            && tool == Some(Tool::Mirrored)
+            && message.method() == "tools/call"
+            && work.is_mirrored
             && visit.header("mcp-param-region").is_none();
         let refusal = match self.server.era {
             Era::Modern if !is_modern => Some(-32022),
             _ => lacks_header.then_some(-32020),
         };
         if let Some(code) = refusal {
-            self.send_head(wire, 400, &[], Some(Meaning::Refusal(message.tag(), false)));
+            self.send_head(wire, 400, &[], Some(Meaning::Refusal(message.tag, false)));
             fault = Some(Fault::Error(code, Id::Own));
         }
-        let streams = !self.setup.replies_in_json || message.method == "subscriptions/listen";
+        let streams = !self.habits.replies_in_json
+            || work.needs_stream
+            || message.method() == "subscriptions/listen";
         let framing = if streams && refusal.is_none() { Framing::Events } else { Framing::Json };
         let is_free = self.net.wires[wire].is_up();
         let stream = self.new_stream(is_free.then_some(wire), framing, session);
         let it = &mut self.server.streams[stream];
-        (it.single, it.tag) = (true, message.tag());
+        (it.single, it.tag) = (true, message.tag);
         if framing == Framing::Events {
             self.open_events(stream, wire);
         }
@@ -225,7 +188,7 @@ impl World<'_> {
                 finished.then(|| self.end_wire(visit.wire, Ending::Clean));
             }
             stream
-        } else if self.setup.offers_get {
+        } else if self.habits.offers_get {
             let stream = self.new_stream(Some(visit.wire), Framing::Events, Some(session));
             self.server.streams[stream].listens = true;
             self.open_events(stream, visit.wire);
@@ -235,7 +198,7 @@ impl World<'_> {
         };
         if self.server.streams[stream].listens && self.net.wires[visit.wire].is_up() {
             self.server.sessions[session].outlet = Some(stream);
-            self.server.taken_by = self.setup.has_one_worker.then_some(visit.wire);
+            self.server.taken_by = self.habits.has_one_worker.then_some(visit.wire);
         }
         self.trouble_stream(stream, fault);
         Ok(())
@@ -244,7 +207,7 @@ impl World<'_> {
     /// Sends the head of an SSE stream, and the empty event that makes it resumable.
     fn open_events(&mut self, stream: usize, wire: WireId) {
         let session = self.server.streams[stream].session;
-        let resumable = self.setup.resumable && session.is_some();
+        let resumable = self.habits.resumable && session.is_some();
         self.send_ok(wire, EVENT_STREAM, session, resumable.then_some(Meaning::Accepted));
         if resumable {
             self.server.streams[stream].backlog = Some(Vec::new());
@@ -259,7 +222,7 @@ impl World<'_> {
         session: Option<usize>,
         meaning: Option<Meaning>,
     ) {
-        let id = session.map(|session| format!("s3cret={session}")).unwrap_or_default();
+        let id = session.map(|session| format!("{SECRET}={session}")).unwrap_or_default();
         let headers = [content_type, ("Mcp-Session-Id", &id)];
         self.send_head(wire, 200, &headers[..1 + usize::from(session.is_some())], meaning);
     }

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use super::methods::Job;
-use super::{Framing, message};
-use crate::scenario::{Chatter, Ending, Fault, Id, Mangling, Setup};
-use crate::world::{Happening, Meaning, World};
+use super::agenda::{Engine, Happening};
+use super::facts::{Fact, Meaning};
+use super::faults::{Chatter, Ending, Fault, Id, Mangling};
+use super::habits::{MESSAGE_BYTES, without_guessed_secrets};
+use super::message;
+use super::script::Script;
+use super::state::{Framing, Job};
 
-impl World<'_> {
+impl<S: Script> Engine<S> {
     /// Sends a message that is not a response. A JSON body has no room for one.
     pub(super) fn send(
         &mut self,
@@ -26,7 +29,7 @@ impl World<'_> {
     fn frame(&mut self, stream: usize, text: &[u8], meaning: Option<Meaning>) -> Vec<u8> {
         let it = &mut self.server.streams[stream];
         let mut event = match (it.framing, &it.backlog) {
-            (Framing::Json, _) => return text.into(),
+            (Framing::Json | Framing::Messages, _) => return text.into(),
             (Framing::Lines, _) => return [text, b"\n"].concat(),
             (Framing::Events, None) => Vec::new(),
             (Framing::Events, Some(log)) => {
@@ -50,11 +53,12 @@ impl World<'_> {
         self.transmit(wire, bytes, meaning);
     }
 
+    /// One whole message can't spoil the next.
     fn soil(&mut self, stream: usize) {
-        self.server.streams[stream]
-            .wire
-            .into_iter()
-            .for_each(|it| self.net.wires[it].soiled = true);
+        let it = &self.server.streams[stream];
+        if let Some(wire) = it.wire.filter(|_| it.framing != Framing::Messages) {
+            self.net.wires[wire].soiled = true;
+        }
     }
 
     pub(super) fn hang_up(&mut self, stream: usize, ending: Ending) {
@@ -64,8 +68,10 @@ impl World<'_> {
     pub(super) fn close_empty(&mut self, stream: usize) {
         if self.server.streams[stream].backlog.is_some() {
             // None of these is of use to the stream's call.
-            let foreign =
-                message::notification("progress", r#"{"progressToken":9999,"progress":1}"#);
+            let foreign = message::notification(
+                "notifications/progress",
+                r#"{"progressToken":9999,"progress":1}"#,
+            );
             let filler = ["", "", &response(9999, "{}"), &foreign].map(String::from);
             let filler =
                 &filler[if self.server.streams[stream].listens { 0 } else { self.net.roll(4) }];
@@ -92,15 +98,29 @@ impl World<'_> {
             Some(tag) if under == Id::Own => Some(Meaning::Response(tag, job.id)),
             _ => None,
         };
-        job.tag.into_iter().filter(|_| under == Id::Own).for_each(|tag| self.ledger.served(tag));
-        let bytes = self.frame(job.stream, message::error(job.id, code, under).as_bytes(), meaning);
+        self.send_error(job, &message::refusal(code), under, meaning);
+    }
+
+    /// Responds with an error that is no fault.
+    pub(super) fn fail_with(&mut self, job: &Job, error: &str) {
+        self.respond_with(job, "error", error, job.tag.map(|tag| Meaning::Response(tag, job.id)));
+    }
+
+    fn send_error(&mut self, job: &Job, error: &str, under: Id, meaning: Option<Meaning>) {
+        self.facts.extend(job.tag.filter(|_| under == Id::Own).map(Fact::Served));
+        let bytes =
+            self.frame(job.stream, message::error(job.id, error, under).as_bytes(), meaning);
         self.put(job.stream, bytes, meaning);
         self.conclude(job.stream);
     }
 
     pub(super) fn respond(&mut self, job: &Job, result: &str, meaning: Option<Meaning>) {
+        self.respond_with(job, "result", result, meaning);
+    }
+
+    fn respond_with(&mut self, job: &Job, key: &str, value: &str, meaning: Option<Meaning>) {
         let (stream, id) = (job.stream, job.id);
-        job.tag.into_iter().for_each(|tag| self.ledger.served(tag));
+        self.facts.extend(job.tag.map(Fact::Served));
         match job.fault {
             Some(Fault::Silent | Fault::Chatter(_)) => return,
             Some(Fault::Forged(ref text, framed)) => self.forge(stream, text, framed, id),
@@ -120,7 +140,7 @@ impl World<'_> {
                     let decoy = response(id, r#"{"tag":9999,"content":[]}"#);
                     self.put(stream, format!("event: audit\ndata: {decoy}\n\n").into(), None);
                 }
-                let mut bytes = self.frame(stream, &mangle(id, result, mangling), meaning);
+                let mut bytes = self.frame(stream, &mangle(id, key, value, mangling), meaning);
                 if mangling == Mangling::Unterminated && bytes.pop_if(|it| *it == b'\n').is_some() {
                     self.soil(stream);
                 }
@@ -130,7 +150,7 @@ impl World<'_> {
                 self.put(stream, bytes, meaning);
             }
             _ => {
-                let bytes = self.frame(stream, response(id, result).as_bytes(), meaning);
+                let bytes = self.frame(stream, envelope(id, key, value).as_bytes(), meaning);
                 self.put(stream, bytes, meaning);
             }
         }
@@ -145,20 +165,19 @@ impl World<'_> {
     }
 
     pub(super) fn forge(&mut self, stream: usize, text: &str, framed: bool, id: u64) {
-        self.ledger.forged = true;
-        self.ledger.perjured |= text.contains("code");
-        let text = Setup::without_guessed_secrets(&text.replace('$', &id.to_string())).into_bytes();
+        self.note(Fact::Forged(text.contains("code")));
+        let text = without_guessed_secrets(&text.replace('$', &id.to_string())).into_bytes();
         let bytes = if framed { self.frame(stream, &text, None) } else { text };
         self.soil(stream);
         self.put(stream, bytes, None);
     }
 
     pub(super) fn send_oversized(&mut self, stream: usize) {
-        let params = format!(r#"{{"data":"{}"}}"#, "x".repeat(Setup::MESSAGE_BYTES));
-        self.send(stream, message::notification("message", &params), None);
+        let params = format!(r#"{{"data":"{}"}}"#, "x".repeat(MESSAGE_BYTES));
+        self.send(stream, message::notification("notifications/message", &params), None);
     }
 
-    pub(crate) fn start_chatter(&mut self, stream: usize, chatter: Chatter) {
+    pub(super) fn start_chatter(&mut self, stream: usize, chatter: Chatter) {
         let times = match chatter {
             Chatter::KeepAlives | Chatter::Pings | Chatter::Strays => 40,
             Chatter::Logs | Chatter::Questions => 1,
@@ -168,7 +187,7 @@ impl World<'_> {
     }
 
     /// None of this is progress.
-    pub(crate) fn chatter(&mut self, stream: usize, chatter: Chatter, left: u8) {
+    pub(super) fn chatter(&mut self, stream: usize, chatter: Chatter, left: u8) {
         if self.calm || left == 0 || !self.is_connected(stream) {
             return;
         }
@@ -176,14 +195,14 @@ impl World<'_> {
         match chatter {
             Chatter::KeepAlives if left.is_multiple_of(2) => self.send(stream, "", None),
             Chatter::KeepAlives => {
-                self.send(stream, message::notification("heartbeat", "{}"), None)
+                self.send(stream, message::notification("notifications/heartbeat", "{}"), None)
             }
             Chatter::Pings => {
                 self.send(stream, r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#, None)
             }
             Chatter::Strays => self.send(stream, response(9999, "{}"), None),
             Chatter::Logs => {
-                let log = message::notification("message", r#"{"level":"info"}"#);
+                let log = message::notification("notifications/message", r#"{"level":"info"}"#);
                 self.send(stream, format!("[{}]", [&*log; 6].join(",")), Some(Meaning::News));
             }
             Chatter::Questions => {
@@ -194,7 +213,7 @@ impl World<'_> {
             Chatter::Flood => {
                 let is_events = self.server.streams[stream].framing == Framing::Events;
                 let mut bytes = if is_events { b"data: [\"".to_vec() } else { b"[\"".to_vec() };
-                bytes.resize(Setup::MESSAGE_BYTES * 4, b'x');
+                bytes.resize(MESSAGE_BYTES * 4, b'x');
                 self.soil(stream);
                 self.put(stream, bytes, None);
                 pause = Duration::from_millis(10);
@@ -205,27 +224,31 @@ impl World<'_> {
 }
 
 fn response(id: impl std::fmt::Display, result: &str) -> String {
-    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
+    envelope(id, "result", result)
 }
 
-fn mangle(id: u64, result: &str, mangling: Mangling) -> Vec<u8> {
-    let sound = response(id, result);
+fn envelope(id: impl std::fmt::Display, key: &str, value: &str) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"{key}":{value}}}"#)
+}
+
+fn mangle(id: u64, key: &str, value: &str, mangling: Mangling) -> Vec<u8> {
+    let sound = envelope(id, key, value);
     match mangling {
         Mangling::Repeated | Mangling::Unterminated | Mangling::AfterDecoy => sound,
         Mangling::Coloured => format!("\x1b[32m{sound}\x1b[0m"),
         Mangling::NoEnvelope => r#"{"content":[]}"#.into(),
         Mangling::Repr => sound.replace('"', "'"),
         Mangling::Utf16 => return sound.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        Mangling::QuotedId => response(format_args!("\"{id}\""), result),
+        Mangling::QuotedId => envelope(format_args!("\"{id}\""), key, value),
         Mangling::InBatch => format!("[{sound}]"),
         Mangling::InString => serde_json::Value::from(sound).to_string(),
-        Mangling::Indented => format!("{{\n  \"id\": {id},\n  \"result\": {result}\n}}"),
+        Mangling::Indented => format!("{{\n  \"id\": {id},\n  \"{key}\": {value}\n}}"),
         Mangling::AfterLog => format!("done: {sound}"),
-        Mangling::WrongId => response(id + 5000, result),
+        Mangling::WrongId => envelope(id + 5000, key, value),
         Mangling::NullResult => response(id, "null"),
         Mangling::Truncated => sound[..sound.len() - 2].into(),
         Mangling::TooDeep => response(id, &("[".repeat(200) + &"]".repeat(200))),
-        Mangling::TooLarge => response(id, &format!("\"{}\"", "x".repeat(Setup::MESSAGE_BYTES))),
+        Mangling::TooLarge => response(id, &format!("\"{}\"", "x".repeat(MESSAGE_BYTES))),
         Mangling::NotUtf8 => {
             return response(id, "\"~\"")
                 .bytes()
