@@ -16,4 +16,5 @@ pages! {
     deployment = "docs/deployment.md",
     embedding = "docs/embedding.md",
     testing = "docs/testing.md",
+    testkit = "docs/testkit.md",
 }
