@@ -1,8 +1,8 @@
 //! The one model of a server, its network and their faults. [`Server`](crate::Server) is its public
 //! face, and this project's simulator drives it directly.
 //!
-//! An [`Engine`] knows how messages travel and what can go wrong with them. Its owner gives it a
-//! [`Script`], which says what is in them, and reads the [`Fact`]s of what happened.
+//! An `Engine` knows how messages travel and what can go wrong with them. Its owner gives it a
+//! `Script`, which says what is in them, and reads the `Fact`s of what happened.
 #![allow(missing_debug_implementations)]
 
 // What there is.
