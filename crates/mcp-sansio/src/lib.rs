@@ -98,6 +98,7 @@ pub use wire::{HttpRequest, Url};
 #[doc(hidden)]
 pub mod shared {
     pub use crate::base::{excerpt, is_control};
+    pub use crate::client::add_computed_headers;
     pub use crate::secrets::names_credential;
     pub use crate::wire::{CookieJar, Trouble, USER_AGENT};
 }

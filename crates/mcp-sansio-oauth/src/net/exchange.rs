@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use mcp_sansio::shared::Trouble;
-use mcp_sansio::{Error, ErrorKind, HttpRequest, Input, Instant, Remedy, Url};
+use mcp_sansio::{Error, ErrorKind, HttpRequest, Input, Instant, Remedy, Secrets, Url};
 
 use super::urls::{self, origin};
 use super::{Document, Gateway, address};
@@ -47,6 +47,8 @@ pub(crate) struct Reply {
     retry_after: Option<String>,
     /// Those of its exchange.
     secrets: Vec<Secret>,
+    /// Those that the host added to the request.
+    of_host: Secrets,
 }
 
 pub(crate) enum Progress {
@@ -74,7 +76,7 @@ impl Reply {
         let text = core::str::from_utf8(&self.body).ok().filter(|it| is_plain && !it.is_empty());
         let words = || Some(quote_without(fields.description().or(text)?, secrets));
         let why = fields.error_text(secrets).or_else(words).map(|why| format!(": {why}"));
-        format!("({}){}", self.status_text(), why.unwrap_or_default())
+        format!("({}){}", self.status_text(), self.of_host.hide(&why.unwrap_or_default()))
     }
 
     fn status_text(&self) -> String {
@@ -209,7 +211,8 @@ impl Exchange {
         let is_html = head.header("Content-Type").any(|kind| kind.starts_with("text/html"));
         let retry_after = head.header("Retry-After").next().map(quote);
         let secrets = self.secrets.clone();
-        let reply = Reply { status, nonce, is_html, retry_after, secrets, body: Vec::new() };
+        let (of_host, body) = (head.secrets().clone(), Vec::new());
+        let reply = Reply { status, nonce, is_html, retry_after, secrets, of_host, body };
         if self.is_search && !reply.is_success() {
             // Only the status of a failed search matters, however large or slow its body is.
             return Ok(Progress::Done(reply));

@@ -1,7 +1,6 @@
 //! Everything that a session is told before it starts.
 
 use alloc::boxed::Box;
-use alloc::format;
 use alloc::string::String;
 use core::fmt;
 use core::ops::RangeInclusive;
@@ -9,10 +8,11 @@ use core::time::Duration;
 
 use serde_json::Value;
 
+use super::io::check_header;
 use super::request::Request;
 use super::settings::{HttpTransport, Listen, Offer, Settings, Target};
 use super::transport::{Http, Pipe, Transport};
-use crate::base::{Error, ErrorKind, Json};
+use crate::base::{Error, Json};
 use crate::model::Implementation;
 use crate::protocol::Version;
 use crate::secrets::Secrets;
@@ -59,23 +59,11 @@ impl Config {
     /// Adds a header to every HTTP request. Its value is treated as a secret.
     ///
     /// # Errors
-    /// [`ErrorKind::InvalidInput`] if the name or value can't be sent, as with a line break, or if
-    /// the header is one that frames the message or the session.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the name or value can't be sent, as with a line break, or if
+    /// the client sets that header itself. An `Accept` or `Content-Type` that says what the client
+    /// sends anyway is no mistake.
     pub fn header(mut self, name: &str, value: &str) -> Result<Self, Error> {
-        const RESERVED: [&str; 8] = [
-            "connection",
-            "content-length",
-            "host",
-            "last-event-id",
-            "mcp-method",
-            "mcp-protocol-version",
-            "mcp-session-id",
-            "transfer-encoding",
-        ];
-        if RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(name)) {
-            let message = format!("the header {name} is set by the client itself");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
+        check_header(name, value)?;
         self.settings.headers.try_push(name, value)?;
         self.settings.authorization &= !name.eq_ignore_ascii_case("Authorization");
         Ok(self)

@@ -14,7 +14,7 @@ use memchr::memmem;
 const DISTINCTIVE: usize = 8;
 
 /// One form of a secret.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Pattern {
     bytes: Vec<u8>,
     whole_word: bool,

@@ -7,6 +7,7 @@ mod echoes;
 mod keys;
 mod stream;
 
+use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -33,7 +34,7 @@ const HIDDEN: &str = "[secret]";
 /// let secrets = mcp_sansio::Secrets::new().value("k3y/one").variable("LOG_LEVEL", "warning");
 /// assert_eq!(secrets.hide("warning: k3y%2Fone is wrong"), "warning: [secret] is wrong");
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Secrets(Option<Arc<Vec<Pattern>>>);
 
@@ -144,6 +145,32 @@ impl Secrets {
 
     fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
         echoes::find(self.patterns(), text)
+    }
+}
+
+/// The sets of secrets that were last in use. A host may make a new one for each request.
+#[derive(Default)]
+pub(crate) struct Recent(VecDeque<Secrets>);
+
+impl Recent {
+    const KEPT: usize = 32;
+
+    /// Says whether they are new.
+    #[inline]
+    pub(crate) fn note(&mut self, secrets: &Secrets) -> bool {
+        !secrets.patterns().is_empty() && self.bring_forward(secrets)
+    }
+
+    #[cold]
+    fn bring_forward(&mut self, secrets: &Secrets) -> bool {
+        let known = self.0.iter().position(|it| it == secrets);
+        self.0.remove(known.unwrap_or(Self::KEPT - 1));
+        self.0.push_front(secrets.clone());
+        known.is_none()
+    }
+
+    pub(crate) fn add_to(&self, secrets: Secrets) -> Secrets {
+        self.0.iter().fold(secrets, Secrets::and)
     }
 }
 

@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::action::Channel;
 use crate::base::excerpt;
+use crate::secrets::Secrets;
 use crate::wire::Headers;
 
 /// Something that happened on a [`Channel`]. Each [`Action`](crate::Action) says which to report.
@@ -14,6 +15,7 @@ use crate::wire::Headers;
 pub struct Input {
     pub(crate) channel: Channel,
     pub(crate) signal: Signal,
+    pub(crate) secrets: Secrets,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,16 +33,20 @@ pub(crate) enum Signal {
 }
 
 impl Input {
+    pub(crate) fn new(channel: Channel, signal: Signal) -> Self {
+        Self { channel, signal, secrets: Secrets::new() }
+    }
+
     /// The process is running, the streams are open, or the HTTP request has a connection.
     ///
     /// Where an HTTP library doesn't tell, report this as soon as the request is handed to it.
     pub fn opened(channel: Channel) -> Self {
-        Self { channel, signal: Signal::Opened }
+        Self::new(channel, Signal::Opened)
     }
 
     /// The whole of the last write went out.
     pub fn written(channel: Channel) -> Self {
-        Self { channel, signal: Signal::Written }
+        Self::new(channel, Signal::Written)
     }
 
     /// The final status and the headers of an HTTP response came.
@@ -49,45 +55,53 @@ impl Input {
         status: u16,
         headers: impl IntoIterator<Item = (N, V)>,
     ) -> Self {
-        Self { channel, signal: Signal::Head(status, Headers::received(headers)) }
+        Self::new(channel, Signal::Head(status, Headers::received(headers)))
     }
 
     /// Bytes of the server's output or of a response body came, cut anywhere. With
     /// [`Config::messages`](crate::Config::messages), they are one whole message.
     pub fn data(channel: Channel, bytes: impl Into<Bytes>) -> Self {
-        Self { channel, signal: Signal::Data(bytes.into()) }
+        Self::new(channel, Signal::Data(bytes.into()))
     }
 
     /// The server's output or the response body ended cleanly.
     pub fn ended(channel: Channel) -> Self {
-        Self { channel, signal: Signal::Ended }
+        Self::new(channel, Signal::Ended)
     }
 
     /// Bytes of the process's stderr came. Their tail goes into errors.
     pub fn stderr(channel: Channel, bytes: impl Into<Bytes>) -> Self {
-        Self { channel, signal: Signal::Stderr(bytes.into()) }
+        Self::new(channel, Signal::Stderr(bytes.into()))
     }
 
     /// The process's stderr ended, or is not captured.
     pub fn stderr_ended(channel: Channel) -> Self {
-        Self { channel, signal: Signal::StderrEnded }
+        Self::new(channel, Signal::StderrEnded)
     }
 
     /// The process exited. `status` is for people, such as `exit status: 2`.
     pub fn exited(channel: Channel, status: impl fmt::Display) -> Self {
-        Self { channel, signal: Signal::Exited(one_line(status)) }
+        Self::new(channel, Signal::Exited(one_line(status)))
     }
 
     /// The launch, connection or write failed, and no byte of it can have reached the server.
     ///
     /// The core may send those bytes again, so report [`failed`](Self::failed) when in doubt.
     pub fn not_sent(channel: Channel, cause: impl fmt::Display) -> Self {
-        Self { channel, signal: Signal::NotSent(one_line(cause)) }
+        Self::new(channel, Signal::NotSent(one_line(cause)))
     }
 
     /// Reading or writing failed after bytes may have reached the server.
     pub fn failed(channel: Channel, cause: impl fmt::Display) -> Self {
-        Self { channel, signal: Signal::Failed(one_line(cause)) }
+        Self::new(channel, Signal::Failed(one_line(cause)))
+    }
+
+    /// Names secrets that the host gave the server on this channel, such as a header that it added to
+    /// the request. The session hides the 32 sets that were named last, so name a channel's with each
+    /// of its inputs.
+    #[must_use]
+    pub fn hiding(self, secrets: &Secrets) -> Self {
+        Self { secrets: secrets.clone(), ..self }
     }
 }
 
@@ -96,6 +110,11 @@ impl Input {
     /// The channel that it is about.
     pub fn channel(&self) -> Channel {
         self.channel
+    }
+
+    /// Those that [`hiding`](Self::hiding) has named.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
     }
 
     /// The status, if this is a [`head`](Self::head).

@@ -75,7 +75,7 @@ pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
         Command::Authorize(id, Err(refusal)) => {
             json!({"do": "authorize", "question": id.0, "error": error(refusal)})
         }
-        Command::Input(Input { channel, signal }) => {
+        Command::Input(Input { channel, signal, .. }) => {
             let mut entry = match signal {
                 Signal::Opened => json!({"do": "opened"}),
                 Signal::Written => json!({"do": "written"}),
@@ -188,5 +188,5 @@ fn read_input(entry: &Value, signal: &str) -> Read<Input> {
         "failed" => Signal::Failed(text()?),
         _ => return Err(damaged("do")),
     };
-    Ok(Input { channel: get::<u64>(entry, "channel")?.into(), signal })
+    Ok(Input::new(get::<u64>(entry, "channel")?.into(), signal))
 }

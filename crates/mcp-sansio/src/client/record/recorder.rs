@@ -57,7 +57,7 @@ impl Recorder {
             // No `Release` follows.
             self.streams.clear();
         }
-        let Command::Input(Input { channel, mut signal }) = command else {
+        let Command::Input(Input { channel, mut signal, .. }) = command else {
             return self.push(line(&command), moment.waiting);
         };
         // The session ignores input for a channel that is not open, so only its time counts.
@@ -79,7 +79,7 @@ impl Recorder {
         let held = [held_before, output.held()];
         let line = |signal: Signal| {
             let is_shifted = matches!(signal, Signal::Data(_)) && held != [0; 2];
-            let mut line = line(&Command::Input(Input { channel, signal }));
+            let mut line = line(&Command::Input(Input::new(channel, signal)));
             if is_shifted {
                 line["held"] = held.as_slice().into();
             }

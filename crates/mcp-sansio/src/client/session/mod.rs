@@ -29,7 +29,7 @@ use super::shared_stream::{Demand, SharedStream};
 use super::subscriptions::Subscriptions;
 use super::transport::Transport;
 use crate::base::{Delivery, Error, ErrorKind, Instant, Json, RpcError, earliest};
-use crate::secrets::Secrets;
+use crate::secrets::{Recent, Secrets};
 use crate::wire::Params;
 
 /// An MCP client as a pure state machine.
@@ -61,6 +61,8 @@ pub struct Session {
     is_overdue: bool,
     /// Worked out when first needed, and again after the transport has been given another.
     secrets: Option<Secrets>,
+    /// Those that inputs have named.
+    recent_secrets: Recent,
     #[cfg(feature = "record")]
     recorder: Option<Recorder>,
 }
@@ -89,6 +91,7 @@ impl Session {
             deadline: None,
             is_overdue: false,
             secrets: None,
+            recent_secrets: Recent::default(),
             #[cfg(feature = "record")]
             recorder: config.settings.record.then(|| Recorder::new(&config.settings)),
             cx: Context::new(config.settings, transport.properties()),
@@ -164,6 +167,7 @@ impl Session {
 
     /// Feeds in what happened on a channel. Input for a channel that was released is ignored.
     pub fn handle_input(&mut self, now: Instant, input: Input) {
+        self.cx.secrets_changed |= self.recent_secrets.note(&input.secrets);
         self.apply(now, Command::Input(input));
     }
 
@@ -252,7 +256,8 @@ impl Session {
         if mem::take(&mut self.cx.secrets_changed) {
             self.secrets = None;
         }
-        let all = || self.transport.add_secrets(self.cx.settings.all_secrets());
+        let of_host = || self.recent_secrets.add_to(self.cx.settings.all_secrets());
+        let all = || self.transport.add_secrets(of_host());
         self.secrets.get_or_insert_with(all).clone()
     }
 

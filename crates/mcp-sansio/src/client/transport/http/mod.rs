@@ -113,7 +113,7 @@ impl Transport for Http {
         }
     }
 
-    fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
+    fn handle_input(&mut self, cx: &mut Context, Input { channel, signal, .. }: Input) {
         let Some(key) = self.exchanges.on_channel(channel) else { return };
         if let Signal::Head(status, headers) = &signal
             && let Some(exchange) = self.exchanges.get(key).filter(|it| !it.has_head())

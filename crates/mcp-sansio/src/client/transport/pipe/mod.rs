@@ -180,7 +180,7 @@ impl Transport for Pipe {
         }
     }
 
-    fn handle_input(&mut self, cx: &mut Context, Input { channel, signal }: Input) {
+    fn handle_input(&mut self, cx: &mut Context, Input { channel, signal, .. }: Input) {
         let Some(peer) = self.peer.as_mut().filter(|peer| peer.channel == channel) else { return };
         let listening = peer.stage <= Stage::Dying;
         if peer.stage == Stage::Starting {
