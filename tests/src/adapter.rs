@@ -80,3 +80,11 @@ pub fn each_adapter(mut test: impl FnMut(Adapter)) {
         test(adapter);
     }
 }
+
+/// A builder of a reqwest client that has no proxy and trusts no root.
+pub fn reqwest_builder() -> reqwest::ClientBuilder {
+    // reqwest's own choice would be a second library of cryptography to compile.
+    #[allow(deprecated, reason = "a test needs no post-quantum key exchange")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder().no_proxy().tls_certs_only([])
+}

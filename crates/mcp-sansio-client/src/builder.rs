@@ -56,7 +56,7 @@ impl<M: Mode> Builder<M> {
         let parts = Parts {
             io: Box::new(io),
             blocks: M::BLOCKS,
-            has_async_code: server.is_streams(),
+            has_async_code: server.has_async_code(),
             config: server.config().map(|config| config.seed(seed)),
             server,
             questions: Questions::default(),

@@ -18,6 +18,7 @@ mod driver;
 mod feed;
 mod fork;
 mod hold;
+mod hook;
 #[cfg(feature = "http")]
 mod http;
 mod hub;
@@ -46,11 +47,15 @@ pub use client::Client;
 pub use closing::Closing;
 pub use driver::Driver;
 pub use feed::{Subscription, Watch};
+pub use hook::HandlerError;
+#[cfg(feature = "http")]
+pub use http::{HttpClient, HttpResponse};
 pub use mcp_sansio::{
-    CallId, Change, Config, Delivery, Diagnostic, Error, ErrorKind, Event, HttpTransport, Interest,
-    Json, Notification, Offer, Remedy, Request, RpcError, Secrets, State, Url, Version, model,
+    CallId, Change, Config, Delivery, Diagnostic, Error, ErrorKind, Event, HttpRequest,
+    HttpTransport, Interest, Json, Notification, Offer, Remedy, Request, RpcError, Secrets, State,
+    Url, Version, model,
 };
 pub use mode::{Async, Blocking, Mode};
-pub use questions::{Asking, HandlerError};
+pub use questions::Asking;
 pub use serde_json::{Value, json};
-pub use server::Server;
+pub use server::{Launch, Server};

@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::hold::Hold;
+use crate::hook::HandlerError;
 use crate::shared::Shared;
 use crate::sync::{Mutex, lock, spawn};
 use crate::{Async, Blocking, Client, reactor};
@@ -26,9 +27,6 @@ const MAX_STRAGGLERS: usize = 64;
 const METHOD_NOT_FOUND: i64 = -32601;
 const INVALID_PARAMS: i64 = -32602;
 const INTERNAL_ERROR: i64 = -32603;
-
-/// Why a handler has no answer. The server is sent its message, and an [`RpcError`] is sent whole.
-pub type HandlerError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Answers one question, on the thread that was started for it.
 pub(crate) type Handler =

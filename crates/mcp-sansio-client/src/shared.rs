@@ -133,7 +133,7 @@ impl Shared {
         let (now, mut hub) = (self.now(), self.lock());
         let call = start(&mut hub, now);
         hub.slots.open(call, executor);
-        let will_lead = !(blocks && self.server.is_streams());
+        let will_lead = !(blocks && self.server.has_async_code());
         // A lone call leaves at once. Calls in company leave together, when one is waited for.
         let is_alone = hub.slots.len() == 1;
         let needs_turn = settle(&mut hub, now) && !mem::replace(&mut hub.io.is_asked, true);
@@ -172,7 +172,7 @@ impl Shared {
         let Some(own) = self.own.get() else { return false };
         let is_blocked = matches!(waiter, Waiter::Blocked(_));
         // A task that a blocked thread wakes may be queued behind that very thread.
-        if is_blocked && call.is_some() && self.server.is_streams() {
+        if is_blocked && call.is_some() && self.server.has_async_code() {
             return false;
         }
         // A blocked thread would need a poller of its own to overtake another.
@@ -235,6 +235,12 @@ impl Shared {
 
     pub(crate) fn executor(&self, call: Option<CallId>) -> Option<Arc<dyn Executor>> {
         self.lock().slots.executor(call)
+    }
+
+    /// Where the user's code for an HTTP request is to run, if there is any.
+    #[cfg(feature = "http")]
+    pub(crate) fn http_executor(&self) -> Option<Arc<dyn Executor>> {
+        self.server.has_async_code().then(|| self.executor(None)).flatten()
     }
 }
 

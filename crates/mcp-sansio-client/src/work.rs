@@ -197,6 +197,11 @@ impl Live {
             crate::trace::action(&action);
             match action {
                 Action::Open(channel) => self.channels.open(channel, shared.executor(None)),
+                #[cfg(feature = "http")]
+                Action::Http(channel, request) => {
+                    let purpose = crate::http::Purpose::Session;
+                    self.channels.send(channel, request, purpose, shared.http_executor());
+                }
                 action => self.channels.perform(action),
             }
         }

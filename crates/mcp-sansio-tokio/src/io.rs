@@ -30,11 +30,45 @@ impl Executor for Runtime {
         work();
         Ok(())
     }
+
+    #[cfg(feature = "http")]
+    fn spawn(&self, task: Task) -> Option<Task> {
+        let Ok(handle) = self.0.clone().map_or_else(spare, Ok) else { return Some(task) };
+        let mut unstarted = Unstarted(Some(task));
+        handle.spawn(async move {
+            if let Some(task) = unstarted.take() {
+                task.await;
+            }
+        });
+        None
+    }
+}
+
+#[cfg(feature = "http")]
+type Task = mcp_sansio_client::io::BoxFuture<'static, ()>;
+
+/// Moves to the spare runtime if its own ends first, as a session may outlive its callers' runtimes
+/// and still have a stream to open or a goodbye to send.
+#[cfg(feature = "http")]
+struct Unstarted(Option<Task>);
+
+#[cfg(feature = "http")]
+impl Unstarted {
+    fn take(&mut self) -> Option<Task> {
+        self.0.take()
+    }
+}
+
+#[cfg(feature = "http")]
+impl Drop for Unstarted {
+    fn drop(&mut self) {
+        self.take().and_then(|task| Some(spare().ok()?.spawn(task)));
+    }
 }
 
 /// For the async code of callers that block, or have no runtime. It lasts as long as the process, since there
 /// is no telling how long that code's tasks and sockets are needed.
-fn spare() -> io::Result<Handle> {
+pub(crate) fn spare() -> io::Result<Handle> {
     static SPARE: Mutex<Option<(u32, Handle)>> = Mutex::new(None);
     let mut spare = SPARE.lock().unwrap_or_else(PoisonError::into_inner);
     // After a fork, the parent's has no thread.

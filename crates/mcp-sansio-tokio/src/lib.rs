@@ -30,8 +30,12 @@
 mod io;
 #[cfg(unix)]
 mod reactor;
+#[cfg(feature = "reqwest")]
+mod reqwest;
 mod streams;
 
+#[cfg(feature = "reqwest")]
+pub use self::reqwest::Reqwest;
 pub use mcp_sansio_client::*;
 pub use streams::streams;
 

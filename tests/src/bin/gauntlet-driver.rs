@@ -1,4 +1,4 @@
-//! `gauntlet-driver (tokio | smol | blocking)`: the gauntlet's shim over the public API.
+//! `gauntlet-driver (tokio | smol | blocking | async-std | reqwest)`: the gauntlet's shim over the public API.
 //!
 //! It reads operations as JSON lines and prints their outcomes. It has no retries, reconnections or
 //! timeouts of its own, and waits for each call in the way that a user of the adapter would.
@@ -11,16 +11,30 @@ use mcp_sansio_client::{
     Call, Canceller, Client, Config, Delivery, Error, Event, HttpTransport, Interest, Request,
     Server, Value, json,
 };
-use mcp_sansio_tests::Adapter;
+use mcp_sansio_tests::{Adapter, on_async_std, reqwest_builder};
+use mcp_sansio_tokio::Reqwest;
 use serde::Serialize;
 
 type Failure = Box<dyn std::error::Error>;
 
 fn main() -> Result<(), Failure> {
-    let adapter = env::args().nth(1).ok_or("usage: gauntlet-driver ADAPTER")?.parse()?;
+    let adapter = env::args().nth(1).ok_or("usage: gauntlet-driver ADAPTER")?;
     let mut lines = io::stdin().lines();
     let settings: Value = serde_json::from_str(&lines.next().ok_or("no configure line")??)?;
-    let builder = Adapter::builder(adapter, server(&settings)?);
+    let mut server = server(&settings)?;
+    if adapter == "reqwest" && server.as_url().is_some() {
+        server = server.http_client(Reqwest::new(reqwest_builder())?);
+    }
+    let (builder, executor) = match adapter.as_str() {
+        "tokio" | "reqwest" => {
+            let mut runtime = tokio::runtime::Builder::new_multi_thread();
+            let runtime = runtime.worker_threads(2).enable_all().build()?;
+            (Adapter::Tokio.builder(server), Executor::Tokio(runtime))
+        }
+        "smol" => (Adapter::Smol.builder(server), Executor::Smol),
+        "async-std" => (on_async_std::builder(server).blocking(), Executor::AsyncStd),
+        other => (other.parse::<Adapter>()?.builder(server), Executor::Threads),
+    };
     let client = builder.configure(|config| configure(config, &settings)).build()?;
 
     let watch = client.watch();
@@ -33,13 +47,9 @@ fn main() -> Result<(), Failure> {
         }
     });
 
-    let executor = match adapter {
-        Adapter::Tokio => {
-            Executor::Tokio(tokio::runtime::Builder::new_multi_thread().worker_threads(2).build()?)
-        }
-        Adapter::Smol => Executor::Smol,
-        Adapter::Blocking => Executor::Threads,
-    };
+    // A call belongs to the runtime from which it is made.
+    let handle = if let Executor::Tokio(it) = &executor { Some(it.handle().clone()) } else { None };
+    let _inside = handle.as_ref().map(|handle| handle.enter());
     let mut shim = Shim { client: client.asynchronous(), executor, cancellers: HashMap::new() };
     for line in lines {
         shim.begin(&serde_json::from_str(&line?)?)?;
@@ -81,6 +91,7 @@ fn configure(mut config: Config, settings: &Value) -> Config {
 enum Executor {
     Tokio(tokio::runtime::Runtime),
     Smol,
+    AsyncStd,
     Threads,
 }
 
@@ -136,6 +147,7 @@ impl Shim {
         match &self.executor {
             Executor::Tokio(runtime) => drop(runtime.spawn(async move { then(id, call.await) })),
             Executor::Smol => smol::spawn(async move { then(id, call.await) }).detach(),
+            Executor::AsyncStd => drop(async_std::task::spawn(async move { then(id, call.await) })),
             Executor::Threads => drop(thread::spawn(move || then(id, call.wait()))),
         }
     }

@@ -1,14 +1,19 @@
 //! What real deployments need, on all three adapters: TLS, proxies, keep-alive, processes, streams.
 
+mod computed_headers;
 mod framing;
 #[cfg(target_os = "linux")]
 mod hand_over;
+mod http_client;
 mod https;
 mod keep_alive;
+#[cfg(unix)]
+mod launch_hook;
 mod mock;
 #[cfg(unix)]
 mod process;
 mod proxy;
+mod reqwest_client;
 mod settings;
 mod streams;
 

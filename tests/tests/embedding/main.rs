@@ -1,4 +1,4 @@
-//! Runs the loop of `docs/embedding.md`.
+//! Runs the adapter and the loop of `docs/embedding.md`.
 
 use mcp_sansio::{Config, Error, Json, Offer, Request, Version};
 use serde_json::{Value, json};
@@ -68,4 +68,46 @@ fn the_page_s_loop_sends_an_answer_that_is_given_while_it_takes_events() {
         turn(&mut session, &mut host);
     }
     assert_eq!(host.outcome.unwrap().unwrap().to_string(), r#"{"roots":[]}"#);
+}
+
+#[test]
+fn the_page_s_adapter_calls_a_server_from_async_std() {
+    use mcp_sansio_tests::server::Era;
+    use mcp_sansio_tests::{TestServer, Transport, on_async_std};
+
+    let page = include_str!("../../../docs/embedding.md");
+    assert!(
+        page.contains(include_str!("../../src/on_async_std.rs")),
+        "the page has another adapter"
+    );
+
+    for transport in [Transport::Stdio, Transport::Http] {
+        let server = TestServer::start(transport, Era::Modern);
+        let client = on_async_std::builder(server.server()).build().unwrap();
+        let call = async_std::task::spawn(client.call_tool("echo", json!({"message": "hi"})));
+        assert_eq!(async_std::task::block_on(call).unwrap().text(), "hi");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_process_group_is_signalled_whole_and_killed_when_dropped() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Command;
+
+    use mcp_sansio_client::io::ProcessGroup;
+
+    let mut command = Command::new("/bin/sh");
+    let grandchild = "trap 'echo term' TERM; echo ready; while :; do sleep 1; done 2>/dev/null";
+    command.args(["-c", &format!("({grandchild}) & exit 3")]);
+    let (mut group, _stdin, stdout, stderr) = ProcessGroup::spawn(command).unwrap();
+    assert!(stderr.is_none());
+    let mut lines = BufReader::new(stdout).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "ready");
+    mcp_sansio_tests::eventually("it exits", || group.exit_status().is_some());
+    assert_eq!(group.exit_status().unwrap(), "exit status: 3");
+    group.terminate();
+    assert_eq!(lines.next().unwrap(), "term");
+    drop(group);
+    assert_eq!(lines.next(), None);
 }

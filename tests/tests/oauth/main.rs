@@ -3,6 +3,7 @@
 mod addresses;
 mod bad_input;
 mod hooks;
+mod http_client;
 mod keys;
 mod mock;
 mod processes;

@@ -17,6 +17,7 @@ crate::tests![
     a_path_is_taken_from_the_working_directory,
     a_failed_launch_names_what_is_missing,
     the_server_of_a_host_with_no_console_opens_no_window,
+    a_hook_sets_the_creation_flags,
 ];
 
 /// What the server says of itself, once it has answered a call.
@@ -100,4 +101,14 @@ fn the_server_of_a_host_with_no_console_opens_no_window(adapter: Adapter) {
     let _ = (host.kill(), host.wait());
     // The host's own child shows that a window would be seen.
     assert_eq!(actors.each_ref().map(|it| &it.report["has_window"]), [false, false, true]);
+}
+
+fn a_hook_sets_the_creation_flags(adapter: Adapter) {
+    const CREATE_NEW_CONSOLE: u32 = 0x10;
+    let mut stage = Stage::new();
+    let server = stage.server("server").on_launch(|launch| {
+        launch.creation_flags(CREATE_NEW_CONSOLE);
+        Ok(())
+    });
+    assert_eq!(report(adapter, &mut stage, server)["has_window"], true);
 }

@@ -15,11 +15,12 @@ use futures_channel::oneshot;
 use mcp_sansio::{Action, Channel, Input, Instant};
 
 use self::process::Process;
+pub use self::process::ProcessGroup;
 use self::streams::Streams;
 pub use self::streams::streams;
 use crate::Server;
 #[cfg(feature = "http")]
-use crate::http::{AddressRule, Exchanges};
+use crate::http::{Exchanges, Purpose};
 use crate::io::Executor;
 use crate::reactor::ReadyQueue;
 use crate::server::Route;
@@ -64,8 +65,8 @@ impl Channels {
     /// Begins an [`Action::Open`]. The user's streams are left to `executor`.
     pub(crate) fn open(&mut self, channel: Channel, executor: Option<Arc<dyn Executor>>) {
         let peer = match &self.server.route {
-            Ok(Route::Process(launch)) => {
-                Process::launch(launch, channel, &self.ready).map(|it| Peer::Process(it.into()))
+            Ok(Route::Process(program)) => {
+                Ok(Peer::Process(Process::launch(program, channel, &self.ready).into()))
             }
             Ok(Route::Streams(start_task)) => {
                 Streams::start(&**start_task, executor, channel, &self.ready).map(Peer::Streams)
@@ -96,8 +97,6 @@ impl Channels {
                     process.terminate();
                 }
             }
-            #[cfg(feature = "http")]
-            Action::Http(channel, request) => self.send(channel, request, None),
             Action::Release(channel) => {
                 for (_, peer) in self.peers.extract_if(.., |(own, _)| *own == channel) {
                     if let Peer::Process(process) = peer {
@@ -111,15 +110,16 @@ impl Channels {
         }
     }
 
-    /// Begins an [`Action::Http`], which connects only where `rule` allows if there is one.
+    /// Begins an [`Action::Http`]. The user's HTTP client and hook are left to `executor`.
     #[cfg(feature = "http")]
     pub(crate) fn send(
         &mut self,
         channel: Channel,
         request: mcp_sansio::HttpRequest,
-        rule: Option<AddressRule>,
+        purpose: Purpose,
+        executor: Option<Arc<dyn Executor>>,
     ) {
-        self.exchanges.begin(channel, self.ready.bell(channel), request, rule);
+        self.exchanges.begin(channel, self.ready.bell(channel), request, purpose, executor);
     }
 
     /// Gives each channel that is ready one bounded turn, and appends what came of it. `cx` is

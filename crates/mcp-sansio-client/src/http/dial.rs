@@ -33,7 +33,7 @@ pub(super) struct Connection {
 
 pub(super) struct Dialer {
     connect: Box<Connect>,
-    network: Arc<Network>,
+    pub(super) network: Arc<Network>,
     server: Option<Url>,
     resolver: Resolver,
 }
@@ -67,23 +67,13 @@ impl Dialer {
                 }
             }
             let socket = self.reach(&origin, addresses.clone(), &target).await?;
-            if !checked && self.server.as_ref().is_some_and(|server| server.same_origin(&origin)) {
+            if !checked && self.is_server(&origin) {
                 *lock(&self.network.server_addresses) = addresses;
             }
             let encrypted = origin.is_https();
             return Ok(Connection { socket, origin, encrypted, checked, forwarder: None });
         };
-        // A proxy picks the address itself, so all must pass. A name that only it can resolve is
-        // left to its own rules.
-        if let Some(rule) = rule
-            && let Ok(addresses) = self.resolve(&origin, &target).await
-        {
-            let server = self.server_addresses().await;
-            addresses
-                .iter()
-                .try_for_each(|&it| rule(&server, it))
-                .map_err(|why| why.message().to_owned())?;
-        }
+        self.vet(&origin, rule).await?;
         let name = format!("the proxy {}", host_and_port(&proxy.url));
         let addresses = self.resolve(&proxy.url, &name).await?;
         let mut socket = self.reach(&proxy.url, addresses, &name).await?;
@@ -95,6 +85,19 @@ impl Dialer {
         tunnel.map_err(|cause| format!("{name} gave no tunnel to {target}: {cause}"))?;
         let socket = self.secure(socket, &origin, &target).await?;
         Ok(Connection { socket, origin, encrypted: true, checked, forwarder: None })
+    }
+
+    pub(super) fn is_server(&self, url: &Url) -> bool {
+        self.server.as_ref().is_some_and(|server| server.same_origin(url))
+    }
+
+    /// For a request whose address another picks, such as a proxy, so that all must pass. A name that
+    /// only the other can resolve is left to its own rules.
+    pub(super) async fn vet(&self, url: &Url, rule: Option<AddressRule>) -> Result<(), String> {
+        let Some(rule) = rule else { return Ok(()) };
+        let Ok(addresses) = self.resolve(url, "").await else { return Ok(()) };
+        let server = self.server_addresses().await;
+        addresses.iter().try_for_each(|&it| rule(&server, it)).map_err(|why| why.message().into())
     }
 
     /// Where the session last reached the server, or else where it would. Empty if that is unknown.

@@ -7,16 +7,29 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use mcp_sansio::{Channel, HttpRequest, Input, Instant};
+use mcp_sansio::{Channel, HttpRequest, Input, Instant, Secrets};
 
+use super::client::Delegated;
 use super::dial::{AddressRule, Connection, Dialer};
 use super::pool::Pool;
 use super::request;
 use super::response::Decoder;
-use crate::io::BoxFuture;
+use crate::io::{BoxFuture, Executor};
 use crate::reactor::transfer::{self, Outgoing};
 
+/// Whose a request is.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Session,
+    /// It connects only where the rule allows, if there is one.
+    #[cfg_attr(not(feature = "oauth"), expect(dead_code))]
+    Login(Option<AddressRule>),
+}
+
 pub(super) enum Exchange {
+    /// Gives the next stage, and the secrets in the headers that the host has added.
+    Preparing(BoxFuture<'static, Result<(Exchange, Secrets), String>>),
+    Delegated(Delegated),
     New(HttpRequest, Option<AddressRule>),
     Dialing(HttpRequest, BoxFuture<'static, Result<Connection, String>>),
     Talking(Talk),
@@ -31,15 +44,60 @@ pub(super) struct Scope<'a> {
     pub(super) dialer: &'a Arc<Dialer>,
     pub(super) pool: &'a mut Pool,
     pub(super) inputs: &'a mut Vec<Input>,
+    pub(super) secrets: &'a mut Secrets,
 }
 
 impl Exchange {
+    pub(super) fn new(
+        dialer: &Arc<Dialer>,
+        channel: Channel,
+        mut request: HttpRequest,
+        purpose: Purpose,
+        executor: Option<Arc<dyn Executor>>,
+    ) -> Self {
+        let (is_login, rule) = match purpose {
+            Purpose::Session => (false, None),
+            Purpose::Login(rule) => (true, rule),
+        };
+        if !dialer.network.has_async_code() {
+            return Self::New(request, rule);
+        }
+        let dialer = Arc::clone(dialer);
+        Self::Preparing(Box::pin(async move {
+            // Like fixed headers, these go to the server's origin and no other.
+            let hook = dialer.network.headers.as_ref().filter(|_| dialer.is_server(request.url()));
+            let secrets = match hook {
+                Some(hook) => hook.add_to(&mut request, is_login, executor.clone()).await?,
+                None => Secrets::new(),
+            };
+            let Some(client) = &dialer.network.client else {
+                return Ok((Self::New(request, rule), secrets));
+            };
+            dialer.vet(request.url(), rule).await?;
+            Ok((Self::Delegated(Delegated::start(&**client, channel, request, executor)?), secrets))
+        }))
+    }
+
     pub(super) fn poll(&mut self, scope: &mut Scope<'_>) {
         *self = mem::replace(self, Self::Over).advance(scope);
     }
 
     fn advance(self, scope: &mut Scope<'_>) -> Self {
         match self {
+            Self::Preparing(mut preparing) => match preparing.as_mut().poll(&mut scope.cx) {
+                Poll::Pending => Self::Preparing(preparing),
+                Poll::Ready(Ok((next, secrets))) => {
+                    *scope.secrets = secrets;
+                    next.advance(scope)
+                }
+                Poll::Ready(Err(cause)) => Self::give_up(cause, scope),
+            },
+            Self::Delegated(mut task) => {
+                match task.poll(scope.channel, &mut scope.cx, scope.inputs) {
+                    Poll::Pending => Self::Delegated(task),
+                    Poll::Ready(()) => Self::Over,
+                }
+            }
             Self::New(request, rule) => match scope.pool.take(request.url(), rule.is_some()) {
                 Some(connection) => Self::send(&request, connection, scope),
                 None => {
@@ -50,10 +108,7 @@ impl Exchange {
             Self::Dialing(request, mut dialing) => match dialing.as_mut().poll(&mut scope.cx) {
                 Poll::Pending => Self::Dialing(request, dialing),
                 Poll::Ready(Ok(connection)) => Self::send(&request, connection, scope),
-                Poll::Ready(Err(cause)) => {
-                    scope.inputs.push(Input::not_sent(scope.channel, cause));
-                    Self::Over
-                }
+                Poll::Ready(Err(cause)) => Self::give_up(cause, scope),
             },
             Self::Talking(mut talk) => match talk.poll(scope) {
                 Poll::Pending => Self::Talking(talk),
@@ -64,6 +119,11 @@ impl Exchange {
             },
             Self::Over => Self::Over,
         }
+    }
+
+    fn give_up(cause: String, scope: &mut Scope<'_>) -> Self {
+        scope.inputs.push(Input::not_sent(scope.channel, cause));
+        Self::Over
     }
 
     fn send(request: &HttpRequest, connection: Connection, scope: &mut Scope<'_>) -> Self {

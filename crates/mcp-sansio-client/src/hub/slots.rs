@@ -19,7 +19,8 @@ pub(crate) struct Slots {
     awaited: usize,
     /// The call whose caller is taking the turn, and so looks for its news without being woken.
     pub(crate) driving: Option<CallId>,
-    latest_executor: Option<Arc<dyn Executor>>,
+    /// Of the latest call that had one.
+    latest_executor: Option<(CallId, Arc<dyn Executor>)>,
     max_notes: usize,
 }
 
@@ -54,8 +55,8 @@ impl Slots {
     }
 
     pub(crate) fn open(&mut self, call: CallId, executor: Option<Arc<dyn Executor>>) {
-        if executor.is_some() {
-            self.latest_executor.clone_from(&executor);
+        if let Some(executor) = &executor {
+            self.latest_executor = Some((call, Arc::clone(executor)));
         }
         self.slots.insert(call, Slot { executor, ..Slot::default() });
         self.unfinished += 1;
@@ -68,12 +69,14 @@ impl Slots {
     /// Where the user's async code is to run for `call`. If that is not known, then for the latest
     /// call that is under way, since its runtime is the likeliest to be running.
     pub(crate) fn executor(&self, call: Option<CallId>) -> Option<Arc<dyn Executor>> {
-        self.latest_executor.as_ref()?;
+        let (latest_call, latest_executor) = self.latest_executor.as_ref()?;
+        // Each HTTP request may ask, so the usual case must not cost a look at every call.
+        let call = call.or_else(|| self.is_unfinished(*latest_call).then_some(*latest_call));
         let under_way =
             self.slots.iter().filter(|(_, it)| it.result.is_none() && it.executor.is_some());
         let latest = || under_way.max_by_key(|&(&call, _)| call).map(|(_, slot)| slot);
         let slot = call.and_then(|call| self.slots.get(&call)).or_else(latest);
-        slot.map_or(&self.latest_executor, |slot| &slot.executor).clone()
+        slot.map_or_else(|| Some(Arc::clone(latest_executor)), |slot| slot.executor.clone())
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -14,4 +14,4 @@ pub(crate) use self::traits::Pollable;
 pub use self::traits::{
     BoxFuture, Descriptor, Direction, Executor, Io, Reactor, Reader, Watcher, Writer,
 };
-pub use crate::channels::streams;
+pub use crate::channels::{ProcessGroup, streams};

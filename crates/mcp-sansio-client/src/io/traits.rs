@@ -90,4 +90,10 @@ pub trait Executor: Send + Sync {
     /// # Errors
     /// If the runtime can't be started.
     fn enter(&self, work: &mut dyn FnMut()) -> io::Result<()>;
+
+    /// Runs `task` in the background, or gives it back. It then gets a thread, inside
+    /// [`enter`](Self::enter).
+    fn spawn(&self, task: BoxFuture<'static, ()>) -> Option<BoxFuture<'static, ()>> {
+        Some(task)
+    }
 }

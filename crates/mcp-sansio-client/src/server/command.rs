@@ -2,10 +2,13 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::launch::Launch;
+use super::program::Program;
 use super::route::{Route, Server, invalid};
 use super::stderr::Relay;
+use crate::hook::{HandlerError, Runs};
 
 impl Server {
     /// A program to launch and speak to over its stdin and stdout. No shell is involved.
@@ -13,11 +16,11 @@ impl Server {
     /// It gets a process group of its own (a job object on Windows), and only the variables that
     /// programs need in order to run, such as `PATH` and `HOME`.
     pub fn command(program: impl AsRef<OsStr>) -> Self {
-        let launch = Launch { program: program.as_ref().into(), ..Launch::default() };
-        if launch.program.is_empty() {
+        let program = Program { name: program.as_ref().into(), ..Program::default() };
+        if program.name.is_empty() {
             return Self { route: Err(invalid("the server's command is empty")) };
         }
-        Self { route: Ok(Route::Process(launch)) }
+        Self { route: Ok(Route::Process(program)) }
     }
 
     /// Adds an argument to the command.
@@ -28,7 +31,7 @@ impl Server {
     /// Adds arguments to the command.
     pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         let args = args.into_iter().map(|arg| arg.as_ref().into());
-        self.launch("an argument", |launch| launch.args.extend(args))
+        self.program("an argument", |it| it.args.extend(args))
     }
 
     /// Sets a variable in the command's environment. If it looks like a key, it is treated as a secret.
@@ -38,17 +41,17 @@ impl Server {
             let flaw = "the name of an environment variable is empty or has an \"=\"";
             return self.change(|_| Err(invalid(flaw)));
         }
-        self.launch("a variable", |launch| launch.env.push((name.into(), value.into())))
+        self.program("a variable", |it| it.env.push((name.into(), value.into())))
     }
 
     /// Passes the command this process's whole environment, with any secrets in it.
     pub fn inherit_env(self) -> Self {
-        self.launch("an environment", |launch| launch.inherit_env = true)
+        self.program("an environment", |it| it.inherit_env = true)
     }
 
     /// Sets the command's working directory.
     pub fn current_dir(self, directory: impl Into<PathBuf>) -> Self {
-        self.launch("a working directory", |launch| launch.directory = Some(directory.into()))
+        self.program("a working directory", |it| it.directory = Some(directory.into()))
     }
 
     /// Passes the command's stderr to `handler`, in chunks that are cut anywhere. Keys from its
@@ -58,18 +61,45 @@ impl Server {
     /// behind, it gets a line that counts the bytes it missed. A server that is not a command has
     /// no stderr, so its handler is never called.
     pub fn on_stderr(mut self, handler: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
-        if let Ok(Route::Process(launch)) = &mut self.route {
-            launch.on_stderr = Some(Relay::new(Box::new(handler)));
+        if let Ok(Route::Process(program)) = &mut self.route {
+            program.on_stderr = Some(Relay::new(Box::new(handler)));
         }
         self
     }
 
-    fn launch(self, setting: &str, change: impl FnOnce(&mut Launch)) -> Self {
+    /// Lets `hook` change the command before each launch, as for a sandbox. The exit status, stderr
+    /// and the staged shutdown work as without it.
+    ///
+    /// It runs on a thread of its own and may block. If it fails or panics, nothing is launched, and
+    /// the calls that wait fail.
+    ///
+    /// ```
+    /// # use mcp_sansio_client::Server;
+    /// let server = Server::command("mcp-server-everything").on_launch(|launch| {
+    ///     launch.wrap("nice", ["-n", "10"]).env("SANDBOXED", "1");
+    ///     Ok(())
+    /// });
+    /// ```
+    pub fn on_launch(
+        self,
+        hook: impl Fn(&mut Launch) -> Result<(), HandlerError> + Send + Sync + 'static,
+    ) -> Self {
+        let (hook, runs) = (Arc::new(hook), Runs::default());
+        self.program("a hook for its launch", |it| {
+            it.on_launch = Some(Arc::new(move |program, build| {
+                let (hook, runs) = (Arc::clone(&hook), runs.clone());
+                let run = move |_| program.pass_through(build, &*hook);
+                Box::pin(async move { runs.run("the hook for the launch", run).await })
+            }));
+        })
+    }
+
+    fn program(self, setting: &str, change: impl FnOnce(&mut Program)) -> Self {
         self.change(|route| {
-            let Route::Process(launch) = route else {
+            let Route::Process(program) = route else {
                 return Err(invalid(format!("only a server that is a command takes {setting}")));
             };
-            change(launch);
+            change(program);
             Ok(())
         })
     }

@@ -1,93 +1,74 @@
-//! The settings of a server that is a child process.
+//! A command that is about to be launched.
 
-use std::env;
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::ffi::OsStr;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::process::Command;
 
-use mcp_sansio::Secrets;
-use mcp_sansio::shared::names_credential;
-
-use super::stderr::Relay;
-
-/// How long a value has to be to count as a key when no name says that it is one.
-const SHORTEST_UNNAMED_KEY: usize = 12;
-
-#[derive(Clone, Default)]
-pub(crate) struct Launch {
-    pub(crate) program: OsString,
-    pub(crate) args: Vec<OsString>,
-    pub(crate) env: Vec<(OsString, OsString)>,
-    pub(crate) inherit_env: bool,
-    pub(crate) directory: Option<PathBuf>,
-    pub(crate) on_stderr: Option<Arc<Relay>>,
+/// What [`Server::on_launch`](crate::Server::on_launch) is given. It dereferences to the [`Command`],
+/// which may be changed or replaced.
+///
+/// The child gets the variables that are set on the command and no others, so a new `Command` leaks
+/// none of the host's. Its stdin, stdout, stderr and process group are set afterwards.
+pub struct Launch {
+    pub(crate) command: Command,
+    #[cfg(windows)]
+    pub(crate) creation_flags: Option<u32>,
 }
 
-/// How a child finds its way through the user's network, which it can't do without. Some programs read
-/// only one spelling.
-const NETWORK_ENV: [&str; 16] = [
-    "ALL_PROXY",
-    "HTTPS_PROXY",
-    "HTTP_PROXY",
-    "NO_PROXY",
-    "all_proxy",
-    "https_proxy",
-    "http_proxy",
-    "no_proxy",
-    "CURL_CA_BUNDLE",
-    "NODE_EXTRA_CA_CERTS",
-    "NODE_USE_ENV_PROXY",
-    "NODE_USE_SYSTEM_CA",
-    "REQUESTS_CA_BUNDLE",
-    "SSL_CERT_DIR",
-    "SSL_CERT_FILE",
-    "UV_NATIVE_TLS",
-];
-
 impl Launch {
-    /// The host's proxy and certificate settings, which every server gets.
-    pub(crate) fn network_env() -> impl Iterator<Item = (OsString, OsString)> {
-        NETWORK_ENV.into_iter().filter_map(|name| Some((name.into(), env::var_os(name)?)))
+    pub(crate) fn new(command: Command) -> Self {
+        Self {
+            command,
+            #[cfg(windows)]
+            creation_flags: None,
+        }
     }
 
-    /// The keys among the variables and the options that the server is given.
-    pub(crate) fn secrets(&self) -> Secrets {
-        // A key that was copied from a variable, as by `${TOKEN}`, is one wherever it stands now.
-        let texts = self.args.iter().chain(self.env.iter().map(|(_, value)| value));
-        let given = texts.map(|text| text.to_string_lossy()).collect::<Vec<_>>().join("\0");
-        let inherited = env::vars_os()
-            .filter(|(_, value)| self.inherit_env || given.contains(&*value.to_string_lossy()));
-        // Most of what a desktop sets is short, such as a user's name, and no key.
-        let may_be_key = |(name, value): &(OsString, OsString)| {
-            names_credential(&name.to_string_lossy()) || value.len() >= SHORTEST_UNNAMED_KEY
-        };
-        let mut secrets = Secrets::new();
-        // A proxy's address may hold a password.
-        let proxies =
-            Self::network_env().filter(|(_, value)| value.to_string_lossy().contains('@'));
-        for (name, value) in
-            inherited.filter(may_be_key).chain(proxies).chain(self.env.iter().cloned())
-        {
-            secrets = secrets.variable(&name.to_string_lossy(), &value.to_string_lossy());
+    /// Runs `wrapper` with `args`, followed by the program and its arguments. The variables and the
+    /// working directory are kept. Nothing else can be read from a `Command`, so make settings such as
+    /// `uid` and `pre_exec` after this.
+    pub fn wrap(
+        &mut self,
+        wrapper: impl AsRef<OsStr>,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> &mut Self {
+        let mut outer = Command::new(wrapper);
+        outer.args(args).arg(self.get_program()).args(self.get_args());
+        outer.envs(self.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        if let Some(directory) = self.get_current_dir() {
+            outer.current_dir(directory);
         }
-        let mut option = String::new();
-        for arg in self.args.iter().map(|arg| arg.to_string_lossy()) {
-            let named = arg.split_once('=').filter(|(name, _)| !name.contains('/'));
-            // A word that is neither an option's value nor a URL is a package, a script or a folder.
-            // So is what follows a short option, unless it is long and has none of their marks.
-            let is_unmarked = arg.len() >= SHORTEST_UNNAMED_KEY && !arg.contains(['/', '@', '.']);
-            let is_value = option.starts_with("--") || !option.is_empty() && is_unmarked;
-            if is_value && (!arg.starts_with('-') || is_unmarked && !arg.starts_with("--"))
-                || arg.contains("://")
-            {
-                secrets = secrets.variable(&option, &arg);
-            }
-            if let Some((name, value)) = named {
-                secrets = secrets.variable(name, value);
-            }
-            option =
-                if arg.starts_with('-') && named.is_none() { arg.into() } else { String::new() };
-        }
-        secrets
+        self.command = outer;
+        self
+    }
+
+    /// Sets the process creation flags, in the place of `CREATE_NO_WINDOW`. The job object overwrites
+    /// any that are set on the `Command` itself.
+    #[cfg(windows)]
+    pub fn creation_flags(&mut self, flags: u32) -> &mut Self {
+        self.creation_flags = Some(flags);
+        self
+    }
+}
+
+impl Deref for Launch {
+    type Target = Command;
+
+    fn deref(&self) -> &Command {
+        &self.command
+    }
+}
+
+impl DerefMut for Launch {
+    fn deref_mut(&mut self) -> &mut Command {
+        &mut self.command
+    }
+}
+
+/// Shows no argument or variable, since any can hold a secret.
+impl fmt::Debug for Launch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Launch").field(&self.get_program()).finish()
     }
 }

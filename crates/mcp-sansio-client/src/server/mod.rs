@@ -4,12 +4,14 @@ mod command;
 #[cfg(feature = "http")]
 mod endpoint;
 mod launch;
+mod program;
 mod route;
 mod stderr;
 #[cfg(feature = "http")]
 mod url;
 
-pub(crate) use self::launch::Launch;
+pub use self::launch::Launch;
+pub(crate) use self::program::Program;
 pub use self::route::Server;
 pub(crate) use self::route::{Route, StartTask};
 pub(crate) use self::stderr::Relay;

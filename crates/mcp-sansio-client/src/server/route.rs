@@ -8,7 +8,7 @@ use mcp_sansio::{Action, Channel, Config, Error, ErrorKind, Input};
 
 #[cfg(feature = "http")]
 use super::endpoint::Endpoint;
-use super::launch::Launch;
+use super::program::Program;
 use crate::io::Executor;
 
 /// Starts the task that opens the user's streams for one channel, performs the session's actions on
@@ -29,21 +29,27 @@ pub struct Server {
 
 #[derive(Clone)]
 pub(crate) enum Route {
-    Process(Launch),
+    Process(Program),
     Streams(Arc<StartTask>),
     #[cfg(feature = "http")]
     Http(Arc<Endpoint>),
 }
 
 impl Server {
-    pub(crate) fn is_streams(&self) -> bool {
-        matches!(self.route, Ok(Route::Streams(_)))
+    /// Whether messages pass through code that needs the user's runtime.
+    pub(crate) fn has_async_code(&self) -> bool {
+        match &self.route {
+            Ok(Route::Streams(_)) => true,
+            #[cfg(feature = "http")]
+            Ok(Route::Http(endpoint)) => endpoint.network.has_async_code(),
+            _ => false,
+        }
     }
 
     /// The session's starting configuration, or the first mistake.
     pub(crate) fn config(&self) -> Result<Config, Error> {
         match self.route.as_ref().map_err(Error::clone)? {
-            Route::Process(launch) => Ok(Config::stdio().secrets(&launch.secrets())),
+            Route::Process(program) => Ok(Config::stdio().secrets(&program.secrets())),
             Route::Streams(_) => Ok(Config::streams()),
             #[cfg(feature = "http")]
             Route::Http(endpoint) => endpoint.config(),
@@ -58,7 +64,7 @@ impl Server {
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.route {
-            Ok(Route::Process(launch)) => write!(f, "Server({:?})", launch.program),
+            Ok(Route::Process(program)) => write!(f, "Server({:?})", program.name),
             Ok(Route::Streams(_)) => f.write_str("Server(streams)"),
             #[cfg(feature = "http")]
             Ok(Route::Http(endpoint)) => write!(f, "Server({:?})", endpoint.url),

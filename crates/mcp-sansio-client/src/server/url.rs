@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use mcp_sansio::{Error, HttpTransport, Url};
+use mcp_sansio::{Error, HttpRequest, HttpTransport, Url};
 
 use super::endpoint::Endpoint;
 use super::route::{Route, Server, invalid};
-use crate::http::{Network, ProxyChoice};
+use crate::hook::HandlerError;
+use crate::http::{HeaderHook, HttpClient, Network, ProxyChoice, erase};
 
 impl Server {
     /// A server at an `http` or `https` URL.
@@ -20,13 +21,15 @@ impl Server {
             headers: Vec::new(),
             authorization: None,
             network: Arc::default(),
+            network_setting: None,
         };
         Self { route: url.as_ref().parse().map(|url| Route::Http(Arc::new(endpoint(url)))) }
     }
 
     /// Adds a header to every request to the server. Its value is treated as a secret.
     ///
-    /// An `Authorization` replaces an earlier one, and an empty one counts as none.
+    /// An `Authorization` replaces an earlier one, and an empty one counts as none. A header that
+    /// the client sets itself is a mistake, but for an `Accept` or `Content-Type` that agrees with it.
     pub fn header(self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.endpoint("a header", |endpoint| {
             let (name, value) = (name.into(), value.into());
@@ -36,6 +39,40 @@ impl Server {
                 endpoint.headers.push((name, value));
             }
             Ok(())
+        })
+    }
+
+    /// Computes headers for each request to the server's origin, just before it is sent. They take the
+    /// place of any of the same name, and keep to the rules of [`header`](Self::header).
+    ///
+    /// Each run has a thread of its own, inside the caller's runtime, so it may wait or block. If it
+    /// fails or panics, that request is not sent. Its future is dropped if the request is given up.
+    /// OAuth's requests get the headers too, all but `Authorization` and `DPoP`.
+    ///
+    /// ```
+    /// # use mcp_sansio_client::Server;
+    /// let server = Server::url("https://mcp.example.com/mcp").headers_with(async |request| {
+    ///     Ok(vec![("X-Body-Bytes".into(), request.body().len().to_string())])
+    /// });
+    /// ```
+    pub fn headers_with<F>(self, hook: F) -> Self
+    where
+        F: AsyncFn(&HttpRequest) -> Result<Vec<(String, String)>, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        self.endpoint("a hook for headers", |endpoint| {
+            Arc::make_mut(&mut endpoint.network).headers = Some(HeaderHook::new(hook));
+            Ok(())
+        })
+    }
+
+    /// Sends every request with `client`, OAuth's included, in a task on the caller's runtime.
+    ///
+    /// Proxies and TLS are then that client's business, and to set either here too is a mistake.
+    pub fn http_client(self, client: impl HttpClient) -> Self {
+        self.endpoint("an HTTP client", |endpoint| {
+            Arc::make_mut(&mut endpoint.network).client = Some(erase(client));
+            endpoint.check().map_err(invalid)
         })
     }
 
@@ -115,10 +152,12 @@ impl Server {
 
     fn change_network(
         self,
-        setting: &str,
+        setting: &'static str,
         change: impl FnOnce(&mut Network) -> Result<(), String>,
     ) -> Self {
         self.endpoint(setting, |endpoint| {
+            endpoint.network_setting.get_or_insert(setting);
+            endpoint.check().map_err(invalid)?;
             change(Arc::make_mut(&mut endpoint.network)).map_err(invalid)
         })
     }

@@ -9,7 +9,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::thread;
 
 pub(crate) use certificates::{Authority, self_signed};
-pub(crate) use origin::{Origin, Then, sized};
+pub(crate) use origin::{Origin, Then, answer, sized};
 pub(crate) use proxy::Proxy;
 use socket2::{Domain, Socket, Type};
 
@@ -43,8 +43,9 @@ fn read_head(input: &mut impl BufRead) -> io::Result<String> {
     Ok(head)
 }
 
-fn header<'a>(head: &'a str, name: &str) -> Option<&'a str> {
-    head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+pub(crate) fn header<'a>(head: &'a str, name: &str) -> Option<&'a str> {
+    let mut fields = head.lines().filter_map(|line| line.split_once(": "));
+    fields.find_map(|(own, value)| own.eq_ignore_ascii_case(name).then_some(value))
 }
 
 fn content_length(head: &str) -> u64 {

@@ -138,14 +138,19 @@ fn serve(socket: impl Read + Write, script: &Script, seen: &Mutex<Seen>) -> io::
         socket.by_ref().take(length).read_to_end(&mut body)?;
         let request: Value = serde_json::from_slice(&body)?;
         let message = request["params"]["arguments"]["message"].as_str();
-        let answer = json!({"jsonrpc": "2.0", "id": request["id"], "result": result(&request)});
-        let (answer, socket) = (answer.to_string(), socket.get_mut());
+        let (answer, socket) = (answer(&body), socket.get_mut());
         let call = Call { message: message.unwrap_or_default(), answer, socket };
         seen.lock().unwrap().messages.extend(message.map(String::from));
         if let Then::Close = if message.is_some() { script(call)? } else { call.echo()? } {
             return Ok(());
         }
     }
+}
+
+/// The JSON-RPC response to a request.
+pub(crate) fn answer(request: &[u8]) -> String {
+    let request: Value = serde_json::from_slice(request).unwrap();
+    json!({"jsonrpc": "2.0", "id": request["id"], "result": result(&request)}).to_string()
 }
 
 fn result(request: &Value) -> Value {

@@ -11,7 +11,7 @@ use super::settings::url_of;
 use crate::Server;
 use crate::auth::OAuthConfig;
 use crate::channels::Channels;
-use crate::http::AddressRule;
+use crate::http::{AddressRule, Purpose};
 use crate::reactor::{Lent, block_for, may_block};
 
 /// A machine for `server`, which has the user's headers.
@@ -42,8 +42,9 @@ pub(super) fn run(
         while let Some(action) = machine.poll_action() {
             match action {
                 Action::Http(channel, request) => {
-                    let is_judged = !machine.is_trusted(channel);
-                    http.send(channel, request, is_judged.then_some(check_address as AddressRule));
+                    let rule =
+                        (!machine.is_trusted(channel)).then_some(check_address as AddressRule);
+                    http.send(channel, request, Purpose::Login(rule), None);
                 }
                 Action::Load(channel) => machine.handle_loaded(now, channel, record.cloned()),
                 Action::Release(channel) => http.perform(mcp_sansio::Action::Release(channel)),

@@ -18,7 +18,7 @@ use super::storage;
 use crate::auth::threads::{Threads, guard};
 use crate::auth::{MakeSource, Source};
 use crate::channels::Channels;
-use crate::http::AddressRule;
+use crate::http::{AddressRule, Purpose};
 use crate::reactor::Lent;
 use crate::shared::Shared;
 use crate::sync::lock;
@@ -93,7 +93,7 @@ impl Runner {
             Action::Http(channel, request) => {
                 self.jobs.insert(channel, Job::Plain);
                 let rule = (!machine.is_trusted(channel)).then_some(check_address as AddressRule);
-                self.http.send(channel, request, rule);
+                self.http.send(channel, request, Purpose::Login(rule), self.shared.http_executor());
             }
             Action::Load(channel) => {
                 self.jobs.insert(channel, Job::Plain);

@@ -1,6 +1,8 @@
 //! The start and the end of a process. Both can block, so other threads do them.
 
+use std::fmt::Display;
 use std::io;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,11 +10,11 @@ use futures_channel::oneshot;
 use mcp_sansio::{HiddenStream, Secrets};
 
 use super::command;
+use super::group::ProcessGroup;
 use super::launcher::Launcher;
-use super::platform::{self, Group};
+use super::platform;
 use crate::io::{Reader, Writer};
-use crate::server::{Launch, Relay};
-use crate::sync::spawn;
+use crate::server::{Launch, Program, Relay};
 
 /// How long a server's end waits for the handler to take its last words.
 const DRAIN_WAIT: Duration = Duration::from_millis(50);
@@ -22,68 +24,64 @@ pub(super) type Launched = Result<(Child, Writer, Reader, Reader), String>;
 
 /// Kills its group when dropped.
 pub(super) struct Child {
-    group: Option<Group>,
+    pub(super) group: ProcessGroup,
     pub(super) voice: Option<Voice>,
+    /// Those that the session may not know of, since a hook has added them.
+    pub(super) secrets: Secrets,
     /// Both are let go once it has been reaped.
     holds: Option<(oneshot::Sender<()>, Arc<Launcher>)>,
 }
 
 impl Child {
     /// `gone` is dropped once no process is left of this launch.
-    pub(super) fn launch(
-        launch: Launch,
-        gone: oneshot::Sender<()>,
-    ) -> io::Result<oneshot::Receiver<Launched>> {
+    pub(super) async fn launch(mut program: Program, gone: oneshot::Sender<()>) -> Launched {
+        let mut prepared = None;
+        // Not on the launcher's thread, where a slow hook would hold up other servers.
+        if let Some(prepare) = program.on_launch.clone() {
+            let (changed, launch) = prepare(program, command::build).await?;
+            (program, prepared) = (changed, Some(launch));
+        }
+        let failure = |cause: &dyn Display| format!("could not start the server: {cause}");
         let (tell, told) = oneshot::channel();
-        Launcher::run(move |launcher| {
+        let queued = Launcher::run(move |launcher| {
             if !tell.is_canceled() {
-                let launched = Self::start(&launch, (gone, launcher));
-                drop(tell.send(launched.map_err(|error| command::explain(&launch, &error))));
+                let launched = Self::start(&program, prepared, (gone, launcher));
+                drop(tell.send(launched.map_err(|error| command::explain(&program, &error))));
             }
-        })?;
-        Ok(told)
+        });
+        queued.map_err(|error| failure(&error))?;
+        told.await.unwrap_or_else(|_| Err(failure(&"it panicked")))
     }
 
     fn start(
-        launch: &Launch,
+        program: &Program,
+        prepared: Option<Launch>,
         holds: (oneshot::Sender<()>, Arc<Launcher>),
     ) -> io::Result<(Self, Writer, Reader, Reader)> {
-        let (group, stdin, stdout, stderr) = Group::spawn(command::build(launch))?;
-        let voice = launch.on_stderr.clone().map(|relay| Voice {
+        let secrets = if prepared.is_some() { program.secrets() } else { Secrets::new() };
+        let mut launch = prepared.unwrap_or_else(|| command::build(program));
+        launch.stderr(Stdio::piped());
+        let (group, stdin, stdout, stderr) = ProcessGroup::launch(launch)?;
+        let voice = program.on_stderr.clone().map(|relay| Voice {
             relay,
-            secrets: launch.secrets(),
+            secrets: program.secrets(),
             stream: HiddenStream::default(),
         });
-        let child = Self { group: Some(group), voice, holds: Some(holds) };
+        let child = Self { group, voice, secrets, holds: Some(holds) };
+        let stderr = stderr.ok_or(io::ErrorKind::BrokenPipe)?;
         let (stdin, stdout, stderr) = platform::adopt(stdin, stdout, stderr)?;
         Ok((child, stdin, stdout, stderr))
-    }
-
-    pub(super) fn terminate(&mut self) {
-        self.group.iter_mut().for_each(Group::terminate);
-    }
-
-    /// How it ended, if it has.
-    pub(super) fn exit_status(&mut self) -> Option<String> {
-        match self.group.as_mut()?.try_wait() {
-            Ok(status) => status.map(|status| status.to_string()),
-            // The host ignores `SIGCHLD`, or reaps every child itself.
-            Err(_) => Some("exit status unknown".into()),
-        }
     }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        let Some(mut group) = self.group.take() else { return };
-        group.kill();
         self.voice.iter_mut().for_each(Voice::finish);
         let (voice, holds) = (self.voice.take(), self.holds.take());
-        let _ = spawn("mcp-sansio-reaper", move || {
-            let _ = group.wait();
+        self.group.kill(Box::new(move || {
             voice.into_iter().for_each(|voice| voice.relay.drain(DRAIN_WAIT));
-            drop((group, holds));
-        });
+            drop(holds);
+        }));
     }
 }
 

@@ -2,12 +2,12 @@
 
 mod child;
 mod command;
+mod group;
 mod launcher;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
-use std::pin::Pin;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -15,9 +15,11 @@ use futures_channel::oneshot;
 use mcp_sansio::{Channel, Input, Instant};
 
 use self::child::{Child, Launched, Voice};
+pub use self::group::ProcessGroup;
 use super::pipes::{Inflow, Pipes};
+use crate::io::BoxFuture;
 use crate::reactor::{Bell, ReadyQueue};
-use crate::server::Launch;
+use crate::server::Program;
 
 /// How often to look for an exit while the session waits. The output's end is no sure sign of one,
 /// since a grandchild can hold the pipe open, and a library has no claim on `SIGCHLD`.
@@ -38,21 +40,16 @@ pub(super) struct Process {
 }
 
 enum Stage {
-    Launching(oneshot::Receiver<Launched>, Bell),
+    Launching(BoxFuture<'static, Launched>, Bell),
     Running(Child),
     Failed,
 }
 
 impl Process {
-    pub(super) fn launch(
-        launch: &Launch,
-        channel: Channel,
-        ready: &ReadyQueue,
-    ) -> Result<Self, String> {
+    pub(super) fn launch(program: &Program, channel: Channel, ready: &ReadyQueue) -> Self {
         let (tell_gone, gone) = oneshot::channel();
-        let launching = Child::launch(launch.clone(), tell_gone);
-        let launching = launching.map_err(|error| command::explain(launch, &error))?;
-        Ok(Self {
+        let launching = Box::pin(Child::launch(program.clone(), tell_gone));
+        Self {
             stage: Stage::Launching(launching, ready.bell(channel)),
             pipes: Pipes::new(channel, ready),
             stderr: Inflow::new(ready.bell(channel)),
@@ -60,12 +57,12 @@ impl Process {
             exited: false,
             looked_at: Instant::ZERO,
             tick: QUICK_TICK,
-        })
+        }
     }
 
     pub(super) fn terminate(&mut self) {
         if let Stage::Running(child) = &mut self.stage {
-            child.terminate();
+            child.group.terminate();
         }
         self.tick = QUICK_TICK;
     }
@@ -104,13 +101,13 @@ impl Process {
     fn poll_launch(&mut self, inputs: &mut Vec<Input>) {
         let Stage::Launching(launching, bell) = &mut self.stage else { return };
         let Some(mut cx) = bell.answer() else { return };
-        let Poll::Ready(launched) = Pin::new(launching).poll(&mut cx) else { return };
-        match launched.unwrap_or_else(|_| Err("could not start the server: it panicked".into())) {
+        let Poll::Ready(launched) = launching.as_mut().poll(&mut cx) else { return };
+        match launched {
             Ok((child, stdin, stdout, stderr)) => {
+                inputs.push(Input::opened(self.pipes.channel).hiding(&child.secrets));
                 self.stage = Stage::Running(child);
                 self.pipes.attach(stdout, stdin);
                 self.stderr.attach(stderr);
-                inputs.push(Input::opened(self.pipes.channel));
             }
             Err(cause) => {
                 self.stage = Stage::Failed;
@@ -139,6 +136,6 @@ impl Process {
         if self.pipes.is_closing() {
             self.tick = EXIT_TICK.min(self.tick * 2);
         }
-        child.exit_status().inspect(|_| self.exited = true)
+        child.group.exit_status().inspect(|_| self.exited = true)
     }
 }

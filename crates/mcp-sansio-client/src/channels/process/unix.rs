@@ -12,7 +12,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::io::{Reader, Writer};
 use crate::reactor::Polled;
-use crate::server::Launch;
+use crate::server::{Launch, Program};
 
 /// Ends its process group once its input does, which is when the host is gone, however it went. The
 /// server gets the stages of any shutdown. Linux's parent-death signal would give it no time to
@@ -28,8 +28,8 @@ pub(super) const BASE_ENV: &[&str] = &[
     "USER",
 ];
 
-pub(super) fn program(launch: &Launch) -> &OsStr {
-    &launch.program
+pub(super) fn program(program: &Program) -> &OsStr {
+    &program.name
 }
 
 pub(super) fn adopt(
@@ -55,14 +55,14 @@ pub(super) struct Group {
 
 impl Group {
     pub(super) fn spawn(
-        mut command: Command,
-    ) -> io::Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
+        Launch { mut command }: Launch,
+    ) -> io::Result<(Self, ChildStdin, ChildStdout, Option<ChildStderr>)> {
         let (reader, stdin) = io::pipe()?;
         let _stdin_reader = sigpipe_is_fatal().then(|| reader.try_clone()).transpose()?;
-        let mut leader = command.stdin(reader).process_group(0).spawn()?;
+        let mut leader = command.stdin(reader).stdout(Stdio::piped()).process_group(0).spawn()?;
         // Its copy of the pipe's far end is a descriptor that the guard may need.
         drop(command);
-        let (stdout, stderr) = leader.stdout.take().zip(leader.stderr.take()).ok_or(BrokenPipe)?;
+        let (stdout, stderr) = (leader.stdout.take().ok_or(BrokenPipe)?, leader.stderr.take());
         let mut group = Self { leader, guard: None, _stdin_reader };
         match group.start_guard() {
             // The second is the system's word for a group whose leader has exited already.

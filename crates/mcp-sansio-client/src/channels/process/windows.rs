@@ -1,13 +1,13 @@
 //! A child in a job object of its own.
 
 use std::ffi::OsString;
-use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
+use std::process::{ChildStderr, ChildStdin, ChildStdout, ExitStatus, Stdio};
 use std::{env, io};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 
 use crate::io::{Reader, Writer, unblock_reader, unblock_writer};
-use crate::server::Launch;
+use crate::server::{Launch, Program};
 
 /// The variables that a child gets unasked.
 pub(super) const BASE_ENV: &[&str] = &[
@@ -31,13 +31,13 @@ pub(super) const BASE_ENV: &[&str] = &[
 ];
 
 /// std tries only `.exe`, where a shell tries all of `PATHEXT` and so finds `npx.cmd`.
-pub(super) fn program(launch: &Launch) -> OsString {
-    let given = launch.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+pub(super) fn program(program: &Program) -> OsString {
+    let given = program.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
     let path = given.map(|(_, path)| path.clone()).or_else(|| env::var_os("PATH"));
     let mut directory = env::current_dir().unwrap_or_default();
-    directory.extend(&launch.directory);
-    let found = which::which_in(&launch.program, path, directory);
-    found.map_or_else(|_| launch.program.clone(), OsString::from)
+    directory.extend(&program.directory);
+    let found = which::which_in(&program.name, path, directory);
+    found.map_or_else(|_| program.name.clone(), OsString::from)
 }
 
 /// An anonymous pipe can't be polled here, so each gets a thread.
@@ -59,15 +59,17 @@ pub(super) struct Group(Box<dyn ChildWrapper>);
 
 impl Group {
     pub(super) fn spawn(
-        command: Command,
-    ) -> io::Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
+        Launch { mut command, creation_flags }: Launch,
+    ) -> io::Result<(Self, ChildStdin, ChildStdout, Option<ChildStderr>)> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut command = CommandWrap::from(command);
         // `JobObject` replaces flags that are set on the command itself.
-        command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(JobObject).wrap(KillOnDrop);
+        let flags = CreationFlags(creation_flags.unwrap_or(CREATE_NO_WINDOW));
+        command.wrap(flags).wrap(JobObject).wrap(KillOnDrop);
         // `KillOnDrop` has made the job kill on close. Its own guard would block, so it comes off.
         let mut job = command.spawn()?.into_inner();
-        let pipes = job.stdin().take().zip(job.stdout().take()).zip(job.stderr().take());
-        let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        let (pipes, stderr) = (job.stdin().take().zip(job.stdout().take()), job.stderr().take());
+        let (stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
         Ok((Self(job), stdin, stdout, stderr))
     }
 

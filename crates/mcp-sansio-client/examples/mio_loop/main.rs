@@ -1,4 +1,4 @@
-//! Calls a tool with the bare core, driven from a `mio` loop: no adapter, runtime or thread.
+//! Calls a tool with the bare core, driven from a `mio` loop: no adapter and no runtime.
 //!
 //! ```text
 //! cargo run --example mio_loop -- echo '{"message": "hello"}' mcp-server-everything

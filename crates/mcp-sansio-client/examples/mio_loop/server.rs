@@ -1,19 +1,18 @@
 //! A child process with pipes that never block. It knows nothing of MCP.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::Command;
 
 use bytes::{Buf, Bytes};
 use mcp_sansio::{Channel, Input};
-use mio::unix::pipe::{self, Receiver, Sender};
+use mcp_sansio_client::io::ProcessGroup;
+use mio::unix::pipe::{Receiver, Sender};
 use mio::{Interest, Poll, Token};
-use rustix::process::{Pid, Signal, kill_process_group};
 
 pub(crate) struct Server {
     pub(crate) channel: Channel,
-    child: Child,
+    /// Dropping it kills and reaps the server, with whatever that has started.
+    pub(crate) group: ProcessGroup,
     exited: bool,
     stdin: Option<Sender>,
     stdout: Option<Receiver>,
@@ -21,17 +20,14 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn launch(channel: Channel, command: &mut Command, poll: &Poll) -> io::Result<Self> {
-        let ((mut stdin, its_stdin), (its_stdout, mut stdout)) = (pipe::new()?, pipe::new()?);
+    pub(crate) fn launch(channel: Channel, command: Command, poll: &Poll) -> io::Result<Self> {
+        let (group, stdin, stdout, _) = ProcessGroup::spawn(command)?;
+        let (mut stdin, mut stdout) = (Sender::from(stdin), Receiver::from(stdout));
+        stdin.set_nonblocking(true).and(stdout.set_nonblocking(true))?;
         poll.registry().register(&mut stdin, Token(0), Interest::WRITABLE)?;
         poll.registry().register(&mut stdout, Token(1), Interest::READABLE)?;
-        its_stdin.set_nonblocking(false)?;
-        its_stdout.set_nonblocking(false)?;
-        command.stdin(OwnedFd::from(its_stdin)).stdout(OwnedFd::from(its_stdout));
-        // A group of its own, so that signals reach what a launcher such as npx starts.
-        let child = command.process_group(0).spawn()?;
         let (stdin, stdout) = (Some(stdin), Some(stdout));
-        Ok(Self { channel, child, exited: false, stdin, stdout, unwritten: Bytes::new() })
+        Ok(Self { channel, group, exited: false, stdin, stdout, unwritten: Bytes::new() })
     }
 
     /// There is no queue: the session sends the next write only when this one is reported.
@@ -41,11 +37,6 @@ impl Server {
 
     pub(crate) fn close_input(&mut self) {
         self.stdin = None;
-    }
-
-    pub(crate) fn signal(&self, signal: Signal) {
-        // It fails only if the group is gone already.
-        let _ = kill_process_group(Pid::from_child(&self.child), signal);
     }
 
     /// The next thing to report. After `None`, both pipes would block and it is safe to wait.
@@ -76,15 +67,8 @@ impl Server {
     }
 
     fn poll_exit(&mut self) -> Option<Input> {
-        let status = self.child.try_wait().ok()?.filter(|_| !self.exited)?;
+        let status = self.group.exit_status().filter(|_| !self.exited)?;
         self.exited = true;
         Some(Input::exited(self.channel, status))
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
-        let _ = self.child.wait();
     }
 }

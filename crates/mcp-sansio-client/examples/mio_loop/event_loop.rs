@@ -8,7 +8,6 @@ use std::time::Duration;
 use mcp_sansio::model::{CallToolResult, FromResult};
 use mcp_sansio::{Action, Config, Event, Input, Instant, Json, Request, Session};
 use mio::{Events, Poll};
-use rustix::process::Signal;
 
 use crate::server::Server;
 
@@ -59,7 +58,9 @@ pub(crate) fn run() -> Result<ExitCode, Box<dyn Error>> {
         if let Some(action) = session.poll_action() {
             match (action, &mut server) {
                 (Action::Open(channel), _) => {
-                    let launch = Server::launch(channel, Command::new(program).args(args), &poll);
+                    let mut command = Command::new(program);
+                    command.args(args);
+                    let launch = Server::launch(channel, command, &poll);
                     let input = match &launch {
                         Ok(_) => Input::opened(channel),
                         Err(cause) => Input::not_sent(channel, format_args!("{program}: {cause}")),
@@ -71,7 +72,7 @@ pub(crate) fn run() -> Result<ExitCode, Box<dyn Error>> {
                 }
                 (Action::Write(_, bytes), Some(server)) => server.write(bytes),
                 (Action::CloseInput(_), Some(server)) => server.close_input(),
-                (Action::Terminate(_), Some(server)) => server.signal(Signal::TERM),
+                (Action::Terminate(_), Some(server)) => server.group.terminate(),
                 (Action::Release(channel), _) => drop(server.take_if(|it| it.channel == channel)),
                 _ => {}
             }
