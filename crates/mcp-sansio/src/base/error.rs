@@ -143,7 +143,8 @@ impl Error {
         self.0.retry_after
     }
 
-    /// The `WWW-Authenticate` headers that came with its status, joined by commas, less any secret.
+    /// The `WWW-Authenticate` headers of the 401 or 403 behind it, joined by commas, less any secret.
+    /// If that led to a login, they are on the login's failure.
     pub fn www_authenticate(&self) -> Option<&str> {
         self.0.www_authenticate.as_deref()
     }

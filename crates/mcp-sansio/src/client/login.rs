@@ -1,6 +1,7 @@
 //! The wait for a credential. It has a limit of its own, since a person may be logging in.
 
 use alloc::format;
+use alloc::string::String;
 
 use super::context::Context;
 use super::event::{Event, QuestionId};
@@ -10,6 +11,8 @@ use crate::base::{Error, ErrorKind, Instant, Remedy};
 #[derive(Default)]
 pub(crate) struct Login {
     wait: Option<Wait>,
+    /// The `WWW-Authenticate` headers that led to the latest wait.
+    www_authenticate: Option<String>,
 }
 
 struct Wait {
@@ -32,7 +35,13 @@ impl Login {
         let (id, deadline) = (cx.new_question(), cx.now + cx.settings.login_timeout);
         let prompt = if challenge.is_some() { Prompt::Challenge } else { Prompt::Expiry };
         self.wait = Some(Wait { id, deadline, prompt });
+        self.www_authenticate = challenge.as_ref().and_then(Challenge::www_authenticate);
         cx.emit(Event::AuthNeeded(id, challenge));
+    }
+
+    /// Gives the error that has ended a wait the challenge that began it.
+    pub(crate) fn explain(&mut self, error: Error) -> Error {
+        error.with_www_authenticate(self.www_authenticate.take())
     }
 
     /// Ends the wait, if `id` is the one that is open.

@@ -198,6 +198,71 @@ fn a_refusal_keeps_its_challenges_less_any_secret() {
     assert_eq!(error.www_authenticate(), Some("Basic, Bearer x=[secret]"));
 }
 
+/// Each way in which a request can come to be refused, and what then fails.
+#[test]
+fn the_challenge_is_on_the_error_wherever_a_401_comes_and_however_its_login_fails() {
+    const CHALLENGE: &str = r#"Bearer realm="a", scope="b""#;
+    fn connect(world: &mut World) {
+        world.serve("server/discover", discovered());
+    }
+    let tools: fn(&mut World) -> CallId = |world| world.subscribe(Interest::new().tools());
+    type Path = (&'static str, fn(&mut World) -> CallId, fn(&mut World));
+    let paths: [Path; 9] = [
+        ("server/discover", World::connect, |_| {}),
+        ("server/discover", tools, |_| {}),
+        ("initialize", World::call, World::refuse_probe),
+        ("notifications/initialized", World::call, |world| {
+            world.refuse_probe();
+            world.serve("initialize", initialized("2025-11-25"));
+        }),
+        ("GET", World::call, |world| {
+            for what in ["server/discover", "initialize"] {
+                let post = world.expect(what);
+                world.respond(&post, 405, &[], "");
+            }
+        }),
+        ("tools/call", World::call, connect),
+        ("tasks/get", |world| world.start(Request::await_task("t")), connect),
+        ("subscriptions/listen", tools, connect),
+        (
+            "resources/subscribe",
+            |world| world.subscribe(Interest::new().resource("x:a")),
+            |world| {
+                world.refuse_probe();
+                world.initialize("s1");
+            },
+        ),
+    ];
+    for (what, begin, lead_up) in paths {
+        for login in ["none", "denied", "unanswered", "useless"] {
+            let mut world = World::new(http().authorization(login != "none"));
+            let call = begin(&mut world);
+            if login != "none" {
+                world.authorize(bearer("first-token"));
+            }
+            lead_up(&mut world);
+            while world.is_pending(call) {
+                let (sent, _) = world.await_sent(what);
+                world.respond(&sent, 401, &[("WWW-Authenticate", CHALLENGE)], "");
+                let asked = world
+                    .take(|it| if let Event::AuthNeeded(id, _) = it { Some(*id) } else { None });
+                let denial = Error::new(ErrorKind::Unauthorized, "denied");
+                match (asked.first(), login) {
+                    (Some(&id), "denied") => {
+                        world.act(|it, now| it.authorize(now, id, Err(denial)))
+                    }
+                    (Some(&id), "useless") => {
+                        world.act(|it, now| it.authorize(now, id, Ok(bearer("next-token"))))
+                    }
+                    _ => _ = world.await_end(call),
+                }
+            }
+            let error = world.error(call);
+            assert_eq!(error.www_authenticate(), Some(CHALLENGE), "{what}, {login}: {error}");
+        }
+    }
+}
+
 /// A call that waits for more scope than its good token has.
 fn stepping_up() -> (World, CallId, QuestionId) {
     let mut world = World::new(http().authorization(true));
@@ -229,7 +294,8 @@ fn its_denial_fails_only_the_call_that_needed_it() {
     world.respond(&refused, 401, &[("WWW-Authenticate", "Bearer")], "");
     let denial = Error::new(ErrorKind::Unauthorized, "denied");
     world.act(|session, now| session.authorize(now, login, Err(denial)));
-    world.failed(call, ErrorKind::Unauthorized, NotRun, "denied");
+    let error = world.failed(call, ErrorKind::Unauthorized, NotRun, "denied");
+    assert_eq!(error.www_authenticate(), Some(r#"Bearer error="insufficient_scope""#));
     world.answer(&sent, done());
     world.ok(good);
     assert_eq!(world.authorize(Credential::new("Bearer renewed").unwrap()).unwrap().status(), 401);

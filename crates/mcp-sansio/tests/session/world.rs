@@ -412,6 +412,14 @@ impl World {
         }
     }
 
+    #[track_caller]
+    pub(crate) fn error(&self, call: CallId) -> &Error {
+        match self.outcomes.get(&call) {
+            Some(Err(error)) => error,
+            other => panic!("not failed: {other:?}"),
+        }
+    }
+
     /// The call has failed in this way, with a message that holds `says`.
     #[track_caller]
     pub(crate) fn failed(
@@ -421,9 +429,7 @@ impl World {
         delivery: Delivery,
         says: &str,
     ) -> Error {
-        let Some(Err(error)) = self.outcomes.get(&call) else {
-            panic!("not failed: {:?}", self.outcomes.get(&call))
-        };
+        let error = self.error(call);
         assert_eq!((error.kind(), error.delivery()), (kind, delivery), "{error}");
         assert!(error.to_string().contains(says), "{error:?} doesn't say {says:?}");
         error.clone()

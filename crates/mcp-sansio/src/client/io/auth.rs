@@ -1,5 +1,6 @@
 //! What passes between the core and whatever obtains credentials for it.
 
+use alloc::string::String;
 use core::time::Duration;
 
 use crate::base::Error;
@@ -29,6 +30,10 @@ impl Challenge {
     /// The values of the response's headers with this name, such as `WWW-Authenticate`.
     pub fn header<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.headers.all(name)
+    }
+
+    pub(crate) fn www_authenticate(&self) -> Option<String> {
+        self.headers.joined("www-authenticate")
     }
 }
 

@@ -362,6 +362,7 @@ impl Session {
     }
 
     pub(super) fn end_login(&mut self, prompt: Prompt, answer: Result<Credential, Error>) {
+        let answer = answer.map_err(|error| self.login.explain(error));
         self.calls.end_login(&self.cx);
         self.connection.end_login(&self.cx, prompt == Prompt::Challenge, answer.as_ref().err());
         self.transport.authorize(&mut self.cx, answer);

@@ -154,6 +154,11 @@ impl Headers {
         self.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
 
+    /// The values of a header that is a list, as one (RFC 9110, section 5.3).
+    pub(crate) fn joined(&self, name: &str) -> Option<String> {
+        self.all(name).map(String::from).reduce(|all, next| all + ", " + &next)
+    }
+
     pub(crate) fn get<'a>(&'a self, name: &'a str) -> Option<&'a str> {
         self.all(name).next()
     }

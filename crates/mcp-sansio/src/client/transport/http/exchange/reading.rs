@@ -50,8 +50,8 @@ impl Reading {
             status,
             retry_after: if status < 300 { None } else { date::retry_after(headers) },
             www_authenticate: matches!(status, 401 | 403)
-                .then(|| headers.all("www-authenticate").map(String::from))
-                .and_then(|values| values.reduce(|all, next| all + ", " + &next)),
+                .then(|| headers.joined("www-authenticate"))
+                .flatten(),
             refusing_head: keeps_head.then(|| headers.clone()),
             body: Body::new(headers.get("content-type"), cx.settings.limits.message_bytes),
             error: None,
