@@ -18,6 +18,9 @@ use crate::text::Secret;
 /// Members may be added within a version, since a reader passes over those that it doesn't know.
 const VERSION: u64 = 1;
 
+/// A token is renewed this many seconds early, or after three quarters of a short life.
+pub(crate) const RENEWAL_MARGIN: u64 = 60;
+
 /// The credentials for one server, tied to the issuer that gave them. A store keeps it whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record(pub(crate) Box<Account>);
@@ -25,10 +28,12 @@ pub struct Record(pub(crate) Box<Account>);
 /// A client at one authorization server, and the tokens that it holds there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Account {
+    /// Empty if tokens were imported without it, until they are first refreshed.
     pub(crate) issuer: String,
     /// The user named the issuer, and so later runs trust it at any address.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) issuer_is_configured: bool,
+    /// Empty for imported tokens, likewise.
     pub(crate) token_endpoint: String,
     /// Hidden because it is the server's URL, where some hosts put a key.
     pub(crate) resource: Option<Secret>,
@@ -47,6 +52,26 @@ pub(crate) struct Account {
 }
 
 impl Account {
+    /// Whether it holds only what was imported, and nothing that discovery finds.
+    pub(crate) fn is_imported(&self) -> bool {
+        self.token_endpoint.is_empty()
+    }
+
+    pub(crate) fn known_issuer(&self) -> Option<&str> {
+        Some(self.issuer.as_str()).filter(|issuer| !(issuer.is_empty() && self.is_imported()))
+    }
+
+    /// Whether its refresh token and its client may be shown to `issuer`.
+    pub(crate) fn may_belong_to(&self, issuer: &str) -> bool {
+        self.known_issuer().is_none_or(|own| own == issuer)
+    }
+
+    /// Whether a refresh has to wait for a challenge, which leads to the metadata that says where to
+    /// send it and what it may hold.
+    pub(crate) fn needs_discovery(&self, server: &Url) -> bool {
+        self.is_imported() || self.may_hold_key(server)
+    }
+
     /// What the authorization server calls itself.
     pub(crate) fn own_name(&self) -> &str {
         self.settings.own_name(&self.issuer)
@@ -55,7 +80,10 @@ impl Account {
     /// What is kept with no login: a registration, to be used again, or else whom the user's own
     /// client belongs to.
     pub(crate) fn only_client(self) -> Self {
-        let secret = self.client.secret.filter(|_| self.client.dynamic);
+        let secret = self
+            .client
+            .secret
+            .filter(|_| self.client.dynamic && self.client.redirect_uri.is_some());
         Self {
             issuer_is_configured: false,
             resource: None,

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use mcp_sansio_client::auth::{FileStore, MemoryStore, Prompt, Record, TokenStore};
+use mcp_sansio_client::auth::{FileStore, ImportedTokens, MemoryStore, Prompt, Record, TokenStore};
 use mcp_sansio_client::{ErrorKind, OAuth, Server, json};
 use mcp_sansio_tests::{Adapter, browser, eventually};
 use tempfile::tempdir;
@@ -35,6 +35,21 @@ fn a_login_serves_the_next_run_and_only_its_owner() {
     for (path, mode) in [(record_file(&directory), 0o600), (directory, 0o700)] {
         use std::os::unix::fs::PermissionsExt;
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+}
+
+#[test]
+fn imported_tokens_are_used_and_refreshed_and_never_imported_over_their_successors() {
+    let (mock, directory) = (Mock::start(), tempdir().unwrap());
+    assert_works(&client(Adapter::Tokio, mock.server(), willing()));
+    let tokens = ImportedTokens::new("client", "SECRET-access-1").refresh_token("SECRET-refresh-1");
+    let oauth = OAuth::new().store(FileStore::new(directory.path()));
+    let oauth = oauth.configure(|config| config.prompt(Prompt::Never));
+    for (run, adapter) in Adapter::ALL.into_iter().enumerate() {
+        assert_eq!(oauth.import(&Server::url(mock.url() + "/"), tokens.clone()), Ok(run == 0));
+        assert_works(&client(adapter, mock.server(), oauth.clone()));
+        assert_eq!(mock.grants(), (1, run));
+        mock.state().access_tokens.clear();
     }
 }
 

@@ -13,7 +13,9 @@ mod threads;
 
 pub use mcp_sansio::{Challenge, Credential};
 #[cfg(feature = "oauth")]
-pub use mcp_sansio_oauth::{ClientAuth, Config as OAuthConfig, IdentityProvider, Prompt, Record};
+pub use mcp_sansio_oauth::{
+    ClientAuth, Config as OAuthConfig, IdentityProvider, ImportedTokens, Prompt, Record,
+};
 
 #[cfg(feature = "oauth")]
 pub use self::oauth::{Login, OAuth, PrivateKey};

@@ -18,7 +18,7 @@ use super::step::{Answer, Next, Step};
 use super::token_request::{Grant, TokenRequest};
 use crate::Action;
 use crate::net::{Document, Exchange, Reply, address, urls};
-use crate::record::{AuthMethod, Client};
+use crate::record::Client;
 use crate::text::{Secret, quote, unauthorized};
 
 /// Waits to learn the redirect URI, which a registration has to name.
@@ -180,10 +180,6 @@ pub(super) fn configured_client(
         (None, Some(url)) if takes_documents => (url.as_str().into(), None),
         _ => return Ok(None),
     };
-    let auth_method = match (&config.client_key, &secret) {
-        (Some(_), _) => AuthMethod::PrivateKeyJwt,
-        (None, Some(_)) => provider.method_for_secret(),
-        (None, None) => AuthMethod::None,
-    };
+    let auth_method = provider.method_for(config.client_key.is_some(), secret.is_some());
     Ok(Some(Client::new(id, secret, auth_method)))
 }

@@ -175,7 +175,7 @@ impl Context {
     pub(super) fn account(&self) -> Option<&Account> {
         self.memory.account.as_ref().filter(|account| {
             self.config.client_id.as_ref().is_none_or(|id| *id == account.client.id)
-                && self.config.issuer.as_ref().is_none_or(|issuer| *issuer == account.issuer)
+                && self.config.issuer.as_ref().is_none_or(|issuer| account.may_belong_to(issuer))
         })
     }
 

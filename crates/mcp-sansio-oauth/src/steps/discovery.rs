@@ -50,6 +50,23 @@ impl Provider {
         self.metadata.list(name).next().is_some()
     }
 
+    /// How a client that didn't register here proves who it is.
+    pub(super) fn method_for(&self, has_key: bool, has_secret: bool) -> AuthMethod {
+        match (has_key, has_secret) {
+            (true, _) => AuthMethod::PrivateKeyJwt,
+            (false, true) => self.method_for_secret(),
+            (false, false) => AuthMethod::None,
+        }
+    }
+
+    /// An imported client, with the secret or the key that the config has for it.
+    pub(super) fn imported_client(&self, context: &Context, client: Client) -> Client {
+        let own = Some(&context.config).filter(|it| it.client_id.as_ref() == Some(&client.id));
+        let secret = own.and_then(|config| config.client_secret.clone()).or(client.secret);
+        let has_key = own.is_some_and(|config| config.client_key.is_some());
+        Client { auth_method: self.method_for(has_key, secret.is_some()), secret, ..client }
+    }
+
     /// Basic is the default (RFC 8414, section 2), so it is used unless only others are listed.
     pub(super) fn method_for_secret(&self) -> AuthMethod {
         let methods =
@@ -68,7 +85,20 @@ pub(super) struct Discovery {
 impl Discovery {
     /// The account that is held with this provider. One with any other is never shown to it.
     pub(super) fn known_account<'a>(&self, context: &'a Context) -> Option<&'a Account> {
-        context.account().filter(|account| account.issuer == self.provider.issuer)
+        context.account().filter(|account| account.may_belong_to(&self.provider.issuer))
+    }
+
+    /// Gives an imported account what a login here would have. Any other has that already.
+    pub(super) fn complete(&self, context: &Context, account: Account) -> Account {
+        if !account.is_imported() {
+            return account;
+        }
+        let client = self.provider.imported_client(context, account.client);
+        Account {
+            scopes: account.scopes,
+            tokens: account.tokens,
+            ..self.new_account(context, client)
+        }
     }
 
     /// An account for `client`, which has no tokens yet.

@@ -14,6 +14,7 @@ use super::refresh::Refresh;
 use super::step::Next;
 use crate::net::Document;
 use crate::net::urls::origin;
+use crate::record::Account;
 use crate::text::{quote, unauthorized};
 
 /// Looks up the provider that issues tokens for `audience`, and goes on to get them.
@@ -68,7 +69,7 @@ fn refresh_or_grant(context: &mut Context, discovery: Box<Discovery>) -> Result<
 /// at the issuer may stem from passing trouble, so it binds the client only once it brings tokens.
 fn check_binding(context: &Context, provider: &Provider) -> Result<(), Error> {
     let Some(id) = &context.config.client_id else { return Ok(()) };
-    let stored = context.account().map(|account| account.issuer.as_str());
+    let stored = context.account().and_then(Account::known_issuer);
     let named = provider.issuer.as_str();
     if let Some(issuer) = stored.or((!provider.guessed).then_some(named)) {
         context.config.bind_secret(issuer);

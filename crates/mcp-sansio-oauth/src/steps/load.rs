@@ -104,8 +104,7 @@ fn decide(context: &mut Context) -> Result<Next, Error> {
         (Some(account), _) if !context.config.logs_in() => {
             grant::start_unattended(context, account.clone())
         }
-        // The challenge, when it comes, leads to the metadata that says what may be sent.
-        (Some(account), _) if account.may_hold_key(&context.server) => {
+        (Some(account), _) if account.needs_discovery(&context.server) => {
             context.offer_for(None).map(Next::Done)
         }
         (_, Some(tokens)) if tokens.refresh.is_some() => Ok(Refresh::start(context, None)),

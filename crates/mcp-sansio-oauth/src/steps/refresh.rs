@@ -55,13 +55,18 @@ impl Refresh {
                 saved.and_then(|()| self.give_up(context))
             }));
         }
-        let is_unclear = self.discovery.is_none() && account.may_hold_key(&context.server);
+        let is_unclear = self.discovery.is_none() && account.needs_discovery(&context.server);
         if is_unclear || !account.client.can_authenticate(&context.config) {
             return self.give_up(context);
         }
         if context.memory.unsaved().is_some() {
             return self.send(context, account, token);
         }
+        // Imported tokens are bound to their issuer before it sees them. A guess has to bring tokens first.
+        let account = match self.discovery.as_ref().filter(|it| !it.provider.guessed) {
+            Some(discovery) => discovery.complete(context, account),
+            None => account,
+        };
         // The stored token is spent only once the store has shown that it can take a successor.
         Ok(Save::start(context, account.clone(), |context, saved| match saved {
             Ok(()) => self.send(context, account, token),
@@ -76,6 +81,7 @@ impl Refresh {
         token: Secret,
     ) -> Result<Next, Error> {
         if let Some(discovery) = &self.discovery {
+            account = discovery.complete(context, account);
             account.token_endpoint = discovery.token_endpoint.as_str().into();
             if account.may_hold_key(&context.server) {
                 // Without one, a refresh is for what was first granted (RFC 8707, section 2.2).

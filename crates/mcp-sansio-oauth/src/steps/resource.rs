@@ -14,6 +14,7 @@ use super::search::Search;
 use super::step::Next;
 use crate::net::urls::{self, origin};
 use crate::net::{Document, Exchange, Reply};
+use crate::record::Account;
 use crate::remedy;
 use crate::scopes::Scopes;
 use crate::settings::Resource;
@@ -97,7 +98,7 @@ fn locate(server: &Url, text: &str) -> Result<Url, Error> {
 
 /// Whether the server is known to be other than its own provider, or to say who that is.
 fn has_metadata(context: &Context) -> bool {
-    let stored = context.account().map(|account| account.issuer.as_str());
+    let stored = context.account().and_then(Account::known_issuer);
     let issuer = context.config.issuer.as_deref().or(stored);
     context.named_metadata().next().is_some()
         || issuer.is_some_and(|it| it.trim_end_matches('/') != origin(&context.server))
@@ -143,7 +144,7 @@ fn choose_issuer(context: &Context, metadata: &Document) -> Result<Option<String
         };
         return Err(unauthorized(message).with_remedy(remedy));
     }
-    let familiar = context.account().map(|account| account.issuer.as_str());
+    let familiar = context.account().and_then(Account::known_issuer);
     Ok(familiar
         .filter(|issuer| listed.contains(issuer))
         .or(listed.first().copied())

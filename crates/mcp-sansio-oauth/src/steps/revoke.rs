@@ -14,7 +14,7 @@ use super::token_request::Draft;
 use crate::net::{Document, Exchange, Reply};
 use crate::record::Account;
 use crate::remedy::Complaint;
-use crate::text::Secret;
+use crate::text::{Secret, unauthorized};
 
 /// The longest wait for each reply. The tokens are forgotten already, and a person is waiting.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -31,6 +31,10 @@ struct Revocation {
 pub(crate) fn revoke(context: &mut Context, mut account: Account) -> Result<Next, Error> {
     let Some(held) = account.tokens.take() else { return Ok(Next::Done(Credential::default())) };
     (context.challenge, context.step_limit) = (None, context.config.step_timeout.min(PATIENCE));
+    if account.known_issuer().is_none() {
+        let unknown = || unauthorized("they were imported with no issuer, and never refreshed");
+        account.issuer = context.config.issuer.clone().ok_or_else(unknown)?;
+    }
     context.memory.recall(account.clone());
     // The refresh token goes first: it lasts longer, and may take the other with it (section 2.1).
     let tokens = [("access_token", Some(held.access)), ("refresh_token", held.refresh)];
@@ -41,6 +45,9 @@ pub(crate) fn revoke(context: &mut Context, mut account: Account) -> Result<Next
             return Ok(Next::Done(Credential::default()));
         };
         let endpoint = provider.endpoint(context, ENDPOINT)?;
+        if account.is_imported() {
+            account.client = provider.imported_client(context, account.client);
+        }
         let secrets = tokens.iter().map(|(_, token)| token.clone()).collect();
         Revocation { account, endpoint, tokens, secrets, first_refusal: None }.send_next(context)
     })

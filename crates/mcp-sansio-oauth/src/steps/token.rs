@@ -14,13 +14,10 @@ use super::step::{Next, Then};
 use super::token_request::{Draft, Grant, TokenRequest};
 use crate::dpop::USE_NONCE;
 use crate::net::{Document, Exchange, Reply};
-use crate::record::{Account, Tokens};
+use crate::record::{Account, RENEWAL_MARGIN, Tokens};
 use crate::remedy::Complaint;
 use crate::scopes::Scopes;
 use crate::text::Secret;
-
-/// A token is renewed this many seconds early, or after three quarters of a short life.
-const RENEWAL_MARGIN: u64 = 60;
 
 /// Waits for the reply to a request for tokens.
 struct Pending {

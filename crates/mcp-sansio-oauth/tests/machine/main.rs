@@ -5,6 +5,7 @@ mod clients;
 mod departures;
 mod discovery;
 mod extensions;
+mod import;
 mod keys;
 mod limits;
 mod login;

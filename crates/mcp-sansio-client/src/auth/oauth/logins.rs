@@ -1,4 +1,4 @@
-//! What can be done about a server's login with no client: look at it, advise one, and end it.
+//! What can be done about a server's login with no client: look at it, import or advise one, and end it.
 
 use std::time::Duration;
 
@@ -7,10 +7,10 @@ use mcp_sansio::{Challenge, Error, ErrorKind, Instant, Remedy};
 use super::settings::{OAuth, url_of};
 use super::{errand, live, storage};
 use crate::Server;
-use crate::auth::{OAuthConfig, Prompt, Record, StoreLock};
+use crate::auth::{ImportedTokens, OAuthConfig, Prompt, Record, StoreLock};
 
-/// How long logging out waits for another process to finish a refresh.
-const LOG_OUT_LOCK_TIMEOUT: Duration = Duration::from_secs(90);
+/// How long a change to the store waits for another process to finish a refresh.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// How long advice waits for each piece of metadata. It only adds to an error that is overdue.
 const ADVICE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -30,6 +30,20 @@ impl OAuth {
     /// As for [`record`](Self::record).
     pub fn is_logged_in(&self, server: &Server) -> Result<bool, Error> {
         Ok(self.record(server)?.is_some_and(|record| record.has_tokens()))
+    }
+
+    /// Stores the tokens of a login that another SDK made, unless the store has tokens for `server`.
+    /// Says whether it did. It sends nothing, and blocks while it uses the store.
+    ///
+    /// # Errors
+    /// As for [`record`](Self::record) and [`Record::import`].
+    pub fn import(&self, server: &Server, tokens: ImportedTokens) -> Result<bool, Error> {
+        let key = storage::key(&*self.store, url_of(server)?);
+        let _lock = self.lock(&key)?;
+        match Record::import(tokens, self.store.load(&key)?.as_ref())? {
+            Some(record) => self.store.save(&key, &record).map(|()| true),
+            None => Ok(false),
+        }
     }
 
     /// For a client with no credential that `server` has refused: the login that would get it in, or
@@ -76,11 +90,7 @@ impl OAuth {
         keeps_client: bool,
         records: &mut Vec<Record>,
     ) -> Result<bool, Error> {
-        let began = std::time::Instant::now();
-        let lock = storage::lock(&*self.store, key, || began.elapsed() < LOG_OUT_LOCK_TIMEOUT)?;
-        let _lock: StoreLock = lock.ok_or_else(|| {
-            Error::new(ErrorKind::Timeout, "timed out waiting for the token store's lock")
-        })?;
+        let _lock = self.lock(key)?;
         let Ok(Some(record)) = self.store.load(key) else { return self.store.remove(key) };
         let rest = record.logged_out();
         // A full disk must not keep anyone logged in.
@@ -90,6 +100,14 @@ impl OAuth {
         let was_logged_in = rest != record;
         records.push(record);
         Ok(was_logged_in)
+    }
+
+    fn lock(&self, key: &str) -> Result<StoreLock, Error> {
+        let began = std::time::Instant::now();
+        let lock = storage::lock(&*self.store, key, || began.elapsed() < LOCK_TIMEOUT)?;
+        lock.ok_or_else(|| {
+            Error::new(ErrorKind::Timeout, "timed out waiting for the token store's lock")
+        })
     }
 
     fn revoke(&self, server: &Server, record: Record) -> Result<(), Error> {
