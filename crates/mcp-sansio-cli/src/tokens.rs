@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use etcetera::BaseStrategy;
-use mcp_sansio_blocking::auth::{FileStore, Prompt};
+use mcp_sansio_blocking::auth::{FileStore, LoginPrompt};
 use mcp_sansio_blocking::{OAuth, Server};
 
 use crate::failure::{Failure, Outcome};
@@ -32,5 +32,5 @@ pub(crate) fn stored(server: &Server) -> Outcome<Option<OAuth>> {
     let is_logged_in = oauth.is_logged_in(server).map_err(|error| {
         Failure::from(error).hint("`mcp-sansio logout` removes a damaged login")
     })?;
-    Ok(is_logged_in.then(|| oauth.configure(|config| config.prompt(Prompt::Never))))
+    Ok(is_logged_in.then(|| oauth.configure(|config| config.prompt(LoginPrompt::Never))))
 }

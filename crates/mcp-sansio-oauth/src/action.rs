@@ -4,7 +4,7 @@ use alloc::string::String;
 
 use mcp_sansio::{Channel, Credential, Diagnostic, Error, HttpRequest};
 
-use crate::{Login, Record};
+use crate::{LoginPage, Record};
 
 /// Work to do. Answer as each says, or with [`handle_failure`](crate::Authorizer::handle_failure).
 ///
@@ -12,7 +12,7 @@ use crate::{Login, Record};
 /// action added later is only ever emitted after an opt-in, so a `_ => {}` arm is safe.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Action {
+pub enum OAuthAction {
     /// Send the request once, just as for the session's [`Http`](mcp_sansio::Action::Http). Answer
     /// with [`handle_input`](crate::Authorizer::handle_input).
     ///
@@ -32,7 +32,7 @@ pub enum Action {
     Listen(Channel, Option<String>),
     /// Send a person to the login page, on the channel that listens. Answer with
     /// [`handle_redirect`](crate::Authorizer::handle_redirect).
-    Login(Channel, Login),
+    Login(Channel, LoginPage),
     /// Get the user's ID token, or the workload's JWT, to be used with the authorization server
     /// that has this issuer. Answer with [`handle_assertion`](crate::Authorizer::handle_assertion).
     Assertion(Channel, String),
@@ -44,7 +44,7 @@ pub enum Action {
 /// Something for the embedder to know.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Event {
+pub enum OAuthEvent {
     /// The outcome of the latest [`request`](crate::Authorizer::request), to pass to
     /// [`Session::authorize`](mcp_sansio::Session::authorize), or of a
     /// [`revoke`](crate::Authorizer::revoke).

@@ -9,7 +9,7 @@ use mcp_sansio::{Challenge, Channel, Error, Input, Instant, Url};
 use crate::challenge::BearerChallenge;
 use crate::record::Account;
 use crate::steps::{self, Answer, Context, Next, Step};
-use crate::{Action, Config, Event, Record};
+use crate::{OAuthAction, OAuthConfig, OAuthEvent, Record};
 
 /// Gets credentials for one MCP server.
 ///
@@ -41,7 +41,7 @@ enum Wish {
 
 impl Authorizer {
     /// A machine for the server at this URL. `seed` must be secret, unguessable, and used once.
-    pub fn new(server: Url, config: Config, seed: [u8; 32]) -> Self {
+    pub fn new(server: Url, config: OAuthConfig, seed: [u8; 32]) -> Self {
         Self { step: None, caller: Caller::Nobody, context: Context::new(server, config, seed) }
     }
 
@@ -54,14 +54,14 @@ impl Authorizer {
     }
 
     /// Asks for a credential, in place of any earlier request. Unless it is cancelled, it gets
-    /// exactly one [`Event::Completed`]. `unix_time` is what the wall clock shows at `now`.
+    /// exactly one [`OAuthEvent::Completed`]. `unix_time` is what the wall clock shows at `now`.
     pub fn request(&mut self, now: Instant, unix_time: Duration, challenge: Option<&Challenge>) {
         self.queue(now, unix_time, Wish::Credential(challenge.map(BearerChallenge::read)));
     }
 
     /// Has the provider revoke the tokens of a record that was [logged out](Record::logged_out), if
     /// it offers that (RFC 7009). It is a [`request`](Self::request) that needs only
-    /// [`Action::Http`], waits 5 s at most for each reply, and brings an empty credential.
+    /// [`OAuthAction::Http`], waits 5 s at most for each reply, and brings an empty credential.
     pub fn revoke(&mut self, now: Instant, unix_time: Duration, record: Record) {
         self.queue(now, unix_time, Wish::Revocation(record.0));
     }
@@ -73,7 +73,7 @@ impl Authorizer {
     /// to lose the new one is to be logged out.
     pub fn cancel(&mut self) {
         self.caller = Caller::Nobody;
-        self.context.events.retain(|event| !matches!(event, Event::Completed(_)));
+        self.context.events.retain(|event| !matches!(event, OAuthEvent::Completed(_)));
         if self.step.take_if(|step| !step.must_finish()).is_some() {
             self.context.abandon();
         }
@@ -87,7 +87,7 @@ impl Authorizer {
         }
     }
 
-    /// Whether the [`Action::Http`] on this channel goes to a provider that the user configured,
+    /// Whether the [`OAuthAction::Http`] on this channel goes to a provider that the user configured,
     /// which may be at any address.
     pub fn is_trusted(&self, channel: Channel) -> bool {
         let exchange = self.step.as_ref().and_then(|step| step.exchange());
@@ -121,33 +121,33 @@ impl Authorizer {
         }
     }
 
-    /// Feeds in what came of an [`Action::Http`].
+    /// Feeds in what came of an [`OAuthAction::Http`].
     pub fn handle_input(&mut self, now: Instant, input: Input) {
         self.answer(now, input.channel(), Answer::Http(&input));
     }
 
-    /// Feeds in what the store holds, for an [`Action::Load`] or an [`Action::Lock`].
+    /// Feeds in what the store holds, for an [`OAuthAction::Load`] or an [`OAuthAction::Lock`].
     pub fn handle_loaded(&mut self, now: Instant, channel: Channel, record: Option<Record>) {
         self.answer(now, channel, Answer::Loaded(record));
     }
 
-    /// Says that an [`Action::Save`] is done.
+    /// Says that an [`OAuthAction::Save`] is done.
     pub fn handle_saved(&mut self, now: Instant, channel: Channel) {
         self.answer(now, channel, Answer::Saved);
     }
 
-    /// Says at which URI an [`Action::Listen`] will receive the redirect.
+    /// Says at which URI an [`OAuthAction::Listen`] will receive the redirect.
     pub fn handle_listening(&mut self, now: Instant, channel: Channel, redirect_uri: &str) {
         self.answer(now, channel, Answer::Listening(redirect_uri));
     }
 
-    /// Feeds in the address that an [`Action::Login`] led to: whole, or from its path or its query
+    /// Feeds in the address that an [`OAuthAction::Login`] led to: whole, or from its path or its query
     /// on. A [stray](crate::Verdict::Stray) one changes nothing.
     pub fn handle_redirect(&mut self, now: Instant, channel: Channel, redirect: &str) {
         self.answer(now, channel, Answer::Redirect(redirect));
     }
 
-    /// Feeds in the token that an [`Action::Assertion`] asked for.
+    /// Feeds in the token that an [`OAuthAction::Assertion`] asked for.
     pub fn handle_assertion(&mut self, now: Instant, channel: Channel, assertion: &str) {
         self.answer(now, channel, Answer::Assertion(assertion));
     }
@@ -170,14 +170,14 @@ impl Authorizer {
     }
 
     /// The next work to do.
-    pub fn poll_action(&mut self) -> Option<Action> {
+    pub fn poll_action(&mut self) -> Option<OAuthAction> {
         self.context.outbox.poll()
     }
 
     /// The next event.
-    pub fn poll_event(&mut self) -> Option<Event> {
+    pub fn poll_event(&mut self) -> Option<OAuthEvent> {
         let event = self.context.events.pop_front()?;
-        if matches!(event, Event::Completed(Ok(_))) {
+        if matches!(event, OAuthEvent::Completed(Ok(_))) {
             self.context.memory.hand_over();
         }
         Some(event)
@@ -245,7 +245,7 @@ impl Authorizer {
         }
         if wanted {
             self.caller = Caller::Nobody;
-            self.context.events.push_back(Event::Completed(outcome));
+            self.context.events.push_back(OAuthEvent::Completed(outcome));
         } else if let Err(error) = outcome {
             self.context.report(&error);
         }

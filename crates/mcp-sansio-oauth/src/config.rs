@@ -20,9 +20,9 @@ use crate::text::Secret;
 /// log-out. A setting that is made here overrides the stored one.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Config {
+pub struct OAuthConfig {
     pub(crate) flow: Flow,
-    pub(crate) prompt: Prompt,
+    pub(crate) prompt: LoginPrompt,
     pub(crate) client_name: String,
     pub(crate) client_id: Option<String>,
     pub(crate) client_secret: Option<Secret>,
@@ -53,7 +53,7 @@ pub(crate) enum Flow {
 /// When a person is asked to log in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Prompt {
+pub enum LoginPrompt {
     /// When the server asks for a token and no stored or refreshed one will do.
     #[default]
     WhenNeeded,
@@ -87,18 +87,18 @@ impl IdentityProvider {
     }
 }
 
-impl Default for Config {
+impl Default for OAuthConfig {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl Config {
+impl OAuthConfig {
     /// The defaults.
     pub fn new() -> Self {
         Self {
             flow: Flow::Login,
-            prompt: Prompt::default(),
+            prompt: LoginPrompt::default(),
             client_name: "mcp-sansio".into(),
             client_id: None,
             client_secret: None,
@@ -116,7 +116,7 @@ impl Config {
     }
 
     /// Says when a person is asked to log in.
-    pub fn prompt(mut self, prompt: Prompt) -> Self {
+    pub fn prompt(mut self, prompt: LoginPrompt) -> Self {
         self.prompt = prompt;
         self
     }
@@ -168,14 +168,14 @@ impl Config {
     }
 
     /// Trades the user's ID token for access, with no login: enterprise-managed authorization.
-    /// Opts in to [`Action::Assertion`](crate::Action::Assertion).
+    /// Opts in to [`OAuthAction::Assertion`](crate::OAuthAction::Assertion).
     pub fn enterprise(mut self, provider: IdentityProvider) -> Self {
         self.flow = Flow::Enterprise(provider);
         self
     }
 
     /// Trades a JWT from the workload's platform for access (RFC 7523). Opts in to
-    /// [`Action::Assertion`](crate::Action::Assertion).
+    /// [`OAuthAction::Assertion`](crate::OAuthAction::Assertion).
     #[cfg(feature = "workload-identity")]
     pub fn workload_identity(mut self) -> Self {
         self.flow = Flow::Workload;
@@ -234,7 +234,7 @@ impl Config {
     }
 
     /// Looks for the server's metadata (RFC 9728) at this URL, before the well-known ones. It is for
-    /// logging in [at once](Prompt::AtOnce) where only a challenge would say so.
+    /// logging in [at once](LoginPrompt::AtOnce) where only a challenge would say so.
     pub fn resource_metadata(mut self, url: impl Into<String>) -> Self {
         self.settings.resource_metadata = Some(Secret::new(url));
         self

@@ -1,29 +1,29 @@
 //! OAuth 2.1 for Model Context Protocol clients, as a pure state machine.
 //!
 //! An [`Authorizer`] answers a session's [`AuthNeeded`](mcp_sansio::Event::AuthNeeded). It has no
-//! socket, file, clock or source of entropy: it asks for what it needs with [`Action`]s, and is
+//! socket, file, clock or source of entropy: it asks for what it needs with [`OAuthAction`]s, and is
 //! told what came of them. The adapters drive it for you behind their `oauth` feature.
 //!
 //! ```
 //! use std::time::{Duration, SystemTime};
 //!
 //! use mcp_sansio::{Challenge, Instant};
-//! use mcp_sansio_oauth::{Action, Authorizer, Config};
+//! use mcp_sansio_oauth::{Authorizer, OAuthAction, OAuthConfig};
 //!
 //! # let (now, seed) = (Instant::ZERO, [7; 32]);
-//! let mut authorizer = Authorizer::new("https://mcp.example/mcp".parse()?, Config::new(), seed);
+//! let mut authorizer = Authorizer::new("https://mcp.example/mcp".parse()?, OAuthConfig::new(), seed);
 //!
 //! // The session met a 401.
 //! let challenge = Challenge::new(401, [("WWW-Authenticate", "Bearer")]);
 //! authorizer.request(now, SystemTime::UNIX_EPOCH.elapsed()?, Some(&challenge));
 //!
 //! // The store is asked first, and holds nothing.
-//! let Some(Action::Load(channel)) = authorizer.poll_action() else { panic!() };
+//! let Some(OAuthAction::Load(channel)) = authorizer.poll_action() else { panic!() };
 //! authorizer.handle_loaded(now, channel, None);
-//! assert_eq!(authorizer.poll_action(), Some(Action::Release(channel)));
+//! assert_eq!(authorizer.poll_action(), Some(OAuthAction::Release(channel)));
 //!
 //! // So discovery begins, with a deadline.
-//! let Some(Action::Http(_, request)) = authorizer.poll_action() else { panic!() };
+//! let Some(OAuthAction::Http(_, request)) = authorizer.poll_action() else { panic!() };
 //! assert_eq!(request.url().target(), "/.well-known/oauth-protected-resource/mcp");
 //! assert_eq!(authorizer.poll_timeout(), Some(now + Duration::from_secs(30)));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -54,12 +54,12 @@ mod settings;
 mod steps;
 mod text;
 
-pub use action::{Action, Event};
+pub use action::{OAuthAction, OAuthEvent};
 pub use authorizer::Authorizer;
-pub use config::{Config, IdentityProvider, Prompt};
+pub use config::{IdentityProvider, LoginPrompt, OAuthConfig};
 pub use import::ImportedTokens;
 pub use jwt::Signer;
-pub use login::{Login, Verdict};
+pub use login::{LoginPage, Verdict};
 pub use net::address::check_address;
 pub use record::Record;
 pub use settings::ClientAuth;

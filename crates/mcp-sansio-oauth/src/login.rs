@@ -13,7 +13,7 @@ use crate::text::{Secret, quote, unauthorized};
 
 /// A page on which a person is to log in.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Login {
+pub struct LoginPage {
     pub(crate) url: Url,
     pub(crate) state: Secret,
     /// The ways in which the issuer may be spelled: one, or two with an alias.
@@ -21,7 +21,7 @@ pub struct Login {
     pub(crate) must_name_issuer: bool,
 }
 
-/// What a redirect means for a [`Login`].
+/// What a redirect means for a [`LoginPage`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
@@ -33,7 +33,7 @@ pub enum Verdict {
     Stray(Error),
 }
 
-impl Login {
+impl LoginPage {
     /// The page. It is `https`, or `http` on loopback.
     pub fn url(&self) -> &Url {
         &self.url

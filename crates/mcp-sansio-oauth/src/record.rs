@@ -9,7 +9,7 @@ use core::time::Duration;
 use mcp_sansio::{Error, ErrorKind, Url};
 use serde::{Deserialize, Serialize};
 
-use crate::Config;
+use crate::OAuthConfig;
 use crate::net::urls;
 use crate::scopes::Scopes;
 use crate::settings::{ClientAuth, Settings};
@@ -157,7 +157,7 @@ impl Client {
     }
 
     /// A key is never stored, so a run that wasn't given it can't act as this client.
-    pub(crate) fn can_authenticate(&self, config: &Config) -> bool {
+    pub(crate) fn can_authenticate(&self, config: &OAuthConfig) -> bool {
         self.auth_method != AuthMethod::PrivateKeyJwt || config.client_key.is_some()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use mcp_sansio_client::auth::{Credential, Prompt};
+use mcp_sansio_client::auth::{Credential, LoginPrompt};
 use mcp_sansio_client::{ErrorKind, OAuth, Server};
 use mcp_sansio_tests::{Adapter, each_adapter};
 
@@ -75,7 +75,7 @@ fn a_login_works_on_a_hosted_driver() {
 #[test]
 fn a_client_that_never_prompts_follows_a_login_and_a_log_out() {
     let (mock, oauth) = (Mock::start(), willing());
-    let quiet = oauth.clone().configure(|config| config.prompt(Prompt::Never));
+    let quiet = oauth.clone().configure(|config| config.prompt(LoginPrompt::Never));
     let quiet = client(Adapter::Blocking, mock.server(), quiet);
     assert_fails(start(&quiet, "").wait(), ErrorKind::Unauthorized, "needs a login");
     assert_eq!(oauth.is_logged_in(&mock.server()), Ok(false));

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use mcp_sansio_client::auth::{MemoryStore, Prompt, TokenStore};
+use mcp_sansio_client::auth::{LoginPrompt, MemoryStore, TokenStore};
 use mcp_sansio_client::{ErrorKind, OAuth, Server};
 use mcp_sansio_tests::{Adapter, browser, each_adapter};
 
@@ -55,7 +55,7 @@ fn a_login_a_refresh_and_a_log_out_work_with_oidc_provider() {
     // A copy of the tokens works until the log-out. Then neither of the two does.
     let copy = MemoryStore::default();
     copy.save(&url, &store.load(&url).unwrap().unwrap()).unwrap();
-    let quiet = OAuth::new().store(copy).configure(|config| config.prompt(Prompt::Never));
+    let quiet = OAuth::new().store(copy).configure(|config| config.prompt(LoginPrompt::Never));
     let holder = client(Adapter::Tokio, server.clone(), quiet.clone());
     assert_works(&holder);
     assert_eq!(oauth.log_out(&server), Ok(true));

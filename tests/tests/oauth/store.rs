@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use mcp_sansio_client::auth::{FileStore, ImportedTokens, MemoryStore, Prompt, Record, TokenStore};
+use mcp_sansio_client::auth::{
+    FileStore, ImportedTokens, LoginPrompt, MemoryStore, Record, TokenStore,
+};
 use mcp_sansio_client::{ErrorKind, OAuth, Server, json};
 use mcp_sansio_tests::{Adapter, browser, eventually};
 use tempfile::tempdir;
@@ -44,7 +46,7 @@ fn imported_tokens_are_used_and_refreshed_and_never_imported_over_their_successo
     assert_works(&client(Adapter::Tokio, mock.server(), willing()));
     let tokens = ImportedTokens::new("client", "SECRET-access-1").refresh_token("SECRET-refresh-1");
     let oauth = OAuth::new().store(FileStore::new(directory.path()));
-    let oauth = oauth.configure(|config| config.prompt(Prompt::Never));
+    let oauth = oauth.configure(|config| config.prompt(LoginPrompt::Never));
     for (run, adapter) in Adapter::ALL.into_iter().enumerate() {
         assert_eq!(oauth.import(&Server::url(mock.url() + "/"), tokens.clone()), Ok(run == 0));
         assert_works(&client(adapter, mock.server(), oauth.clone()));
@@ -108,7 +110,8 @@ fn a_log_out_stops_the_live_clients_of_that_store_and_no_others() {
     assert_works(&client(Adapter::Tokio, mock.server(), willing().store(store())));
     mock.state().access_tokens.insert("SECRET-access-1".into());
     let quiet = |interval| {
-        let oauth = OAuth::new().configure(|it| it.prompt(Prompt::Never).store_interval(interval));
+        let oauth =
+            OAuth::new().configure(|it| it.prompt(LoginPrompt::Never).store_interval(interval));
         client(Adapter::Tokio, mock.server(), oauth.store(store()))
     };
     let (record, live) = (store().load(&mock.url()).unwrap().unwrap(), quiet(None));

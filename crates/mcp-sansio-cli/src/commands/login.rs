@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, IsTerminal, Read};
 
-use mcp_sansio_blocking::auth::{ClientAuth, Login, OAuthConfig, Prompt};
+use mcp_sansio_blocking::auth::{ClientAuth, Login, LoginPrompt, OAuthConfig};
 use mcp_sansio_blocking::json;
 
 use crate::cli::{self, Connection, Identity, SecretWay, Style};
@@ -38,8 +38,8 @@ pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) 
     // A server's challenge names the scopes that it wants, so a first login waits for one. But some
     // servers challenge only a tool call, and none challenges a token that is still good.
     let prompts = match oauth.is_logged_in(&server)? {
-        true => &[Prompt::AtOnce][..],
-        false => &[Prompt::WhenNeeded, Prompt::AtOnce],
+        true => &[LoginPrompt::AtOnce][..],
+        false => &[LoginPrompt::WhenNeeded, LoginPrompt::AtOnce],
     };
     for &prompt in prompts {
         let builder = remote::builder_for(server.clone(), connection, style)?;

@@ -14,7 +14,7 @@ mod threads;
 pub use mcp_sansio::{Challenge, Credential};
 #[cfg(feature = "oauth")]
 pub use mcp_sansio_oauth::{
-    ClientAuth, Config as OAuthConfig, IdentityProvider, ImportedTokens, Prompt, Record,
+    ClientAuth, IdentityProvider, ImportedTokens, LoginPrompt, OAuthConfig, Record,
 };
 
 #[cfg(feature = "oauth")]

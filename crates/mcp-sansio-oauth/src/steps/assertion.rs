@@ -8,7 +8,7 @@ use super::context::Context;
 use super::step::{Answer, Next, Step};
 use super::token;
 use super::token_request::Grant;
-use crate::Action;
+use crate::OAuthAction;
 use crate::config::Flow;
 use crate::record::Account;
 use crate::text::Secret;
@@ -21,7 +21,7 @@ pub(super) struct AwaitAssertion {
 impl AwaitAssertion {
     pub(super) fn start(context: &mut Context, account: Account) -> Next {
         let audience = account.own_name().into();
-        context.outbox.ask(context.deadline(), |channel| Action::Assertion(channel, audience));
+        context.outbox.ask(context.deadline(), |channel| OAuthAction::Assertion(channel, audience));
         Next::Wait(Box::new(Self { account }))
     }
 

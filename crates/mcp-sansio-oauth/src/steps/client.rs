@@ -16,7 +16,7 @@ use super::register;
 use super::rejection::Rejection;
 use super::step::{Answer, Next, Step};
 use super::token_request::{Grant, TokenRequest};
-use crate::Action;
+use crate::OAuthAction;
 use crate::net::{Document, Exchange, Reply, address, urls};
 use crate::record::Client;
 use crate::text::{Secret, quote, unauthorized};
@@ -51,7 +51,7 @@ impl Listen {
             let is_local = |uri: &String| uri.parse().is_ok_and(|url| urls::is_loopback(&url));
             client.redirect_uri.filter(|uri| !client.dynamic || is_local(uri))
         });
-        context.outbox.listen(context.deadline(), |channel| Action::Listen(channel, earlier));
+        context.outbox.listen(context.deadline(), |channel| OAuthAction::Listen(channel, earlier));
         Ok(Next::Wait(Box::new(Self { discovery, page })))
     }
 

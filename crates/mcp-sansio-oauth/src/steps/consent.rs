@@ -17,7 +17,7 @@ use crate::net::{Form, urls};
 use crate::record::Account;
 use crate::remedy::Complaint;
 use crate::text::Secret;
-use crate::{Action, Login, Verdict};
+use crate::{LoginPage, OAuthAction, Verdict};
 
 /// What is known of whether the provider still has the client's registration.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub(super) enum Proof {
 }
 
 pub(super) struct Consent {
-    login: Login,
+    login: LoginPage,
     query: Form,
     verifier: Secret,
     account: Account,
@@ -71,7 +71,7 @@ impl Consent {
         let separator = if page.target().contains('?') { '&' } else { '?' };
         let mut issuers = vec![account.issuer.clone(), account.own_name().into()];
         issuers.dedup();
-        let login = Login {
+        let login = LoginPage {
             url: format!("{}{separator}{}", urls::without_fragment(page), query.encode())
                 .parse()?,
             state: Secret::new(state),
@@ -96,7 +96,7 @@ impl Consent {
         let mut kept = self.keeps_client.then(|| self.account.clone());
         kept.iter_mut().for_each(|kept| kept.client.is_doubted = proof == Proof::Weak);
         keep_client(context, kept, |context, ()| {
-            context.outbox.ask_listener(|channel| Action::Login(channel, self.login.clone()));
+            context.outbox.ask_listener(|channel| OAuthAction::Login(channel, self.login.clone()));
             Ok(Next::Wait(Box::new(self)))
         })
     }
@@ -110,7 +110,7 @@ impl Consent {
         context.outbox.release_all();
         let Self { query, verifier, account, keeps_client, start_over, .. } = *self;
         let kept = keeps_client.then(|| account.clone());
-        let error = match Login::code_in(&reply) {
+        let error = match LoginPage::code_in(&reply) {
             Err(error) => error,
             Ok(code) => {
                 let grant = Grant::Code { code, verifier };

@@ -15,7 +15,7 @@ use crate::outbox::Outbox;
 use crate::record::{Account, Tokens};
 use crate::settings::Settings;
 use crate::text::Secret;
-use crate::{Config, Event, remedy};
+use crate::{OAuthConfig, OAuthEvent, remedy};
 
 /// Spares the session from asking again before it has sent anything.
 const SHORTEST_LIFETIME: Duration = Duration::from_secs(1);
@@ -25,12 +25,12 @@ const RETRY_AFTER: Duration = Duration::from_secs(15);
 
 pub(crate) struct Context {
     pub(crate) server: Url,
-    pub(crate) config: Config,
+    pub(crate) config: OAuthConfig,
     pub(crate) clock: Clock,
     pub(crate) entropy: Entropy,
     pub(crate) prover: Option<Prover>,
     pub(crate) outbox: Outbox,
-    pub(crate) events: VecDeque<Event>,
+    pub(crate) events: VecDeque<OAuthEvent>,
     pub(crate) memory: Memory,
     pub(crate) gateway: Gateway,
     /// How long each step of the attempt may take.
@@ -63,7 +63,7 @@ impl Clock {
 }
 
 impl Context {
-    pub(crate) fn new(server: Url, config: Config, seed: [u8; 32]) -> Self {
+    pub(crate) fn new(server: Url, config: OAuthConfig, seed: [u8; 32]) -> Self {
         Self {
             server,
             clock: Clock::default(),
@@ -99,7 +99,7 @@ impl Context {
 
     /// Tells of an error that fails nobody.
     pub(crate) fn report(&mut self, error: &Error) {
-        self.events.push_back(Event::Diagnostic(Diagnostic::new(error.message())));
+        self.events.push_back(OAuthEvent::Diagnostic(Diagnostic::new(error.message())));
     }
 
     pub(super) fn deadline(&self) -> Instant {

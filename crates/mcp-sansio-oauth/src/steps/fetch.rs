@@ -6,7 +6,7 @@ use mcp_sansio::{Error, Instant};
 
 use super::context::Context;
 use super::step::{Answer, Next, Step};
-use crate::Action;
+use crate::OAuthAction;
 use crate::net::{Exchange, Progress, Reply};
 
 pub(super) struct Fetch<P> {
@@ -53,7 +53,7 @@ impl<P: Purpose> Fetch<P> {
         if let Some(prover) = context.prover.as_ref().filter(|_| self.exchange.needs_proof) {
             prover.prove(&mut request, None, context.entropy.draw(), context.clock.unix_time())?;
         }
-        context.outbox.ask(deadline, |channel| Action::Http(channel, request));
+        context.outbox.ask(deadline, |channel| OAuthAction::Http(channel, request));
         Ok(Next::Wait(self))
     }
 }

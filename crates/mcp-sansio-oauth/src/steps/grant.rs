@@ -16,7 +16,7 @@ use super::token_request::Grant;
 use crate::config::Flow;
 use crate::record::Account;
 use crate::text::{quote, quote_without, unauthorized};
-use crate::{Prompt, remedy};
+use crate::{LoginPrompt, remedy};
 
 /// The most grants in a row for a server that keeps naming further scopes.
 const MAX_GRANTS: usize = 3;
@@ -42,7 +42,7 @@ pub(super) fn start(context: &mut Context, discovery: Box<Discovery>) -> Result<
         })?;
         return start_unattended(context, discovery.new_account(context, client));
     }
-    if context.config.prompt != Prompt::Never {
+    if context.config.prompt != LoginPrompt::Never {
         Listen::start(context, discovery)
     } else if discovery.provider.guessed && account.is_none() {
         let error = refusal(context, "wants credentials, but has no OAuth metadata");

@@ -12,7 +12,7 @@ use super::save::LockToSave;
 use super::step::{Answer, Next, Step};
 use crate::challenge::BearerChallenge;
 use crate::net::urls;
-use crate::{Action, Prompt, Record};
+use crate::{LoginPrompt, OAuthAction, Record};
 
 /// Waits for the store, where another process may have left something newer.
 struct Load;
@@ -47,7 +47,7 @@ fn load(context: &mut Context) -> Result<Next, Error> {
     if !context.config.logs_in() {
         return decide(context);
     }
-    context.outbox.ask(context.deadline(), Action::Load);
+    context.outbox.ask(context.deadline(), OAuthAction::Load);
     Ok(Next::Wait(Box::new(Load)))
 }
 
@@ -91,7 +91,7 @@ fn decide(context: &mut Context) -> Result<Next, Error> {
         return context.offer().map(Next::Done);
     }
     let names_metadata = context.challenge.as_ref().is_some_and(|it| it.metadata_url.is_some());
-    let is_mute = context.config.logs_in() && context.config.prompt == Prompt::Never;
+    let is_mute = context.config.logs_in() && context.config.prompt == LoginPrompt::Never;
     if names_metadata && is_mute && context.tokens().is_none() {
         // Nothing that discovery finds could help.
         return Err(grant::needs_login(context, context.account()));

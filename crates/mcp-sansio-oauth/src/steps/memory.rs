@@ -6,7 +6,7 @@ use mcp_sansio::Instant;
 
 use crate::record::Account;
 use crate::text::Secret;
-use crate::{Config, Prompt, Record};
+use crate::{LoginPrompt, OAuthConfig, Record};
 
 /// A token that is refused later than this after its issue may simply have expired unused.
 const JUST_ISSUED: Duration = Duration::from_secs(60);
@@ -25,7 +25,7 @@ pub(crate) struct Memory {
     pub(super) standing: Standing,
     /// The latest refresh after a challenge failed for a reason that is not known.
     pub(super) refresh_just_failed: bool,
-    /// [`Prompt::AtOnce`] has not had its login yet.
+    /// [`LoginPrompt::AtOnce`] has not had its login yet.
     pub(super) needs_first_login: bool,
 }
 
@@ -55,9 +55,9 @@ pub(super) struct Tried {
 }
 
 impl Memory {
-    pub(super) fn new(config: &Config) -> Self {
+    pub(super) fn new(config: &OAuthConfig) -> Self {
         Self {
-            needs_first_login: config.logs_in() && config.prompt == Prompt::AtOnce,
+            needs_first_login: config.logs_in() && config.prompt == LoginPrompt::AtOnce,
             ..Self::default()
         }
     }

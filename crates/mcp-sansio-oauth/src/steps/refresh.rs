@@ -16,7 +16,7 @@ use super::token_request::Grant;
 use super::{grant, token};
 use crate::record::Account;
 use crate::text::Secret;
-use crate::{Prompt, Record};
+use crate::{LoginPrompt, Record};
 
 pub(super) struct Refresh {
     /// What discovery found, if a challenge led here. Without one, a login can't follow.
@@ -104,7 +104,7 @@ impl Refresh {
         rejection: Rejection,
         error: Error,
     ) -> Result<Next, Error> {
-        let may_log_in = self.discovery.is_some() && context.config.prompt != Prompt::Never;
+        let may_log_in = self.discovery.is_some() && context.config.prompt != LoginPrompt::Never;
         let logs_in = match rejection {
             Rejection::Passing => false,
             Rejection::Unknown => {
@@ -120,7 +120,7 @@ impl Refresh {
         };
         if !logs_in {
             let may_help = rejection != Rejection::Passing && error.remedy().is_none();
-            let login = (may_help && context.config.prompt == Prompt::Never)
+            let login = (may_help && context.config.prompt == LoginPrompt::Never)
                 .then(|| context.login_remedy(context.account()));
             let error = login.into_iter().fold(error, Error::with_remedy);
             return context.fail_renewal(error).map(Next::Done);

@@ -7,7 +7,7 @@ use mcp_sansio::Error;
 use super::context::Context;
 use super::step::{Answer, Next, Step, Then};
 use crate::record::Account;
-use crate::{Action, Record};
+use crate::{OAuthAction, Record};
 
 /// What follows a save, which is told whether that worked.
 type AfterSave = Box<dyn Then<Result<(), Error>>>;
@@ -145,7 +145,7 @@ impl Save {
         let (record, is_change) = (Record(Box::new(account)), context.memory.unsaved().is_some());
         context
             .outbox
-            .ask_lock(context.deadline(), |channel| Action::Save(channel, record.clone()));
+            .ask_lock(context.deadline(), |channel| OAuthAction::Save(channel, record.clone()));
         Next::Wait(Box::new(Self { record, is_change, then: Box::new(then) }))
     }
 

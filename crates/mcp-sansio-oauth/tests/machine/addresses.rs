@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use mcp_sansio::ErrorKind::Unauthorized;
-use mcp_sansio_oauth::{Config, IdentityProvider, check_address};
+use mcp_sansio_oauth::{IdentityProvider, OAuthConfig, check_address};
 use serde_json::json;
 
 use crate::world::*;
@@ -73,14 +73,14 @@ fn only_a_configured_issuer_and_its_endpoints_are_trusted_and_in_later_runs_too(
     assert_eq!(World::new().logged_in().trusted, [""; 0]);
 
     let (token, moved) = ("https://169.254.0.1/token", "https://cdn.example/metadata");
-    let mut world = World::with(Config::new().issuer(ISSUER));
+    let mut world = World::with(OAuthConfig::new().issuer(ISSUER));
     world.set(METADATA, "token_endpoint", token);
     world.documents.insert(moved.into(), world.documents[METADATA].clone());
     world.once(METADATA, Reply::new(302, "").with("Location", moved));
     assert_eq!(world.refuse(), fresh(1));
     assert_eq!(std::mem::take(&mut world.trusted), [METADATA, REGISTER, token]);
 
-    world.restart(Config::new());
+    world.restart(OAuthConfig::new());
     world.wait(HOUR);
     assert_eq!([world.ask(), world.refuse()], [fresh(2), fresh(3)]);
     assert_eq!(std::mem::take(&mut world.trusted), [token, METADATA, token]);
@@ -94,7 +94,7 @@ fn only_a_configured_issuer_and_its_endpoints_are_trusted_and_in_later_runs_too(
 fn the_users_identity_provider_is_trusted() {
     let endpoint = "https://sso.example/token";
     let provider = IdentityProvider::new(endpoint.parse().unwrap(), "me");
-    let mut world = World::with(Config::new().client_id("mine").enterprise(provider));
+    let mut world = World::with(OAuthConfig::new().client_id("mine").enterprise(provider));
     world.refuse().unwrap();
     assert_eq!(world.trusted, [endpoint]);
 }

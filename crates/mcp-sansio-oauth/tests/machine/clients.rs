@@ -1,14 +1,14 @@
 //! Registering once, noticing when that no longer holds, and whom a client may be shown to.
 
 use mcp_sansio::ErrorKind::{Http, Unauthorized};
-use mcp_sansio_oauth::{Config, Prompt};
+use mcp_sansio_oauth::{LoginPrompt, OAuthConfig};
 use serde_json::{Value, json};
 
 use crate::world::*;
 
 /// Logs in from a new process, and says how many clients that registered.
 fn log_in_again(world: &mut World) -> usize {
-    world.restart(Config::new().prompt(Prompt::AtOnce));
+    world.restart(OAuthConfig::new().prompt(LoginPrompt::AtOnce));
     world.ask().unwrap();
     world.sent_to(REGISTER).len()
 }
@@ -48,7 +48,7 @@ fn a_registration_that_is_forgotten_or_expired_is_replaced_before_a_page_is_show
 #[test]
 fn a_registration_whose_page_never_redirected_is_replaced_and_the_tokens_serve_on() {
     let mut world = World::new().logged_in();
-    world.restart(Config::new());
+    world.restart(OAuthConfig::new());
     world.ask().unwrap();
     world.redirect = None;
     assert_eq!(
@@ -67,7 +67,7 @@ fn a_registration_whose_page_never_redirected_is_replaced_and_the_tokens_serve_o
 fn a_denied_step_up_leaves_the_store_as_it_was() {
     let mut world = World::new().logged_in();
     let stored = world.stored.clone();
-    world.restart(Config::new());
+    world.restart(OAuthConfig::new());
     world.ask().unwrap();
     world.redirect = Some("error=access_denied");
     assert_fails(world.challenge(403, "Bearer scope=admin"), Unauthorized, "access_denied");
@@ -120,7 +120,7 @@ fn name_another_issuer(world: &mut World) {
 
 #[test]
 fn a_secret_is_bound_to_its_first_issuer_before_any_token_and_after_a_log_out() {
-    let config = || Config::new().client_id("mine").client_secret("SECRET-mine");
+    let config = || OAuthConfig::new().client_id("mine").client_secret("SECRET-mine");
     for is_granted in [false, true] {
         let mut world = World::with(config());
         world.redirect = Some(if is_granted { "code=c" } else { "error=access_denied" });
@@ -140,7 +140,7 @@ fn a_secret_is_bound_to_its_first_issuer_before_any_token_and_after_a_log_out() 
 
 #[test]
 fn a_secret_that_two_servers_share_goes_to_one_issuer() {
-    let config = Config::new().client_credentials().client_id("mine").client_secret("SECRET");
+    let config = OAuthConfig::new().client_credentials().client_id("mine").client_secret("SECRET");
     let mut first = World::with(config.clone());
     first.once(TOKEN, Reply::new(503, ""));
     first.refuse().unwrap_err();
@@ -154,7 +154,7 @@ fn a_secret_that_two_servers_share_goes_to_one_issuer() {
 #[test]
 fn a_guessed_issuer_binds_a_secret_only_by_issuing_tokens() {
     for is_granted in [false, true] {
-        let config = Config::new().client_id("mine").client_secret("SECRET-mine");
+        let config = OAuthConfig::new().client_id("mine").client_secret("SECRET-mine");
         let mut world = World::with(config.clone());
         let documents = std::mem::take(&mut world.documents);
         let reply = if is_granted { Reply::new(200, tokens(1)) } else { Reply::new(404, "") };

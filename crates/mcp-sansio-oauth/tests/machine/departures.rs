@@ -1,15 +1,15 @@
 //! Providers that depart from the standard: what is refused, which setting is named, and that it lasts.
 
 use mcp_sansio::ErrorKind::{Http, InvalidInput, Unauthorized};
-use mcp_sansio_oauth::{ClientAuth, Config, Prompt, Record};
+use mcp_sansio_oauth::{ClientAuth, LoginPrompt, OAuthConfig, Record};
 use serde_json::{Value, json};
 
 use crate::world::*;
 
 const WITH_SETTINGS: &str = include_str!("record-v1-settings.json");
 
-fn with_secret() -> Config {
-    Config::new().client_id("mine").client_secret("SECRET-mine")
+fn with_secret() -> OAuthConfig {
+    OAuthConfig::new().client_id("mine").client_secret("SECRET-mine")
 }
 
 #[test]
@@ -40,12 +40,17 @@ fn a_refusal_in_the_redirect_names_its_setting() {
 fn a_refusal_at_the_token_endpoint_names_its_setting() {
     let wants_id = json!({"error": "invalid_request", "error_description": "client_id: required"});
     for (config, status, body, remedy) in [
-        (Config::new(), 400, json!({"error": "invalid_target"}), "omit_resource"),
-        (Config::new().omit_resource(), 400, json!({"error": "invalid_target"}), "resource"),
+        (OAuthConfig::new(), 400, json!({"error": "invalid_target"}), "omit_resource"),
+        (OAuthConfig::new().omit_resource(), 400, json!({"error": "invalid_target"}), "resource"),
         (with_secret(), 400, wants_id, "client_auth post"),
         (with_secret(), 401, json!("no"), "client_auth post"),
         (with_secret().client_auth(ClientAuth::Post), 401, json!({}), "client_auth basic"),
-        (Config::new().client_id("mine"), 401, json!({"error": "invalid_client"}), "client_secret"),
+        (
+            OAuthConfig::new().client_id("mine"),
+            401,
+            json!({"error": "invalid_client"}),
+            "client_secret",
+        ),
         (with_secret(), 400, json!({"error": "invalid_grant"}), ""),
         (with_secret(), 503, json!({"error": "invalid_client"}), ""),
     ] {
@@ -55,7 +60,7 @@ fn a_refusal_at_the_token_endpoint_names_its_setting() {
     }
 
     let mut world = World::new().logged_in();
-    world.restart(Config::new().prompt(Prompt::Never));
+    world.restart(OAuthConfig::new().prompt(LoginPrompt::Never));
     world.ask().unwrap();
     world.once(TOKEN, Reply::new(400, json!({"error": "invalid_target"})));
     assert_eq!(remedy_of(world.refuse()), "omit_resource");
@@ -91,7 +96,7 @@ fn an_address_that_the_embedder_refuses_names_the_issuer() {
 
 #[test]
 fn pkce_is_assumed_only_of_a_provider_that_is_silent() {
-    let mut world = World::with(Config::new().assume_pkce());
+    let mut world = World::with(OAuthConfig::new().assume_pkce());
     world.set(METADATA, "code_challenge_methods_supported", json!(["plain"]));
     assert_fails(world.refuse(), Unauthorized, "doesn't offer PKCE");
 }
@@ -132,15 +137,15 @@ fn stored_settings_serve_refreshes_and_logins_until_they_are_overridden() {
     world.stored = Some(Record::decode(WITH_SETTINGS.as_bytes()).unwrap());
     world.ask().unwrap();
     assert_eq!(world.refuse(), fresh(1));
-    world.restart(Config::new().prompt(Prompt::AtOnce));
+    world.restart(OAuthConfig::new().prompt(LoginPrompt::AtOnce));
     assert_eq!(world.ask(), fresh(2));
     let (page, form) = (world.page(), &world.forms()[0]);
     assert_eq!([&page["audience"], &page["scope"]], ["a&state=b", "offline_access openid"]);
     assert!(!page.contains_key("prompt") && !page.contains_key("resource"));
     assert_eq!([&form["client_id"], &form["client_secret"]], ["mine", "SECRET-mine"]);
 
-    let config = Config::new().resource(SERVER).parameter("audience", "");
-    world.restart(config.client_auth(ClientAuth::Basic).prompt(Prompt::AtOnce));
+    let config = OAuthConfig::new().resource(SERVER).parameter("audience", "");
+    world.restart(config.client_auth(ClientAuth::Basic).prompt(LoginPrompt::AtOnce));
     assert_eq!(world.ask(), fresh(3));
     assert!(world.page()["resource"] == SERVER && !world.page().contains_key("audience"));
     assert!(header(world.sent_to(TOKEN)[0], "Authorization").is_some());
@@ -149,7 +154,7 @@ fn stored_settings_serve_refreshes_and_logins_until_they_are_overridden() {
 #[test]
 fn stored_settings_are_for_their_issuer_alone() {
     let mut world = departing().logged_in();
-    world.restart(Config::new().prompt(Prompt::AtOnce));
+    world.restart(OAuthConfig::new().prompt(LoginPrompt::AtOnce));
     world.set("https://mcp.example/about", "authorization_servers", "https://new.example");
     let place = "https://new.example/.well-known/oauth-authorization-server";
     world.documents.insert(place.into(), metadata("https://other.example"));
@@ -161,7 +166,7 @@ fn no_parameter_replaces_what_protects_a_login() {
     let names = "state State code_challenge code_challenge_method redirect_uri client_id \
                  response_type request_uri ";
     for (name, value) in names.split(' ').flat_map(|name| [(name, "x"), (name, "")]) {
-        let mut world = World::with(Config::new().parameter(name, value));
+        let mut world = World::with(OAuthConfig::new().parameter(name, value));
         assert_fails(world.refuse(), InvalidInput, "parameter");
         assert_eq!(world.urls(), [""; 0]);
     }
@@ -187,12 +192,12 @@ fn a_login_with_no_refresh_token_names_a_way_to_one() {
     for (scope, parameter) in
         [("read", "access_type=offline"), ("offline_access", "prompt=consent")]
     {
-        let mut world = World::with(Config::new().scopes([scope]));
+        let mut world = World::with(OAuthConfig::new().scopes([scope]));
         world.once(TOKEN, Reply::new(200, json!({"access_token": "a", "expires_in": 60})));
         world.refuse().unwrap();
         let remedy = world.stored.as_ref().unwrap().refresh_remedy().unwrap();
         assert_eq!(remedy.value(), Some(parameter));
-        world.restart(Config::new().prompt(Prompt::Never));
+        world.restart(OAuthConfig::new().prompt(LoginPrompt::Never));
         world.ask().unwrap();
         assert_eq!(remedy_of(world.refuse()), format!("prompt, parameter {parameter}"));
     }
@@ -201,7 +206,7 @@ fn a_login_with_no_refresh_token_names_a_way_to_one() {
 
 #[test]
 fn a_client_that_may_not_prompt_names_all_that_a_login_would_need() {
-    let never = || Config::new().prompt(Prompt::Never);
+    let never = || OAuthConfig::new().prompt(LoginPrompt::Never);
     for (challenge, remedy) in [
         ("Bearer", "prompt"),
         (&format!("Bearer resource_metadata=\"{RESOURCE_METADATA}\""), "prompt"),
@@ -230,13 +235,13 @@ fn a_client_that_may_not_prompt_names_all_that_a_login_would_need() {
 fn a_stored_issuer_serves_a_server_that_names_its_alias_or_none() {
     for listed in [Some(json!(["https://id.example/"])), Some(json!([])), None] {
         let mut world =
-            World::with(Config::new().issuer(ISSUER).accept_issuer("https://id.example/"));
+            World::with(OAuthConfig::new().issuer(ISSUER).accept_issuer("https://id.example/"));
         match listed {
             Some(listed) => world.set(RESOURCE_METADATA, "authorization_servers", listed),
             None => _ = world.documents.remove(RESOURCE_METADATA),
         }
         let mut world = world.logged_in();
-        world.restart(Config::new().prompt(Prompt::Never));
+        world.restart(OAuthConfig::new().prompt(LoginPrompt::Never));
         world.ask().unwrap();
         assert_eq!((world.refuse(), world.grants()), (fresh(2), vec!["refresh_token".into()]));
     }
@@ -245,11 +250,11 @@ fn a_stored_issuer_serves_a_server_that_names_its_alias_or_none() {
 #[test]
 fn a_stored_issuer_is_replaced_only_by_the_user() {
     const NEW: &str = "https://new.example";
-    let mut world = World::with(Config::new().issuer(ISSUER)).logged_in();
+    let mut world = World::with(OAuthConfig::new().issuer(ISSUER)).logged_in();
     world.set(RESOURCE_METADATA, "authorization_servers", NEW);
     world.documents.insert(METADATA.replace(ISSUER, NEW), metadata(NEW));
     world.documents.insert(REGISTER.replace(ISSUER, NEW), json!({"client_id": "client-2"}));
-    let at_once = || Config::new().prompt(Prompt::AtOnce);
+    let at_once = || OAuthConfig::new().prompt(LoginPrompt::AtOnce);
     world.restart(at_once());
     assert_eq!(remedy_of(world.ask()), format!("issuer {NEW}"));
     assert_eq!(world.urls(), [RESOURCE_METADATA]);
@@ -260,7 +265,7 @@ fn a_stored_issuer_is_replaced_only_by_the_user() {
 #[test]
 fn no_endpoint_is_guessed_after_trouble_that_is_told_in_a_200() {
     for (code, is_guessed) in [("ratelimited", false), ("not_found", true)] {
-        let mut world = World::with(Config::new().client_id("mine"));
+        let mut world = World::with(OAuthConfig::new().client_id("mine"));
         world.documents.clear();
         world.once(RESOURCE_METADATA, Reply::new(200, json!({"error": code})));
         match world.refuse() {

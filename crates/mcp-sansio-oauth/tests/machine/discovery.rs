@@ -2,7 +2,7 @@
 
 use mcp_sansio::Credential;
 use mcp_sansio::ErrorKind::{Http, Unauthorized};
-use mcp_sansio_oauth::Config;
+use mcp_sansio_oauth::OAuthConfig;
 use serde_json::json;
 
 use crate::world::*;
@@ -149,12 +149,12 @@ fn the_resource_must_cover_the_server_and_is_sent_as_written() {
 
 #[test]
 fn the_resource_can_be_overridden_or_left_out() {
-    let mut world = World::with(Config::new().resource("api://mcp"));
+    let mut world = World::with(OAuthConfig::new().resource("api://mcp"));
     world.set(RESOURCE_METADATA, "resource", "api://mcp");
     assert_eq!(world.refuse(), fresh(1));
     assert_eq!(world.forms()[0]["resource"], "api://mcp");
 
-    let mut world = World::with(Config::new().omit_resource());
+    let mut world = World::with(OAuthConfig::new().omit_resource());
     assert_eq!(world.refuse(), fresh(1));
     assert!(!world.page().contains_key("resource") && !world.forms()[0].contains_key("resource"));
 }
@@ -167,7 +167,7 @@ fn the_issuer_must_match_to_the_letter_or_by_an_alias() {
         assert_fails(world.refuse(), Unauthorized, &format!("names {claimed} as its issuer"));
         assert_eq!(world.urls(), [RESOURCE_METADATA, METADATA]);
     }
-    let mut world = World::with(Config::new().issuer_alias(ISSUER, "https://id.example/"));
+    let mut world = World::with(OAuthConfig::new().issuer_alias(ISSUER, "https://id.example/"));
     world.set(METADATA, "issuer", "https://id.example/");
     world.redirect = Some("code=c&iss=https://id.example/");
     assert_eq!(world.refuse(), fresh(1));
@@ -175,7 +175,7 @@ fn the_issuer_must_match_to_the_letter_or_by_an_alias() {
 
 #[test]
 fn a_pinned_issuer_is_the_only_one_that_is_asked() {
-    let mut world = World::with(Config::new().issuer(ISSUER));
+    let mut world = World::with(OAuthConfig::new().issuer(ISSUER));
     world.set(RESOURCE_METADATA, "authorization_servers", json!(["https://other.example"]));
     assert_fails(world.refuse(), Unauthorized, "not the configured https://id.example");
     assert_eq!(world.urls(), [RESOURCE_METADATA]);
@@ -215,7 +215,7 @@ fn no_url_from_a_peer_may_be_plain_http_or_of_another_scheme() {
 
 #[test]
 fn a_server_on_plain_http_works_until_it_wants_a_token() {
-    let mut world = World::at("http://mcp.example/v1/mcp", Config::new());
+    let mut world = World::at("http://mcp.example/v1/mcp", OAuthConfig::new());
     world.stored = World::new().logged_in().stored;
     assert_eq!(world.ask(), Ok(Credential::default()));
     assert_fails(world.refuse(), Unauthorized, "OAuth needs https");
@@ -239,7 +239,7 @@ fn a_new_issuer_is_shown_nothing_of_the_old() {
 #[test]
 fn a_configured_client_stays_with_its_first_issuer() {
     let mut world =
-        World::with(Config::new().client_id("mine").client_secret("SECRET")).logged_in();
+        World::with(OAuthConfig::new().client_id("mine").client_secret("SECRET")).logged_in();
     world.set(RESOURCE_METADATA, "authorization_servers", json!(["https://new.example"]));
     let place = "https://new.example/.well-known/oauth-authorization-server";
     world.documents.insert(place.into(), metadata("https://new.example"));

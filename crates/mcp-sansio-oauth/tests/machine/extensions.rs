@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use mcp_sansio::{Error, ErrorKind};
-use mcp_sansio_oauth::{Config, IdentityProvider, Signer};
+use mcp_sansio_oauth::{IdentityProvider, OAuthConfig, Signer};
 use serde_json::{Value, json};
 
 use crate::world::*;
@@ -37,8 +37,8 @@ fn read_jwt(jwt: &str) -> [Value; 2] {
 #[test]
 fn client_credentials_need_no_person_and_no_store() {
     let mut world =
-        World::with(Config::new().client_credentials().client_id("mine").client_secret("s"));
-    world.stalls = |action| !matches!(action, mcp_sansio_oauth::Action::Http(..));
+        World::with(OAuthConfig::new().client_credentials().client_id("mine").client_secret("s"));
+    world.stalls = |action| !matches!(action, mcp_sansio_oauth::OAuthAction::Http(..));
     assert_eq!(world.challenge(401, "Bearer scope=read"), fresh(1));
     world.wait(HOUR);
     assert_eq!(world.ask(), fresh(2));
@@ -52,7 +52,7 @@ fn client_credentials_need_no_person_and_no_store() {
 fn a_flow_with_no_person_finds_a_token_endpoint_that_moved() {
     for reply in [Reply::Unreachable, Reply::new(404, "")] {
         let mut world =
-            World::with(Config::new().client_credentials().client_id("mine")).logged_in();
+            World::with(OAuthConfig::new().client_credentials().client_id("mine")).logged_in();
         world.set(METADATA, "token_endpoint", "https://id.example/v2/token");
         world.once(TOKEN, reply);
         world.wait(HOUR);
@@ -64,13 +64,13 @@ fn a_flow_with_no_person_finds_a_token_endpoint_that_moved() {
 
 #[test]
 fn a_flow_with_no_person_needs_a_client_id() {
-    let mut world = World::with(Config::new().client_credentials());
+    let mut world = World::with(OAuthConfig::new().client_credentials());
     assert_fails(world.refuse(), ErrorKind::InvalidInput, "OAuthConfig::client_id");
 }
 
 #[test]
 fn a_client_with_a_key_signs_a_new_assertion_for_the_issuer_each_time() {
-    let config = Config::new().client_credentials().client_id("mine").client_key(Key("k"));
+    let config = OAuthConfig::new().client_credentials().client_id("mine").client_key(Key("k"));
     let mut world = World::with(config);
     world.refuse().unwrap();
     world.wait(HOUR);
@@ -90,7 +90,7 @@ fn an_enterprise_user_trades_an_id_token_twice() {
     let url = "https://sso.example/exchange";
     let provider = IdentityProvider::new(url.parse().unwrap(), "at-sso");
     let mut world =
-        World::with(Config::new().enterprise(provider).client_id("mine").client_secret("s"));
+        World::with(OAuthConfig::new().enterprise(provider).client_id("mine").client_secret("s"));
     world
         .documents
         .insert(url.into(), json!({"access_token": "SECRET-grant", "token_type": "N_A"}));
@@ -111,7 +111,7 @@ fn an_enterprise_user_trades_an_id_token_twice() {
 #[cfg(feature = "workload-identity")]
 #[test]
 fn a_workload_that_is_refused_tries_nothing_else() {
-    let mut world = World::with(Config::new().workload_identity().client_id("mine"));
+    let mut world = World::with(OAuthConfig::new().workload_identity().client_id("mine"));
     world.once(TOKEN, Reply::new(400, json!({"error": "invalid_grant"})));
     assert_fails(world.refuse(), ErrorKind::Unauthorized, "invalid_grant");
     assert_eq!(world.grants(), [JWT_BEARER]);
@@ -131,7 +131,7 @@ mod dpop {
     const THUMBPRINT: &str = "kPrK_qmxVWaYVA9wwBF6Iuo3vVzz7TxHCTwXBygrS4k";
 
     fn bound_world() -> World {
-        let mut world = World::with(Config::new().dpop(KEY));
+        let mut world = World::with(OAuthConfig::new().dpop(KEY));
         world
             .documents
             .insert(TOKEN.into(), json!({"access_token": "SECRET", "token_type": "dpop"}));
@@ -193,9 +193,9 @@ mod dpop {
     fn a_stored_token_serves_only_its_own_key() {
         let mut world = bound_world().logged_in();
         for (config, outcome) in [
-            (Config::new().dpop(KEY), Credential::new("DPoP SECRET")),
-            (Config::new().dpop(Key("other")), Ok(Credential::default())),
-            (Config::new(), Ok(Credential::default())),
+            (OAuthConfig::new().dpop(KEY), Credential::new("DPoP SECRET")),
+            (OAuthConfig::new().dpop(Key("other")), Ok(Credential::default())),
+            (OAuthConfig::new(), Ok(Credential::default())),
         ] {
             world.restart(config);
             assert_eq!(world.ask(), outcome);

@@ -1,7 +1,7 @@
 //! Going on with the tokens of another SDK.
 
 use mcp_sansio::ErrorKind::{InvalidInput, Unauthorized};
-use mcp_sansio_oauth::{Config, ImportedTokens, Prompt, Record};
+use mcp_sansio_oauth::{ImportedTokens, LoginPrompt, OAuthConfig, Record};
 use serde_json::json;
 
 use crate::world::*;
@@ -12,7 +12,7 @@ fn old() -> ImportedTokens {
     ImportedTokens::new("theirs", "SECRET-access-0").refresh_token("SECRET-refresh-0")
 }
 
-fn holding(config: Config, tokens: ImportedTokens) -> World {
+fn holding(config: OAuthConfig, tokens: ImportedTokens) -> World {
     assert!(!format!("{tokens:?}").contains("SECRET"));
     let mut world = World::with(config);
     let record = Record::import(tokens, None).unwrap().unwrap();
@@ -29,7 +29,11 @@ fn move_to_other(world: &mut World) {
 #[test]
 fn they_serve_until_refused_and_are_then_refreshed_as_any_others() {
     let expiry = World::new().unix_time() + HOUR;
-    for config in [Config::new(), Config::new().client_id("theirs"), Config::new().issuer(ISSUER)] {
+    for config in [
+        OAuthConfig::new(),
+        OAuthConfig::new().client_id("theirs"),
+        OAuthConfig::new().issuer(ISSUER),
+    ] {
         let mut world = holding(config, old().expires_at(expiry).scopes(["a b"]));
         assert_eq!(world.ask(), fresh(0));
         world.wait(HOUR);
@@ -39,7 +43,7 @@ fn they_serve_until_refused_and_are_then_refreshed_as_any_others() {
             "grant_type=refresh_token&refresh_token=SECRET-refresh-0&client_id=theirs&scope=a+b";
         assert_eq!(world.forms(), [fields(format!("{form}&resource={SERVER}").as_bytes())]);
 
-        world.restart(Config::new());
+        world.restart(OAuthConfig::new());
         world.wait(HOUR);
         assert_eq!((world.ask(), world.urls()), (fresh(2), vec![TOKEN]));
         assert!(world.logins.is_empty());
@@ -48,8 +52,8 @@ fn they_serve_until_refused_and_are_then_refreshed_as_any_others() {
 
 #[test]
 fn a_secret_is_sent_as_the_provider_lists() {
-    let configured = Config::new().client_id("theirs").client_secret("SECRET-client");
-    for (config, secret) in [(Config::new(), Some("SECRET-client")), (configured, None)] {
+    let configured = OAuthConfig::new().client_id("theirs").client_secret("SECRET-client");
+    for (config, secret) in [(OAuthConfig::new(), Some("SECRET-client")), (configured, None)] {
         let mut world = holding(config, old().client_secret(secret));
         world.set(METADATA, "token_endpoint_auth_methods_supported", ["client_secret_post"]);
         assert_eq!((world.ask(), world.refuse()), (Ok(lasting(0)), fresh(1)));
@@ -59,7 +63,7 @@ fn a_secret_is_sent_as_the_provider_lists() {
 
 #[test]
 fn they_are_shown_to_one_issuer_only() {
-    let never = || Config::new().prompt(Prompt::Never);
+    let never = || OAuthConfig::new().prompt(LoginPrompt::Never);
     let named = holding(never(), old().issuer(ISSUER));
     let pinned = holding(never().issuer(ISSUER), old());
     // This one has seen them, though nothing came of it.
@@ -81,13 +85,13 @@ fn they_are_shown_to_one_issuer_only() {
 
 #[test]
 fn discovery_keeps_its_guards_and_a_guess_binds_nothing() {
-    let mut world = holding(Config::new(), old().issuer(ISSUER));
+    let mut world = holding(OAuthConfig::new(), old().issuer(ISSUER));
     world.set(METADATA, "issuer", OTHER);
     world.ask().unwrap();
     assert_fails(world.refuse(), Unauthorized, "as its issuer");
     assert_eq!((world.forms().len(), world.trusted.len()), (0, 0));
 
-    let mut world = holding(Config::new().prompt(Prompt::Never), old());
+    let mut world = holding(OAuthConfig::new().prompt(LoginPrompt::Never), old());
     world.once(RESOURCE_METADATA, Reply::new(404, ""));
     world.once("https://mcp.example/token", Reply::new(404, ""));
     world.ask().unwrap();
@@ -99,7 +103,7 @@ fn discovery_keeps_its_guards_and_a_guess_binds_nothing() {
 #[test]
 fn a_later_login_is_made_with_a_client_of_its_own_and_keeps_the_scopes() {
     for (config, client) in
-        [(Config::new(), "client-1"), (Config::new().client_id("theirs"), "theirs")]
+        [(OAuthConfig::new(), "client-1"), (OAuthConfig::new().client_id("theirs"), "theirs")]
     {
         let mut world = holding(config, old().scopes(["a"]));
         world.once(TOKEN, Reply::new(400, json!({"error": "invalid_grant"})));
@@ -111,7 +115,8 @@ fn a_later_login_is_made_with_a_client_of_its_own_and_keeps_the_scopes() {
 #[test]
 fn a_log_out_revokes_them_if_their_issuer_is_known() {
     for issuer in [Some(ISSUER), None] {
-        let mut world = holding(Config::new(), old().issuer(issuer).client_secret("SECRET-client"));
+        let mut world =
+            holding(OAuthConfig::new(), old().issuer(issuer).client_secret("SECRET-client"));
         world.set(METADATA, "revocation_endpoint", TOKEN);
         let record = world.stored.take().unwrap();
         assert!(!record.logged_out().encode().contains("SECRET"));

@@ -1,6 +1,6 @@
 //! A key in the server's URL stays with the server.
 
-use mcp_sansio_oauth::{Config, IdentityProvider, Record};
+use mcp_sansio_oauth::{IdentityProvider, OAuthConfig, Record};
 use serde_json::json;
 
 use crate::world::*;
@@ -8,7 +8,7 @@ use crate::world::*;
 const ROOT_METADATA: &str = "https://mcp.example/.well-known/oauth-protected-resource";
 
 /// A server that has no metadata of its own, and whose provider is elsewhere.
-fn undescribed(server: &str, config: Config) -> World {
+fn undescribed(server: &str, config: OAuthConfig) -> World {
     let mut world = World::at(server, config.issuer(ISSUER));
     world.documents.remove(RESOURCE_METADATA);
     world
@@ -34,9 +34,9 @@ fn with_no_metadata_the_resource_ends_before_whatever_may_be_a_key() {
         ("https://mcp.example/mcp;k3y", "https://mcp.example"),
         ("https://mcp.example:443?k3y/mcp", "https://mcp.example:443"),
     ] {
-        let known = Config::new().client_id("mine");
+        let known = OAuthConfig::new().client_id("mine");
         let enterprise = known.clone().enterprise(identity_provider.clone());
-        for config in [Config::new(), known.client_credentials(), enterprise] {
+        for config in [OAuthConfig::new(), known.client_credentials(), enterprise] {
             let mut world = undescribed(server, config);
             world.refuse().unwrap();
             world.wait(HOUR);
@@ -51,7 +51,7 @@ fn with_no_metadata_the_resource_ends_before_whatever_may_be_a_key() {
 #[test]
 fn a_resource_that_the_metadata_names_is_sent_whole() {
     let server = "https://mcp.example/notes/mcp?tenant=7";
-    let mut world = World::at(server, Config::new());
+    let mut world = World::at(server, OAuthConfig::new());
     let named = json!({"resource": server, "authorization_servers": [ISSUER]});
     world.documents.insert(ROOT_METADATA.into(), named);
     world.refuse().unwrap();
@@ -63,7 +63,7 @@ fn a_resource_that_the_metadata_names_is_sent_whole() {
 #[test]
 fn a_redirect_that_repeats_the_key_to_another_origin_is_a_miss() {
     for target in ["/mcp?key=k3y", "/k3y/mcp"] {
-        let mut world = World::at(&format!("https://mcp.example{target}"), Config::new());
+        let mut world = World::at(&format!("https://mcp.example{target}"), OAuthConfig::new());
         for place in [target, ""] {
             let moved = format!("https://cdn.example/about{place}");
             world.once(
@@ -82,7 +82,7 @@ fn a_redirect_that_repeats_the_key_to_another_origin_is_a_miss() {
 fn a_stored_resource_with_a_key_is_sent_only_if_the_metadata_names_it() {
     let server = "https://mcp.example/v1/mcp?key=k3y";
     for is_named in [false, true] {
-        let mut world = undescribed(server, Config::new());
+        let mut world = undescribed(server, OAuthConfig::new());
         if is_named {
             world.documents.insert(ROOT_METADATA.into(), json!({"resource": server}));
         }

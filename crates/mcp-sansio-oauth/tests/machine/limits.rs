@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcp_sansio::ErrorKind::{InvalidReply, Limit, Timeout, Unauthorized};
-use mcp_sansio_oauth::{Authorizer, Config};
+use mcp_sansio_oauth::{Authorizer, OAuthConfig};
 use serde_json::json;
 
 use crate::world::*;
@@ -44,7 +44,7 @@ fn an_oversized_reply_is_refused_by_its_head_or_as_it_comes() {
     for url in EACH_STEP {
         let announced = Reply::new(200, "").with("Content-Length", "1001");
         for reply in [announced, Reply::new(200, " ".repeat(1001))] {
-            let mut world = World::with(Config::new().max_reply_bytes(1000));
+            let mut world = World::with(OAuthConfig::new().max_reply_bytes(1000));
             world.once(url, reply);
             assert_fails(
                 world.refuse(),
@@ -53,7 +53,7 @@ fn an_oversized_reply_is_refused_by_its_head_or_as_it_comes() {
             );
         }
     }
-    let mut world = World::with(Config::new().max_reply_bytes(1000));
+    let mut world = World::with(OAuthConfig::new().max_reply_bytes(1000));
     world.once(TOKEN, Reply::new(200, format!("{:1000}", tokens(5).to_string())));
     assert_eq!(world.refuse(), fresh(5));
 }
@@ -62,7 +62,7 @@ fn an_oversized_reply_is_refused_by_its_head_or_as_it_comes() {
 fn a_page_of_any_size_or_encoding_is_only_a_miss() {
     let page = Reply::new(200, " ".repeat(2000)).with("Content-Type", "text/html");
     for page in [page.clone(), page.with("Content-Encoding", "gzip")] {
-        let mut world = World::with(Config::new().max_reply_bytes(1000));
+        let mut world = World::with(OAuthConfig::new().max_reply_bytes(1000));
         world.once("https://mcp.example/hint", page);
         assert_eq!(world.challenge(401, "Bearer resource_metadata=/hint"), fresh(1));
     }
@@ -81,7 +81,7 @@ fn an_encoding_that_comes_unasked_is_named() {
 
 #[test]
 fn a_redirect_within_the_origin_keeps_the_whole_request() {
-    let mut world = World::with(Config::new().client_id("mine").client_secret("SECRET"));
+    let mut world = World::with(OAuthConfig::new().client_id("mine").client_secret("SECRET"));
     world.once(TOKEN, Reply::new(302, "").with("Location", "/v2/token"));
     assert_eq!(world.refuse(), fresh(1));
     let [.., first, second] = &world.requests[..] else { panic!() };
@@ -109,7 +109,7 @@ fn the_users_headers_and_the_sessions_cookies_go_to_the_servers_origin_alone() {
     let mut world = World::new();
     let headers =
         [("X-Gate", "SECRET"), ("user-agent", "mine"), ("Cookie", "a=1"), ("Accept", "x")];
-    let machine = Authorizer::new(SERVER.parse().unwrap(), Config::new(), [1; 32]);
+    let machine = Authorizer::new(SERVER.parse().unwrap(), OAuthConfig::new(), [1; 32]);
     world.machine = headers.iter().fold(machine, |it, (name, value)| it.with_header(name, value));
     world.machine.observe(&mcp_sansio::Input::head(1.into(), 401, [("Set-Cookie", "b=2; Path=/")]));
     world.set(METADATA, "token_endpoint", "https://mcp.example/token");
@@ -164,7 +164,7 @@ fn a_cookie_returns_only_to_its_origin() {
 
 #[test]
 fn an_error_that_echoes_the_request_is_cleaned_and_cut() {
-    let mut world = World::with(Config::new().client_id("mine").client_secret("SECRET/1"));
+    let mut world = World::with(OAuthConfig::new().client_id("mine").client_secret("SECRET/1"));
     let echo = format!("SECRET-code, SECRET/1, SECRET%2F1 {}", "x".repeat(5000));
     world
         .once(TOKEN, Reply::new(400, json!({"error": "invalid_grant", "error_description": echo})));

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use mcp_sansio::Credential;
 use mcp_sansio::ErrorKind::Unauthorized;
-use mcp_sansio_oauth::{Config, Prompt, Verdict};
+use mcp_sansio_oauth::{LoginPrompt, OAuthConfig, Verdict};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -45,7 +45,7 @@ fn the_seed_alone_decides_the_secrets() {
     let mut world = World::new().logged_in();
     assert_eq!(world.logins, World::new().logged_in().logins);
     world.stored = None;
-    world.restart(Config::new());
+    world.restart(OAuthConfig::new());
     world.refuse().unwrap();
     assert_ne!(world.logins[0], world.logins[1]);
 }
@@ -129,7 +129,7 @@ fn a_cancelled_login_is_released_and_its_redirect_is_worthless() {
 #[test]
 fn a_configured_client_comes_before_a_document_and_that_before_registering() {
     let url = "https://app.example/client.json";
-    let with_document = Config::new().client_metadata_url(url.parse().unwrap());
+    let with_document = OAuthConfig::new().client_metadata_url(url.parse().unwrap());
     for (config, supported, id) in [
         (with_document.clone().client_id("mine"), true, "mine"),
         (with_document.clone(), true, url),
@@ -165,7 +165,8 @@ fn a_secret_is_sent_in_one_way_that_the_provider_takes() {
         (json!(["client_secret_post"]), None, Some("SECRET:&")),
         (json!(["none"]), None, None),
     ] {
-        let mut world = World::with(Config::new().client_id("my id").client_secret("SECRET:&"));
+        let mut world =
+            World::with(OAuthConfig::new().client_id("my id").client_secret("SECRET:&"));
         world.set(METADATA, METHODS, methods);
         assert_eq!(world.refuse(), fresh(1));
         assert_eq!(header(world.sent_to(TOKEN)[0], "Authorization"), in_header);
@@ -185,9 +186,9 @@ fn a_registration_says_how_its_secret_is_sent() {
 
 #[test]
 fn a_client_that_an_earlier_run_was_given_serves_until_a_log_out() {
-    let mut world = World::with(Config::new().client_id("mine")).logged_in();
+    let mut world = World::with(OAuthConfig::new().client_id("mine")).logged_in();
     for id in ["mine", "client-1"] {
-        world.restart(Config::new().prompt(Prompt::AtOnce));
+        world.restart(OAuthConfig::new().prompt(LoginPrompt::AtOnce));
         world.ask().unwrap();
         assert_eq!(world.page()["client_id"], id);
         world.stored = world.stored.map(|record| record.logged_out());
@@ -197,7 +198,7 @@ fn a_client_that_an_earlier_run_was_given_serves_until_a_log_out() {
 #[test]
 fn never_prompting_still_refreshes() {
     let mut world = World::new().logged_in();
-    world.restart(Config::new().prompt(Prompt::Never));
+    world.restart(OAuthConfig::new().prompt(LoginPrompt::Never));
     assert_eq!(world.ask(), fresh(1));
     assert_eq!(world.refuse(), fresh(2));
     assert_fails(world.refuse(), Unauthorized, "needs a login");
@@ -207,11 +208,11 @@ fn never_prompting_still_refreshes() {
 #[test]
 fn prompting_at_once_replaces_a_stored_login_once() {
     let mut world = World::new().logged_in();
-    world.restart(Config::new().prompt(Prompt::AtOnce));
+    world.restart(OAuthConfig::new().prompt(LoginPrompt::AtOnce));
     assert_eq!([world.ask(), world.ask()], [fresh(2), fresh(2)]);
     assert_eq!(world.grants(), ["authorization_code"]);
 
     world.documents.clear();
-    world.restart(Config::new().prompt(Prompt::AtOnce));
+    world.restart(OAuthConfig::new().prompt(LoginPrompt::AtOnce));
     assert_eq!(world.ask(), Ok(Credential::default()));
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mcp_sansio::Credential;
 use mcp_sansio::ErrorKind::{Http, InvalidReply, Unauthorized, Unreachable};
-use mcp_sansio_oauth::{Action, Config, Prompt};
+use mcp_sansio_oauth::{LoginPrompt, OAuthAction, OAuthConfig};
 use serde_json::json;
 
 use crate::world::*;
@@ -14,7 +14,7 @@ const SECOND: Duration = Duration::from_secs(1);
 #[test]
 fn a_token_is_renewed_a_minute_early_with_no_discovery() {
     let mut world = World::new().logged_in();
-    world.restart(Config::new());
+    world.restart(OAuthConfig::new());
     world.wait(3539 * SECOND);
     assert_eq!(world.ask(), Ok(lasting(1).valid_for(SECOND)));
     world.wait(SECOND);
@@ -49,8 +49,8 @@ fn a_server_that_takes_no_token_costs_one_refresh_and_one_login() {
 #[test]
 fn a_token_that_expired_before_the_server_ever_answered_is_replaced() {
     for (config, grant) in [
-        (Config::new(), "refresh_token"),
-        (Config::new().client_credentials().client_id("mine"), "client_credentials"),
+        (OAuthConfig::new(), "refresh_token"),
+        (OAuthConfig::new().client_credentials().client_id("mine"), "client_credentials"),
     ] {
         let mut world = World::with(config);
         for number in 1..=3 {
@@ -142,7 +142,7 @@ fn no_other_reply_drops_anything() {
         for status in [200, 400, 401, 403, 404, 503] {
             let mut world = World::new().logged_in();
             let stored = world.stored.clone();
-            world.restart(Config::new().prompt(Prompt::Never));
+            world.restart(OAuthConfig::new().prompt(LoginPrompt::Never));
             world.ask().unwrap();
             for _ in 0..3 {
                 world.once(TOKEN, Reply::new(status, body));
@@ -229,7 +229,7 @@ fn whoever_waited_for_the_lock_takes_the_winners_tokens() {
     winner.refuse().unwrap();
 
     let mut loser = World::new().logged_in();
-    loser.stalls = |action| matches!(action, Action::Lock(_));
+    loser.stalls = |action| matches!(action, OAuthAction::Lock(_));
     loser.refuse_and_wait();
     loser.machine.handle_loaded(loser.now, loser.channel, winner.stored);
     assert_eq!(loser.run(), Some(fresh(2)));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use mcp_sansio::Credential;
 use mcp_sansio::ErrorKind::{Http, Timeout, Unauthorized};
-use mcp_sansio_oauth::Config;
+use mcp_sansio_oauth::OAuthConfig;
 use serde_json::json;
 
 use crate::world::*;
@@ -12,9 +12,9 @@ use crate::world::*;
 const REVOKE: &str = "https://id.example/revoke";
 
 fn offering() -> World {
-    let config = Config::new().client_id("mine").client_secret("SECRET-mine");
+    let config = OAuthConfig::new().client_id("mine").client_secret("SECRET-mine");
     let mut world = World::with(config).logged_in();
-    world.restart(Config::new());
+    world.restart(OAuthConfig::new());
     world.set(METADATA, "revocation_endpoint", REVOKE);
     world.documents.insert(REVOKE.into(), json!({}));
     world

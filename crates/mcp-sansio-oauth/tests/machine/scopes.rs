@@ -1,7 +1,7 @@
 //! Which scopes are asked for, and how often.
 
 use mcp_sansio::ErrorKind::Unauthorized;
-use mcp_sansio_oauth::Config;
+use mcp_sansio_oauth::OAuthConfig;
 use serde_json::json;
 
 use crate::world::*;
@@ -13,11 +13,11 @@ fn step_up(world: &mut World, scope: &str) -> Outcome {
 #[test]
 fn the_challenge_comes_before_the_listing_and_the_config_replaces_that() {
     for (config, challenge, listed, expected) in [
-        (Config::new(), "Bearer scope=read", json!(["a", "b"]), Some("read")),
-        (Config::new(), "Bearer", json!(["a", "b"]), Some("a b")),
-        (Config::new(), "Bearer scope=\"\"", json!(null), None),
-        (Config::new().scopes(["mine"]), "Bearer", json!(["a", "b"]), Some("mine")),
-        (Config::new().scopes(["mine"]), "Bearer scope=read", json!(null), Some("mine read")),
+        (OAuthConfig::new(), "Bearer scope=read", json!(["a", "b"]), Some("read")),
+        (OAuthConfig::new(), "Bearer", json!(["a", "b"]), Some("a b")),
+        (OAuthConfig::new(), "Bearer scope=\"\"", json!(null), None),
+        (OAuthConfig::new().scopes(["mine"]), "Bearer", json!(["a", "b"]), Some("mine")),
+        (OAuthConfig::new().scopes(["mine"]), "Bearer scope=read", json!(null), Some("mine read")),
     ] {
         let mut world = World::with(config);
         world.set(RESOURCE_METADATA, "scopes_supported", listed);
@@ -48,7 +48,7 @@ fn offline_access_is_added_where_the_provider_lists_it() {
 fn a_step_up_logs_in_and_keeps_the_earlier_scopes() {
     let mut world = World::new();
     world.challenge(401, "Bearer scope=read").unwrap();
-    world.restart(Config::new());
+    world.restart(OAuthConfig::new());
     world.ask().unwrap();
     assert_eq!(step_up(&mut world, "write"), fresh(2));
     assert_eq!(world.page()["scope"], "read write");

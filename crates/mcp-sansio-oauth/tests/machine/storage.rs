@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcp_sansio::{Credential, Error, ErrorKind};
-use mcp_sansio_oauth::{Action, Authorizer, Config, Record};
+use mcp_sansio_oauth::{Authorizer, OAuthAction, OAuthConfig, Record};
 
 use crate::world::*;
 
@@ -47,7 +47,8 @@ fn damage_and_later_versions_are_refused_without_quoting() {
 
 #[test]
 fn tokens_of_another_client_or_issuer_are_not_used() {
-    for config in [Config::new().client_id("other"), Config::new().issuer("https://other.example")]
+    for config in
+        [OAuthConfig::new().client_id("other"), OAuthConfig::new().issuer("https://other.example")]
     {
         let mut world = World::new().logged_in();
         world.restart(config);
@@ -65,10 +66,10 @@ fn a_log_out_elsewhere_is_followed() {
 #[test]
 fn the_store_is_read_again_after_five_seconds() {
     let mut world = World::new().logged_in();
-    world.machine = Authorizer::new(SERVER.parse().unwrap(), Config::new(), [2; 32]);
+    world.machine = Authorizer::new(SERVER.parse().unwrap(), OAuthConfig::new(), [2; 32]);
     assert_eq!(world.ask(), Ok(lasting(1).valid_for(Duration::from_secs(5))));
 
-    world.stalls = |action| matches!(action, Action::Load(_));
+    world.stalls = |action| matches!(action, OAuthAction::Load(_));
     assert_eq!(world.begin(None), None);
     assert_eq!(fail_store(&mut world), Ok(lasting(1).valid_for(Duration::from_secs(15))));
 }
@@ -84,7 +85,7 @@ fn fail_store(world: &mut World) -> Outcome {
 #[test]
 fn a_refresh_token_is_not_spent_while_the_store_takes_nothing() {
     let mut world = World::new().logged_in();
-    world.stalls = |action| matches!(action, Action::Save(..));
+    world.stalls = |action| matches!(action, OAuthAction::Save(..));
     world.refuse_and_wait();
     assert_fails(fail_store(&mut world), ErrorKind::InvalidInput, "disk full");
     assert!(world.forms().is_empty());
@@ -94,7 +95,7 @@ fn a_refresh_token_is_not_spent_while_the_store_takes_nothing() {
 fn after_a_failed_save() -> World {
     let mut world = World::new().logged_in();
     world.stalls =
-        |it| matches!(it, Action::Save(_, record) if record.encode().contains("refresh-2"));
+        |it| matches!(it, OAuthAction::Save(_, record) if record.encode().contains("refresh-2"));
     world.refuse_and_wait();
     assert_fails(fail_store(&mut world), ErrorKind::InvalidInput, "disk full");
     world
@@ -103,7 +104,7 @@ fn after_a_failed_save() -> World {
 #[test]
 fn tokens_that_could_not_be_saved_serve_this_process_and_are_saved_later() {
     let mut world = after_a_failed_save();
-    world.stalls = |action| matches!(action, Action::Save(..));
+    world.stalls = |action| matches!(action, OAuthAction::Save(..));
     world.refuse_and_wait();
     assert_eq!(fail_store(&mut world), fresh(2));
     assert_eq!(world.ask(), fresh(2));
@@ -128,7 +129,7 @@ fn unsaved_tokens_outlast_the_refusal_of_the_spent_ones_but_not_a_log_out() {
     }
 
     let mut world = World::new();
-    world.stalls = |action| matches!(action, Action::Save(_, record) if record.has_tokens());
+    world.stalls = |action| matches!(action, OAuthAction::Save(_, record) if record.has_tokens());
     world.refuse_and_wait();
     fail_store(&mut world).unwrap_err();
     world.machine.handle_log_out();
@@ -139,9 +140,9 @@ fn unsaved_tokens_outlast_the_refusal_of_the_spent_ones_but_not_a_log_out() {
 #[test]
 fn a_store_that_never_answers_is_given_up_on() {
     let stalls: [(Stall, _); 3] = [
-        (|action| matches!(action, Action::Load(_)), 30),
-        (|action| matches!(action, Action::Lock(_)), 90),
-        (|action| matches!(action, Action::Save(..)), 30),
+        (|action| matches!(action, OAuthAction::Load(_)), 30),
+        (|action| matches!(action, OAuthAction::Lock(_)), 90),
+        (|action| matches!(action, OAuthAction::Save(..)), 30),
     ];
     for (stall, seconds) in stalls {
         let mut world = World::new().logged_in();

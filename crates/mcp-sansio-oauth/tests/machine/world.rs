@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use mcp_sansio::{Challenge, Channel, Credential, Error, ErrorKind, HttpRequest, Input, Instant};
-use mcp_sansio_oauth::{Action, Authorizer, Config, Event, Login, Record};
+use mcp_sansio_oauth::{Authorizer, LoginPage, OAuthAction, OAuthConfig, OAuthEvent, Record};
 use serde_json::{Value, json};
 
 pub(crate) const SERVER: &str = "https://mcp.example/v1/mcp";
@@ -20,7 +20,7 @@ const EPOCH: Duration = Duration::from_secs(1_800_000_000);
 
 pub(crate) type Fields = BTreeMap<String, String>;
 pub(crate) type Outcome = Result<Credential, Error>;
-pub(crate) type Stall = fn(&Action) -> bool;
+pub(crate) type Stall = fn(&OAuthAction) -> bool;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Reply {
@@ -59,7 +59,7 @@ pub(crate) struct World {
     pub(crate) requests: Vec<HttpRequest>,
     /// The URLs among them whose addresses were not to be judged.
     pub(crate) trusted: Vec<String>,
-    pub(crate) logins: Vec<Login>,
+    pub(crate) logins: Vec<LoginPage>,
     pub(crate) diagnostics: Vec<String>,
     pub(crate) open: BTreeSet<Channel>,
     /// The channel of the latest action that was not a release.
@@ -70,14 +70,14 @@ pub(crate) struct World {
 
 impl World {
     pub(crate) fn new() -> Self {
-        Self::with(Config::new())
+        Self::with(OAuthConfig::new())
     }
 
-    pub(crate) fn with(config: Config) -> Self {
+    pub(crate) fn with(config: OAuthConfig) -> Self {
         Self::at(SERVER, config)
     }
 
-    pub(crate) fn at(server: &str, config: Config) -> Self {
+    pub(crate) fn at(server: &str, config: OAuthConfig) -> Self {
         let resource = json!({"resource": SERVER, "authorization_servers": [ISSUER]});
         let documents = [
             (RESOURCE_METADATA.into(), resource),
@@ -113,7 +113,7 @@ impl World {
     }
 
     /// Another process, with the same store.
-    pub(crate) fn restart(&mut self, config: Config) {
+    pub(crate) fn restart(&mut self, config: OAuthConfig) {
         self.machine = machine(SERVER, config, 2);
         self.requests.clear();
     }
@@ -177,8 +177,8 @@ impl World {
         while let Some(event) = self.machine.poll_event() {
             shown += &format!("{event:?}");
             match event {
-                Event::Completed(result) => assert!(outcome.replace(result).is_none()),
-                Event::Diagnostic(note) => self.diagnostics.push(note.to_string()),
+                OAuthEvent::Completed(result) => assert!(outcome.replace(result).is_none()),
+                OAuthEvent::Diagnostic(note) => self.diagnostics.push(note.to_string()),
                 other => panic!("{other:?}"),
             }
         }
@@ -188,14 +188,14 @@ impl World {
         outcome
     }
 
-    fn perform(&mut self, action: Action) {
+    fn perform(&mut self, action: OAuthAction) {
         self.track(&action);
         if (self.stalls)(&action) {
             return;
         }
         let (machine, now) = (&mut self.machine, self.now);
         match action {
-            Action::Http(channel, request) => {
+            OAuthAction::Http(channel, request) => {
                 self.trusted
                     .extend(machine.is_trusted(channel).then(|| request.url().as_str().into()));
                 if fields(request.body()).get("code").is_some_and(|it| it == "registration-check") {
@@ -206,43 +206,45 @@ impl World {
                 self.requests.push(request);
                 self.reply(channel, reply);
             }
-            Action::Load(channel) | Action::Lock(channel) => {
+            OAuthAction::Load(channel) | OAuthAction::Lock(channel) => {
                 machine.handle_loaded(now, channel, self.stored.clone());
             }
-            Action::Save(channel, record) => {
+            OAuthAction::Save(channel, record) => {
                 self.stored = Some(Record::decode(record.encode().as_bytes()).unwrap());
                 machine.handle_saved(now, channel);
             }
-            Action::Listen(channel, _) => machine.handle_listening(now, channel, REDIRECT),
-            Action::Login(channel, login) => {
+            OAuthAction::Listen(channel, _) => machine.handle_listening(now, channel, REDIRECT),
+            OAuthAction::Login(channel, login) => {
                 if let Some(rest) = self.redirect {
                     machine.handle_redirect(now, channel, &redirect(&login, rest));
                 }
                 self.logins.push(login);
             }
-            Action::Assertion(channel, audience) => {
+            OAuthAction::Assertion(channel, audience) => {
                 machine.handle_assertion(now, channel, &format!("SECRET-jwt-for-{audience}\n"));
             }
             _ => {}
         }
     }
 
-    fn track(&mut self, action: &Action) {
+    fn track(&mut self, action: &OAuthAction) {
         match *action {
-            Action::Release(channel) => return assert!(self.open.remove(&channel)),
-            Action::Save(channel, _) => assert_eq!(self.lock, Some(channel)),
-            Action::Login(channel, _) => assert!(self.open.contains(&channel)),
-            Action::Http(channel, _)
-            | Action::Load(channel)
-            | Action::Lock(channel)
-            | Action::Listen(channel, _)
-            | Action::Assertion(channel, _) => assert!(self.open.insert(channel)),
+            OAuthAction::Release(channel) => return assert!(self.open.remove(&channel)),
+            OAuthAction::Save(channel, _) => assert_eq!(self.lock, Some(channel)),
+            OAuthAction::Login(channel, _) => assert!(self.open.contains(&channel)),
+            OAuthAction::Http(channel, _)
+            | OAuthAction::Load(channel)
+            | OAuthAction::Lock(channel)
+            | OAuthAction::Listen(channel, _)
+            | OAuthAction::Assertion(channel, _) => assert!(self.open.insert(channel)),
             _ => panic!("{action:?}"),
         }
         self.channel = *self.open.last().unwrap();
         match action {
-            Action::Lock(channel) => self.lock = Some(*channel),
-            Action::Http(_, request) if request.body().starts_with(b"grant_type=refresh_token") => {
+            OAuthAction::Lock(channel) => self.lock = Some(*channel),
+            OAuthAction::Http(_, request)
+                if request.body().starts_with(b"grant_type=refresh_token") =>
+            {
                 assert!(self.open.contains(&self.lock.unwrap()), "a refresh without the lock");
             }
             _ => {}
@@ -302,7 +304,7 @@ impl World {
 }
 
 /// With no `store_interval`, so that a credential's lifetime is its token's.
-fn machine(server: &str, config: Config, seed: u8) -> Authorizer {
+fn machine(server: &str, config: OAuthConfig, seed: u8) -> Authorizer {
     Authorizer::new(server.parse().unwrap(), config.store_interval(None), [seed; 32])
 }
 
@@ -339,11 +341,11 @@ pub(crate) fn fields(form: &[u8]) -> Fields {
     form_urlencoded::parse(form).into_owned().collect()
 }
 
-fn query(login: &Login) -> Fields {
+fn query(login: &LoginPage) -> Fields {
     fields(login.url().target().split_once('?').unwrap().1.as_bytes())
 }
 
-pub(crate) fn redirect(login: &Login, rest: &str) -> String {
+pub(crate) fn redirect(login: &LoginPage, rest: &str) -> String {
     format!("{REDIRECT}?state={}&{rest}", query(login)["state"])
 }
 

@@ -1,6 +1,6 @@
 //! The ways in which a provider departs from the standard, and the settings that get past them.
 
-use mcp_sansio_oauth::{ClientAuth, Config};
+use mcp_sansio_oauth::{ClientAuth, OAuthConfig};
 
 use super::{Auth, Grant, Setup};
 
@@ -63,7 +63,7 @@ impl Setup {
         self.noise >> 6 != 3
     }
 
-    pub(crate) fn with_setting(&self, config: Config) -> Config {
+    pub(crate) fn with_setting(&self, config: OAuthConfig) -> OAuthConfig {
         if self.departure() == Departure::None {
             return config;
         }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use mcp_sansio::{Challenge, Channel, Error, ErrorKind, HttpRequest, Instant, QuestionId};
 use mcp_sansio_oauth::{
-    Action, Authorizer, Config, Event, IdentityProvider, Login, Prompt, Record,
+    Authorizer, IdentityProvider, LoginPage, LoginPrompt, OAuthAction, OAuthConfig, OAuthEvent,
+    Record,
 };
 use mcp_sansio_testkit::engine::{Aim, Fault, MESSAGE_BYTES, Side, Visit, WireId};
 
@@ -39,10 +40,10 @@ pub(crate) enum Reply {
 
 impl Driver {
     pub(super) fn new(grant: Grant, setup: &Setup) -> Self {
-        let known = Config::new().client_id("known").client_secret("s3cret-client");
+        let known = OAuthConfig::new().client_id("known").client_secret("s3cret-client");
         let config = match grant {
-            Grant::Login => Config::new(),
-            Grant::LoginAtOnce => Config::new().prompt(Prompt::AtOnce),
+            Grant::Login => OAuthConfig::new(),
+            Grant::LoginAtOnce => OAuthConfig::new().prompt(LoginPrompt::AtOnce),
             Grant::Preregistered => known,
             Grant::ClientCredentials => known.client_credentials(),
             Grant::Enterprise => {
@@ -85,7 +86,7 @@ impl World<'_> {
         while let Some(event) = oauth.machine.poll_event() {
             trace!(self, "oauth    {event:?}");
             match (event, oauth.question) {
-                (Event::Completed(answer), Some(question)) => {
+                (OAuthEvent::Completed(answer), Some(question)) => {
                     oauth.question = None;
                     if let Err(error) = &answer {
                         oauth.remedy = error.remedy().map(|remedy| remedy.method());
@@ -95,7 +96,7 @@ impl World<'_> {
                     self.session.authorize(now, question, answer);
                     return true;
                 }
-                (Event::Diagnostic(diagnostic), _) => self.ledger.shown(&diagnostic),
+                (OAuthEvent::Diagnostic(diagnostic), _) => self.ledger.shown(&diagnostic),
                 _ => require!(self.ledger, EndsOnce, false, "OAuth answers what nobody asked"),
             }
         }
@@ -129,20 +130,22 @@ impl World<'_> {
         );
     }
 
-    fn perform_for_oauth(&mut self, action: Action) {
-        if !matches!(action, Action::Http(..)) {
+    fn perform_for_oauth(&mut self, action: OAuthAction) {
+        if !matches!(action, OAuthAction::Http(..)) {
             trace!(self, "oauth    {action:?}");
         }
         let (wire, reply) = match action {
-            Action::Http(channel, request) => return self.send_to_provider(channel, &request),
-            Action::Release(channel) => return self.release(Side::Oauth, channel),
-            Action::Login(channel, login) => return self.show_login(channel, &login),
-            Action::Load(it) | Action::Lock(it) => {
+            OAuthAction::Http(channel, request) => return self.send_to_provider(channel, &request),
+            OAuthAction::Release(channel) => return self.release(Side::Oauth, channel),
+            OAuthAction::Login(channel, login) => return self.show_login(channel, &login),
+            OAuthAction::Load(it) | OAuthAction::Lock(it) => {
                 (Some(self.open_wire(Side::Oauth, it)), Reply::Loaded)
             }
-            Action::Listen(it, _) => (Some(self.open_wire(Side::Oauth, it)), Reply::Listening),
-            Action::Assertion(it, _) => (Some(self.open_wire(Side::Oauth, it)), Reply::Assertion),
-            Action::Save(it, record) => (self.wire_of(Side::Oauth, it), Reply::Saved(record)),
+            OAuthAction::Listen(it, _) => (Some(self.open_wire(Side::Oauth, it)), Reply::Listening),
+            OAuthAction::Assertion(it, _) => {
+                (Some(self.open_wire(Side::Oauth, it)), Reply::Assertion)
+            }
+            OAuthAction::Save(it, record) => (self.wire_of(Side::Oauth, it), Reply::Saved(record)),
             _ => return require!(self.ledger, Channels, false, "{action:?} needed an opt-in"),
         };
         let Some(wire) = wire else { return };
@@ -208,7 +211,7 @@ impl World<'_> {
         require!(self.ledger, RegistersOnce, !is_needless, "the stored client is replaced");
     }
 
-    fn show_login(&mut self, channel: Channel, login: &Login) {
+    fn show_login(&mut self, channel: Channel, login: &LoginPage) {
         let Some(wire) = self.wire_of(Side::Oauth, channel) else { return };
         self.tally.add(Count::Feature("login page"));
         self.oauth.iter_mut().for_each(|oauth| oauth.login = Some(wire));

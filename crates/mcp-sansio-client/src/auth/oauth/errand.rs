@@ -4,7 +4,7 @@ use std::task::Poll;
 use std::time::{Duration, SystemTime};
 
 use mcp_sansio::{Error, ErrorKind, Instant};
-use mcp_sansio_oauth::{Action, Authorizer, Event, Record, check_address};
+use mcp_sansio_oauth::{Authorizer, OAuthAction, OAuthEvent, Record, check_address};
 
 use super::key;
 use super::settings::url_of;
@@ -41,18 +41,18 @@ pub(super) fn run(
         machine.handle_timeout(now);
         while let Some(action) = machine.poll_action() {
             match action {
-                Action::Http(channel, request) => {
+                OAuthAction::Http(channel, request) => {
                     let rule =
                         (!machine.is_trusted(channel)).then_some(check_address as AddressRule);
                     http.send(channel, request, Purpose::Login(rule), None);
                 }
-                Action::Load(channel) => machine.handle_loaded(now, channel, record.cloned()),
-                Action::Release(channel) => http.perform(mcp_sansio::Action::Release(channel)),
+                OAuthAction::Load(channel) => machine.handle_loaded(now, channel, record.cloned()),
+                OAuthAction::Release(channel) => http.perform(mcp_sansio::Action::Release(channel)),
                 _ => {}
             }
         }
         while let Some(event) = machine.poll_event() {
-            if let Event::Completed(outcome) = event {
+            if let OAuthEvent::Completed(outcome) = event {
                 return outcome.map(drop);
             }
         }

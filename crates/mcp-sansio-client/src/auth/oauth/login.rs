@@ -20,7 +20,7 @@ use crate::sync::lock;
 pub struct Login(Arc<Inner>);
 
 struct Inner {
-    page: mcp_sansio_oauth::Login,
+    page: mcp_sansio_oauth::LoginPage,
     address: Address,
     server: Server,
     over: Mutex<bool>,
@@ -31,7 +31,7 @@ struct Inner {
 pub(super) struct Pending(pub(super) Login);
 
 impl Login {
-    pub(super) fn new(page: mcp_sansio_oauth::Login, address: Address, server: Server) -> Self {
+    pub(super) fn new(page: mcp_sansio_oauth::LoginPage, address: Address, server: Server) -> Self {
         Self(Arc::new(Inner {
             page,
             address,

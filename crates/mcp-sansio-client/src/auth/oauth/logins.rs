@@ -7,7 +7,7 @@ use mcp_sansio::{Challenge, Error, ErrorKind, Instant, Remedy};
 use super::settings::{OAuth, url_of};
 use super::{errand, live, storage};
 use crate::Server;
-use crate::auth::{ImportedTokens, OAuthConfig, Prompt, Record, StoreLock};
+use crate::auth::{ImportedTokens, LoginPrompt, OAuthConfig, Record, StoreLock};
 
 /// How long a change to the store waits for another process to finish a refresh.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(90);
@@ -51,7 +51,7 @@ impl OAuth {
     /// most, if the server's metadata has to be looked for.
     pub fn remedy_for(&self, server: &Server, refusal: &Error) -> Option<Remedy> {
         let headers = refusal.www_authenticate().map(|value| ("WWW-Authenticate", value));
-        let config = OAuthConfig::new().prompt(Prompt::Never).step_timeout(ADVICE_TIMEOUT);
+        let config = OAuthConfig::new().prompt(LoginPrompt::Never).step_timeout(ADVICE_TIMEOUT);
         let record = self.record(server).ok()?.filter(|record| !record.has_tokens());
         let mut machine = errand::machine(server, config).ok()?;
         machine.request(Instant::ZERO, errand::unix_time(), Some(&Challenge::new(401, headers)));

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::task::Context;
 
 use mcp_sansio::{Challenge, Channel, Config, Error, ErrorKind, Input, Instant, QuestionId, Url};
-use mcp_sansio_oauth::{Action, Authorizer, Event, Record, check_address};
+use mcp_sansio_oauth::{Authorizer, OAuthAction, OAuthEvent, Record, check_address};
 
 use super::errand::{self, unix_time};
 use super::listener::Listener;
@@ -87,43 +87,43 @@ impl Runner {
         }
     }
 
-    fn perform(&mut self, action: Action, machine: &Authorizer) {
+    fn perform(&mut self, action: OAuthAction, machine: &Authorizer) {
         let (store, server) = (Arc::clone(&self.oauth.store), self.server.clone());
         match action {
-            Action::Http(channel, request) => {
+            OAuthAction::Http(channel, request) => {
                 self.jobs.insert(channel, Job::Plain);
                 let rule = (!machine.is_trusted(channel)).then_some(check_address as AddressRule);
                 self.http.send(channel, request, Purpose::Login(rule), self.shared.http_executor());
             }
-            Action::Load(channel) => {
+            OAuthAction::Load(channel) => {
                 self.jobs.insert(channel, Job::Plain);
                 self.spawn(channel, "the token store", move |address| {
                     Ok(storage::load(&*store, &server, address)?)
                 });
             }
-            Action::Lock(channel) => {
+            OAuthAction::Lock(channel) => {
                 let (sender, saves) = mpsc::channel();
                 self.jobs.insert(channel, Job::Lock(sender));
                 self.spawn(channel, "the token store", move |address| {
                     Ok(storage::hold(&*store, &server, address, &saves)?)
                 });
             }
-            Action::Save(channel, record) => {
+            OAuthAction::Save(channel, record) => {
                 if let Some(Job::Lock(holder)) = self.jobs.get(&channel) {
                     // If the holder has gone, it has reported why.
                     let _ = holder.send(record);
                 }
             }
-            Action::Listen(channel, earlier) => self.listen(channel, earlier.as_deref()),
-            Action::Login(channel, page) => self.log_in(channel, page),
-            Action::Assertion(channel, audience) => {
+            OAuthAction::Listen(channel, earlier) => self.listen(channel, earlier.as_deref()),
+            OAuthAction::Login(channel, page) => self.log_in(channel, page),
+            OAuthAction::Assertion(channel, audience) => {
                 let get = Arc::clone(&self.oauth.get_assertion);
                 self.jobs.insert(channel, Job::Plain);
                 self.spawn(channel, "the hook for the identity token", move |address| {
                     get(&audience).map(|token| address.send(Answer::Assertion(token)))
                 });
             }
-            Action::Release(channel) => {
+            OAuthAction::Release(channel) => {
                 self.jobs.remove(&channel);
                 self.http.perform(mcp_sansio::Action::Release(channel));
             }
@@ -140,7 +140,7 @@ impl Runner {
         self.mailbox.address(channel).send(answer);
     }
 
-    fn log_in(&mut self, channel: Channel, page: mcp_sansio_oauth::Login) {
+    fn log_in(&mut self, channel: Channel, page: mcp_sansio_oauth::LoginPage) {
         let Some(Job::Login(_, pending)) = self.jobs.get_mut(&channel) else { return };
         let login = Login::new(page, self.mailbox.address(channel), self.shared.server.clone());
         *pending = Some(Pending(login.clone()));
@@ -167,14 +167,16 @@ impl Runner {
         })
     }
 
-    fn tell(&mut self, event: Event) {
+    fn tell(&mut self, event: OAuthEvent) {
         match event {
-            Event::Completed(answer) => {
+            OAuthEvent::Completed(answer) => {
                 if let Some(question) = self.question.take() {
                     self.shared.update(|hub, now| hub.session.authorize(now, question, answer));
                 }
             }
-            Event::Diagnostic(note) => self.shared.announce(&mcp_sansio::Event::Diagnostic(note)),
+            OAuthEvent::Diagnostic(note) => {
+                self.shared.announce(&mcp_sansio::Event::Diagnostic(note))
+            }
             _ => {}
         }
     }
@@ -194,7 +196,7 @@ impl Runner {
                 machine.handle_failure(now, channel, error.clone());
             }
             match machine.poll_action() {
-                Some(Action::Http(channel, _) | Action::Lock(channel)) => {
+                Some(OAuthAction::Http(channel, _) | OAuthAction::Lock(channel)) => {
                     self.jobs.insert(channel, Job::Plain);
                 }
                 Some(_) => {}
