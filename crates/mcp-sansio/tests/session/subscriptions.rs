@@ -257,7 +257,11 @@ fn the_same_capabilities_give_the_same_outcome_in_both_eras() {
     let (changes, updates) = (json!({"listChanged": true}), json!({"subscribe": true}));
     for (capabilities, interest, expected) in [
         (json!({"tools": changes, "resources": updates}), both.clone(), refused(&[])),
-        (json!({"tools": changes, "resources": {}}), both.clone(), refused(&[note.clone()])),
+        (
+            json!({"tools": changes, "resources": {}}),
+            both.clone(),
+            refused(std::slice::from_ref(&note)),
+        ),
         (json!({"resources": updates}), both.clone(), refused(&[Change::Tools])),
         (json!({"tools": {}}), both.clone(), refused(&[Change::Tools, note])),
         (json!({"tools": {}}), Interest::new().tools(), refused(&[Change::Tools])),
