@@ -47,7 +47,7 @@ impl Messages {
         let error = match serde_json::from_slice::<IgnoredAny>(text) {
             Ok(_) => None,
             Err(cause) => {
-                let problem = format_args!("is not valid JSON: {cause}");
+                let problem = alloc::format!("is not valid JSON: {cause}");
                 Some(DecodeError::new(Kind::NotJson, problem, &Outline::of_start(text)))
             }
         };
@@ -72,7 +72,7 @@ impl Messages {
         let (outline, message) = wire::parse_strictly(text, self.max_nesting);
         let flawed = |flaw| match flaw {
             Flaw::TooDeep | Flaw::TooLarge => {
-                let problem = format_args!("nests too deep: the limit is {}", self.max_nesting);
+                let problem = alloc::format!("nests too deep: the limit is {}", self.max_nesting);
                 DecodeError::new(Kind::Limit, problem, &outline)
             }
             Flaw::NotUtf8 => DecodeError::new(Kind::NotJson, "is not valid UTF-8", &outline),
