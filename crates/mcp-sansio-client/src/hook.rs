@@ -63,3 +63,25 @@ impl Drop for Count {
         self.0.fetch_sub(1, Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+    use std::sync::RwLock;
+    use std::task::{Context, Poll, Waker};
+
+    use super::*;
+
+    #[test]
+    fn only_runs_that_nobody_waits_for_count_towards_the_limit() {
+        static GATE: RwLock<()> = RwLock::new(());
+        let (runs, _shut) = (Runs::default(), GATE.write().unwrap());
+        let cx = &mut Context::from_waker(Waker::noop());
+        let stuck = || runs.run("it", |_| Ok(GATE.read().is_ok()));
+        let mut awaited = Vec::from_iter((0..=MAX_STRAGGLERS).map(|_| Box::pin(stuck())));
+        assert!(awaited.iter_mut().all(|run| run.as_mut().poll(cx).is_pending()));
+        drop(awaited);
+        let refusal = "256 earlier runs of it have not returned";
+        assert_eq!(pin!(stuck()).poll(cx), Poll::Ready(Err(refusal.into())));
+    }
+}

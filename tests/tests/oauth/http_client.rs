@@ -88,6 +88,35 @@ fn a_provider_gets_no_computed_authorization() {
     assert!(requests.iter().flat_map(HttpRequest::headers).all(|(_, value)| value != "Own 1"));
 }
 
+#[test]
+fn a_provider_s_echo_of_a_computed_header_is_hidden() {
+    struct Echoing(Noting);
+
+    impl HttpClient for Echoing {
+        async fn send(
+            &self,
+            request: HttpRequest,
+            to: &mut HttpResponse,
+        ) -> Result<(), HandlerError> {
+            if !has(&request, "X-Gateway") {
+                return self.0.send(request, to).await;
+            }
+            to.head(400, [("Content-Type", "text/plain")]).await;
+            to.data("unknown key SECRET-1").await;
+            Ok(())
+        }
+    }
+
+    // No request of the session's has it, so only the login can know to hide it.
+    let server = Mock::start().server().headers_with(async |request| {
+        let is_login = request.url().target() == "/token";
+        Ok(Vec::from_iter(is_login.then(|| ("X-Gateway".into(), "SECRET-1".into()))))
+    });
+    let server = server.http_client(Echoing(Noting::over_reqwest()));
+    let error = start(&client(Adapter::Blocking, server, willing()), "").wait().unwrap_err();
+    assert!(error.to_string().contains("unknown key [secret]"), "{error}");
+}
+
 /// The client here has no network, so nothing is connected to.
 #[test]
 fn the_address_rule_holds_before_the_host_s_client_is_asked() {
