@@ -1,6 +1,7 @@
 """Messages, and small changes to the harness's healthy servers."""
 
 import itertools
+import socket
 
 from harness import Refusal, Server, encode, modern, streamable
 
@@ -65,6 +66,13 @@ def hang_up(http):
 def stall(http):
     """An act that never replies."""
     http.hold()
+
+
+def closed_origin(lab):
+    """An origin that refuses connections. Its port is held until the case ends."""
+    holder = lab.enter_context(socket.socket())
+    holder.bind(("127.0.0.1", 0))
+    return f"http://127.0.0.1:{holder.getsockname()[1]}"
 
 
 class Log(list):

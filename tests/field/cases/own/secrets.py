@@ -2,9 +2,10 @@
 
 from urllib.parse import quote, unquote
 
-from harness import case, require, serving, text
+from harness import Provider, case, require, serving, text
 from support.judging import fails_naming
 from support.mocks import refusing
+from support.oauth import logged_in, refreshes
 
 KEY = "Zk4/u8Qw+Lp2Xv7Rn5Tc=="
 
@@ -46,3 +47,35 @@ def rpc_error_repeats_a_bearer_token(lab):
     run = lab.call("-H", f"Authorization: Bearer {KEY}", "--url", url)
     fails_naming(run, "was revoked")
     require(KEY not in run.err, str(run))
+
+
+@case
+def password_in_an_argument_is_echoed(lab):
+    """A dying child repeats the database URL that was its argument: only the password is hidden."""
+    address = "postgresql://shelf:Tr0ub4dor-9x@db.invalid:5432/books"
+
+    def die(pipes):
+        pipes.stderr.write(f"could not connect to {address}: no such host\n".encode())
+        return 1
+
+    run = lab.call("--", lab.stdio(die).path, address)
+    fails_naming(run, "could not connect", "no such host")
+    require("Tr0ub4dor" not in run.err, str(run))
+
+
+@case
+def provider_repeats_the_refresh_token(lab):
+    """Spring's refusal of a refresh repeats the token: only the token is hidden."""
+    provider, spent = Provider(), []
+
+    def refuse(http):
+        if refreshes(http):
+            spent.append(http.fields["refresh_token"])
+            why = f"Invalid refresh token (expired): {spent[-1]}"
+            http.reply(401, {"error": "invalid_token", "error_description": why})
+
+    url = logged_in(lab, provider, refuse).url
+    provider.valid.clear()
+    run = lab.call("--verbose", "--url", url)
+    fails_naming(run, "Invalid refresh token")
+    require(spent[0] not in run.err, str(run))
