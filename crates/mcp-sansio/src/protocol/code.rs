@@ -2,7 +2,7 @@
 
 use alloc::format;
 
-use crate::base::{Error, ErrorKind, RpcError, excerpt};
+use crate::base::{Error, ErrorKind, Json, RpcError, excerpt, scan};
 
 pub(crate) const PARSE_ERROR: i64 = -32700;
 pub(crate) const INVALID_REQUEST: i64 = -32600;
@@ -12,6 +12,8 @@ pub(crate) const INTERNAL_ERROR: i64 = -32603;
 pub(crate) const HEADER_MISMATCH: i64 = -32020;
 pub(crate) const MISSING_CAPABILITY: i64 = -32021;
 pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+/// 2025-11-25, Elicitation, "URL Elicitation Required Error".
+const VISIT_REQUIRED: i64 = -32042;
 
 /// Whether only a peer of 2026-07-28 or later sends this error.
 pub(crate) fn is_modern(error: &Error) -> bool {
@@ -20,16 +22,17 @@ pub(crate) fn is_modern(error: &Error) -> bool {
 
 /// A peer's JSON-RPC error, as the error of a call.
 pub(crate) fn to_error(rpc: RpcError) -> Error {
-    let error = |kind| Error::new(kind, format!("{rpc}"));
-    let error = match (rpc.code(), rpc.data()) {
-        // The data says what it would take: the versions, or the capabilities.
-        (MISSING_CAPABILITY | UNSUPPORTED_VERSION, Some(needs)) => {
-            error(ErrorKind::Unsupported).remark(excerpt(needs.as_bytes()))
+    let kind = match rpc.code() {
+        METHOD_NOT_FOUND | MISSING_CAPABILITY | UNSUPPORTED_VERSION => ErrorKind::Unsupported,
+        _ => ErrorKind::Rpc,
+    };
+    let error = Error::new(kind, format!("{rpc}"));
+    // The data often has the cause, or what it would take. Pages to visit are for the user alone.
+    let error = match rpc.data().map(Json::as_bytes) {
+        Some(data) if rpc.code() != VISIT_REQUIRED && !scan::is_nothing(data) => {
+            error.remark(excerpt(data))
         }
-        (METHOD_NOT_FOUND | MISSING_CAPABILITY | UNSUPPORTED_VERSION, _) => {
-            error(ErrorKind::Unsupported)
-        }
-        _ => error(ErrorKind::Rpc),
+        _ => error,
     };
     error.with_rpc(rpc)
 }

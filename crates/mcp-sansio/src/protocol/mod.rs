@@ -16,4 +16,4 @@ pub(crate) use inputs::InputRequest;
 pub(crate) use mirrors::{Mirroring, Mirrors};
 pub(crate) use page::{List, Page, Rejection};
 pub use version::Version;
-pub(crate) use wrapping::unwrap_result;
+pub(crate) use wrapping::{fits_result, unwrap_result};

@@ -38,6 +38,16 @@ pub(crate) fn unwrap_result(method: &str, written: &Json) -> Option<(Json, &'sta
     }
 }
 
+/// Whether `written` has the shape of some result of `method`, be it a final one or not.
+pub(crate) fn fits_result(method: &str, written: &Json) -> bool {
+    let (traits, text) = (method::traits(method), written.as_bytes());
+    let has = |key: &&str| scan::get(text, &[key]).is_some();
+    match traits.list.map(|list| [list.items]).as_ref().map(|items| &items[..]).or(traits.payload) {
+        None | Some([]) => text.starts_with(b"{"),
+        Some(keys) => keys.iter().chain(&["resultType", "task"]).any(has),
+    }
+}
+
 /// An item of a list or of `content` may have a member that is named like a result's.
 fn is_item(text: &[u8]) -> bool {
     ["name", "type", "role", "uri"].iter().any(|key| scan::get(text, &[key]).is_some())

@@ -301,3 +301,22 @@ fn its_denial_fails_only_the_call_that_needed_it() {
     assert_eq!(world.authorize(Credential::new("Bearer renewed").unwrap()).unwrap().status(), 401);
     world.finishes(expired);
 }
+
+#[test]
+fn a_challenge_counts_under_a_403_and_under_another_name() {
+    const BAD: &str = r#"Bearer error="invalid_token""#;
+    for (status, name) in [(403, "WWW-Authenticate"), (401, "x-amzn-Remapped-WWW-Authenticate")] {
+        let mut world = World::new(http().authorization(true));
+        world.call();
+        world.authorize(Credential::default());
+        world.serve("server/discover", discovered());
+        let post = world.expect("tools/call");
+        world.respond(&post, status, &[(name, BAD)], "");
+        let challenge = world.authorize(Credential::new("Bearer fresh-token").unwrap()).unwrap();
+        assert_eq!(
+            (challenge.status(), challenge.header("www-authenticate").next()),
+            (401, Some(BAD))
+        );
+        assert_eq!(world.expect("tools/call").header("authorization"), Some("Bearer fresh-token"));
+    }
+}

@@ -157,3 +157,29 @@ fn capabilities_that_are_too_new_are_offered_as_an_earlier_revision_has_them() {
         }
     }
 }
+
+#[test]
+fn an_error_quotes_its_data_unless_that_has_pages_to_visit() {
+    for (code, is_quoted) in [(-32603, true), (-32042, false)] {
+        let mut world = World::modern(Config::stdio());
+        let (call, sent) = world.call_out();
+        let mut refusal = error(sent.id(), code, "Internal error");
+        refusal["error"]["data"] = json!({"detail": "no such table"});
+        world.reply(&sent, refusal);
+        let error = world.failed(call, ErrorKind::Rpc, Answered, "Internal error");
+        assert_eq!(error.message().contains("no such table"), is_quoted);
+    }
+}
+
+#[test]
+fn a_path_that_the_server_chose_is_named_in_place_of_the_user_s() {
+    let mut world = World::new(Config::http(URL.parse().unwrap(), HttpTransport::Sse));
+    let connect = world.connect();
+    let get = world.expect("GET");
+    world.head(&get, 200, &[SSE]);
+    world.write(&get, "event: endpoint\ndata: \"/inner/post\"\n\n");
+    let initialize = world.expect("initialize");
+    world.respond(&initialize, 404, &[], "");
+    let error = world.failed(connect, ErrorKind::Http, NotRun, "to the path /inner/post");
+    assert!(!error.message().contains("/mcp"), "{error}");
+}

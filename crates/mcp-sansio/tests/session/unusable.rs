@@ -123,7 +123,7 @@ fn logs_and_repeats_do_not_fail_a_slow_call() {
 
 #[test]
 fn a_message_that_stops_halfway_is_named_and_one_that_trickles_is_not() {
-    for (pause, works) in [(ms(4900), true), (secs(5), false)] {
+    for (pause, works) in [(ms(13_900), true), (secs(14), false)] {
         let mut world = World::legacy(Config::stdio());
         let (call, sent) = world.call_out();
         for piece in result(sent.id(), done()).to_string().as_bytes().chunks(30) {
@@ -245,4 +245,29 @@ fn a_result_is_taken_out_of_any_wrapping() {
     let call = world.start(Request::new("vendor/any", ()));
     world.serve("vendor/any", json!({"result": done()}));
     assert_eq!(world.ok(call), json!({"result": done()}), "another method's result is its own");
+}
+
+#[test]
+fn a_log_of_another_exchange_is_no_response() {
+    for logged in [json!("0x1b4"), json!({"rows": 3})] {
+        let mut world = World::modern(Config::stdio());
+        let (call, sent) = world.call_out();
+        world.write(&sent, format!("INFO node said {}\n", result(sent.id(), logged)));
+        world.wait(secs(30));
+        world.answer(&sent, done());
+        assert_eq!(world.ok(call), done());
+    }
+}
+
+#[test]
+fn a_process_that_the_probe_has_left_deaf_is_launched_again() {
+    for (said, launches) in [("ValidationError: 23 errors\n", 2), ("Downloading\n", 1)] {
+        let mut world = World::new(Config::stdio());
+        world.connect();
+        let probe = world.expect("server/discover");
+        stderr(&mut world, said);
+        world.wait(secs(9));
+        assert_eq!(world.launches(), launches, "{said}");
+        assert_eq!(world.open.contains(&probe.channel), launches == 1);
+    }
 }

@@ -12,8 +12,8 @@ use crate::client::context::Context;
 use crate::client::event::CallId;
 use crate::client::outgoing::LinkId;
 use crate::client::report::Suspect;
-use crate::protocol::method;
-use crate::wire::Response;
+use crate::protocol::{fits_result, method};
+use crate::wire::{Outcome, Response};
 
 use super::Calls;
 
@@ -23,8 +23,17 @@ const PROVISIONAL_WAIT: Duration = Duration::from_secs(2);
 const SUSPECT_WAIT: Duration = Duration::from_secs(4);
 
 impl Calls {
-    /// Takes a response that may be only a log of one.
+    /// Takes a response that may be only a log of one. If it doesn't fit the call, it is a log of another
+    /// exchange, such as the server's own with a backend.
     pub(crate) fn take_logged_response(&mut self, cx: &Context, id: CallId, response: Response) {
+        if let (Some(call), Outcome::Result(reply)) = (self.table.get(id), &response.outcome)
+            && !fits_result(
+                call.flow.task().map_or(&*call.method, |task| task.method()),
+                &reply.json,
+            )
+        {
+            return;
+        }
         self.keep_provisional(id, Provisional::Logged(response), cx.now + PROVISIONAL_WAIT);
     }
 

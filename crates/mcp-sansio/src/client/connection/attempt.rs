@@ -151,6 +151,18 @@ impl Attempt {
             }
             // No answer can come while the request waits for a credential.
             Expiry::Alarm if self.clock.is_held() => None,
+            // The probe has killed the reader of some servers, and left the process alive.
+            Expiry::Alarm
+                if self.probe.is_some()
+                    && self.handshake.may_relaunch()
+                    && clue.as_deref().is_some_and(tells_of_crash) =>
+            {
+                let error = Error::new(
+                    ErrorKind::ConnectionClosed,
+                    "the server has crashed on server/discover",
+                );
+                self.hear(cx, steps, Heard::Lost(error))
+            }
             Expiry::Alarm => self.hear(cx, steps, Heard::Silence),
             Expiry::Idle(limit) | Expiry::Total(limit) => {
                 let message = format!("{} timed out after {limit:?}", stage.name());
@@ -250,4 +262,8 @@ impl Attempt {
             self.clock.set_alarm(cx.now + self.silence);
         }
     }
+}
+
+fn tells_of_crash(output: &str) -> bool {
+    ["Traceback", "Error: ", "Exception", "panic"].iter().any(|word| output.contains(word))
 }

@@ -86,7 +86,10 @@ impl Failures {
 /// The usual cause of these statuses is a URL that is not the server's endpoint.
 pub(super) fn with_path(error: Error, target: &Target) -> Error {
     let (Target::Http(url, _), Some(404 | 405)) = (target, error.status()) else { return error };
-    error.with_clue(url.target().split('?').next().map(|path| format!("the URL's path is {path}")))
+    // The transport has named the path if the server chose it.
+    let path =
+        url.target().split('?').next().filter(|_| !error.message().contains("to the path /"));
+    error.with_clue(path.map(|path| format!("the URL's path is {path}")))
 }
 
 fn name(stage: Option<Stage>, error: Error) -> Error {

@@ -118,6 +118,11 @@ impl Handshake {
         self.was_overtaken
     }
 
+    /// Whether `initialize` is out, and would be tried on a new process if this one were lost.
+    pub(super) fn may_relaunch(&self) -> bool {
+        self.may_relaunch && self.stage() == Stage::Initialize
+    }
+
     /// What it is waiting for.
     pub(super) fn stage(&self) -> Stage {
         match self.state {

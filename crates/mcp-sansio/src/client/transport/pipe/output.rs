@@ -21,6 +21,7 @@ use crate::wire::{Frame, GrowingJson, Lines};
 const MAX_FALSE_STARTS: usize = 8;
 /// How long stdout may stop in the middle of a line before that is looked into.
 const PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub(super) struct Output {
@@ -111,7 +112,15 @@ impl Output {
             self.take_line(cx, line);
             self.rest = Rest::AfterMessage;
         } else {
-            self.rest = Rest::InLine(cx.now + PAUSE);
+            // A server that has shown that it works may be behind a slow link.
+            let timeout = cx
+                .settings
+                .idle_timeout
+                .or(cx.settings.total_timeout)
+                .filter(|_| self.stray.has_message());
+            self.rest = Rest::InLine(
+                cx.now + timeout.map_or(PAUSE, |it| (it / 6).clamp(PAUSE, LONGEST_PAUSE)),
+            );
         }
     }
 
@@ -208,7 +217,7 @@ impl Output {
     #[cold]
     fn take_noise(&mut self, cx: &mut Context, noise: &Bytes) {
         note_noise(cx, noise);
-        let (link, mut rest) = (self.link, noise.clone());
+        let (link, mut rest, mut has_message) = (self.link, noise.clone(), false);
         for _ in 0..MAX_FALSE_STARTS {
             let Some(start) = rest.get(1..).and_then(|rest| memchr::memmem::find(rest, b"{\""))
             else {
@@ -216,10 +225,11 @@ impl Output {
             };
             rest =
                 wire::parse(&rest.slice(start + 1..), cx.settings.limits.nesting, &mut |message| {
+                    has_message = true;
                     self.stray.note_message();
                     cx.report(Report::MaybeLogged(link, message))
                 });
         }
-        self.stray.take_line(cx, link, noise);
+        self.stray.take_line(cx, link, noise, has_message);
     }
 }

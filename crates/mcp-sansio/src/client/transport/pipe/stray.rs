@@ -43,6 +43,10 @@ pub(super) enum Stream {
 }
 
 impl Stray {
+    pub(super) fn has_message(&self) -> bool {
+        self.has_message
+    }
+
     #[inline]
     pub(super) fn note_message(&mut self) {
         self.has_message = true;
@@ -56,12 +60,18 @@ impl Stray {
         }
     }
 
-    /// Takes a line of stdout that is no message.
-    pub(super) fn take_line(&mut self, cx: &mut Context, link: LinkId, line: &[u8]) {
+    /// Takes a line of stdout that is no message, though it may quote one.
+    pub(super) fn take_line(
+        &mut self,
+        cx: &mut Context,
+        link: LinkId,
+        line: &[u8],
+        has_quote: bool,
+    ) {
         self.note_output(cx.now, line, Stream::Stdout);
         self.stdout.push(line);
         self.stdout.push(b"\n");
-        if !lookalike::report(cx, link, None, line, "is not a JSON-RPC message") {
+        if !has_quote && !lookalike::report(cx, link, None, line, "is not a JSON-RPC message") {
             self.judge(cx, link, line, true);
         }
     }
@@ -125,14 +135,16 @@ impl Stray {
     }
 }
 
-/// A question, with or without its choices, or a label that leaves the cursor behind it.
+/// A question, with or without its choices, or a label that leaves the cursor behind it and
+/// tells of no work under way.
 fn is_prompt(line: &[u8], is_ended: bool) -> bool {
     const ASKS: [&str; 5] = ["y/n", "yes/no", "press enter", "press return", "press any key"];
     let line = excerpt(line).to_ascii_lowercase();
     let choices = line.rsplit_once('?').map(|(_, rest)| rest.trim_start());
+    let is_progress = line.split([' ', ':']).next().is_some_and(|word| word.ends_with("ing"));
     choices.is_some_and(|rest| rest.is_empty() || line.contains("? (") || line.contains("? ["))
         || ASKS.iter().any(|words| line.contains(words))
-        || !is_ended && line.ends_with([':', '>'])
+        || !is_ended && line.ends_with([':', '>']) && !is_progress
 }
 
 #[cfg(test)]
@@ -150,6 +162,8 @@ mod tests {
             (">>> ", false, true),
             ("Need to install the following packages:", true, false),
             ("Downloading (this takes a while)... ", false, false),
+            ("Loading the index: ", false, false),
+            ("Connection string: ", false, true),
             ("[=====>    ] 50%", false, false),
             ("Questions? See the manual.", true, false),
             ("GET https://files.test/a?b=[1]", true, false),

@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 
 use bytes::{Buf, Bytes};
 
+use super::page;
 use crate::base::{EXCERPT, excerpt, excerpt_of_start};
 use crate::wire::{Frame, GrowingJson, JsonValues, SseDecoder, SseItem};
 
@@ -109,8 +110,9 @@ impl Body {
 
     /// Keeps the start of the body from a chunk, unless a message has come.
     pub(super) fn keep_opening(&mut self, chunk: &[u8]) {
+        let most = if self.is_text() { page::MOST_BYTES } else { EXCERPT + 1 };
         if let Some(opening) = &mut self.opening {
-            let room = (EXCERPT + 1).saturating_sub(opening.len());
+            let room = most.saturating_sub(opening.len());
             opening.extend_from_slice(&chunk[..room.min(chunk.len())]);
         }
     }
@@ -131,14 +133,16 @@ impl Body {
         (self.opening, self.run) = (None, None);
     }
 
-    /// The start of the body on one line, or the title if it is a web page.
+    /// The start of the body on one line, or of what a browser would show of it.
     pub(super) fn gist(&self) -> String {
-        let opening = match self.opening.as_deref().unwrap_or_default() {
-            whole if self.has_ended || whole.is_empty() => excerpt(whole),
-            start => excerpt_of_start(start),
-        };
-        let title = opening.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
-        title.map_or(&opening[..], |(title, _)| title.trim()).into()
+        let opening = self.opening.as_deref().unwrap_or_default();
+        match page::visible_text(opening, self.has_ended) {
+            Some(text) => text,
+            None if self.has_ended || opening.is_empty() || opening.len() > EXCERPT => {
+                excerpt(opening)
+            }
+            None => excerpt_of_start(opening),
+        }
     }
 
     pub(super) fn next(&mut self, input: &mut Bytes) -> Option<Part> {

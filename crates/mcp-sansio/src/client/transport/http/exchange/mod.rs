@@ -15,6 +15,7 @@
 mod body;
 mod end;
 mod listen;
+mod page;
 mod policy;
 mod post;
 mod reading;
@@ -354,7 +355,9 @@ impl Exchange {
 
     /// Ends the current request, and lets the purpose decide what follows.
     fn end_request(&mut self, env: &mut Env<'_>, end: End) {
-        let reading = self.hang_up(env.cx, Stage::Over);
+        let mut reading = self.hang_up(env.cx, Stage::Over);
+        let url = self.redirects.url(env.route);
+        reading.iter_mut().filter(|_| url != env.url).for_each(|it| it.note_place(url));
         let reading = reading.as_deref();
         self.redirects.reset();
         let next = match &mut self.purpose {

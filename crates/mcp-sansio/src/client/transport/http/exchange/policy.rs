@@ -1,14 +1,29 @@
 //! What an HTTP status means for a message. These are pure functions of the facts.
 
+use alloc::string::String;
+
 use crate::client::report::Cause;
 use crate::client::transport::http::env::Style;
 use crate::wire::{Headers, Trouble};
 
-/// Whether a head is a refusal that another credential may cure (RFC 6750, section 3.1).
-pub(super) fn wants_credential(status: u16, headers: &Headers) -> bool {
-    let wants_scope =
-        || headers.all("www-authenticate").any(|value| value.contains("insufficient_scope"));
-    status == 401 || status == 403 && wants_scope()
+/// The status that a head means, if it is a refusal that another credential may cure (RFC 6750,
+/// section 3.1). Some servers give a bad token a 403.
+pub(super) fn challenge_status(status: u16, headers: &Headers) -> Option<u16> {
+    let names = |code| headers.all("www-authenticate").any(|value| value.contains(code));
+    match status {
+        403 if names("insufficient_scope") => Some(403),
+        403 if names("invalid_token") => Some(401),
+        _ => (status == 401).then_some(401),
+    }
+}
+
+/// Amazon's gateways put a prefix before the name of a challenge's header.
+pub(super) fn restore_challenge(headers: &mut Headers) {
+    let is_renamed = |name: &str| name.to_ascii_lowercase().ends_with("-www-authenticate");
+    let renamed = headers.iter().find(|(name, _)| is_renamed(name)).map(|it| String::from(it.1));
+    if let Some(value) = renamed.filter(|_| headers.get("www-authenticate").is_none()) {
+        headers.push("WWW-Authenticate", &value);
+    }
 }
 
 /// Whether a head that calls for sending a call again may only be what a tool that has run is
@@ -19,7 +34,9 @@ pub(super) fn may_be_passed_on(status: u16, headers: &Headers) -> bool {
         |word: &str| word.eq_ignore_ascii_case("bearer") || word.eq_ignore_ascii_case("dpop");
     let has_challenge =
         || headers.all("www-authenticate").any(|value| value.split([' ', ',']).any(is_own));
-    matches!(status, 307 | 308) || status == 401 && !has_challenge()
+    matches!(status, 307 | 308)
+        || status == 401 && !has_challenge()
+        || status == 403 && challenge_status(status, headers) == Some(401)
 }
 
 /// What is known when a request has ended without its message's response.

@@ -199,6 +199,10 @@ impl Post {
                 env.steps.push_back(Step::Endpoint(link, env.url.clone()));
                 Cause::Refused
             }
+            Verdict::Fail(cause) if self.is_resuming() && error.status().is_some() => {
+                error = error.context("the connection closed, and the stream could not be resumed");
+                cause
+            }
             Verdict::Fail(cause) => cause,
         };
         self.may_have_run &= cause != Cause::SessionGone;

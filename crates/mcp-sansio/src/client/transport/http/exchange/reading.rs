@@ -15,7 +15,9 @@ use crate::client::report::Report;
 use crate::client::transport::lookalike;
 use crate::client::transport::unpack::{note_noise, unpack};
 use crate::protocol::{code, method};
-use crate::wire::{Flaw, Frame, Headers, Message, Outcome, RequestId, SseDecoder, Trouble, date};
+use crate::wire::{
+    Flaw, Frame, Headers, Message, Outcome, RequestId, SseDecoder, Trouble, Url, date,
+};
 
 pub(super) struct Reading {
     status: u16,
@@ -23,6 +25,8 @@ pub(super) struct Reading {
     www_authenticate: Option<String>,
     /// Its head, if that calls for sending a call again. The body may yet show that the call has run.
     refusing_head: Option<Headers>,
+    /// Where it came from, if that is not the user's URL.
+    place: Option<Url>,
     body: Body,
     /// A JSON-RPC error in it that ends the exchange, and whether that had the request's id.
     error: Option<(RpcError, bool)>,
@@ -54,6 +58,7 @@ impl Reading {
                 .flatten(),
             refusing_head: keeps_head.then(|| headers.clone()),
             body: Body::new(headers.get("content-type"), cx.settings.limits.message_bytes),
+            place: None,
             error: None,
             has_damaged_answer: false,
             has_real_message: false,
@@ -93,6 +98,10 @@ impl Reading {
     /// The body has ended. Gives the JSON that this has cut short.
     pub(super) fn finish(&mut self) -> Option<Frame> {
         self.body.finish()
+    }
+
+    pub(super) fn note_place(&mut self, url: &Url) {
+        self.place = Some(url.clone());
     }
 
     pub(super) fn note_message(&mut self) {
@@ -262,7 +271,8 @@ impl Reading {
         };
         let error = error.with_www_authenticate(self.www_authenticate.clone());
         let wait = self.retry_after.map(|wait| format!("it asks for a wait of {wait:?}"));
-        let error = error.with_clue(wait);
+        let error =
+            error.with_clue(wait).with_clue(self.place().filter(|_| matches!(status, 404 | 405)));
         Some(error.with_status(status, self.retry_after))
     }
 
@@ -278,6 +288,14 @@ impl Reading {
             ErrorKind::InvalidReply,
             format!("HTTP {status} came without the expected message{colon}{gist}"),
         )
+        .with_clue(self.place())
+    }
+
+    fn place(&self) -> Option<String> {
+        Some(format!(
+            "the server had pointed to the path {}",
+            self.place.as_ref()?.target().split('?').next()?
+        ))
     }
 }
 

@@ -3,7 +3,7 @@
 use alloc::format;
 use alloc::string::String;
 
-use crate::base::{Error, ErrorKind};
+use crate::base::{Error, ErrorKind, scan};
 use crate::client::transport::http::env::{Env, Route};
 use crate::wire::Url;
 
@@ -72,7 +72,10 @@ impl Redirects {
 
 /// The URL in the `endpoint` event of a stream that was fetched from `base`.
 pub(super) fn endpoint(base: &Url, written: &[u8]) -> Result<Url, Error> {
-    let flaw = match base.join(&String::from_utf8_lossy(written)) {
+    // Some servers write it as JSON.
+    let flaw = match base
+        .join(&scan::string(written).unwrap_or_else(|| String::from_utf8_lossy(written)))
+    {
         Ok(endpoint) if endpoint.same_origin(base) => return Ok(endpoint),
         Ok(endpoint) => {
             format!("the server's endpoint is on another origin, {}", endpoint.origin())

@@ -62,7 +62,16 @@ impl Exchange {
         }
     }
 
-    fn take_head(&mut self, env: &mut Env<'_>, channel: Channel, status: u16, headers: Headers) {
+    fn take_head(
+        &mut self,
+        env: &mut Env<'_>,
+        channel: Channel,
+        status: u16,
+        mut headers: Headers,
+    ) {
+        if matches!(status, 401 | 403) {
+            policy::restore_challenge(&mut headers);
+        }
         let is_call = self.as_post().is_some_and(Post::is_unaccepted_call);
         let needs_body = is_call && policy::may_be_passed_on(status, &headers);
         if !needs_body && self.follow_head(env, status, &headers) {
@@ -101,7 +110,9 @@ impl Exchange {
 
     /// Acts on a challenge or a redirect. Says whether that has dealt with the request.
     fn follow_head(&mut self, env: &mut Env<'_>, status: u16, headers: &Headers) -> bool {
-        let wants_credential = env.credential.can_ask && policy::wants_credential(status, headers);
+        let challenged =
+            policy::challenge_status(status, headers).filter(|_| env.credential.can_ask);
+        let (status, wants_credential) = (challenged.unwrap_or(status), challenged.is_some());
         if wants_credential || matches!(status, 307 | 308 | 401) {
             self.note_not_run();
         }
