@@ -9,7 +9,7 @@ use mcp_sansio::{CallId, Delivery, Error, ErrorKind, Event, Instant, Json, Notif
 use crate::baton::Claim;
 use crate::fork::Generation;
 use crate::hold::Hold;
-use crate::hub::News;
+use crate::hub::{Hub, News};
 use crate::reactor::Waiter;
 use crate::shared::Shared;
 
@@ -71,6 +71,9 @@ impl Waiting {
     }
 
     pub(crate) fn listen(&mut self, listener: Listener) {
+        if self.listeners.is_empty() && !self.shared().is_inherited() {
+            self.hold.shared.update(Hub::note_callback);
+        }
         self.listeners.push(listener);
     }
 

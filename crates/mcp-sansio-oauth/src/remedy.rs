@@ -84,7 +84,7 @@ impl Complaint<'_> {
     pub(crate) fn about_client(&self, status: u16, account: &Account) -> Option<Remedy> {
         let is_blamed = status == 401
             || self.is(&["invalid_client", "unauthorized_client"])
-            || self.mentions(&["client_id", "client_secret"]);
+            || self.mentions(&["client_id", "client_secret", "secret"]);
         let other_way = |way| {
             let purpose = "if the client's secret is right, and has to be sent in the other way";
             Remedy::new(purpose, "OAuthConfig::client_auth").with_value(way)

@@ -58,14 +58,14 @@ fn a_login_a_refresh_and_a_log_out_work_with_oidc_provider() {
     let quiet = OAuth::new().store(copy).configure(|config| config.prompt(LoginPrompt::Never));
     let holder = client(Adapter::Tokio, server.clone(), quiet.clone());
     assert_works(&holder);
-    assert_eq!(oauth.log_out(&server), Ok(true));
+    assert_eq!(oauth.revoke(&server), Ok(true));
     assert_fails(start(&holder, "").wait(), ErrorKind::Unauthorized, "needs a login");
     assert_eq!(quiet.is_logged_in(&server), Ok(false), "the refresh got invalid_grant");
 
     assert_eq!(call("counts"), "1 2 1", "the registration serves again");
-    assert_eq!(oauth.log_out(&server), Ok(true));
+    assert_eq!(oauth.revoke(&server), Ok(true));
     assert_eq!(call("forget"), "done");
-    let refusal = oauth.log_out(&server).unwrap_err().to_string();
+    let refusal = oauth.revoke(&server).unwrap_err().to_string();
     assert!(refusal.contains("not revoked") && refusal.contains("invalid_client"), "{refusal}");
     assert_eq!(call("counts"), "2 4 1", "a forgotten one is replaced");
 }

@@ -170,7 +170,7 @@ fn a_log_out_that_the_provider_refuses_forgets_the_tokens_and_says_so() {
     let server = mock.server().header("X-Gate", "SECRET-gate");
     assert_works(&client(Adapter::Smol, server.clone(), oauth.clone()));
     mock.state().documents.insert("/revoke", json!({"error": "not with SECRET-gate"}));
-    let message = oauth.log_out(&server).unwrap_err().to_string();
+    let message = oauth.revoke(&server).unwrap_err().to_string();
     assert!(message.contains("forgotten, but not revoked") && message.ends_with("with [secret]"));
     assert_eq!(mock.state().provider_headers.last().unwrap()["x-gate"], "SECRET-gate");
     assert_eq!((oauth.is_logged_in(&server), oauth.log_out(&server)), (Ok(false), Ok(false)));

@@ -63,7 +63,7 @@ pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) 
 pub(super) fn logout(connection: &Connection, style: Style) -> Outcome {
     let (oauth, server) = (tokens::oauth()?, target::server(connection)?);
     let was_logged_in = oauth.is_logged_in(&server) == Ok(true);
-    let forgotten = match oauth.log_out(&server) {
+    let forgotten = match oauth.revoke(&server) {
         Err(error) if was_logged_in && oauth.is_logged_in(&server) == Ok(false) => {
             output::note(&format!("warning: {error}"));
             return match style.json {

@@ -29,6 +29,7 @@ pub(crate) struct Hub {
     /// Each `close` under way, and whether the session has completed it.
     closes: Vec<(CallId, bool)>,
     watchers_made: u64,
+    has_had_callback: bool,
 }
 
 /// What the callers and the I/O know of each other.
@@ -64,6 +65,7 @@ impl Hub {
             recorder: None,
             closes: Vec::new(),
             watchers_made: 0,
+            has_had_callback: false,
         }
     }
 
@@ -140,8 +142,15 @@ impl Hub {
 
     pub(crate) fn remove_watcher(&mut self, now: Instant, id: u64) {
         self.watchers.remove(&id, &mut self.due);
-        if self.watchers.is_empty() && !self.abandoned {
+        if self.watchers.is_empty() && !self.has_had_callback && !self.abandoned {
             self.session.watch(now, false);
+        }
+    }
+
+    /// Some servers send a call's progress outside the call, where only a session that watches hears it.
+    pub(crate) fn note_callback(&mut self, now: Instant) {
+        if !std::mem::replace(&mut self.has_had_callback, true) {
+            self.session.watch(now, true);
         }
     }
 

@@ -72,6 +72,19 @@ impl Document {
         names.into_iter().find_map(|name| self.text(name)).or_else(nested)
     }
 
+    /// The faults that a web framework lists in place of a description, without the input that they echo.
+    pub(crate) fn listed_faults(&self) -> Option<String> {
+        let faults =
+            ["detail", "errors"].into_iter().find_map(|name| self.0.get(name)?.as_array())?;
+        let parts = faults.iter().flat_map(|fault| {
+            let named = ["loc", "field", "path", "msg", "message"]
+                .into_iter()
+                .filter_map(|it| fault.get(it));
+            named.chain(fault.is_string().then_some(fault))
+        });
+        parts.map(|part| format!("{part}")).reduce(|all, next| all + " " + &next)
+    }
+
     /// The OAuth error in it, for people, less any of the `secrets` that it echoes.
     pub(crate) fn error_text(&self, secrets: &[Secret]) -> Option<String> {
         let code = quote_without(self.text("error")?, secrets);

@@ -74,7 +74,9 @@ impl Reply {
         // The body of a success may hold tokens, in some form that is not known.
         let is_plain = !self.is_success() && !self.is_html && !self.body.contains(&b'{');
         let text = core::str::from_utf8(&self.body).ok().filter(|it| is_plain && !it.is_empty());
-        let words = || Some(quote_without(fields.description().or(text)?, secrets));
+        let listed = fields.listed_faults();
+        let words =
+            || Some(quote_without(fields.description().or(listed.as_deref()).or(text)?, secrets));
         let why = fields.error_text(secrets).or_else(words).map(|why| format!(": {why}"));
         format!("({}){}", self.status_text(), self.of_host.hide(&why.unwrap_or_default()))
     }

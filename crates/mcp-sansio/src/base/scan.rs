@@ -338,6 +338,21 @@ pub(crate) fn key_is(key: &[u8], wanted: &str) -> bool {
             && string(&[b"\"", key, b"\""].concat()).as_deref() == Some(wanted))
 }
 
+/// Whether `written` is `name` in any case or style: `is_error` and `IsError` are both `isError`.
+/// A leading `_` counts, since a server's own `meta` is not the protocol's `_meta`.
+pub(crate) fn spells(written: impl AsRef<[u8]>, name: &str) -> bool {
+    fn letters(word: &[u8]) -> impl Iterator<Item = u8> {
+        let kept = word.iter().enumerate().filter(|&(at, byte)| at == 0 || !b"_-".contains(byte));
+        kept.map(|(_, byte)| byte.to_ascii_lowercase())
+    }
+    letters(written.as_ref()).eq(letters(name.as_bytes()))
+}
+
+/// The same for a key, which may have escapes.
+pub(crate) fn key_spells(key: &[u8], name: &str) -> bool {
+    key_is(key, name) || spells(key, name)
+}
+
 /// The name that a key, as written, spells.
 pub(crate) fn key(key: &[u8]) -> Cow<'_, str> {
     let unescaped = || string(&[b"\"", key, b"\""].concat()).map(Cow::into_owned);

@@ -72,12 +72,14 @@ impl Tail {
         &self.bytes
     }
 
+    /// The bytes, less a first word that has lost its start.
+    pub(crate) fn whole_words(&self) -> &[u8] {
+        let cut_word = self.bytes.iter().take_while(|&&byte| self.is_cut && !ends_word(byte));
+        &self.bytes[cut_word.count()..]
+    }
+
     /// The bytes as a quote.
     pub(crate) fn excerpt(&self) -> String {
-        if !self.is_cut {
-            return words_of(&self.bytes);
-        }
-        let cut_word = self.bytes.iter().take_while(|&&byte| !ends_word(byte)).count();
-        String::from("…") + &words_of(&self.bytes[cut_word..])
+        String::from(if self.is_cut { "…" } else { "" }) + &words_of(self.whole_words())
     }
 }

@@ -33,6 +33,8 @@ pub(crate) enum Report {
     },
     /// A message came behind other text on its line, so it may be only a log of one.
     MaybeLogged(LinkId, Message),
+    /// A message came over several lines, from a server that has written others on one.
+    Indented(LinkId, Message),
     Suspect(Suspect),
     /// A message whose response no call waits for was written or acknowledged.
     Delivered(MessageId),
@@ -55,6 +57,8 @@ pub(crate) struct Suspect {
     pub(crate) request: Option<MessageId>,
     /// What to fail with if so. `None` takes an earlier suspicion back, since more has come.
     pub(crate) error: Option<Error>,
+    /// The first key, if they are a result without its envelope. Many a log looks like one.
+    pub(crate) bare_key: Option<&'static str>,
 }
 
 #[derive(Debug)]

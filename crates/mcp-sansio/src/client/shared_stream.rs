@@ -10,7 +10,7 @@
 //! | Closed, Yielded  | a ping overtakes a slow call, which may need it | Opening                    |
 //! | Opening, Up      | nothing needs it                                | Closed                     |
 //! | Up               | a call is slow, and no ping has been answered   | Yielded, or then Abandoned |
-//! | Yielded          | no call has been made for a while               | Closed                     |
+//! | Yielded          | the calls pause, or some time has passed        | Closed                     |
 //! | Opening, Up      | it is refused, or its budget is spent           | Down                       |
 //! | Down             | a call succeeds                                 | Closed                     |
 
@@ -94,7 +94,8 @@ enum Stage {
     Closed,
     Opening,
     Up,
-    Yielded,
+    /// Since then.
+    Yielded(Instant),
     /// With whether the server has refused it outright.
     Down(Error, bool),
     Abandoned,
@@ -215,7 +216,7 @@ impl SharedStream {
             _ if link.look.is_some() => return false,
             Stage::Up if demand.oldest_request > link.last_ping => DOUBT,
             Stage::Closed if has_call => SLOW,
-            Stage::Yielded => SLOW,
+            Stage::Yielded(_) => SLOW,
             _ => return false,
         };
         // A call that is held up must have time left afterwards.
@@ -230,15 +231,22 @@ impl SharedStream {
 
 /// Whether the server can afford it.
 impl SharedStream {
-    /// Looks at the calls, if it is time to. Says whether it was.
-    pub(crate) fn expire(&mut self, cx: &mut Context, demand: Demand) -> bool {
+    /// Looks at the calls, if it is time to. Says whether it was. `oldest_unheard` gives the oldest
+    /// request that the server has not begun to respond to, and so may lack a worker for.
+    pub(crate) fn expire(
+        &mut self,
+        cx: &mut Context,
+        demand: Demand,
+        oldest_unheard: impl FnOnce() -> Option<MessageId>,
+    ) -> bool {
         let Some(link) = &mut self.link else { return false };
         let Some(Look { latest, heard, .. }) = link.look.take_if(|it| it.at <= cx.now) else {
             return false;
         };
         let is_slow = demand.oldest_request.is_some_and(|oldest| oldest <= latest);
+        let is_starved = is_slow && oldest_unheard().is_some_and(|oldest| oldest <= latest);
         match link.stage {
-            Stage::Up if is_slow && !link.has_workers => {
+            Stage::Up if is_starved && !link.has_workers => {
                 let (state, change);
                 (link.stage, state, change) = if mem::replace(&mut link.has_yielded, true) {
                     let why = "the server takes no calls while its notification stream is open";
@@ -249,19 +257,23 @@ impl SharedStream {
                         Some(Change::Interrupted(error)),
                     )
                 } else {
-                    (Stage::Yielded, StreamState::Retrying, None)
+                    (Stage::Yielded(cx.now), StreamState::Retrying, None)
                 };
                 cx.note(format_args!(
                     "closed the notification stream, which seems to hold up a call"
                 ));
                 self.steps.extend([Step::Close, Step::Tell(state, change)]);
             }
-            Stage::Up if is_slow && cx.heard == heard => link.has_workers = false,
+            Stage::Up if is_starved && cx.heard == heard => link.has_workers = false,
             Stage::Closed if is_slow && link.has_workers => link.is_needed_by_call = true,
-            Stage::Closed | Stage::Yielded if is_slow && demand.oldest_request > link.last_ping => {
+            Stage::Closed | Stage::Yielded(_)
+                if is_slow && demand.oldest_request > link.last_ping =>
+            {
                 self.ping(cx)
             }
-            Stage::Yielded if demand.oldest_request.is_none() && cx.latest_message() == latest => {
+            Stage::Yielded(since)
+                if !is_slow && (cx.latest_message() == latest || cx.now - since >= DOUBT) =>
+            {
                 link.stage = Stage::Closed
             }
             _ => {}
@@ -285,7 +297,7 @@ impl SharedStream {
         let ping = link.ping.take().filter(|_| is_answered);
         match link.stage {
             Stage::Up if is_answered => (link.has_workers, link.has_yielded) = (true, false),
-            Stage::Closed | Stage::Yielded
+            Stage::Closed | Stage::Yielded(_)
                 if demand.oldest_request.is_some_and(|it| Some(it) < ping) =>
             {
                 (link.stage, link.is_needed_by_call) = (Stage::Closed, true)

@@ -142,7 +142,7 @@ impl Content {
             ["text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"];
         let block = reader.ahead();
         let kind = if let Some(written) = kind_of(block) {
-            let Some(kind) = KINDS.into_iter().find(|kind| spells(&written, kind)) else {
+            let Some(kind) = KINDS.into_iter().find(|kind| spells(&*written, kind)) else {
                 return Ok(None);
             };
             if kind != written {
@@ -188,7 +188,7 @@ fn member<'a>(block: &'a [u8], name: &str) -> Option<&'a [u8]> {
     scan::get(block, &[name]).or_else(|| {
         let mut found = None;
         scan::members(block, |key, value| {
-            if value != b"null" && spells(&scan::key(key), name) {
+            if value != b"null" && scan::key_spells(key, name) {
                 found.get_or_insert(value);
             }
         });

@@ -96,3 +96,10 @@ pub(crate) fn traits(method: &str) -> Traits {
         _ => UNKNOWN,
     }
 }
+
+/// Whether this is one of the members that make a result of `method`.
+pub(crate) fn result_has(method: &str, key: &str) -> bool {
+    let traits = traits(method);
+    traits.list.is_some_and(|list| list.items == key)
+        || traits.payload.is_some_and(|keys| keys.contains(&key))
+}

@@ -62,13 +62,15 @@ impl Page {
         };
         let mut has_strange_key = false;
         Scanner::new(text).object(|scanner, key| {
-            if scan::key_is(key, list.items) {
+            if page.omits_items && scan::key_spells(key, list.items)
+                || scan::key_is(key, list.items)
+            {
                 page.omits_items = false;
                 return page.read_items(scanner);
             }
-            has_strange_key |= !OTHER_KEYS.iter().any(|known| scan::key_is(key, known));
+            has_strange_key |= !OTHER_KEYS.iter().any(|known| scan::key_spells(key, known));
             let value = scanner.value()?;
-            if scan::key_is(key, "nextCursor")
+            if scan::key_spells(key, "nextCursor")
                 && !matches!(scanner.text(&value), b"null" | b"false")
             {
                 page.cursor = Some(value);
@@ -107,10 +109,11 @@ impl Page {
         if is_object {
             scanner.object(|scanner, key| {
                 let value = scanner.value()?;
-                if id.is_none()
-                    && scan::key_is(key, self.list.id)
-                    && scanner.text(&value) != b"null"
-                {
+                let is_id = match id {
+                    None => scan::key_spells(key, self.list.id),
+                    Some(_) => scan::key_is(key, self.list.id),
+                };
+                if is_id && scanner.text(&value) != b"null" {
                     id = Some(value);
                 }
                 Some(())

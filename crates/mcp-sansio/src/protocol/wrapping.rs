@@ -32,8 +32,15 @@ pub(crate) fn unwrap_result(method: &str, written: &Json) -> Option<(Json, &'sta
         }
         _ => {
             let inner = scan::get(text, &["result"]).filter(|inner| is_result(inner))?;
-            (!is_result(text) && scan::get(text, &["error"]).is_none())
-                .then(|| (Json(written.0.slice_ref(inner)), "was wrapped in another result"))
+            // Any other member may change its meaning, as `isError` or `nextCursor` would.
+            let mut is_bare = true;
+            scan::members(text, |key, value| {
+                let is_envelope = ["result", "jsonrpc", "id", "resultType"]
+                    .iter()
+                    .any(|it| scan::key_is(key, it));
+                is_bare &= is_envelope || value == b"null";
+            });
+            is_bare.then(|| (Json(written.0.slice_ref(inner)), "was wrapped in another result"))
         }
     }
 }

@@ -149,3 +149,33 @@ fn a_request_that_is_only_accepted_opens_it_for_the_response() {
     world.ok(call);
     assert!(world.open.contains(&get.channel));
 }
+
+#[test]
+fn it_stays_beside_a_call_that_the_server_has_taken_up() {
+    let mut world = connected(http().offer(Offer::Roots));
+    let get = world.expect("GET");
+    world.head(&get, 200, &[SSE]);
+    world.expect("ping");
+    let (_, post) = world.call_out();
+    world.head(&post, 200, &[SSE]);
+    world.wait(secs(50));
+    assert!(world.open.contains(&get.channel));
+}
+
+#[test]
+fn it_comes_back_though_the_calls_never_pause() {
+    let mut world = connected(http().offer(Offer::Roots));
+    let get = world.expect("GET");
+    world.head(&get, 200, &[SSE]);
+    let ping = world.expect("ping");
+    let (_, post) = world.call_out();
+    world.wait(secs(2));
+    world.answer(&post, done());
+    world.answer(&ping, json!({}));
+    let calls = (0..100).take_while(|_| {
+        world.wait(ms(600));
+        world.sent.is_empty() && world.works().http.is_some()
+    });
+    assert!((15..20).contains(&calls.count()));
+    world.expect("GET");
+}

@@ -193,3 +193,13 @@ fn a_listing_starts_again_in_a_new_session_but_not_for_ever() {
         }
     }
 }
+
+#[test]
+fn keys_in_another_style_lose_no_page_and_no_item() {
+    let mut world = World::modern(Config::stdio());
+    let call = world.start(Request::list_tools());
+    world.serve("tools/list", json!({"Tools": [{"Name": "a"}], "next_cursor": "p2"}));
+    let second = world.serve("tools/list", json!({"tools": [{"name": "b"}]}));
+    assert_eq!(second.body["params"]["cursor"], "p2");
+    assert_eq!(world.ok(call), json!({"tools": [{"Name": "a"}, {"name": "b"}]}));
+}

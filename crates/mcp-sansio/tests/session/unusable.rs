@@ -82,7 +82,8 @@ fn what_only_looks_like_the_response_is_soon_named_unless_the_response_follows()
                 (world, call, sent)
             };
             let (mut world, call, _) = begin();
-            assert_eq!(world.await_end(call), secs(4), "{says}");
+            let wait = if says.starts_with(r#"{"content"#) { secs(15) } else { secs(4) };
+            assert_eq!(world.await_end(call), wait, "{says}");
             world.failed(call, ErrorKind::InvalidReply, MayHaveRun, says);
 
             let (mut world, call, sent) = begin();
@@ -270,4 +271,82 @@ fn a_process_that_the_probe_has_left_deaf_is_launched_again() {
         assert_eq!(world.launches(), launches, "{said}");
         assert_eq!(world.open.contains(&probe.channel), launches == 1);
     }
+}
+
+#[test]
+fn logs_of_a_healthy_server_fail_no_call() {
+    let said = |world: &mut World, text: &str| stdout(world, format!("{text}\n"));
+    let mut world = World::legacy(Config::stdio());
+    let ((first, one), (second, two)) = (world.call_out(), world.call_out());
+    said(&mut world, r#"{"messages":[{"role":"user"}]}"#);
+    said(&mut world, &format!("{:#}", result(two.id(), json!({"rows": 4}))));
+    world.wait(secs(20));
+    said(&mut world, "{ content: [ { type: 'text' } ] }");
+    world.answer(&one, done());
+    world.wait(secs(20));
+    world.answer(&two, done());
+    assert_eq!([world.ok(first), world.ok(second)], [done(), done()]);
+}
+
+#[test]
+fn a_response_that_pauses_casts_no_lasting_doubt_on_another_call() {
+    let mut world = World::legacy(Config::stdio().idle_timeout(None).total_timeout(None));
+    let ((first, one), (second, two)) = (world.call_out(), world.call_out());
+    stdout(&mut world, r#"{"result":{"content":[ "#);
+    world.wait(secs(2));
+    stdout(&mut world, format!("]}},\"jsonrpc\":\"2.0\",\"id\":{}}}\n", one.id()));
+    world.ok(first);
+    world.wait(secs(30));
+    world.answer(&two, done());
+    world.ok(second);
+}
+
+#[test]
+fn an_event_of_the_server_s_own_fails_no_call_unless_it_has_its_id() {
+    let mut world = World::modern(http());
+    let ((first, one), (second, two)) = (world.call_out(), world.call_out());
+    world.head(&one, 200, &[SSE]);
+    world.write(&one, format!("event: partial\ndata: {}\n\n", done()));
+    world.wait(secs(30));
+    assert!(world.is_pending(first) && world.is_pending(second), "{}", two.text);
+}
+
+#[test]
+fn a_call_that_is_given_up_on_suspicion_is_cancelled() {
+    let mut world = World::legacy(Config::stdio());
+    let (call, sent) = world.call_out();
+    stdout(&mut world, format!("{{'jsonrpc': '2.0', 'id': {}, 'result': {{}}}}\n", sent.id()));
+    world.await_end(call);
+    assert_eq!(world.expect("notifications/cancelled").body["params"]["requestId"], sent.id());
+}
+
+#[test]
+fn no_quote_holds_a_part_of_a_secret() {
+    const KEY: &str = "sk-live-Zq81hTTa90bbXk27PPmw4471";
+    let config = || Config::stdio().secrets(&mcp_sansio::Secrets::new().value(KEY));
+    let mut world = World::new(config());
+    let connect = world.connect();
+    stderr(&mut world, &format!("{KEY} {}proceed? (y) ", "x ".repeat(494)));
+    world.await_end(connect);
+    let at_start = world.failed(connect, ErrorKind::InvalidReply, NotRun, "proceed?");
+
+    let mut world = World::legacy(config());
+    let (call, sent) = world.call_out();
+    stdout(
+        &mut world,
+        format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{"a":"{}"#, sent.id(), &KEY[..30]),
+    );
+    world.await_end(call);
+    let at_end = world.failed(call, ErrorKind::InvalidReply, MayHaveRun, "stops before");
+    for error in [at_start, at_end] {
+        assert!(!error.message().contains("bbXk27"), "{error}");
+    }
+}
+
+#[test]
+fn a_result_is_not_unwrapped_from_members_that_change_its_meaning() {
+    let mut world = World::modern(Config::stdio());
+    let (call, sent) = world.call_out();
+    world.answer(&sent, json!({"isError": true, "result": done()}));
+    assert_eq!(world.ok(call)["isError"], true);
 }

@@ -70,17 +70,31 @@ impl OAuth {
     /// and one of another process within its [`store_interval`](OAuthConfig::store_interval).
     ///
     /// # Errors
-    /// The store's, or [`ErrorKind::InvalidInput`] if the server is not at a URL. Or the provider's,
-    /// if the tokens are forgotten but not revoked.
+    /// The store's, or [`ErrorKind::InvalidInput`] if the server is not at a URL. To hear of a
+    /// failure to revoke too, use [`revoke`](Self::revoke).
     pub fn log_out(&self, server: &Server) -> Result<bool, Error> {
+        self.end_login(server).map(|(was_logged_in, _)| was_logged_in)
+    }
+
+    /// Does what [`log_out`](Self::log_out) does.
+    ///
+    /// # Errors
+    /// The same, or the provider's if the tokens are forgotten but not revoked.
+    pub fn revoke(&self, server: &Server) -> Result<bool, Error> {
+        let (was_logged_in, failure) = self.end_login(server)?;
+        failure.map_or(Ok(was_logged_in), Err)
+    }
+
+    /// Says whether there was a login, and why it could not be revoked.
+    fn end_login(&self, server: &Server) -> Result<(bool, Option<Error>), Error> {
         let url = url_of(server)?;
         let (own, shared) = (storage::key(&*self.store, url), storage::shared_key(url));
         let mut records = Vec::new();
         let mut was_logged_in = own != shared && self.forget(&own, false, &mut records)?;
         was_logged_in |= self.forget(&shared, true, &mut records)?;
         live::log_out(url, &self.store);
-        let outcomes: Vec<_> = records.into_iter().map(|it| self.revoke(server, it)).collect();
-        outcomes.into_iter().collect::<Result<(), _>>().map(|()| was_logged_in)
+        let failures = records.into_iter().filter_map(|it| self.revoke_record(server, it).err());
+        Ok((was_logged_in, failures.last()))
     }
 
     /// Says whether there was a login under this key, and adds its record to `records`.
@@ -110,7 +124,7 @@ impl OAuth {
         })
     }
 
-    fn revoke(&self, server: &Server, record: Record) -> Result<(), Error> {
+    fn revoke_record(&self, server: &Server, record: Record) -> Result<(), Error> {
         let outcome = errand::machine(server, self.config.clone()).and_then(|mut machine| {
             machine.revoke(Instant::ZERO, errand::unix_time(), record);
             errand::run(machine, server, None)

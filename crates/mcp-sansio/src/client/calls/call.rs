@@ -11,7 +11,7 @@ use crate::client::outgoing::{LinkId, MessageId};
 use crate::client::policy;
 use crate::client::policy::{Decision, Facts, LinkFacts, Retry, Role};
 use crate::client::report::Cause;
-use crate::client::request::Options;
+use crate::client::request::{Mode, Options};
 use crate::protocol::{Version, code, method};
 use crate::wire::{Params, Response};
 
@@ -96,6 +96,19 @@ impl Call {
         }
     }
 
+    /// The method of its current request.
+    pub(super) fn current_method(&self) -> &str {
+        self.flow.task().map_or(&self.method, |task| task.method())
+    }
+
+    /// Whether its request is taken back by a notification. In 2026-07-28, closing an exchange is what
+    /// cancels it (Cancellation, "Transport-Specific Cancellation"). A task has `tasks/cancel`.
+    pub(super) fn needs_cancelling(&self, cx: &Context, sent: &Sent) -> bool {
+        !(sent.version.is_modern() && cx.transport.has_exchanges)
+            && self.flow.task().is_none()
+            && self.options.mode != Mode::Notify
+    }
+
     /// Uses a retry up. Says whether it was still there.
     pub(super) fn use_retry(&mut self, retry: Retry) -> bool {
         let before = self.retries;
@@ -139,8 +152,7 @@ impl Call {
             error = error.with_delivery(Delivery::NotRun);
         }
         self.may_have_run |= error.delivery() != Delivery::NotRun;
-        let method =
-            excerpt(self.flow.task().map_or(&*self.method, |task| task.method()).as_bytes());
+        let method = excerpt(self.current_method().as_bytes());
         error = match error.code() {
             Some(code::METHOD_NOT_FOUND) => {
                 error.context(format_args!("the server does not support this {method}"))

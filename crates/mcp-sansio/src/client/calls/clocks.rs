@@ -73,7 +73,8 @@ impl Calls {
             Some(Provisional::Logged(response)) => {
                 return self.steps.push_back(Step::Response(id, response));
             }
-            Some(Provisional::Suspected(error) | Provisional::Elsewhere(error)) => Some(error),
+            Some(Provisional::Suspected(error)) => Some((error, Recall::Suspected as fn(_) -> _)),
+            Some(Provisional::Elsewhere(error)) => Some((error, Recall::Unanswered as _)),
             None => None,
         };
         let (limit, which, setting) = match (expiry, self.table.sent(id)) {
@@ -82,8 +83,8 @@ impl Calls {
             (Expiry::Alarm, None) => return self.table.set_phase(id, Phase::Waiting),
             (Expiry::Alarm, Some(Sent { message, .. })) => {
                 return match suspected {
-                    Some(error) => {
-                        self.steps.push_back(Step::Recall(id, message, Recall::Unanswered(error)))
+                    Some((error, recall)) => {
+                        self.steps.push_back(Step::Recall(id, message, recall(error)))
                     }
                     None => self.repeat_poll(cx, id, message),
                 };
@@ -93,7 +94,7 @@ impl Calls {
         let message =
             format!("{} timed out after {limit:?} {which}", excerpt(call.method.as_bytes()));
         let error = Error::new(ErrorKind::Timeout, message)
-            .with_clue(suspected.as_ref().map(Error::message))
+            .with_clue(suspected.as_ref().map(|(error, _)| error.message()))
             .with_remedy(Remedy::longer(setting));
         // The silence of a ping is judged where it ends.
         if let Some(sent) = self.table.sent(id).filter(|_| call.owner != Owner::HealthCheck) {

@@ -73,9 +73,11 @@ impl Calls {
             (Recall::LinkLost(error), false) => {
                 (Cause::Broken, error.with_delivery(Delivery::MayHaveRun))
             }
-            (Recall::Unanswered(error), false) => (Cause::Unanswered, error),
+            (Recall::Unanswered(error) | Recall::Suspected(error), false) => {
+                (Cause::Unanswered, error)
+            }
             // An error that names no call can't be for one that has not left.
-            (Recall::Unanswered(_), true) => {
+            (Recall::Unanswered(_) | Recall::Suspected(_), true) => {
                 self.table.set_phase(id, Phase::Waiting);
                 return None;
             }

@@ -213,7 +213,11 @@ impl Listing {
         let replaced = [self.list.items, "ttlMs", "cacheScope", "nextCursor"];
         let replaced = &replaced[..if self.is_whole { 4 } else { 3 }];
         if let Some(first) = self.pages.first() {
-            merged.merge_except(first.as_bytes(), replaced);
+            scan::members(first.as_bytes(), |key, value| {
+                if !replaced.iter().any(|name| scan::key_spells(key, name)) {
+                    merged.raw(key, value);
+                }
+            });
         }
         merged.into_json()
     }

@@ -48,7 +48,7 @@ use crate::protocol::{Page, Version, code, method};
 use crate::wire::{Outcome, Params, Response};
 
 pub(crate) use call::{Failure, Owner};
-pub(crate) use step::{Effect, Ending, Step};
+pub(crate) use step::{Effect, Ending, Recall, Step};
 pub(crate) use unawaited::Late;
 
 #[derive(Default)]
@@ -58,6 +58,8 @@ pub(crate) struct Calls {
     awaits_login: bool,
     /// The calls that wait for more scope, while the others go on.
     awaiting_scope: Vec<CallId>,
+    /// The calls that are suspected of having had a response which named no request.
+    guesses: Vec<CallId>,
     unawaited: Unawaited,
     steps: VecDeque<Step>,
     endings: VecDeque<Ending>,
@@ -124,8 +126,16 @@ impl Calls {
         self.table.sent(id).map(|sent| sent.message)
     }
 
-    pub(crate) fn oldest_request(&self) -> Option<MessageId> {
-        self.table.oldest_request()
+    /// How the call's request was sent, if it takes a notification to cancel that.
+    pub(crate) fn cancellable(&self, cx: &Context, id: CallId) -> Option<Sent> {
+        self.table
+            .sent(id)
+            .filter(|sent| self.table.get(id).is_some_and(|call| call.needs_cancelling(cx, sent)))
+    }
+
+    /// The requests that are out, the oldest first.
+    pub(crate) fn requests(&self) -> impl Iterator<Item = MessageId> {
+        self.table.requests()
     }
 
     pub(crate) fn by_task(&self, task_id: &str) -> Option<CallId> {
@@ -339,6 +349,7 @@ impl Calls {
 impl Calls {
     #[inline]
     pub(crate) fn take_response(&mut self, cx: &mut Context, id: CallId, response: Response) {
+        self.drop_guesses();
         self.move_queue(cx, id);
         let Some((sent, call)) = self.table.unsend(id).zip(self.table.get_mut(id)) else { return };
         if let Some(repair) = response.repair {

@@ -21,19 +21,22 @@ use super::Calls;
 const PROVISIONAL_WAIT: Duration = Duration::from_secs(2);
 /// The same for bytes that only look like a response. Logs do, and a call must not fail for a log.
 const SUSPECT_WAIT: Duration = Duration::from_secs(4);
+/// The same for a bare result, if the timeout allows.
+const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 impl Calls {
-    /// Takes a response that may be only a log of one. If it doesn't fit the call, it is a log of another
-    /// exchange, such as the server's own with a backend.
-    pub(crate) fn take_logged_response(&mut self, cx: &Context, id: CallId, response: Response) {
-        if let (Some(call), Outcome::Result(reply)) = (self.table.get(id), &response.outcome)
-            && !fits_result(
-                call.flow.task().map_or(&*call.method, |task| task.method()),
-                &reply.json,
-            )
-        {
-            return;
+    /// Whether a response can be the call's. If not, it is a log of another exchange, such as the
+    /// server's own with a backend.
+    pub(crate) fn fits(&self, id: CallId, response: &Response) -> bool {
+        match (self.table.get(id), &response.outcome) {
+            (Some(call), Outcome::Result(reply)) => fits_result(call.current_method(), &reply.json),
+            _ => true,
         }
+    }
+
+    /// Takes a response that may be only a log of one.
+    pub(crate) fn take_logged_response(&mut self, cx: &Context, id: CallId, response: Response) {
+        self.drop_provisional(id);
         self.keep_provisional(id, Provisional::Logged(response), cx.now + PROVISIONAL_WAIT);
     }
 
@@ -46,18 +49,44 @@ impl Calls {
     }
 
     /// Takes what may have been meant as a response. Its call fails unless better comes soon.
-    pub(crate) fn take_suspect(&mut self, cx: &Context, Suspect { link, request, error }: Suspect) {
-        let call = match request {
-            Some(message) => self.table.by_message(message),
-            None => self.likely_call(cx, link),
+    pub(crate) fn take_suspect(&mut self, cx: &Context, suspect: Suspect) {
+        let Suspect { link, request, error, bare_key } = suspect;
+        let named = request.and_then(|message| self.table.by_message(message));
+        let Some(error) = error else {
+            return match named {
+                Some(id) => self.drop_provisional(id),
+                None => self.drop_guesses(),
+            };
         };
-        match (call, error) {
-            (Some(id), Some(error)) => {
-                let error = error.with_delivery(Delivery::MayHaveRun);
-                self.keep_provisional(id, Provisional::Suspected(error), cx.now + SUSPECT_WAIT);
+        let call = if request.is_some() { named } else { self.likely_call(cx, link) };
+        let fits = |&id: &CallId| {
+            let call = self.table.get(id).filter(|call| call.provisional.is_none());
+            call.is_some_and(|call| {
+                bare_key.is_none_or(|key| method::result_has(call.current_method(), key))
+            })
+        };
+        let Some(id) = call.filter(fits) else { return };
+        let timeout = cx.settings.idle_timeout.or(cx.settings.total_timeout);
+        let wait = timeout
+            .filter(|_| bare_key.is_some())
+            .map_or(SUSPECT_WAIT, |timeout| (timeout / 4).clamp(SUSPECT_WAIT, LONGEST_WAIT));
+        let error = error.with_delivery(Delivery::MayHaveRun);
+        self.keep_provisional(id, Provisional::Suspected(error), cx.now + wait);
+        if named.is_none() {
+            self.guesses
+                .retain(|&id| self.table.get(id).is_some_and(|it| it.provisional.is_some()));
+            self.guesses.push(id);
+        }
+    }
+
+    /// What named no request may have been about the one that has just been answered, or gone on.
+    #[inline]
+    pub(super) fn drop_guesses(&mut self) {
+        while let Some(id) = self.guesses.pop() {
+            let provisional = self.table.get(id).and_then(|call| call.provisional.as_deref());
+            if matches!(provisional, Some(Provisional::Suspected(_))) {
+                self.drop_provisional(id);
             }
-            (Some(id), None) => self.drop_provisional(id),
-            (None, _) => {}
         }
     }
 

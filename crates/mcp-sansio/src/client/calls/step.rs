@@ -48,6 +48,8 @@ pub(crate) enum Recall {
     LinkLost(Error),
     /// An error that named no call was taken to be this one's.
     Unanswered(Error),
+    /// What seemed to be its response can't be used. The server may yet be at work.
+    Suspected(Error),
 }
 
 /// A call that has ended.
@@ -120,11 +122,8 @@ impl Ending {
     fn stop_work(&mut self, cx: &Context, call: &Call, phase: Phase) {
         let Err(why) = &mut self.outcome else { return };
         if let Phase::Sent(sent) = phase {
-            // In 2026-07-28, closing a request's exchange is what cancels it (Cancellation,
-            // "Transport-Specific Cancellation"). A task is cancelled by `tasks/cancel`.
-            let is_told = sent.version.is_modern() && cx.transport.has_exchanges
-                || why.kind() == ErrorKind::Closed;
-            let is_cancellable = !is_told && !self.was_task && call.options.mode != Mode::Notify;
+            let is_cancellable =
+                call.needs_cancelling(cx, &sent) && why.kind() != ErrorKind::Closed;
             let reason = if why.kind() == ErrorKind::Timeout { "timed out" } else { "cancelled" };
             (self.in_flight, self.cancel_reason) = (Some(sent), is_cancellable.then_some(reason));
         }

@@ -101,8 +101,8 @@ impl CallTable {
         self.by_message.get(message).copied()
     }
 
-    pub(super) fn oldest_request(&self) -> Option<MessageId> {
-        self.by_message.first().map(|(message, _)| message)
+    pub(super) fn requests(&self) -> impl Iterator<Item = MessageId> {
+        self.by_message.iter().map(|(message, _)| message)
     }
 
     pub(super) fn has_waiting(&self) -> bool {

@@ -15,7 +15,7 @@ use crate::client::clock::{Clock, Expiry};
 use crate::client::context::Context;
 use crate::client::outgoing::{Kind, Leave, MessageId};
 use crate::client::report::Suspect;
-use crate::protocol::Version;
+use crate::protocol::{Version, method};
 
 /// The silence that a connect timeout near the default allows.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -91,8 +91,11 @@ impl Attempt {
         Some(*since + self.silence * 2 / 3)
     }
 
-    pub(super) fn take_suspect(&mut self, cx: &Context, Suspect { request, error, .. }: Suspect) {
-        if request.is_none_or(|message| self.awaits(message)) {
+    pub(super) fn take_suspect(&mut self, cx: &Context, suspect: Suspect) {
+        let Suspect { request, error, bare_key, .. } = suspect;
+        if request.is_none_or(|message| self.awaits(message))
+            && bare_key.is_none_or(|key| method::result_has(method::INITIALIZE, key))
+        {
             self.suspicion = error.map(|error| (error, cx.now));
         }
     }

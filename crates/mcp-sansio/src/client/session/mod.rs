@@ -465,7 +465,9 @@ impl Session {
             let clue = self.transport.clue(&self.cx, self.connection.newest_message());
             self.connection.expire(&mut self.cx, clue);
         } else if !self.subscriptions.expire(&mut self.cx)
-            && !self.shared_stream.expire(&mut self.cx, demand)
+            && !self.shared_stream.expire(&mut self.cx, demand, || {
+                self.calls.requests().find(|&it| !self.transport.is_taken_up(it))
+            })
         {
             self.transport.handle_timeout(&mut self.cx);
             return false;
@@ -502,7 +504,7 @@ impl Session {
     }
 
     fn demand(&self) -> Demand {
-        let oldest_request = self.calls.oldest_request();
+        let oldest_request = self.calls.requests().next();
         Demand { has_subscriber: self.subscriptions.len() > 0, oldest_request }
     }
 

@@ -24,6 +24,15 @@ impl Session {
                 self.route_message(link, via, message);
             }
             Report::MaybeLogged(link, message) => self.route_logged(link, message),
+            Report::Indented(_, Message::Response(response))
+                if self
+                    .calls
+                    .by_message(response.number().map(MessageId))
+                    .is_some_and(|call| !self.calls.fits(call, &response)) =>
+            {
+                cx.note(format_args!("skipped a log of another exchange"))
+            }
+            Report::Indented(link, message) => self.route_message(link, None, message),
             Report::Suspect(suspect) => self.route_suspect(suspect),
             Report::Opened(link) => self.connection.take_opened(cx, link),
             Report::Lost(link, error) if self.connection.is_connecting_on(cx, link) => {
@@ -116,7 +125,12 @@ impl Session {
                 if self.connection.is_connecting_on(&self.cx, link) {
                     let error =
                         Error::new(ErrorKind::InvalidReply, "the server only echoes the request");
-                    self.route_suspect(Suspect { link, request: None, error: Some(error) });
+                    self.route_suspect(Suspect {
+                        link,
+                        request: None,
+                        error: Some(error),
+                        bare_key: None,
+                    });
                 }
             }
             Message::Request { id, method, params } => {
@@ -158,7 +172,9 @@ impl Session {
             Message::Response(response) if response.repair.is_none() => {
                 let message = response.number().map(MessageId);
                 if let Some(call) = self.calls.by_message(message) {
-                    self.calls.take_logged_response(&self.cx, call, response);
+                    if self.calls.fits(call, &response) {
+                        self.calls.take_logged_response(&self.cx, call, response);
+                    }
                 } else if message.is_some_and(|message| self.connection.awaits(message)) {
                     self.route_stray(link, None, response);
                 }
@@ -210,7 +226,7 @@ impl Session {
                 let has_owner = exchange.is_some() || self.transport.is_one_stream(link);
                 if is_wrong && has_owner && !scan::is_nothing(result.as_bytes()) {
                     let error = Some(wrong_id(response.id.as_ref(), &result));
-                    self.route_suspect(Suspect { link, request: exchange, error });
+                    self.route_suspect(Suspect { link, request: exchange, error, bare_key: None });
                 }
             }
             (None, Err(error)) if is_unclaimed && self.transport.is_one_stream(link) => {

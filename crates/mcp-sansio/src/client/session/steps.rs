@@ -113,6 +113,15 @@ impl Session {
             calls::Step::Failed(call, failure) => self.judge_failure(call, failure),
             calls::Step::Recall(call, message, recall) => {
                 let was_unsent = self.transport.withdraw(cx, message);
+                let may_run_on = !was_unsent
+                    && matches!(&recall, calls::Recall::Suspected(error) if error.rpc().is_none());
+                if let Some(sent) = self.calls.cancellable(cx, call).filter(|_| may_run_on) {
+                    self.calls.note_unawaited(message, Some(sent.version));
+                    let why = "its response could not be used";
+                    let cancellation = self.encoder.cancellation(cx, sent.link, message, why);
+                    self.transport.send(cx, cancellation);
+                    self.connection.note_notification();
+                }
                 if let Some(failure) = self.calls.take_recalled(call, recall, was_unsent) {
                     self.judge_failure(call, failure);
                 }

@@ -162,7 +162,7 @@ impl Subscriptions {
                     && Trouble::behind(&error).is_none() =>
             {
                 subscription.refused.extend(uri.map(Change::Resource));
-                if !self.end_if_all_refused(cx, id, error) {
+                if !self.end_if_all_refused(cx, id, error.with_kind(ErrorKind::Unsupported)) {
                     self.join_shared_stream(cx, id);
                 }
             }

@@ -56,6 +56,11 @@ pub(crate) trait Transport: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// What is known of why this message has had no response, or without one, why the link is not open.
     fn clue(&self, cx: &Context, message: Option<MessageId>) -> Option<String>;
 
+    /// Whether the server has shown that it is at work on a request.
+    fn is_taken_up(&self, _: MessageId) -> bool {
+        false
+    }
+
     /// Whether one more message that takes room may be sent.
     fn has_room(&self) -> bool {
         true

@@ -8,21 +8,14 @@ use alloc::vec::Vec;
 
 use memchr::memmem;
 
-use crate::base::{EXCERPT, Error, ErrorKind, excerpt};
+use crate::base::{EXCERPT, Error, ErrorKind, excerpt, scan};
 use crate::client::context::Context;
 use crate::client::outgoing::{LinkId, MessageId};
 use crate::client::report::{Report, Suspect};
 
-/// How a result begins that was written without its envelope.
-const BARE_RESULTS: [&str; 7] = [
-    "{content:[",
-    "{contents:[",
-    "{messages:[",
-    "{prompts:[",
-    "{protocolversion:",
-    "{resources:[",
-    "{tools:[",
-];
+/// The keys with which a result begins that was written without its envelope.
+const BARE_KEYS: [&str; 7] =
+    ["content", "contents", "messages", "prompts", "protocolVersion", "resources", "tools"];
 
 /// Reports `text` if it is a [`suspect`], and says whether it is.
 pub(super) fn report(
@@ -50,7 +43,10 @@ pub(super) fn suspect(
         start.iter().filter(|byte| !is_padding(byte)).map(u8::to_ascii_lowercase).collect();
     let has = |word: &str| memmem::find(&plain, word.as_bytes()).is_some();
     let id = id_in(&plain);
-    let is_bare = BARE_RESULTS.iter().any(|bare| plain.starts_with(bare.as_bytes()));
+    let first_key =
+        plain.strip_prefix(b"{").and_then(|rest| rest.split(|&byte| byte == b':').next());
+    let bare_key = first_key.and_then(|key| BARE_KEYS.into_iter().find(|it| scan::spells(key, it)));
+    let is_bare = bare_key.is_some();
     let is_envelope = match id {
         Some(_) => has("jsonrpc") || has("result:{"),
         None => has("jsonrpc:2.0,result:{") || plain.starts_with(b"{result:{"),
@@ -66,6 +62,7 @@ pub(super) fn suspect(
         // What comes in one request's exchange can harm no other.
         request: via.or(id.filter(|_| !is_bare)),
         error: Some(Error::new(ErrorKind::InvalidReply, message)),
+        bare_key,
     })
 }
 

@@ -77,22 +77,12 @@ pub(crate) fn read_name<'a>(
     let name = read_text(reader)?;
     if !known.contains(&&*name)
         && reader.respells_names
-        && let Some(known) = known.iter().find(|known| spells(&name, known))
+        && let Some(known) = known.iter().find(|known| scan::spells(&*name, known))
     {
         reader.repaired("is in the wrong case", known);
         return Ok(Cow::Borrowed(known));
     }
     Ok(name)
-}
-
-/// Whether `written` is `name` in any case or style: `is_error` and `IsError` are both `isError`.
-/// A leading `_` counts, since a server's own `meta` is not the protocol's `_meta`.
-pub(crate) fn spells(written: &str, name: &str) -> bool {
-    fn letters(word: &str) -> impl Iterator<Item = u8> {
-        let kept = word.bytes().enumerate().filter(|&(at, byte)| at == 0 || !b"_-".contains(&byte));
-        kept.map(|(_, byte)| byte.to_ascii_lowercase())
-    }
-    letters(written).eq(letters(name))
 }
 
 /// Reads a number or a boolean, in quotes or not.

@@ -11,9 +11,10 @@ mod member;
 mod reader;
 mod record;
 
+pub(super) use crate::base::scan::spells;
 pub use decode::FromResult;
 pub(super) use decode::{decode, deserialize, invalid_reply, load};
-pub(super) use field::{Field, read_name, spells};
+pub(super) use field::{Field, read_name};
 pub(super) use macros::{open_enum, record};
 pub(super) use member::Member;
 pub use member::Members;

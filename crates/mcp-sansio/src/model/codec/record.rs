@@ -6,9 +6,10 @@ use alloc::vec::Vec;
 use serde::Serializer;
 use serde::ser::SerializeMap;
 
-use super::field::{Field, Written, spells};
+use super::field::{Field, Written};
 use super::member::{Member, Members, Slot, fill_from};
 use super::reader::{ReadError, Reader};
+use crate::base::scan::spells;
 
 /// A struct that [`record!`](super::record!) wrote. A `kind` is the `type` of a content block.
 pub(crate) trait Record: Sized {

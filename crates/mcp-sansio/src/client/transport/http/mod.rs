@@ -79,6 +79,10 @@ impl Transport for Http {
         self.max_calls.is_none_or(|limit| self.exchanges.calls_out() < limit)
     }
 
+    fn is_taken_up(&self, message: MessageId) -> bool {
+        self.exchanges.get(Key::Post(message)).is_some_and(Exchange::is_reading)
+    }
+
     fn withdraw(&mut self, cx: &mut Context, message: MessageId) -> bool {
         self.tell(cx, Key::Post(message), Exchange::withdraw).unwrap_or(false)
     }

@@ -8,17 +8,19 @@ use core::time::Duration;
 use bytes::Bytes;
 
 use super::stray::Stray;
-use crate::base::{EXCERPT, Instant};
+use crate::base::{EXCERPT, Instant, last_word};
 use crate::client::context::Context;
 use crate::client::outgoing::{LinkId, MessageId};
 use crate::client::report::{Report, Suspect};
 use crate::client::transport::lookalike;
 use crate::client::transport::unpack::{MAX_SKIP_TIME, note_noise, unpack};
 use crate::wire;
-use crate::wire::{Frame, GrowingJson, Lines};
+use crate::wire::{Frame, GrowingJson, Lines, Message};
 
 /// How many objects in a line of noise are tried for being a message.
 const MAX_FALSE_STARTS: usize = 8;
+/// How many spaces or zeros may follow a message that lacks its newline.
+const MAX_PADDING: usize = 64;
 /// How long stdout may stop in the middle of a line before that is looked into.
 const PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -31,6 +33,8 @@ pub(super) struct Output {
     unfinished: GrowingJson,
     /// The lines so far of JSON that was printed with indentation.
     block: Vec<u8>,
+    /// A message has come on one line.
+    has_plain_message: bool,
     rest: Rest,
     stray: Stray,
 }
@@ -58,6 +62,7 @@ impl Output {
             lines: Lines::new(cx.settings.limits.message_bytes),
             unfinished: GrowingJson::default(),
             block: Vec::new(),
+            has_plain_message: false,
             rest: Rest::AfterLine,
             stray: Stray::default(),
         }
@@ -96,9 +101,12 @@ impl Output {
                 cx.report_note(format_args!("a message did not end with a newline"))
             }
             (Rest::InText, _) => self.stray.take_unfinished(cx, self.link, b""),
-            (Rest::InResponse(request), _) => {
-                cx.report(Report::Suspect(Suspect { link: self.link, request, error: None }))
-            }
+            (Rest::InResponse(request), _) => cx.report(Report::Suspect(Suspect {
+                link: self.link,
+                request,
+                error: None,
+                bare_key: None,
+            })),
             _ => {}
         }
         while let Some(line) = self.lines.next(&mut bytes) {
@@ -138,7 +146,8 @@ impl Output {
     /// A message ends with a newline (stdio, "Transport"), but some servers write none, or a zero.
     fn is_unfinished_line_whole(&mut self) -> bool {
         let line = self.lines.unfinished();
-        let text = &line[..line.iter().rposition(|&byte| byte > b' ').map_or(0, |last| last + 1)];
+        let padding = line.iter().rev().take(MAX_PADDING).take_while(|&&byte| byte <= b' ').count();
+        let text = &line[..line.len() - padding];
         match self.block.is_empty() {
             true => {
                 (text.ends_with(b"}") || text.ends_with(b"}]")) && self.unfinished.is_whole(text)
@@ -149,8 +158,9 @@ impl Output {
 
     /// The [`deadline`](Self::deadline) of a line that is not too large has come.
     pub(super) fn take_pause(&mut self, cx: &mut Context) {
-        self.rest = match lookalike::suspect(self.link, None, self.unread(), "stops before its end")
-        {
+        // Its last word may be a part of a secret.
+        let words = &self.unread()[..last_word(self.unread())];
+        self.rest = match lookalike::suspect(self.link, None, words, "stops before its end") {
             Some(suspect) => {
                 let request = suspect.request;
                 cx.report(Report::Suspect(suspect));
@@ -197,20 +207,35 @@ impl Output {
     fn end_block(&mut self, cx: &mut Context) {
         if !self.block.is_empty() {
             let block = Frame::Whole(mem::take(&mut self.block).into());
-            self.unpack(cx, &block);
+            match self.has_plain_message {
+                true => self.unpack_as(cx, &block, Report::Indented),
+                false => self.unpack_as(cx, &block, plain),
+            };
         }
     }
 
     #[inline]
     fn unpack(&mut self, cx: &mut Context, frame: &Frame) {
-        let link = self.link;
+        self.has_plain_message |= self.unpack_as(cx, frame, plain);
+    }
+
+    /// Says whether it held a message.
+    fn unpack_as(
+        &mut self,
+        cx: &mut Context,
+        frame: &Frame,
+        report: fn(LinkId, Message) -> Report,
+    ) -> bool {
+        let (link, mut has_message) = (self.link, false);
         let noise = unpack(cx, frame, |cx, message| {
+            has_message = true;
             self.stray.note_message();
-            cx.report(Report::Message { link, via: None, message })
+            cx.report(report(link, message))
         });
         if !noise.is_empty() {
             self.take_noise(cx, &noise);
         }
+        has_message
     }
 
     /// A print with no newline puts a message behind it. A debug log of one looks the same.
@@ -232,4 +257,8 @@ impl Output {
         }
         self.stray.take_line(cx, link, noise, has_message);
     }
+}
+
+fn plain(link: LinkId, message: Message) -> Report {
+    Report::Message { link, via: None, message }
 }

@@ -11,7 +11,7 @@ use core::time::Duration;
 
 use memchr::memmem;
 
-use crate::base::{Error, ErrorKind, Instant, Tail, excerpt};
+use crate::base::{EXCERPT, Error, ErrorKind, Instant, Tail, excerpt, excerpt_of_start};
 use crate::client::context::Context;
 use crate::client::outgoing::LinkId;
 use crate::client::report::{Report, Suspect};
@@ -89,7 +89,7 @@ impl Stray {
         }
         let flaw = "was written to stderr, not to stdout";
         if !bytes.starts_with(b"{") || !lookalike::report(cx, link, None, bytes, flaw) {
-            let tail = self.stderr.as_bytes().to_vec();
+            let tail = self.stderr.whole_words().to_vec();
             let line = tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
             self.judge(cx, link, line.unwrap_or_default(), tail.ends_with(b"\n"));
         }
@@ -104,7 +104,9 @@ impl Stray {
             // A complaint may go on to quote the request.
             let start = bytes.split(|byte| b"{\n".contains(byte)).next().unwrap_or_default();
             let before = if stream == Stream::Stdout { &self.stdout } else { &self.stderr };
-            self.is_repeating = start.len() > 3 && memmem::find(before.as_bytes(), start).is_some();
+            self.is_repeating = start.len() > 3
+                && !is_progress(&excerpt(start))
+                && memmem::find(before.as_bytes(), start).is_some();
         }
     }
 
@@ -121,13 +123,13 @@ impl Stray {
         };
         let error = message.map(|message| Error::new(ErrorKind::InvalidReply, message));
         if mem::replace(&mut self.is_suspect, error.is_some()) || error.is_some() {
-            cx.report(Report::Suspect(Suspect { link, request: None, error }));
+            cx.report(Report::Suspect(Suspect { link, request: None, error, bare_key: None }));
         }
     }
 
     /// The end of each stream that has any text, given the line of stdout that is `unfinished`.
     pub(super) fn quote(&self, unfinished: &[u8]) -> Option<String> {
-        let stdout = [self.stdout.excerpt(), excerpt(unfinished)].join(" ");
+        let stdout = [self.stdout.excerpt(), quote_unfinished(unfinished)].join(" ");
         let quotes = [("stdout", stdout.trim()), ("stderr", &self.stderr.excerpt())]
             .map(|(name, text)| (!text.is_empty()).then(|| format!("its {name} ends: {text}")));
         let quotes: Vec<_> = quotes.into_iter().flatten().collect();
@@ -135,16 +137,51 @@ impl Stray {
     }
 }
 
-/// A question, with or without its choices, or a label that leaves the cursor behind it and
-/// tells of no work under way.
+/// Its last word is left out if that may be a part of a secret.
+fn quote_unfinished(text: &[u8]) -> String {
+    match text.last() {
+        None | Some(b':' | b'?' | b')' | b'>' | b']' | b'}' | ..=b' ') => excerpt(text),
+        _ if text.len() > EXCERPT => excerpt(text),
+        _ => excerpt_of_start(text),
+    }
+}
+
+/// A question, with or without its choices, or a label for input that leaves the cursor behind it.
 fn is_prompt(line: &[u8], is_ended: bool) -> bool {
-    const ASKS: [&str; 5] = ["y/n", "yes/no", "press enter", "press return", "press any key"];
+    const ASKS: [&str; 3] = ["press enter", "press return", "press any key"];
+    const LABELS: [&str; 16] = [
+        "choice",
+        "choose",
+        "code",
+        "email",
+        "enter",
+        "id",
+        "input",
+        "key",
+        "login",
+        "name",
+        "passphrase",
+        "password",
+        "path",
+        "select",
+        "token",
+        "username",
+    ];
     let line = excerpt(line).to_ascii_lowercase();
+    let words = || line.split(|c: char| !c.is_alphanumeric() && c != '/');
     let choices = line.rsplit_once('?').map(|(_, rest)| rest.trim_start());
-    let is_progress = line.split([' ', ':']).next().is_some_and(|word| word.ends_with("ing"));
+    let is_label = line.ends_with(':') && words().any(|word| LABELS.contains(&word));
     choices.is_some_and(|rest| rest.is_empty() || line.contains("? (") || line.contains("? ["))
         || ASKS.iter().any(|words| line.contains(words))
-        || !is_ended && line.ends_with([':', '>']) && !is_progress
+        || words().any(|word| word == "y/n" || word == "yes/no")
+        || !is_ended
+            && !is_progress(&line)
+            && (is_label || line.ends_with('>') && !line.contains(' '))
+}
+
+/// Whether a line tells of work under way, as `Loading the index` does.
+fn is_progress(line: &str) -> bool {
+    line.ends_with("...") || line.split([' ', ':']).next().is_some_and(|word| word.ends_with("ing"))
 }
 
 #[cfg(test)]
@@ -163,7 +200,10 @@ mod tests {
             ("Need to install the following packages:", true, false),
             ("Downloading (this takes a while)... ", false, false),
             ("Loading the index: ", false, false),
-            ("Connection string: ", false, true),
+            ("API key: ", false, true),
+            ("Model: ", false, false),
+            ("Indexing /home/mary/notes", true, false),
+            ("GET https://packages.test/repository/npm/a", true, false),
             ("[=====>    ] 50%", false, false),
             ("Questions? See the manual.", true, false),
             ("GET https://files.test/a?b=[1]", true, false),

@@ -136,6 +136,10 @@ impl Body {
     /// The start of the body on one line, or of what a browser would show of it.
     pub(super) fn gist(&self) -> String {
         let opening = self.opening.as_deref().unwrap_or_default();
+        let is_comment = |line: &[u8]| matches!(line.trim_ascii().first(), None | Some(b':'));
+        if self.labelled_sse && opening.split(|&byte| byte == b'\n').all(is_comment) {
+            return String::new();
+        }
         match page::visible_text(opening, self.has_ended) {
             Some(text) => text,
             None if self.has_ended || opening.is_empty() || opening.len() > EXCERPT => {

@@ -200,6 +200,10 @@ impl Exchange {
         })
     }
 
+    pub(super) fn is_reading(&self) -> bool {
+        matches!(self.stage, Stage::Reading(..))
+    }
+
     pub(super) fn opens_link(&self) -> bool {
         matches!(self.purpose, Purpose::Events { .. })
             || self.kind().is_some_and(Kind::opens_handshake)

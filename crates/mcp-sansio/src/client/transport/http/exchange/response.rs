@@ -182,7 +182,12 @@ impl Exchange {
                 Part::Other(name, data) => {
                     let event = format!("an event of the type {}", excerpt(&name));
                     env.cx.report_note(format_args!("skipped {event}"));
-                    lookalike::report(env.cx, self.link, None, &data, &format!("is in {event}"));
+                    let (via, flaw) = (self.as_post().map(Post::id), format!("is in {event}"));
+                    if let Some(suspect) = lookalike::suspect(self.link, None, &data, &flaw)
+                        && suspect.request.is_some_and(|id| via.is_none_or(|via| via == id))
+                    {
+                        env.cx.report(Report::Suspect(suspect));
+                    }
                 }
             }
         }
@@ -232,7 +237,12 @@ impl Exchange {
             let message = format!("the stream has an error: {}", excerpt(&data));
             let error = Some(Error::new(ErrorKind::InvalidReply, message));
             let request = self.as_post().map(Post::id);
-            env.cx.report(Report::Suspect(Suspect { link: self.link, request, error }));
+            env.cx.report(Report::Suspect(Suspect {
+                link: self.link,
+                request,
+                error,
+                bare_key: None,
+            }));
         }
         self.take_frame(env, &Frame::Whole(data));
     }
