@@ -17,6 +17,10 @@ pub(crate) struct Replies {
 }
 
 impl Replies {
+    pub(crate) fn oldest(&self) -> Option<MessageId> {
+        self.undelivered.first().map(|(message, _)| message)
+    }
+
     pub(crate) fn insert(&mut self, reply: &Outgoing, waiters: Waiters) {
         self.undelivered.insert(reply.id, (waiters, reply.body.len()));
         self.bytes += reply.body.len();

@@ -232,7 +232,7 @@ impl SharedStream {
 /// Whether the server can afford it.
 impl SharedStream {
     /// Looks at the calls, if it is time to. Says whether it was. `oldest_unheard` gives the oldest
-    /// request that the server has not begun to respond to, and so may lack a worker for.
+    /// request or reply that the server has not begun to respond to, and so may lack a worker for.
     pub(crate) fn expire(
         &mut self,
         cx: &mut Context,

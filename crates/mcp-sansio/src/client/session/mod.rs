@@ -466,7 +466,8 @@ impl Session {
             self.connection.expire(&mut self.cx, clue);
         } else if !self.subscriptions.expire(&mut self.cx)
             && !self.shared_stream.expire(&mut self.cx, demand, || {
-                self.calls.requests().find(|&it| !self.transport.is_taken_up(it))
+                let request = self.calls.requests().find(|&it| !self.transport.is_taken_up(it));
+                request.into_iter().chain(self.replies.oldest()).min()
             })
         {
             self.transport.handle_timeout(&mut self.cx);
