@@ -130,7 +130,8 @@ impl Script for Content {
     }
 
     fn outcome(&mut self, tag: Option<Tag>) -> Result<String, String> {
-        Ok(format!(r#"{{"tag":{},"content":[]}}"#, tag.unwrap_or_default()))
+        // It serves for a tool and for a resource.
+        Ok(format!(r#"{{"tag":{},"content":[],"contents":[]}}"#, tag.unwrap_or_default()))
     }
 }
 

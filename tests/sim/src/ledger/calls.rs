@@ -14,6 +14,8 @@ pub(crate) type Tag = usize;
 const PROMPTLY: Duration = Duration::from_secs(1);
 /// Time for a proper response to overtake a spoilt one.
 const SOON: Duration = Duration::from_secs(6);
+/// The same if that shows no id, and so may be a log.
+const LATER: Duration = Duration::from_secs(16);
 
 pub(crate) struct Call {
     pub(crate) id: CallId,
@@ -285,7 +287,8 @@ impl Ledger<'_> {
         // The others may be sent again.
         let is_final = call.plan.what.has_side_effects() && !call.carriers.is_empty();
         if call.wire_id == Some(wire_id) && is_known && is_final && call.due.is_none() {
-            (call.due, call.is_due_by_doubt) = (Some(self.now + SOON), true);
+            let wait = if shows_id { SOON } else { LATER };
+            (call.due, call.is_due_by_doubt) = (Some(self.now + wait), true);
         }
     }
 

@@ -121,6 +121,8 @@ pub(crate) struct Ledger<'a> {
     retries: Retries,
     /// The replies that the client owes, by the request's id.
     owed: BTreeMap<String, Owed>,
+    /// The latest reply that was not yet owed.
+    last_replied: Option<String>,
     /// The tasks that the client has to cancel, and since when, or that it has cancelled.
     orphans: BTreeMap<String, Option<Instant>>,
 }
@@ -143,6 +145,7 @@ impl<'a> Ledger<'a> {
             is_catching_up: false,
             retries: Retries::default(),
             owed: BTreeMap::new(),
+            last_replied: None,
             orphans: BTreeMap::new(),
         }
     }

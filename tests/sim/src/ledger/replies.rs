@@ -20,12 +20,17 @@ impl Ledger<'_> {
     /// The client has been given a request on behalf of a call.
     pub(crate) fn requested(&mut self, id: String, call: Tag) {
         let owed = Owed { call, wire_id: self.calls[call].wire_id, since: self.now };
-        self.owed.insert(id, owed);
+        // The client may reply before it has the request's last newline.
+        if self.last_replied.take_if(|replied| *replied == id).is_none() {
+            self.owed.insert(id, owed);
+        }
     }
 
     /// The reply has been written, or acknowledged.
     pub(crate) fn replied(&mut self, id: &str) {
-        self.owed.remove(id);
+        if self.owed.remove(id).is_none() {
+            self.last_replied = Some(id.into());
+        }
     }
 
     /// The server has stopped reading its pipe, which the client can tell only by a timeout.

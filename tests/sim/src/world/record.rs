@@ -122,7 +122,9 @@ impl World<'_> {
             Meaning::Logged(tag, pause) => self.ledger.may_continue(tag, pause),
             Meaning::Progress(tag) => self.ledger.may_have_progressed(tag),
             Meaning::Refusal(tag, sure) => {
-                tag.into_iter().for_each(|it| self.ledger.refused(it, sure))
+                // A lagging driver may report on a channel that the client has released.
+                let is_heard = self.now() >= self.lag_ends;
+                tag.into_iter().for_each(|it| self.ledger.refused(it, sure && is_heard))
             }
             Meaning::Deflection(sure) => {
                 self.ledger.deflected(resumes);
