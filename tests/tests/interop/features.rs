@@ -127,8 +127,14 @@ pub(crate) fn subscriptions(client: &Client<Blocking>) {
     let mut tools = client.subscribe(Interest::new().tools()).unwrap();
     let mut greeting = client.subscribe(Interest::new().resource(GREETING)).unwrap();
     call(client, "touch", json!({}));
-    assert_eq!(tools.next_timeout(PATIENCE), Some(Change::Tools));
-    assert_eq!(greeting.next_timeout(PATIENCE), Some(Change::Resource(GREETING.into())));
+    // In the legacy era, the Python SDK reports changes that it has not announced it would.
+    for (changes, expected) in
+        [(&mut tools, Change::Tools), (&mut greeting, Change::Resource(GREETING.into()))]
+    {
+        let refusal = Change::Refused(expected.clone().into());
+        let first = changes.next_timeout(PATIENCE).filter(|change| *change != refusal);
+        assert_eq!(first.or_else(|| changes.next_timeout(PATIENCE)), Some(expected));
+    }
 
     // Ending one subscription leaves the other.
     drop(tools);
