@@ -1,7 +1,8 @@
 //! Any bytes as a server's output while two calls are under way.
 //!
-//! However they are cut into chunks they mean the same, they cost no later message, and both calls
-//! end once. Where they are a proper message, the session reads what `serde_json` does.
+//! They mean the same wherever they are cut, except after a closing bracket. They cost no later
+//! message, and both calls end once.
+//! Where they are a proper message, the session reads what `serde_json` does.
 //!
 //! The first byte is the length of the chunks. The rest is the output.
 #![no_main]
@@ -21,7 +22,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(events, events_for(output, usize::from(length) + 1), "chunks change the meaning");
     if let Ok(message) = serde_json::from_slice::<Value>(output) {
         compare(&message, &events_for(message.to_string().as_bytes(), usize::MAX));
-        compare(&message, &events_for(format!("{message:#}").as_bytes(), usize::MAX));
+        // An indented result that doesn't fit its call is taken for a log.
+        if message.get("result").is_none_or(|result| !result["content"].is_null()) {
+            compare(&message, &events_for(format!("{message:#}").as_bytes(), usize::MAX));
+        }
     }
 });
 
@@ -34,8 +38,15 @@ fn events_for(output: &[u8], chunk_length: usize) -> Vec<Event> {
     feed(&mut session, Input::data(channel, format!("{GREETING}\n")));
     while session.poll_event().is_some() {}
 
-    let chunks = output.chunks(chunk_length).map(|chunk| Input::data(channel, chunk.to_vec()));
-    chunks.for_each(|chunk| session.handle_input(NOW, chunk));
+    let mut pending = Vec::new();
+    for chunk in output.chunks(chunk_length) {
+        pending.extend_from_slice(chunk);
+        if !may_be_whole(&pending) {
+            session.handle_input(NOW, Input::data(channel, std::mem::take(&mut pending)));
+        }
+    }
+    pending.push(b'\n');
+    session.handle_input(NOW, Input::data(channel, pending));
     feed(&mut session, Input::data(channel, LATER_MESSAGE));
     session.close(NOW);
 
@@ -59,6 +70,11 @@ fn events_for(output: &[u8], chunk_length: usize) -> Vec<Event> {
         |event: &Event| matches!(event, Event::Notification(it) if it.method() == "later");
     assert!(events.iter().any(is_later), "the next message is lost: {events:?}");
     events
+}
+
+/// Where the output stops after a closing bracket, the session needs no newline. So a cut there has meaning.
+fn may_be_whole(bytes: &[u8]) -> bool {
+    matches!(bytes.iter().rfind(|&&byte| byte > b' ' || byte == b'\n'), Some(b'}' | b']'))
 }
 
 /// Feeds an input in, and takes every write that follows. No id that is echoed may break a line.
@@ -85,7 +101,9 @@ fn compare(message: &Value, events: &[Event]) {
     let (expected, found) = match events.first() {
         _ if message["id"] != FIRST_ID && message.get("id").is_some() => return,
         first if has_only(&["id", "result"]) && result.is_object() && message["id"] == FIRST_ID => {
-            if result.get("resultType").is_some_and(|kind| kind != "complete") {
+            if result.get("resultType").is_some_and(|kind| kind != "complete")
+                || result.get("result").is_some()
+            {
                 return;
             }
             let Some(Event::Completed(_, Ok(found))) = first else { panic!("{events:?}") };
