@@ -94,7 +94,7 @@ impl OAuth {
         was_logged_in |= self.forget(&shared, true, &mut records)?;
         live::log_out(url, &self.store);
         let failures = records.into_iter().filter_map(|it| self.revoke_record(server, it).err());
-        Ok((was_logged_in, failures.last()))
+        Ok((was_logged_in, failures.reduce(|first, _| first)))
     }
 
     /// Says whether there was a login under this key, and adds its record to `records`.
