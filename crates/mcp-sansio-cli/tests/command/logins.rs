@@ -182,9 +182,10 @@ fn a_provider_at_a_refused_address_needs_the_issuer_flag() {
         Ran::after(command.spawn().unwrap())
     };
     let [misled, url, issuer] = ["misled", "guarded", "as"].map(|path| format!("{origin}/{path}"));
+    let quote = if cfg!(windows) { '"' } else { '\'' };
     run(&["login", "--no-browser", "--url", &misled])
         .exits(6)
-        .says("--issuer 'https://[fe80::1]'`");
+        .says(&format!("--issuer {quote}https://[fe80::1]{quote}`"));
 
     let flags = ["--url", &url, "--issuer", &issuer];
     for (flags, said) in [(&flags[..2], "link-local"), (&flags[..], "gave no tunnel to [fe80::1]")]
