@@ -8,14 +8,15 @@ use std::sync::Arc;
 use mcp_sansio::model::{
     CreateMessageRequest, CreateMessageResult, ElicitRequest, ElicitResult, ListRootsResult,
 };
-use mcp_sansio::{Config, Error, Offer, QuestionKind, Session};
+use mcp_sansio::{Config, Error, Json, Offer, QuestionKind, Session};
+use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use crate::auth::{self, Challenge, Credential, MakeSource};
 use crate::hold::Hold;
 use crate::hub::Hub;
 use crate::io::Io;
-use crate::questions::{Handler, Questions, async_handler, blocking_handler};
+use crate::questions::{Handler, Questions, async_handler, blocking_handler, no_handler};
 use crate::shared::Shared;
 use crate::work::SessionIo;
 use crate::{Asking, Async, Blocking, Client, Driver, HandlerError, Mode, Server};
@@ -229,6 +230,21 @@ impl Builder<Async> {
         let handler = async_handler(async move |_: IgnoredAny, asking| handler(asking).await);
         self.handle(QuestionKind::Roots, Offer::Roots, handler)
     }
+
+    /// Sets the [handler](Self#handlers) for any request of the server's that no other handler is for,
+    /// such as an extension's. It gets the parameters, and [`Asking::method`] has the method. `None`
+    /// refuses that as unknown. Declare what it answers by [`Config::extension`] or [`Config::capability`].
+    pub fn on_request<F, A: Serialize>(self, handler: F) -> Self
+    where
+        F: AsyncFn(Json, Asking) -> Result<Option<A>, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        let handler = async_handler(async move |params, asking: Asking| {
+            let unknown = no_handler(asking.method());
+            handler(params, asking).await?.ok_or(unknown)
+        });
+        self.handle(QuestionKind::Other, Offer::OtherRequests, handler)
+    }
 }
 
 impl Builder<Blocking> {
@@ -265,6 +281,21 @@ impl Builder<Blocking> {
     {
         let handler = blocking_handler(move |_: IgnoredAny, asking| handler(asking));
         self.handle(QuestionKind::Roots, Offer::Roots, handler)
+    }
+
+    /// Sets the [handler](Self#handlers) for any request of the server's that no other handler is for,
+    /// such as an extension's. It gets the parameters, and [`Asking::method`] has the method. `None`
+    /// refuses that as unknown. Declare what it answers by [`Config::extension`] or [`Config::capability`].
+    pub fn on_request<F, A: Serialize>(self, handler: F) -> Self
+    where
+        F: Fn(Json, Asking<Blocking>) -> Result<Option<A>, HandlerError>,
+        F: Send + Sync + 'static,
+    {
+        let handler = blocking_handler(move |params, asking: Asking<Blocking>| {
+            let unknown = no_handler(asking.method());
+            handler(params, asking)?.ok_or(unknown)
+        });
+        self.handle(QuestionKind::Other, Offer::OtherRequests, handler)
     }
 }
 

@@ -72,8 +72,8 @@ impl<T> Call<T> {
         self.listen(Notification::progress, callback)
     }
 
-    /// Runs `callback` for each log message that belongs to the call. Only HTTP, where each call has
-    /// a stream of its own, tells which those are.
+    /// Runs `callback` for each log message that belongs to the call. Over HTTP, each call has a stream
+    /// of its own. Elsewhere a message has to name the call's task or progress token.
     pub fn on_log(self, callback: impl FnMut(LogMessage) + Send + 'static) -> Self {
         self.listen(Notification::log_message, callback)
     }
@@ -81,6 +81,12 @@ impl<T> Call<T> {
     /// Runs `callback` each time the server announces the status of the task that the call became.
     pub fn on_task(self, callback: impl FnMut(Task) + Send + 'static) -> Self {
         self.listen(Notification::task, callback)
+    }
+
+    /// Runs `callback` for each notification that [belongs to the call](Notification::call), of any
+    /// method. The other callbacks still get theirs.
+    pub fn on_notification(self, callback: impl FnMut(Notification) + Send + 'static) -> Self {
+        self.listen(|note| Some(note.clone()), callback)
     }
 
     fn listen<N: 'static>(

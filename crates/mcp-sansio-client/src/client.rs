@@ -82,6 +82,13 @@ impl<M> Client<M> {
         self.shared().lock().session.state().clone()
     }
 
+    /// What the server said of itself on the latest connection, though that may be gone. Unlike
+    /// [`connect`](Self::connect), this makes none.
+    pub fn server_info(&self) -> Option<ServerInfo> {
+        let info = self.shared().lock().session.server_info()?.clone();
+        ServerInfo::from_result(&info, &mut drop).ok()
+    }
+
     /// The keys, tokens and cookies that the session hides in its errors, for hiding them in other
     /// text of the server's that you show or log, such as its log messages.
     pub fn secrets(&self) -> Secrets {
@@ -119,6 +126,21 @@ impl<M: Mode> Client<M> {
             // Nobody is left to close it again, so this fails as any call on a closed session does.
             true => hub.session.request(now, Request::ping()),
             false => hub.session.connect(now),
+        }))
+    }
+
+    /// Sets the requests that run on this connection and on every later one, one after the other and
+    /// before any other call. They replace those of an earlier `set_up`. The call ends once they have
+    /// run, and they stay set however it ends.
+    ///
+    /// If one fails, or is a tool call whose result has `is_error`, the calls that wait for it fail with
+    /// its error and are not run. The next call sends it again, so each must be harmless to repeat.
+    /// [`Request::raw`] lets requests of different types stand in one list.
+    pub fn set_up<T>(&self, requests: impl IntoIterator<Item = Request<T>>) -> M::Output<()> {
+        // The iterator is the user's code, which must not run under the lock.
+        let requests: Vec<_> = requests.into_iter().map(Request::raw).collect();
+        M::output(Call::begin(&self.hold, self.blocks, decode, |hub, now| {
+            hub.session.set_up(now, requests)
         }))
     }
 

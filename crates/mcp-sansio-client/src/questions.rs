@@ -37,6 +37,7 @@ pub(crate) type Handler =
 pub struct Asking<M = Async> {
     client: Client<M>,
     call: Option<CallId>,
+    method: String,
     withdrawal: Arc<Withdrawal>,
 }
 
@@ -71,9 +72,15 @@ impl<M> Asking<M> {
         &self.client
     }
 
-    /// The [call](crate::Call::id) that waits for the answer, where the protocol tells.
+    /// The [call](crate::Call::id) that waits for the answer, where the protocol tells, or where
+    /// only one call in flight can be meant.
     pub fn call(&self) -> Option<CallId> {
         self.call
+    }
+
+    /// The method of the server's request, such as `elicitation/create`.
+    pub fn method(&self) -> &str {
+        &self.method
     }
 
     /// Whether the answer is no longer wanted: the server took the question back, its call ended, or
@@ -103,8 +110,8 @@ impl Asking<Blocking> {
 pub(crate) fn blocking_handler<Q: DeserializeOwned, A: Serialize>(
     handler: impl Fn(Q, Asking<Blocking>) -> Result<A, HandlerError> + Send + Sync + 'static,
 ) -> Handler {
-    Box::new(move |question, Asking { client, call, withdrawal }| {
-        let asking = Asking { client: client.blocking(), call, withdrawal };
+    Box::new(move |question, Asking { client, call, method, withdrawal }| {
+        let asking = Asking { client: client.blocking(), call, method, withdrawal };
         Ok(Json::encode(&handler(decode(question)?, asking)?)?)
     })
 }
@@ -140,6 +147,10 @@ fn finish_unless<F: Future>(
         Poll::Pending => Pin::new(&mut withdrawn).poll(cx).map(|_| None),
     })
     .or_else(|| reactor::block_for(GRACE, |cx| answering.as_mut().poll(cx)))
+}
+
+pub(crate) fn no_handler(method: &str) -> HandlerError {
+    RpcError::new(METHOD_NOT_FOUND, format!("the client has no handler for {method}")).into()
 }
 
 fn decode<Q: DeserializeOwned>(question: &Question) -> Result<Q, RpcError> {
@@ -178,7 +189,8 @@ impl Questions {
             #[cfg(feature = "validate")]
             self.schemas.clone(),
         );
-        let asking = Asking { client, call: question.call(), withdrawal };
+        let (call, method) = (question.call(), question.method().into());
+        let asking = Asking { client, call, method, withdrawal };
         let (questions, session) = (Arc::clone(self), Arc::clone(shared));
         let answer = move || questions.reply(&session, id, questions.run(&question, asking));
         if let Err(cause) = spawn("mcp-sansio-handler", answer) {
@@ -189,8 +201,7 @@ impl Questions {
     fn run(&self, question: &Question, asking: Asking) -> Result<Json, HandlerError> {
         let Some((_, handler)) = self.handlers.iter().find(|(kind, _)| *kind == question.kind())
         else {
-            let message = format!("the client has no {:?} handler", question.kind());
-            return Err(RpcError::new(METHOD_NOT_FOUND, message).into());
+            return Err(no_handler(question.method()));
         };
         // The panic's own message is the host's business, and has gone to its panic hook.
         catch_unwind(AssertUnwindSafe(|| handler(question, asking)))

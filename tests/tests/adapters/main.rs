@@ -4,6 +4,7 @@ mod bad_input;
 mod calls;
 mod handlers;
 mod hosted;
+mod hosts;
 mod notifications;
 mod recording;
 mod runtimes;

@@ -165,6 +165,11 @@ impl Error {
         self.0.task_id.as_deref()
     }
 
+    pub(crate) fn without_task_id(mut self) -> Self {
+        self.0.task_id = None;
+        self
+    }
+
     pub(crate) fn with_task_id(mut self, id: &str) -> Self {
         self.0.task_id = Some(id.into());
         self.remark(format_args!("task {} was not cancelled", excerpt(id.as_bytes())))

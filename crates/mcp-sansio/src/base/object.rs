@@ -43,12 +43,15 @@ impl Object {
 
     pub(crate) fn map(&mut self, key: &str, members: &BTreeMap<String, Json>) -> &mut Self {
         self.nested(key, |object| {
-            for (name, value) in members {
-                object.separate();
-                object.quote(name).0.push(b':');
-                object.0.extend_from_slice(value.as_bytes());
-            }
+            members.iter().for_each(|(name, value)| object.entry(name, value))
         })
+    }
+
+    /// Adds a member whose name may need escaping.
+    pub(crate) fn entry(&mut self, name: &str, value: &Json) {
+        self.separate();
+        self.quote(name).0.push(b':');
+        self.0.extend_from_slice(value.as_bytes());
     }
 
     /// Adds a member that is an object, which `fill` writes.

@@ -1,25 +1,50 @@
 //! The deadlines of one call, or of one attempt to connect.
 
+use alloc::boxed::Box;
 use core::time::Duration;
 
 use crate::base::{Instant, earliest};
 
-/// Two limits and an alarm. The total limit never stops. The idle limit restarts on progress, and
-/// stands still while anything holds it, such as a question to a person.
+/// Three limits and an alarm. Anything can hold the clock, such as a question to a person.
+///
+/// | Limit  | Starts                 | On progress | While held   |
+/// |--------|------------------------|-------------|--------------|
+/// | total  | at once                | runs on     | runs on      |
+/// | server | with the first request | runs on     | stands still |
+/// | idle   | at once                | restarts    | stands still |
 #[derive(Debug)]
 pub(crate) struct Clock {
     total: Option<(Instant, Duration)>,
-    idle_limit: Option<Duration>,
-    /// The idle time that was left at `since`.
-    idle_left: Duration,
-    since: Instant,
+    /// Most calls have none.
+    server: Option<Box<Countdown>>,
+    idle: Option<Countdown>,
     holds: usize,
     alarm: Option<Instant>,
+}
+
+/// A limit that can stand still.
+#[derive(Debug)]
+struct Countdown {
+    limit: Duration,
+    /// The time that was left at `since`.
+    left: Duration,
+    since: Instant,
+}
+
+impl Countdown {
+    fn start(since: Instant, limit: Duration) -> Self {
+        Self { limit, left: limit, since }
+    }
+
+    fn due(&self) -> Instant {
+        self.since + self.left
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Expiry {
     Total(Duration),
+    Server(Duration),
     Idle(Duration),
     Alarm,
 }
@@ -31,24 +56,25 @@ impl Clock {
         total_limit: Option<Duration>,
     ) -> Self {
         let total = total_limit.map(|limit| (now + limit, limit));
-        Self {
-            total,
-            idle_limit,
-            idle_left: idle_limit.unwrap_or_default(),
-            since: now,
-            holds: 0,
-            alarm: None,
-        }
+        let idle = idle_limit.map(|limit| Countdown::start(now, limit));
+        Self { total, server: None, idle, holds: 0, alarm: None }
+    }
+
+    /// A request is about to leave. Only the first starts the limit.
+    pub(crate) fn start_server_limit(&mut self, now: Instant, limit: Duration) {
+        self.server.get_or_insert_with(|| Box::new(Countdown::start(now, limit)));
     }
 
     /// Restarts the idle limit, as from `from`.
     pub(crate) fn progress(&mut self, from: Instant) {
-        (self.idle_left, self.since) = (self.idle_limit.unwrap_or_default(), from.max(self.since));
+        if let Some(idle) = &mut self.idle {
+            *idle = Countdown::start(from.max(idle.since), idle.limit);
+        }
     }
 
     /// Takes progress that is learned of late. Says whether it was news.
     pub(crate) fn catch_up(&mut self, at: Instant) -> bool {
-        let is_news = at > self.since;
+        let is_news = self.idle.as_ref().is_some_and(|idle| at > idle.since);
         if is_news {
             self.progress(at);
         }
@@ -57,14 +83,14 @@ impl Clock {
 
     /// For a sign of life that a late host has only just fed in, and that may have come in time.
     pub(crate) fn forgive(&mut self, now: Instant) {
-        if self.idle_deadline().is_some_and(|at| at < now) {
+        if self.running(self.idle.as_ref()).is_some_and(|idle| idle.due() < now) {
             self.progress(now);
         }
     }
 
     pub(crate) fn hold(&mut self, now: Instant) {
         if self.holds == 0 {
-            self.idle_left = self.idle_left.saturating_sub(now - self.since);
+            self.countdowns().for_each(|it| it.left = it.left.saturating_sub(now - it.since));
         }
         self.holds += 1;
     }
@@ -72,12 +98,12 @@ impl Clock {
     pub(crate) fn release(&mut self, now: Instant) {
         if self.holds > 0 {
             self.holds -= 1;
-            self.since = self.since.max(now);
+            self.countdowns().for_each(|it| it.since = it.since.max(now));
         }
     }
 
     pub(crate) fn lift_limits(&mut self) {
-        (self.idle_limit, self.total) = (None, None);
+        (self.total, self.server, self.idle) = (None, None, None);
     }
 
     pub(crate) fn is_held(&self) -> bool {
@@ -85,7 +111,7 @@ impl Clock {
     }
 
     pub(crate) fn idle_limit(&self) -> Option<Duration> {
-        self.idle_limit
+        self.idle.as_ref().map(|idle| idle.limit)
     }
 
     pub(crate) fn set_alarm(&mut self, at: Instant) {
@@ -98,21 +124,30 @@ impl Clock {
     }
 
     pub(crate) fn due(&self) -> Option<Instant> {
-        earliest(earliest(self.total.map(|(at, _)| at), self.idle_deadline()), self.alarm)
+        let due = |countdown| self.running(countdown).map(Countdown::due);
+        let total = self.total.map(|(at, _)| at);
+        earliest(
+            earliest(total, self.alarm),
+            earliest(due(self.server.as_deref()), due(self.idle.as_ref())),
+        )
     }
 
     /// What has run out, a limit before the alarm. An alarm rings once.
     pub(crate) fn expiry(&mut self, now: Instant) -> Option<Expiry> {
-        if let Some((_, limit)) = self.total.filter(|&(at, _)| at <= now) {
-            Some(Expiry::Total(limit))
-        } else if self.idle_deadline().is_some_and(|at| at <= now) {
-            self.idle_limit.map(Expiry::Idle)
-        } else {
-            self.alarm.take_if(|at| *at <= now).map(|_| Expiry::Alarm)
-        }
+        let spent =
+            |countdown| self.running(countdown).filter(|it| it.due() <= now).map(|it| it.limit);
+        let total = self.total.filter(|&(at, _)| at <= now).map(|(_, limit)| Expiry::Total(limit));
+        total
+            .or(spent(self.server.as_deref()).map(Expiry::Server))
+            .or(spent(self.idle.as_ref()).map(Expiry::Idle))
+            .or_else(|| self.alarm.take_if(|at| *at <= now).map(|_| Expiry::Alarm))
     }
 
-    fn idle_deadline(&self) -> Option<Instant> {
-        (self.idle_limit.is_some() && self.holds == 0).then(|| self.since + self.idle_left)
+    fn running<'a>(&self, countdown: Option<&'a Countdown>) -> Option<&'a Countdown> {
+        countdown.filter(|_| self.holds == 0)
+    }
+
+    fn countdowns(&mut self) -> impl Iterator<Item = &mut Countdown> {
+        self.idle.iter_mut().chain(self.server.as_deref_mut())
     }
 }

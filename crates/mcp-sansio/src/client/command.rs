@@ -1,5 +1,7 @@
 //! Everything that a session can be fed, as one type, so that it can be written down.
 
+use alloc::vec::Vec;
+
 use super::event::{CallId, QuestionId};
 use super::io::{Credential, Input};
 use super::request::{Interest, Request};
@@ -9,6 +11,7 @@ use crate::base::{Error, Json, RpcError};
 pub(crate) enum Command {
     Connect,
     Request(Request),
+    SetUp(Vec<Request>),
     Subscribe(Interest),
     Watch(bool),
     Cancel(CallId),
@@ -27,6 +30,9 @@ pub(crate) enum Command {
 #[cfg(feature = "record")]
 impl Command {
     pub(crate) fn starts_call(&self) -> bool {
-        matches!(self, Self::Connect | Self::Request(_) | Self::Subscribe(_) | Self::Close)
+        matches!(
+            self,
+            Self::Connect | Self::Request(_) | Self::SetUp(_) | Self::Subscribe(_) | Self::Close
+        )
     }
 }

@@ -103,6 +103,13 @@ impl Config {
         self
     }
 
+    /// Declares any capability, such as `experimental`, with its settings object. That replaces
+    /// whatever the session would have declared under this name, and `null` declares nothing there.
+    pub fn capability(mut self, name: impl Into<String>, settings: Value) -> Self {
+        self.settings.offers.capabilities.insert(name.into(), Json::of(&settings));
+        self
+    }
+
     /// Takes results whose `resultType` is `name` as final, for an extension that defines it. Any
     /// other kind that the protocol lacks fails its call.
     pub fn result_type(mut self, name: impl Into<String>) -> Self {
@@ -115,6 +122,14 @@ impl Config {
     /// `Authorization` [`header`](Self::header): no credential takes the place of the user's own.
     pub fn authorization(mut self, ask: bool) -> Self {
         self.settings.authorization = ask && self.settings.headers.get("Authorization").is_none();
+        self
+    }
+
+    /// Whether the next call makes a new connection when one is lost, or could not be made. On by
+    /// default. Off, calls fail with the cause and are not run, until the host
+    /// [connects](crate::Session::connect) again.
+    pub fn reconnect(mut self, reconnect: bool) -> Self {
+        self.settings.reconnects = reconnect;
         self
     }
 
@@ -165,6 +180,15 @@ impl Config {
     /// Limits how long a call may go without progress. 60 s by default; `None` for no limit.
     pub fn idle_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
         self.settings.idle_timeout = limit.into();
+        self
+    }
+
+    /// Limits how long the server may take over a call. No limit by default.
+    ///
+    /// It starts with the call's first request, so connecting and waiting for a place don't spend it.
+    /// Nor does the time in which a question or a login is open. Progress doesn't extend it.
+    pub fn server_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.settings.server_timeout = limit.into();
         self
     }
 

@@ -236,5 +236,13 @@ fn capabilities(offers: &Offers, version: Version) -> Vec<u8> {
     } else if offers.has(Offer::Sampling) || offers.has(Offer::SamplingWithTools) {
         all.raw("sampling", "{}");
     }
-    all.finish()
+    let mut declared = Object::new();
+    let replaced: Vec<_> = offers.capabilities.keys().map(|name| &**name).collect();
+    declared.merge_except(&all.finish(), &replaced);
+    for (name, settings) in &offers.capabilities {
+        if settings.as_bytes() != b"null" {
+            declared.entry(name, settings);
+        }
+    }
+    declared.finish()
 }

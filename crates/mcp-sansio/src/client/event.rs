@@ -105,7 +105,8 @@ pub struct Notification {
 }
 
 impl Notification {
-    /// The call that it belongs to: by its progress token or task, or by the HTTP stream it came on.
+    /// The call that it belongs to: by the progress token or task that it names, or by the HTTP stream
+    /// that it came on.
     pub fn call(&self) -> Option<CallId> {
         self.call
     }
@@ -160,6 +161,7 @@ pub struct Question {
     pub(crate) id: QuestionId,
     pub(crate) call: Option<CallId>,
     pub(crate) kind: QuestionKind,
+    pub(crate) method: String,
     pub(crate) params: Json,
 }
 
@@ -173,6 +175,9 @@ pub enum QuestionKind {
     Sampling,
     /// `roots/list`.
     Roots,
+    /// A request that only [`Offer::OtherRequests`](crate::Offer::OtherRequests) covers. Refuse a
+    /// [method](Question::method) that you don't know with the code -32601.
+    Other,
 }
 
 impl Question {
@@ -181,9 +186,15 @@ impl Question {
         self.id
     }
 
-    /// The call that waits for the answer, where that can be told.
+    /// The call that waits for the answer, where that can be told: by its HTTP stream, task or input
+    /// round, or because no other call in flight can be meant.
     pub fn call(&self) -> Option<CallId> {
         self.call
+    }
+
+    /// The method, such as `elicitation/create`.
+    pub fn method(&self) -> &str {
+        &self.method
     }
 
     /// What is asked for.

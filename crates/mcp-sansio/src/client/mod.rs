@@ -31,6 +31,7 @@ mod questions;
 #[cfg(feature = "record")]
 mod record;
 mod replies;
+mod set_up;
 mod shared_stream;
 mod subscriptions;
 mod transport;

@@ -32,6 +32,7 @@ pub(crate) struct Options {
     pub(crate) idempotent: bool,
     /// The outer `None` defers to the session's config.
     pub(crate) idle_timeout: Option<Option<Duration>>,
+    pub(crate) server_timeout: Option<Option<Duration>>,
     pub(crate) total_timeout: Option<Option<Duration>>,
 }
 
@@ -125,6 +126,12 @@ impl<T> Request<T> {
     /// Replaces [`Config::idle_timeout`](crate::Config::idle_timeout) for this call.
     pub fn idle_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
         self.options.idle_timeout = Some(limit.into());
+        self
+    }
+
+    /// Replaces [`Config::server_timeout`](crate::Config::server_timeout) for this call.
+    pub fn server_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.options.server_timeout = Some(limit.into());
         self
     }
 

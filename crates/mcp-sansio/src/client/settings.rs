@@ -27,12 +27,14 @@ pub(crate) struct Settings {
     pub(crate) client_info: Json,
     pub(crate) offers: Offers,
     pub(crate) authorization: bool,
+    pub(crate) reconnects: bool,
     pub(crate) replay_on_expiry: bool,
     pub(crate) keeps_tools: bool,
     pub(crate) listen: Listen,
     pub(crate) seed: u64,
     pub(crate) connect_timeout: Duration,
     pub(crate) idle_timeout: Option<Duration>,
+    pub(crate) server_timeout: Option<Duration>,
     pub(crate) total_timeout: Option<Duration>,
     pub(crate) login_timeout: Duration,
     pub(crate) shutdown_grace: Duration,
@@ -52,6 +54,7 @@ impl Settings {
             client_info: Json(Bytes::from_static(CLIENT_INFO.as_bytes())),
             offers: Offers::default(),
             authorization: false,
+            reconnects: true,
             replay_on_expiry: true,
             keeps_tools: false,
             listen: Listen::Early,
@@ -60,6 +63,7 @@ impl Settings {
             record: false,
             connect_timeout: Duration::from_secs(30),
             idle_timeout: Some(Duration::from_secs(60)),
+            server_timeout: None,
             total_timeout: Some(Duration::from_secs(30 * 60)),
             login_timeout: Duration::from_secs(5 * 60),
             shutdown_grace: Duration::from_secs(2),
@@ -143,12 +147,17 @@ pub enum Offer {
     SamplingWithTools,
     /// List the directories that the server may work in.
     Roots,
+    /// Answer any request that no other offer covers, such as an extension's. This declares nothing to
+    /// the server: [`Config::extension`](crate::Config::extension) and
+    /// [`Config::capability`](crate::Config::capability) do.
+    OtherRequests,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Offers {
     set: u8,
     pub(crate) extensions: Members,
+    pub(crate) capabilities: Members,
 }
 
 impl Offers {

@@ -526,3 +526,29 @@ fn damage_is_named_by_its_line_and_a_later_format_by_its_version() {
         assert!(error.to_string().contains(says), "{error}");
     }
 }
+
+#[test]
+fn a_set_up_and_a_host_s_other_settings_are_replayed() {
+    let config = (Config::stdio().record(true).reconnect(false).server_timeout(secs(9)))
+        .offer(Offer::OtherRequests)
+        .capability("experimental", json!({"x/sandbox": {}}));
+    let mut world = World::legacy(config);
+    let requests = [Request::new("x/policy", json!({"net": false})).server_timeout(secs(2))];
+    let ready = world.act(|session, now| session.set_up(now, requests));
+    assert_eq!(world.await_end(ready), secs(2));
+    world.sent.clear();
+    let call = world.call();
+    world.serve("ping", json!({}));
+    let policy = world.serve("x/policy", json!({}));
+    world.say(&policy, request("q", "x/confirm", json!({})));
+    let question = world.questions().remove(0);
+    world.tell(&question, json!({}));
+    assert_eq!(world.await_end(call), secs(9));
+    world.exit("");
+    world.call();
+
+    let story = timeline(&recording(&mut world)).unwrap().join("\n");
+    for words in ["(set up) x/policy", "(x/confirm)", "reconnecting is off"] {
+        assert!(story.contains(words), "no {words} in {story}");
+    }
+}

@@ -134,3 +134,52 @@ fn a_notification_ends_once_it_is_delivered() {
     assert_eq!(world.accept("notifications/roots/list_changed").id(), Value::Null);
     world.ok(call);
 }
+
+#[test]
+fn the_server_s_time_is_not_spent_by_connecting_or_asking_nor_extended_by_progress() {
+    let mut world = World::new(Config::stdio().offer(Offer::Roots).server_timeout(secs(10)));
+    let call = world.call();
+    world.refuse_probe();
+    world.wait(secs(20));
+    world.initialize("");
+    let sent = world.expect("tools/call");
+    world.wait(secs(3));
+    world.say(&sent, request("q", "roots/list", json!({})));
+    let question = world.questions().remove(0);
+    world.wait(secs(500));
+    world.tell(&question, json!({"roots": []}));
+    world.expect("response");
+    world.wait(secs(4));
+    world.say(&sent, sent.progress());
+    assert_eq!(world.await_end(call), secs(3));
+    let error = world.failed(call, ErrorKind::Timeout, MayHaveRun, "after 10s at the server");
+    assert_eq!(error.remedy().unwrap().method(), "Config::server_timeout");
+    world.expect("notifications/cancelled");
+}
+
+#[test]
+fn the_server_s_time_adds_up_over_input_rounds_and_a_request_can_set_its_own() {
+    let mut world = World::modern(http().offer(Offer::Roots).server_timeout(secs(1)));
+    let call = world.start(Request::call_tool("append", ()).server_timeout(secs(10)));
+    world.wait(secs(6));
+    let requests = json!({"k": {"method": "roots/list"}});
+    world.serve("tools/call", json!({"resultType": "input_required", "inputRequests": requests}));
+    let question = world.questions().remove(0);
+    world.wait(secs(500));
+    world.tell(&question, json!({"roots": []}));
+    assert_eq!(world.await_end(call), secs(4));
+
+    let unlimited = world.start(Request::call_tool("append", ()).server_timeout(None));
+    assert_eq!(world.await_end(unlimited), secs(60));
+}
+
+#[test]
+fn the_server_s_time_is_no_limit_to_a_subscription() {
+    let mut world = World::modern(Config::stdio().server_timeout(secs(1)));
+    world.subscribe(Interest::new().tools());
+    let listen = world.expect("subscriptions/listen");
+    let agreed = json!({"notifications": {"toolsListChanged": true}});
+    world.say(&listen, notification("notifications/subscriptions/acknowledged", agreed));
+    world.wait(secs(3600));
+    world.expect_nothing();
+}

@@ -36,10 +36,7 @@ fn a_request_stops_the_clock_and_its_answer_gets_the_schemas_defaults() {
         world.wait(secs(20));
         world.say(&sent, request("q", "elicitation/create", form()));
         let question = world.questions().remove(0);
-        assert_eq!(
-            (question.kind(), question.call()),
-            (QuestionKind::Elicitation, sent.http.is_some().then_some(call))
-        );
+        assert_eq!((question.kind(), question.call()), (QuestionKind::Elicitation, Some(call)));
 
         let nested = world.call();
         world.expect("tools/call");

@@ -21,7 +21,19 @@ pub(crate) enum Owner {
     Host,
     HealthCheck,
     Catalog,
+    SetUp,
     Subscription(CallId),
+}
+
+/// What a waiting call needs beside a healthy connection. Each lane needs more than the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lane {
+    /// Nothing. Any call may be waiting for this one, which is the only one of its kind.
+    Own,
+    /// The connection has been set up.
+    Direct,
+    /// The transport has room for one more, too.
+    Queued,
 }
 
 pub(super) struct Call {
@@ -30,8 +42,7 @@ pub(super) struct Call {
     pub(super) params: Params,
     pub(super) options: Options,
     pub(super) flow: Flow,
-    /// Its requests wait until the transport has room for one more.
-    pub(super) takes_room: bool,
+    pub(super) lane: Lane,
     /// Some request of this call was not refused, so the call can never be "not run" again.
     pub(super) may_have_run: bool,
     /// The reasons to retry that its current request has used up, one bit each.
@@ -51,7 +62,7 @@ pub(super) enum Provisional {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
-    /// To be sent as soon as there is a healthy connection, with room if it takes any.
+    /// To be sent as soon as there is a healthy connection, and what its lane needs.
     Waiting,
     Sent(Sent),
     /// Waiting for the host's answers, or for its alarm.
@@ -78,13 +89,15 @@ impl Call {
         flow: Flow,
         is_question_open: bool,
     ) -> Self {
+        let lane = match owner {
+            Owner::HealthCheck | Owner::Catalog | Owner::SetUp => Lane::Own,
+            // Every place may be held by a call that awaits an answer, and the answer may need this one.
+            _ if is_question_open => Lane::Direct,
+            _ if matches!(flow, Flow::Connect) || method::skips_queue(&method) => Lane::Direct,
+            _ => Lane::Queued,
+        };
         Self {
-            // Every place may be held by a call that awaits an answer, and the answer may need this
-            // call. Any call may need a health check or the catalog, of which there is one at a time.
-            takes_room: !is_question_open
-                && !matches!(owner, Owner::HealthCheck | Owner::Catalog)
-                && !matches!(flow, Flow::Connect)
-                && !method::skips_queue(&method),
+            lane,
             owner,
             method,
             params,
@@ -94,6 +107,11 @@ impl Call {
             retries: 0,
             provisional: None,
         }
+    }
+
+    /// Its requests count against the transport's room.
+    pub(super) fn takes_room(&self) -> bool {
+        self.lane == Lane::Queued
     }
 
     /// The method of its current request.

@@ -16,7 +16,7 @@ use super::call::Owner;
 use super::step::{Recall, Step};
 
 impl Calls {
-    /// Stops or restarts the idle clocks of calls for which a person is being asked.
+    /// Stops or restarts the clocks of calls for which a person is being asked.
     pub(crate) fn hold_for_question(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
         for &id in ids.iter().filter(|_| hold) {
             self.drop_provisional(id);
@@ -79,6 +79,7 @@ impl Calls {
         };
         let (limit, which, setting) = match (expiry, self.table.sent(id)) {
             (Expiry::Idle(limit), _) => (limit, "without progress", "Config::idle_timeout"),
+            (Expiry::Server(limit), _) => (limit, "at the server", "Config::server_timeout"),
             (Expiry::Total(limit), _) => (limit, "in all", "Config::total_timeout"),
             (Expiry::Alarm, None) => return self.table.set_phase(id, Phase::Waiting),
             (Expiry::Alarm, Some(Sent { message, .. })) => {

@@ -2,7 +2,7 @@
 //!
 //! | Phase            | Leaves it                                | For                            |
 //! |------------------|------------------------------------------|--------------------------------|
-//! | Waiting          | there is a healthy connection, with room | Sent, or AwaitingCatalog       |
+//! | Waiting          | the connection is set up, and has room   | Sent, or AwaitingCatalog       |
 //! | Sent             | a response or a failure                  | its end, Paused, or Waiting    |
 //! | Paused           | its alarm, or the host's last answer     | Waiting                        |
 //! | AwaitingCatalog  | the tools have been listed               | Waiting                        |
@@ -37,17 +37,17 @@ use unawaited::Unawaited;
 use super::agreement::{Agreement, TaskNeed, ToolFacts};
 use super::clock::Clock;
 use super::context::Context;
-use super::event::{CallId, Event};
+use super::event::CallId;
 use super::outgoing::{Draft, Kind, LinkId, MessageId, Waiters};
 use super::policy::{Retry, Stakes};
 use super::report::Cause;
 use super::request::{Mode, Request};
 use super::settings::Limits;
-use crate::base::{Delivery, Error, Instant, Json, scan};
-use crate::protocol::{Page, Version, code, method};
+use crate::base::{Delivery, Error, Instant, Json, Object, scan};
+use crate::protocol::{Page, Version, code, meta, method};
 use crate::wire::{Outcome, Params, Response};
 
-pub(crate) use call::{Failure, Owner};
+pub(crate) use call::{Failure, Lane, Owner};
 pub(crate) use step::{Effect, Ending, Recall, Step};
 pub(crate) use unawaited::Late;
 
@@ -93,9 +93,9 @@ impl Calls {
         self.table.has_waiting()
     }
 
-    /// The call to send next, given whether the transport has room.
-    pub(crate) fn next_waiting(&self, has_room: bool) -> Option<CallId> {
-        self.table.next_waiting(has_room)
+    /// The call to send next, given the last lane that is open.
+    pub(crate) fn next_waiting(&self, last: Lane) -> Option<CallId> {
+        self.table.next_waiting(last)
     }
 
     /// The calls that still wait lack nothing but room.
@@ -138,7 +138,26 @@ impl Calls {
         self.table.requests()
     }
 
-    pub(crate) fn by_task(&self, task_id: &str) -> Option<CallId> {
+    /// A call's progress token is its own id.
+    pub(crate) fn by_token(&self, token: &[u8]) -> Option<CallId> {
+        let id = CallId(scan::integer(token)?.try_into().ok()?);
+        self.table.get(id).map(|_| id)
+    }
+
+    /// 2025-11-25, Tasks, "Associating Task-Related Messages".
+    pub(crate) fn by_related_task(&self, params: &[u8]) -> Option<CallId> {
+        self.by_task(&scan::get_string(params, &["_meta", meta::RELATED_TASK, "taskId"])?)
+    }
+
+    /// The call whose task or progress token is in a notification's parameters.
+    pub(crate) fn named_in(&self, params: &[u8]) -> Option<CallId> {
+        let token = |path| self.by_token(scan::get(params, path)?);
+        let by_token =
+            || token(&[meta::PROGRESS_TOKEN]).or(token(&["_meta", meta::PROGRESS_TOKEN]));
+        self.by_related_task(params).or_else(by_token)
+    }
+
+    fn by_task(&self, task_id: &str) -> Option<CallId> {
         self.table.select(|call, _| call.flow.task().is_some_and(|task| task.id() == task_id)).pop()
     }
 
@@ -152,16 +171,27 @@ impl Calls {
         self.table.sent_on(link).next().is_some()
     }
 
-    /// The host's calls among the waiters of a reply on this link, in the order of their ids.
+    /// The host's calls and set-up among the waiters of a reply on this link, in the order of their ids.
     pub(crate) fn waiting_on(&self, link: LinkId, waiters: Waiters) -> Vec<CallId> {
         match waiters {
             Waiters::None => Vec::new(),
             Waiters::Call(id) | Waiters::Pinged(id) => [id].into(),
             Waiters::UpTo(last) => self.table.select(|call, phase| {
-                call.owner == Owner::Host
+                matches!(call.owner, Owner::Host | Owner::SetUp)
                     && matches!(phase, Phase::Sent(sent) if sent.link == link && sent.message <= last)
             }),
         }
+    }
+
+    /// The call that a server's request is for, if only one of these can be meant. A request that is
+    /// too quick to have progress, such as a listing, is not one in which a server asks.
+    pub(crate) fn only_asker(&self, ids: &[CallId]) -> Option<CallId> {
+        let may_ask = |call: &Call| {
+            call.options.mode != Mode::Notify && method::traits(&call.method).has_progress
+                || call.flow.task().is_some()
+        };
+        let mut askers = ids.iter().filter(|&&id| self.table.get(id).is_some_and(may_ask));
+        askers.next().copied().filter(|_| askers.next().is_none())
     }
 
     /// What replacing the connection would cost.
@@ -206,7 +236,7 @@ impl Calls {
     #[inline]
     pub(crate) fn start(
         &mut self,
-        cx: &mut Context,
+        cx: &Context,
         id: CallId,
         owner: Owner,
         request: Option<Request>,
@@ -215,9 +245,9 @@ impl Calls {
         let is_request = request.is_some();
         let connect = || Request::new("connect", ()).idle_timeout(None).total_timeout(None);
         let Request { method, params, options, .. } = request.unwrap_or_else(connect);
-        let params = match params {
-            Ok(params) => params,
-            Err(error) => return cx.emit(Event::Completed(id, Err(error))),
+        let (params, flaw) = match params {
+            Ok(params) => (params, None),
+            Err(flaw) => (Params::from_object(Object::new()), Some(flaw)),
         };
         let (idle, total) = cx.settings.timeouts(&options);
         let mut clock = Clock::start(cx.now, idle, total);
@@ -228,6 +258,9 @@ impl Calls {
             if is_request { Flow::new(&method, &params, options.mode) } else { Flow::Connect };
         let call = Call::new(owner, method, params, options, flow, is_question_open);
         self.table.insert(id, call, clock);
+        if let Some(flaw) = flaw {
+            self.end(cx, id, Err(flaw));
+        }
     }
 
     /// Gives a waiting call's next request, which counts as sent from here on. There is none if the
@@ -274,6 +307,9 @@ impl Calls {
             _ => {}
         }
         let is_task = call.flow.task().is_some();
+        if let Some(limit) = call.options.server_timeout.unwrap_or(cx.settings.server_timeout) {
+            self.table.adjust_clock(id, |clock| clock.start_server_limit(cx.now, limit));
+        }
         let sent = Sent {
             message: cx.new_message(),
             link: cx.link(),
@@ -291,7 +327,7 @@ impl Calls {
             _ => Kind::Request,
         };
         let (method, params) = call.flow.request(&call.method, &call.params, is_modern);
-        let (takes_room, given) = (call.takes_room, &call.params);
+        let (takes_room, given) = (call.takes_room(), &call.params);
         Some(Draft { id: sent.message, kind, takes_room, call: id, method, params, given })
     }
 
@@ -393,7 +429,7 @@ impl Calls {
     #[inline]
     fn move_queue(&mut self, cx: &Context, id: CallId) {
         if self.table.queue.has_ever_stopped()
-            && self.table.sent(id).and(self.table.get(id)).is_some_and(|call| call.takes_room)
+            && self.table.sent(id).and(self.table.get(id)).is_some_and(|call| call.takes_room())
         {
             self.table.queue.advance(cx.now);
         }

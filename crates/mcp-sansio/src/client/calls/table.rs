@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::mem;
 
-use super::call::{Call, Owner, Phase, Sent};
+use super::call::{Call, Lane, Owner, Phase, Sent};
 use super::queue::{Queue, Ticket};
 use crate::base::{Instant, Table, Timer, Timers};
 use crate::client::clock::{Clock, Expiry};
@@ -14,8 +14,8 @@ use crate::client::outgoing::{LinkId, MessageId};
 #[derive(Default)]
 pub(super) struct CallTable {
     entries: Table<CallId, Entry>,
-    /// Those that take no room in the transport, and those that do.
-    waiting: [Table<CallId, ()>; 2],
+    /// By lane.
+    waiting: [Table<CallId, ()>; 3],
     pub(super) queue: Queue,
     by_message: Table<MessageId, CallId>,
     timers: Timers<CallId>,
@@ -55,7 +55,7 @@ impl CallTable {
         }
         let mut timer = Timer::default();
         self.timers.set(id, &mut timer, clock.due());
-        self.waiting[usize::from(call.takes_room)].insert(id, ());
+        self.waiting[call.lane as usize].insert(id, ());
         let ticket = self.queue.ticket();
         self.entries.insert(id, Entry { call, phase: Phase::Waiting, clock, timer, ticket });
     }
@@ -70,10 +70,10 @@ impl CallTable {
                 self.host_bytes -= call.params.len();
             }
             last_use(call, *phase);
-            (call.takes_room, *phase)
+            (call.lane, *phase)
         });
-        if let Some((takes_room, phase)) = removed {
-            self.unindex(id, takes_room, phase);
+        if let Some((lane, phase)) = removed {
+            self.unindex(id, lane, phase);
         }
     }
 
@@ -109,9 +109,9 @@ impl CallTable {
         self.waiting.iter().any(|waiting| !waiting.is_empty())
     }
 
-    /// The oldest call that is waiting, of those that can go.
-    pub(super) fn next_waiting(&self, has_room: bool) -> Option<CallId> {
-        let queues = &self.waiting[..=usize::from(has_room)];
+    /// The oldest call that is waiting, in any lane up to this one.
+    pub(super) fn next_waiting(&self, last: Lane) -> Option<CallId> {
+        let queues = &self.waiting[..=last as usize];
         queues.iter().filter_map(|waiting| Some(waiting.first()?.0)).min()
     }
 
@@ -143,10 +143,10 @@ impl CallTable {
         if entry.clock.clear_alarm() {
             self.timers.set(id, &mut entry.timer, entry.clock.due());
         }
-        let takes_room = entry.call.takes_room;
-        self.unindex(id, takes_room, old);
+        let lane = entry.call.lane;
+        self.unindex(id, lane, old);
         match phase {
-            Phase::Waiting => self.waiting[usize::from(takes_room)].insert(id, ()),
+            Phase::Waiting => self.waiting[lane as usize].insert(id, ()),
             Phase::Sent(sent) => self.by_message.insert(sent.message, id),
             Phase::Paused | Phase::AwaitingCatalog => {}
         }
@@ -203,9 +203,9 @@ impl CallTable {
     }
 
     #[inline]
-    fn unindex(&mut self, id: CallId, takes_room: bool, phase: Phase) {
+    fn unindex(&mut self, id: CallId, lane: Lane, phase: Phase) {
         match phase {
-            Phase::Waiting => drop(self.waiting[usize::from(takes_room)].remove(id)),
+            Phase::Waiting => drop(self.waiting[lane as usize].remove(id)),
             Phase::Sent(sent) => drop(self.by_message.remove(sent.message)),
             Phase::Paused | Phase::AwaitingCatalog => {}
         }

@@ -167,7 +167,7 @@ impl Attempt {
                 self.hear(cx, steps, Heard::Lost(error))
             }
             Expiry::Alarm => self.hear(cx, steps, Heard::Silence),
-            Expiry::Idle(limit) | Expiry::Total(limit) => {
+            Expiry::Idle(limit) | Expiry::Server(limit) | Expiry::Total(limit) => {
                 let message = format!("{} timed out after {limit:?}", stage.name());
                 let error = Error::new(ErrorKind::Timeout, message)
                     .with_clue(clue.filter(|_| self.has_begun))

@@ -7,7 +7,7 @@ use alloc::format;
 use alloc::vec::Vec;
 
 use super::versions::is_inconclusive;
-use crate::base::{Error, ErrorKind};
+use crate::base::{Error, ErrorKind, Remedy};
 use crate::client::settings::Target;
 use crate::protocol::{code, method};
 
@@ -123,4 +123,10 @@ fn is_detour(stage: Option<Stage>, error: &Error, last: &Error) -> bool {
         }
         _ => false,
     }
+}
+
+/// For a call that would need a new connection, when the host wants none.
+pub(super) fn barred(cause: &Error) -> Error {
+    let error = cause.clone().context("there is no connection, and reconnecting is off");
+    error.with_remedy(Remedy::new("to make a new one", "connect"))
 }

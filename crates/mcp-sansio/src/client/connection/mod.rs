@@ -2,7 +2,7 @@
 //!
 //! | Phase      | Leaves it                                 | For                              |
 //! |------------|-------------------------------------------|----------------------------------|
-//! | Down       | a call is waiting                         | Connecting                       |
+//! | Down       | a call is waiting, and may reconnect      | Connecting                       |
 //! | Connecting | the handshake is done                     | Ready                            |
 //! | Connecting | it fails, or its time is up               | Down, and the waiting calls fail |
 //! | Ready      | the link is lost, or the session is dead  | Down                             |
@@ -47,6 +47,8 @@ pub(crate) struct Connection {
     phase: Phase,
     back_off: BackOff,
     history: History,
+    /// What the server said of itself on the latest link, which outlasts `close`.
+    server_info: Option<Json>,
     /// A credential is awaited, for which the connect timeout stands still.
     awaits_login: bool,
     steps: VecDeque<Step>,
@@ -84,6 +86,8 @@ struct History {
     gave_up: bool,
     /// The server kept state for the last link.
     had_state: bool,
+    /// Why the last link ended, if the host wants no other until it says so.
+    bar: Option<Error>,
 }
 
 /// What the session asks.
@@ -99,6 +103,10 @@ impl Connection {
 
     pub(crate) fn agreement(&self) -> Option<&Agreement> {
         if let Phase::Ready(ready) = &self.phase { Some(&ready.agreement) } else { None }
+    }
+
+    pub(crate) fn server_info(&self) -> Option<&Json> {
+        self.server_info.as_ref()
     }
 
     /// Whether calls can be sent.
@@ -191,7 +199,10 @@ impl Connection {
                 let Some(timeout) = ready.health.begin_check(cx) else { return false };
                 self.steps.push_back(Step::Ping(timeout));
             }
-            (Phase::Down, true) => self.begin_attempt(cx),
+            (Phase::Down, true) => match &self.history.bar {
+                Some(cause) => self.steps.push_back(Step::FailWaiting(failures::barred(cause))),
+                None => self.begin_attempt(cx),
+            },
             // An attempt that has outlasted its callers may be stuck, and would stall the next ones.
             // Or it may be slow. So a first launch, which may be downloading the server, is left to
             // finish, and so is the attempt after one that was given up.
@@ -288,6 +299,7 @@ impl Connection {
 
     fn become_ready(&mut self, cx: &mut Context, agreement: Agreement) {
         self.history.gave_up = false;
+        self.server_info = Some(agreement.json.clone());
         self.steps.push_back(Step::Ready(agreement.clone()));
         let (has_notified, is_unproven) = (!agreement.version.is_modern(), agreement.is_blank);
         self.phase =
@@ -432,6 +444,10 @@ impl Connection {
     fn go_down(&mut self, cx: &mut Context, error: Error, leave: Leave) {
         self.back_off.take_failure(cx, &error);
         self.phase = Phase::Down;
+        // An attempt that its callers left has not failed.
+        if !cx.settings.reconnects && error.kind() != ErrorKind::Cancelled {
+            self.history.bar = Some(error.clone());
+        }
         cx.events.set_state(State::Disconnected(error.with_delivery(Delivery::NotRun)));
         self.steps.push_back(Step::EndPing);
         self.steps.push_back(Step::Leave(leave));
@@ -468,6 +484,7 @@ impl Connection {
 
     /// The host wants a connection again.
     pub(crate) fn reopen(&mut self) {
+        self.history.bar = None;
         match &mut self.phase {
             Phase::Closing { is_reopened, .. } => *is_reopened = true,
             Phase::Closed => self.phase = Phase::Down,

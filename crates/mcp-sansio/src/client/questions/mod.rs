@@ -5,6 +5,7 @@ mod rounds;
 
 use alloc::collections::VecDeque;
 use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
@@ -80,14 +81,15 @@ impl Questions {
         self.steps.pop_front()
     }
 
-    /// Takes a request from the server. `in_flight` gives the calls that it may be for.
+    /// Takes a request from the server. `in_flight` gives the calls that it may be for, and the one
+    /// to name to the host.
     pub(crate) fn take_request(
         &mut self,
         cx: &mut Context,
         mut asker: Asker,
         method: &str,
         params: Result<Json, Flaw>,
-        in_flight: impl FnOnce() -> Vec<CallId>,
+        in_flight: impl FnOnce() -> (Vec<CallId>, Option<CallId>),
     ) {
         let call = if let Waiters::Call(call) = asker.waiters { Some(call) } else { None };
         // Ping, "Behavior Requirements".
@@ -115,19 +117,22 @@ impl Questions {
                         .push_back(Step::Reply(asker, Err(RpcError::new(code, error.message()))));
                 }
             };
-        let holds = in_flight();
+        let (holds, named) = in_flight();
         let round = if let [only] = holds[..] { Some((only, cx.now)) } else { None };
         if round.is_some_and(|(only, _)| !self.count_round(cx, only)) {
             return self.refuse(asker, "too many questions in one call");
         }
-        self.ask(cx, call, Open { origin: Origin::Request(asker), kind, params, holds, round });
+        let open = Open { origin: Origin::Request(asker), kind, params, holds, round };
+        self.ask(cx, named, method.into(), open);
     }
 
-    /// Asks all the questions of a round or a task, or fails the call if any can't be asked.
+    /// Asks all the questions of a round or a task, or fails the call if any can't be asked. They name
+    /// the call if it `is_hosts`.
     pub(crate) fn take_inputs(
         &mut self,
         cx: &mut Context,
         call: CallId,
+        is_hosts: bool,
         requests: Vec<InputRequest>,
     ) {
         if !self.count_round(cx, call) {
@@ -136,17 +141,22 @@ impl Questions {
         let (mut questions, mut round) = (Vec::new(), Some((call, cx.now)));
         for InputRequest { key, method, params } in requests {
             match self.admit(cx, &method, &params, questions.len()) {
-                Ok(kind) => questions.push(Open {
-                    origin: Origin::Input(call, key),
-                    kind,
-                    params,
-                    holds: [call].into(),
-                    round: round.take_if(|_| kind == QuestionKind::Elicitation),
-                }),
+                Ok(kind) => questions.push((
+                    method,
+                    Open {
+                        origin: Origin::Input(call, key),
+                        kind,
+                        params,
+                        holds: [call].into(),
+                        round: round.take_if(|_| kind == QuestionKind::Elicitation),
+                    },
+                )),
                 Err((_, error)) => return self.steps.push_back(Step::Fail(call, error)),
             }
         }
-        questions.into_iter().for_each(|open| self.ask(cx, Some(call), open));
+        for (method, open) in questions {
+            self.ask(cx, is_hosts.then_some(call), method, open);
+        }
     }
 
     /// Counts one more request for input against a call. Says whether the call goes on.
@@ -176,12 +186,13 @@ impl Questions {
         classify(&cx.settings.offers, method, params)
     }
 
-    fn ask(&mut self, cx: &mut Context, call: Option<CallId>, open: Open) {
+    fn ask(&mut self, cx: &mut Context, call: Option<CallId>, method: String, open: Open) {
         let id = cx.new_question();
         cx.emit(Event::Question(Question {
             id,
             call,
             kind: open.kind,
+            method,
             params: open.params.clone(),
         }));
         self.steps.push_back(Step::Hold(open.holds.clone(), true));

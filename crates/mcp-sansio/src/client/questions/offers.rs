@@ -44,6 +44,7 @@ pub(super) fn classify(
     let (code, detail) = match (known, offered) {
         (true, true) => return Ok(kind),
         (true, false) => (code::INVALID_PARAMS, &*detail),
+        (false, _) if has(Offer::OtherRequests) => return Ok(QuestionKind::Other),
         (false, _) => (code::METHOD_NOT_FOUND, ""),
     };
     let message = format!("the client has no handler for {}{detail}", excerpt(method.as_bytes()));

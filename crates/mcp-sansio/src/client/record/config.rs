@@ -20,12 +20,13 @@ const TRANSPORTS: [(&str, HttpTransport); 3] = [
     ("sse", HttpTransport::Sse),
 ];
 
-const OFFERS: [(&str, Offer); 5] = [
+const OFFERS: [(&str, Offer); 6] = [
     ("form_elicitation", Offer::FormElicitation),
     ("url_elicitation", Offer::UrlElicitation),
     ("sampling", Offer::Sampling),
     ("sampling_with_tools", Offer::SamplingWithTools),
     ("roots", Offer::Roots),
+    ("other_requests", Offer::OtherRequests),
 ];
 
 const LISTENS: [(&str, Listen); 2] = [("late", Listen::Late), ("early", Listen::Early)];
@@ -83,6 +84,15 @@ pub(super) fn write(config: &Settings) -> Value {
     if !config.result_types.is_empty() {
         written["result_types"] = config.result_types.clone().into();
     }
+    if !config.offers.capabilities.is_empty() {
+        written["capabilities"] = mask_json(&json!(config.offers.capabilities), &secrets);
+    }
+    if !config.reconnects {
+        written["reconnect"] = false.into();
+    }
+    if let Some(limit) = config.server_timeout {
+        written["server_timeout"] = nanos(limit).into();
+    }
     if let Some(limit) = config.limits.http_calls {
         written["max_http_calls"] = limit.into();
     }
@@ -119,6 +129,8 @@ pub(crate) fn read(written: &Value) -> Read<Config> {
     };
     config.settings.client_info = get(written, "client_info")?;
     config.settings.offers.extensions = get(written, "extensions")?;
+    config.settings.offers.capabilities =
+        get::<Option<_>>(written, "capabilities")?.unwrap_or_default();
     for (name, limit) in limits(&mut config.settings.limits) {
         *limit = get::<u64>(written, name)?.try_into().unwrap_or(usize::MAX);
     }
@@ -127,10 +139,12 @@ pub(crate) fn read(written: &Value) -> Read<Config> {
     }
     Ok(config
         .versions(version("oldest")?..=version("newest")?)
+        .reconnect(get::<Option<_>>(written, "reconnect")?.unwrap_or(true))
         .replay_on_expiry(get(written, "replay_on_expiry")?)
         .seed(get(written, "seed")?)
         .connect_timeout(span("connect_timeout")?)
         .idle_timeout(get_span(written, "idle_timeout")?)
+        .server_timeout(get_span(written, "server_timeout")?)
         .total_timeout(get_span(written, "total_timeout")?)
         .login_timeout(span("login_timeout")?)
         .shutdown_grace(span("shutdown_grace")?))

@@ -2,6 +2,7 @@
 
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
+use core::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ use crate::base::{Error, Json, RpcError};
 use crate::client::command::Command;
 use crate::client::event::{CallId, QuestionId};
 use crate::client::io::{Credential, Input, Signal};
-use crate::client::request::{Interest, Mode, Request};
+use crate::client::request::{Interest, Mode, Options, Request};
 use crate::secrets::Secrets;
 use crate::wire::Params;
 
@@ -42,21 +43,10 @@ pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
             let uris: Vec<_> = uris.iter().map(|uri| mask_in(uri, secrets)).collect();
             json!({"do": "subscribe", "tools": tools, "prompts": prompts, "resources": resources, "uris": uris})
         }
-        Command::Request(Request { method, params, options, .. }) => {
-            let mode = name_of(options.mode, &MODES);
-            let mut entry = json!({"do": "request", "method": method, "mode": mode, "idempotent": options.idempotent});
-            match params {
-                Ok(params) => entry["params"] = hide(&params.to_json()),
-                Err(invalid) => entry["error"] = error(invalid),
-            }
-            for (key, limit) in
-                [("idle_timeout", options.idle_timeout), ("total_timeout", options.total_timeout)]
-            {
-                if let Some(limit) = limit {
-                    entry[key] = limit.map(nanos).into();
-                }
-            }
-            entry
+        Command::Request(request) => write_request(request, secrets),
+        Command::SetUp(requests) => {
+            let requests = requests.iter().map(|request| write_request(request, secrets));
+            json!({"do": "set_up", "requests": Vec::from_iter(requests)})
         }
         Command::Answer(id, Ok(answer)) => {
             json!({"do": "answer", "question": id.0, "result": hide(answer.as_bytes())})
@@ -119,20 +109,10 @@ pub(crate) fn read(entry: &Value) -> Read<Command> {
             resources: get(entry, "resources")?,
             uris: get(entry, "uris")?,
         }),
-        "request" => {
-            let mut request = Request::new(get::<String>(entry, "method")?, ())
-                .typed(get_named(entry, "mode", &MODES)?);
-            request.params = if has("error") {
-                Err(error()?)
-            } else {
-                Ok(Params::from_json(get_bytes(entry, "params")?.into())
-                    .ok_or_else(|| damaged("params"))?)
-            };
-            let limit = |key| entry.get(key).map(|_| get_span(entry, key)).transpose();
-            request.options.idempotent = get(entry, "idempotent")?;
-            request.options.idle_timeout = limit("idle_timeout")?;
-            request.options.total_timeout = limit("total_timeout")?;
-            Command::Request(request)
+        "request" => Command::Request(read_request(entry)?),
+        "set_up" => {
+            let requests = entry["requests"].as_array().ok_or_else(|| damaged("requests"))?;
+            Command::SetUp(requests.iter().map(read_request).collect::<Read<_>>()?)
         }
         "answer" if has("result") => Command::Answer(question()?, Ok(json("result")?)),
         "answer" => {
@@ -152,6 +132,45 @@ pub(crate) fn read(entry: &Value) -> Read<Command> {
         }
         signal => Command::Input(read_input(entry, signal)?),
     })
+}
+
+fn write_request(Request { method, params, options, .. }: &Request, secrets: &Secrets) -> Value {
+    let mode = name_of(options.mode, &MODES);
+    let mut entry =
+        json!({"do": "request", "method": method, "mode": mode, "idempotent": options.idempotent});
+    match params {
+        Ok(params) => entry["params"] = write_bytes(&secrets.mask(&params.to_json())),
+        Err(invalid) => entry["error"] = write_error(invalid, secrets),
+    }
+    for (key, limit) in timeouts(&mut options.clone()) {
+        if let Some(limit) = limit {
+            entry[key] = limit.map(nanos).into();
+        }
+    }
+    entry
+}
+
+fn read_request(entry: &Value) -> Read<Request> {
+    let mut request =
+        Request::new(get::<String>(entry, "method")?, ()).typed(get_named(entry, "mode", &MODES)?);
+    request.params = match &entry["error"] {
+        Value::Null => Ok(Params::from_json(get_bytes(entry, "params")?.into())
+            .ok_or_else(|| damaged("params"))?),
+        error => Err(read_error(error)?),
+    };
+    request.options.idempotent = get(entry, "idempotent")?;
+    for (key, limit) in timeouts(&mut request.options) {
+        *limit = entry.get(key).map(|_| get_span(entry, key)).transpose()?;
+    }
+    Ok(request)
+}
+
+fn timeouts(options: &mut Options) -> [(&'static str, &mut Option<Option<Duration>>); 3] {
+    [
+        ("idle_timeout", &mut options.idle_timeout),
+        ("server_timeout", &mut options.server_timeout),
+        ("total_timeout", &mut options.total_timeout),
+    ]
 }
 
 /// An error that the host gives. It has a status if the host got it from a session.

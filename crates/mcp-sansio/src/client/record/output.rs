@@ -63,13 +63,15 @@ pub(crate) fn of_event(event: &Event, secrets: &Secrets) -> Value {
         }
         Event::Question(it) => {
             line.set("question", it.id.0);
-            line.set("call", it.call.map(u64::from));
+            line.set("for_call", it.call.map(u64::from));
             let name = match it.kind {
                 QuestionKind::Elicitation => "elicitation",
                 QuestionKind::Sampling => "sampling",
                 QuestionKind::Roots => "roots",
+                QuestionKind::Other => "request",
             };
-            (name, format!("question {} ({:?}) {}", it.id.0, it.kind, line.json(&it.params)))
+            let method = line.word("method", &it.method);
+            (name, format!("question {} ({method}) {}", it.id.0, line.json(&it.params)))
         }
         Event::AuthNeeded(id, challenge) => {
             let status = challenge.as_ref().map(|it| it.status());

@@ -3,6 +3,7 @@
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 
 use serde_json::Value;
 
@@ -33,6 +34,10 @@ impl Timeline {
         match command {
             Command::Connect => self.start(call, "connect", ""),
             Command::Close => self.start(call, "close", ""),
+            Command::SetUp(requests) => {
+                let methods: Vec<_> = requests.iter().map(|request| &*request.method).collect();
+                self.start(call, "set up", &brief(methods.join(", ").as_bytes()))
+            }
             Command::Subscribe(_) => self.start(call, "subscribe", ""),
             Command::Request(request) => {
                 let params = request.params.as_ref().map(|params| brief(params.as_object()));

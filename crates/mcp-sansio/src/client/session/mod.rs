@@ -10,7 +10,7 @@ mod steps;
 use alloc::boxed::Box;
 use core::{fmt, mem};
 
-use super::calls::{Calls, Owner};
+use super::calls::{Calls, Lane, Owner};
 use super::catalog::Catalog;
 use super::command::Command;
 use super::config::Config;
@@ -25,6 +25,7 @@ use super::questions::Questions;
 use super::record::{Moment, Recorder};
 use super::replies::Replies;
 use super::request::{Interest, Request};
+use super::set_up::SetUp;
 use super::shared_stream::{Demand, SharedStream};
 use super::subscriptions::Subscriptions;
 use super::transport::Transport;
@@ -48,6 +49,7 @@ pub struct Session {
     transport: Box<dyn Transport>,
     encoder: Encoder,
     connection: Connection,
+    set_up: SetUp,
     calls: Calls,
     catalog: Catalog,
     questions: Questions,
@@ -81,6 +83,7 @@ impl Session {
         Self {
             encoder: Encoder::new(&config.settings),
             connection: Connection::default(),
+            set_up: SetUp::default(),
             calls: Calls::default(),
             catalog: Catalog::default(),
             questions: Questions::default(),
@@ -99,10 +102,20 @@ impl Session {
         }
     }
 
-    /// Connects, unless connected already. It is needed only after [`close`](Self::close), or to
-    /// learn of the server: the call's result decodes as a [`ServerInfo`](crate::model::ServerInfo).
+    /// Connects, unless connected already. It is needed only after [`close`](Self::close), if
+    /// [reconnecting](Config::reconnect) is off, or to learn of the server: the call's result decodes as a [`ServerInfo`](crate::model::ServerInfo).
     pub fn connect(&mut self, now: Instant) -> CallId {
         self.apply(now, Command::Connect)
+    }
+
+    /// Sets the requests that run on this connection and on every later one, one after the other and
+    /// before any other call. They replace those of an earlier `set_up`. The call ends once they have
+    /// run, with the same result as [`connect`](Self::connect). They stay set however it ends.
+    ///
+    /// If one fails, or is a tool call whose result has `isError`, the calls that wait for it fail with
+    /// its error and are not run. The next call sends it again, so each must be harmless to repeat.
+    pub fn set_up(&mut self, now: Instant, requests: impl IntoIterator<Item = Request>) -> CallId {
+        self.apply(now, Command::SetUp(requests.into_iter().collect()))
     }
 
     /// Starts a call, connecting first if need be. It ends with one [`Event::Completed`].
@@ -243,6 +256,12 @@ impl Session {
         self.cx.events.state()
     }
 
+    /// What the server said of itself on the latest connection, though that may be gone. It decodes
+    /// as a [`ServerInfo`](crate::model::ServerInfo).
+    pub fn server_info(&self) -> Option<&Json> {
+        self.connection.server_info()
+    }
+
     /// A tool's definition, which decodes as a [`Tool`](crate::model::Tool), if the config asks to
     /// [keep them](Config::keep_tools). There is none once the listing's `ttlMs` has passed (a minute,
     /// if it has none), or once the tools may have changed. Listing them renews it.
@@ -315,6 +334,10 @@ impl Session {
                 self.connection.reopen();
                 return self.start_call(None);
             }
+            Command::SetUp(requests) => {
+                self.set_up.replace(requests);
+                return self.start_call(None);
+            }
             Command::Request(request) => return self.start_call(Some(request)),
             Command::Subscribe(interest) => return self.start_subscription(interest),
             Command::Close => return self.start_closing(),
@@ -345,13 +368,7 @@ impl Session {
         let call = self.cx.new_call();
         match size.ok().and_then(|size| self.refusal(size)) {
             Some(error) => self.cx.emit(Event::Completed(call, Err(error))),
-            None => self.calls.start(
-                &mut self.cx,
-                call,
-                Owner::Host,
-                request,
-                self.questions.any_open(),
-            ),
+            None => self.start(call, Owner::Host, request),
         }
         call
     }
@@ -492,7 +509,12 @@ impl Session {
         } else if !self.shared_stream.is_optional() || !self.adjust_shared_stream() {
             let has_waiting = self.calls.has_waiting();
             if has_waiting && self.connection.is_healthy() {
-                self.calls.note_no_room();
+                if self.set_up.is_done() {
+                    self.calls.note_no_room();
+                } else if let Some((call, request)) = self.set_up.begin(&mut self.cx) {
+                    self.start(call, Owner::SetUp, Some(request));
+                    return true;
+                }
             }
             return self.connection.take_demand(&mut self.cx, has_waiting);
         }
@@ -512,7 +534,11 @@ impl Session {
     #[inline]
     fn next_to_send(&self) -> Option<CallId> {
         (self.calls.has_waiting() && self.connection.is_healthy()).then_some(())?;
-        self.calls.next_waiting(self.transport.has_room())
+        self.calls.next_waiting(match (self.set_up.is_done(), self.transport.has_room()) {
+            (false, _) => Lane::Own,
+            (true, false) => Lane::Direct,
+            (true, true) => Lane::Queued,
+        })
     }
 
     #[cold]

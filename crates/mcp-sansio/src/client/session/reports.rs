@@ -264,16 +264,17 @@ impl Session {
             }
             return self.connection.drop_link(&mut self.cx, link, error, Leave::Abruptly);
         }
-        // 2025-11-25, Tasks, "Associating Task-Related Messages".
-        let task = params.as_ref().ok().and_then(|it| {
-            scan::get_string(it.as_bytes(), &["_meta", meta::RELATED_TASK, "taskId"])
-        });
-        let call = self.calls.of_host(task.and_then(|task| self.calls.by_task(&task)).or(via));
+        let of_task = params.as_ref().ok().and_then(|it| self.calls.by_related_task(it.as_bytes()));
+        let call = self.calls.of_host(of_task.or(via));
         if method != method::PING {
             self.note_use(call);
         }
         let waiters = call.map_or(everyone, Waiters::Call);
-        let in_flight = || self.calls.waiting_on(link, waiters);
+        let in_flight = || {
+            let calls = self.calls.waiting_on(link, waiters);
+            let named = call.or_else(|| self.calls.of_host(self.calls.only_asker(&calls)));
+            (calls, named)
+        };
         self.questions.take_request(
             &mut self.cx,
             Asker { link, id, waiters },
@@ -295,11 +296,8 @@ impl Session {
         let tag = || scan::get(text, &["_meta", meta::SUBSCRIPTION_ID]);
         match notification.method.as_str() {
             method::PROGRESS => {
-                // A call's progress token is its own id.
                 let token = scan::get(text, &[meta::PROGRESS_TOKEN]);
-                let call =
-                    token.map_or(via, |token| scan::integer(token)?.try_into().ok().map(CallId));
-                let Some(call) = call.filter(|&call| self.calls.owner(call).is_some()) else {
+                let Some(call) = token.map_or(via, |token| self.calls.by_token(token)) else {
                     return self
                         .cx
                         .note(format_args!("ignored progress for no call that is under way"));
@@ -339,6 +337,8 @@ impl Session {
                     }
                     let addressee = self.addressee(via, tag());
                     self.subscriptions.take_change(&mut self.cx, addressee, &change);
+                } else {
+                    notification.call = self.calls.named_in(text).or(via);
                 }
             }
         }

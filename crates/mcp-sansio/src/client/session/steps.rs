@@ -56,7 +56,10 @@ impl Session {
     fn route_ending(&mut self, mut ending: Ending) {
         ending.explain_timeout(|sent| match sent {
             Some(sent) => self.transport.clue(&self.cx, Some(sent.message)),
-            None => self.connection.clue(|message| self.transport.clue(&self.cx, message)),
+            None => {
+                let clue = self.connection.clue(|message| self.transport.clue(&self.cx, message));
+                clue.or(self.set_up.clue())
+            }
         });
         if let Some(sent) = ending.in_flight
             && !match ending.wants_task {
@@ -69,10 +72,7 @@ impl Session {
             }
             ending.note_may_have_run();
             if let Some(reason) = ending.cancel_reason {
-                let cancellation =
-                    self.encoder.cancellation(&mut self.cx, sent.link, sent.message, reason);
-                self.transport.send(&mut self.cx, cancellation);
-                self.connection.note_notification();
+                self.send_cancellation(sent.link, sent.message, reason);
             }
         }
         let Ending { id, owner, outcome, was_task, was_served, effect, .. } = ending;
@@ -100,6 +100,11 @@ impl Session {
                 self.catalog.end_refresh(cx, outcome);
                 self.calls.resume_after_catalog();
             }
+            Owner::SetUp => {
+                if let Some(error) = self.set_up.end(outcome) {
+                    self.calls.fail_waiting(cx, &error);
+                }
+            }
             Owner::Subscription(subscription) => {
                 self.subscriptions.end_call(cx, subscription, id, outcome)
             }
@@ -117,10 +122,7 @@ impl Session {
                     && matches!(&recall, calls::Recall::Suspected(error) if error.rpc().is_none());
                 if let Some(sent) = self.calls.cancellable(cx, call).filter(|_| may_run_on) {
                     self.calls.note_unawaited(message, Some(sent.version));
-                    let why = "its response could not be used";
-                    let cancellation = self.encoder.cancellation(cx, sent.link, message, why);
-                    self.transport.send(cx, cancellation);
-                    self.connection.note_notification();
+                    self.send_cancellation(sent.link, message, "its response could not be used");
                 }
                 if let Some(failure) = self.calls.take_recalled(call, recall, was_unsent) {
                     self.judge_failure(call, failure);
@@ -135,20 +137,17 @@ impl Session {
             calls::Step::NeedsCatalog => {
                 if let Some(listing) = self.catalog.refresh(&cx.settings) {
                     let call = cx.new_call();
-                    self.calls.start(
-                        cx,
-                        call,
-                        Owner::Catalog,
-                        Some(listing),
-                        self.questions.any_open(),
-                    );
+                    self.start(call, Owner::Catalog, Some(listing));
                 }
             }
             calls::Step::Resend(call) => self.send(call),
             calls::Step::KeepQuestions(call, listed) => {
                 self.questions.keep_inputs(cx, call, &listed)
             }
-            calls::Step::Ask(call, requests) => self.questions.take_inputs(cx, call, requests),
+            calls::Step::Ask(call, requests) => {
+                let is_hosts = self.calls.owner(call) == Some(Owner::Host);
+                self.questions.take_inputs(cx, call, is_hosts, requests)
+            }
             calls::Step::Silence(link) if self.transport.is_stateful(cx.link()) => {
                 self.connection.doubt(cx, link, Doubt::Silence)
             }
@@ -197,6 +196,7 @@ impl Session {
             connection::Step::Ready(agreement) => {
                 self.connection.note_state(cx, self.transport.is_stateful(cx.link()));
                 self.catalog.reconnect();
+                self.set_up.reconnect();
                 if let Some(request) = self.encoder.restore_log_level(cx, agreement.version) {
                     self.calls.note_unawaited(request.id, None);
                     self.transport.send(cx, request);
@@ -209,15 +209,9 @@ impl Session {
                 self.subscriptions.reconnect(cx, agreement);
             }
             connection::Step::Ping(timeout) => {
-                let (call, ping) =
-                    (cx.new_call(), Request::ping().idle_timeout(timeout).total_timeout(None));
-                self.calls.start(
-                    cx,
-                    call,
-                    Owner::HealthCheck,
-                    Some(ping.raw()),
-                    self.questions.any_open(),
-                );
+                let (call, ping) = (cx.new_call(), Request::ping().idle_timeout(timeout));
+                let ping = ping.server_timeout(None).total_timeout(None);
+                self.start(call, Owner::HealthCheck, Some(ping.raw()));
                 self.send(call);
             }
             connection::Step::EndPing => {
@@ -234,6 +228,13 @@ impl Session {
             connection::Step::Lost(link, error) => {
                 self.shared_stream.disconnect();
                 self.subscriptions.disconnect(cx, &error);
+                let (running, failure) = self.set_up.disconnect(&error);
+                if let Some(call) = running {
+                    self.calls.end(cx, call, Err(Error::closed()));
+                }
+                if let Some(failure) = failure {
+                    self.calls.fail_waiting(cx, &failure);
+                }
                 if !cx.transport.has_exchanges {
                     self.calls.lose_link(link, &error);
                 }
@@ -272,8 +273,7 @@ impl Session {
         let cx = &mut self.cx;
         match step {
             subscriptions::Step::Start { call, subscription, request } => {
-                let owner = Owner::Subscription(subscription);
-                self.calls.start(cx, call, owner, request, self.questions.any_open())
+                self.start(call, Owner::Subscription(subscription), request)
             }
             subscriptions::Step::End(call, kind) => {
                 self.calls.end(cx, call, Err(Error::new(kind, "the subscription has ended")))
@@ -325,6 +325,18 @@ impl Session {
             let request = self.encoder.request(&self.cx, &draft, server.version, mirrors);
             self.transport.send(&mut self.cx, request);
         }
+    }
+
+    fn send_cancellation(&mut self, link: LinkId, request: MessageId, reason: &str) {
+        let cancellation = self.encoder.cancellation(&mut self.cx, link, request, reason);
+        self.transport.send(&mut self.cx, cancellation);
+        self.connection.note_notification();
+    }
+
+    /// Starts a call that the session has taken on.
+    #[inline]
+    pub(super) fn start(&mut self, call: CallId, owner: Owner, request: Option<Request>) {
+        self.calls.start(&self.cx, call, owner, request, self.questions.any_open());
     }
 
     /// Sends a request whose outcome nobody waits for, if there is a connection to send it on.
