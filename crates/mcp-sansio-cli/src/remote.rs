@@ -5,7 +5,7 @@ use std::thread;
 
 use mcp_sansio_blocking::model::{FromResult, LogLevel, ServerInfo};
 use mcp_sansio_blocking::{
-    Builder, Client, Config, Diagnostic, Error, Event, Json, Offer, Request, Server, State,
+    Builder, Client, Config, Diagnostic, Error, Event, Json, Offer, Request, State,
 };
 
 use crate::answers::Answers;
@@ -13,7 +13,8 @@ use crate::cli::{Connection, Style};
 use crate::elicit::{self, Person};
 use crate::failure::{Failure, Outcome};
 use crate::recording::Recording;
-use crate::{escape, login_hint, output, render, shutdown, target, tokens};
+use crate::target::{self, Target};
+use crate::{escape, login_hint, output, render, shutdown};
 
 pub(crate) struct Remote {
     pub(crate) client: Client,
@@ -121,23 +122,33 @@ fn remark(diagnostic: &Diagnostic, verbose: bool) {
 
 /// A builder with all that the command line sets, and the tokens of an earlier login.
 pub(crate) fn builder(connection: &Connection, style: Style) -> Outcome<Builder> {
-    let server = target::server(connection)?;
-    let oauth = tokens::stored(&server)?;
-    Ok(oauth.into_iter().fold(builder_for(server, connection, style)?, Builder::oauth))
+    prepare(target::server(connection)?, Target::builder, connection, style)
 }
 
+/// A builder for a new login.
 pub(crate) fn builder_for(
-    mut server: Server,
+    target: Target,
+    connection: &Connection,
+    style: Style,
+) -> Outcome<Builder> {
+    prepare(target, |target| Ok(target.builder_to_log_in()), connection, style)
+}
+
+fn prepare(
+    mut target: Target,
+    begin: fn(&Target) -> Outcome<Builder>,
     connection: &Connection,
     style: Style,
 ) -> Outcome<Builder> {
     if style.verbose {
-        server = server.on_stderr(|chunk| output::prompt(&String::from_utf8_lossy(chunk)));
+        target.server =
+            target.server.on_stderr(|chunk| output::prompt(&String::from_utf8_lossy(chunk)));
     }
-    login_hint::concern(&server);
-    let label = target::label(&server, connection);
-    let mut builder = mcp_sansio_blocking::builder(server)
-        .configure(|config| limit(config, connection).listen_early(style.verbose));
+    let builder = begin(&target)?;
+    login_hint::concern(&target);
+    let label = target::label(&target, connection);
+    let mut builder =
+        builder.configure(|config| limit(config, connection).listen_early(style.verbose));
     if let Some(path) = &connection.record {
         builder = builder.record(Recording::open(path)?);
     }
