@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use mcp_sansio::{CallId, Error, Event, Instant, Json, Session};
 
-use crate::server::Server;
+use crate::server::ScriptedServer;
 
 /// Driving a bare session.
-impl Server {
+impl ScriptedServer {
     /// Runs the session until it has an event, for `span` at most.
     pub fn next_event(&mut self, session: &mut Session, span: Duration) -> Option<Event> {
         self.event_before(session, Some(self.now() + span))

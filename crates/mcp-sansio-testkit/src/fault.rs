@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::engine::{self, Aim, Body, Ending, Id, Mangling, Status, Trap};
 
-/// Something that goes wrong, for [`Server::inject`](crate::Server::inject).
+/// Something that goes wrong, for [`ScriptedServer::inject`](crate::ScriptedServer::inject).
 ///
 /// It strikes once, at the next call: a request that has a [`Handler`](crate::Handler), or the
 /// resumption of its stream. Each constructor says whether that call runs.
@@ -98,7 +98,7 @@ impl Fault {
         self
     }
 
-    /// Strikes until [`Server::calm`](crate::Server::calm).
+    /// Strikes until [`ScriptedServer::calm`](crate::ScriptedServer::calm).
     pub fn always(mut self) -> Self {
         self.0.times = None;
         self

@@ -6,7 +6,7 @@ use std::time::Duration;
 use mcp_sansio::RpcError;
 use serde_json::{Value, json};
 
-type Respond = dyn FnMut(&Call) -> Result<Value, RpcError> + Send;
+type Respond = dyn FnMut(&Run) -> Result<Value, RpcError> + Send;
 
 /// What the server does for a tool or a method: it takes its time and reports progress, then asks
 /// its questions one by one, and then responds. The same handler serves every revision.
@@ -26,7 +26,7 @@ pub struct Handler {
 /// One run of a [`Handler`].
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Call {
+pub struct Run {
     /// A tool's arguments, or the parameters of any other method.
     pub arguments: Value,
     /// The client's answers so far, in order. One that is an error is `{"error": …}`.
@@ -35,7 +35,7 @@ pub struct Call {
 
 impl Handler {
     /// Responds with what `respond` returns, which is entered once for each run.
-    pub fn new(respond: impl FnMut(&Call) -> Result<Value, RpcError> + Send + 'static) -> Self {
+    pub fn new(respond: impl FnMut(&Run) -> Result<Value, RpcError> + Send + 'static) -> Self {
         Self {
             respond: Box::new(respond),
             span: Duration::ZERO,

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use serde_json::{Value, json};
 
 use crate::engine::{Kind, Message, Script, Tag, Work};
-use crate::handler::{Call, Handler};
+use crate::handler::{Handler, Run};
 
 const OFFERS: &str = concat!(
     r#""tools":{"listChanged":true},"resources":{"subscribe":true,"listChanged":true},"#,
@@ -30,7 +30,7 @@ struct Entry {
 
 struct Request {
     entry: usize,
-    call: Call,
+    run: Run,
     outcome: Option<Result<String, String>>,
 }
 
@@ -45,9 +45,9 @@ impl Handlers {
         &self.entry(tag).name
     }
 
-    pub(crate) fn runs(&self, name: &str) -> Vec<&Call> {
+    pub(crate) fn runs(&self, name: &str) -> Vec<&Run> {
         let runs = self.runs.iter().filter(|&&tag| self.entry(tag).name == name);
-        runs.map(|&tag| &self.requests[tag].call).collect()
+        runs.map(|&tag| &self.requests[tag].run).collect()
     }
 
     fn entry(&self, tag: Tag) -> &Entry {
@@ -69,7 +69,7 @@ impl Handlers {
 
     /// An answer that is sent again takes its own place.
     fn keep_answer(&mut self, tag: Tag, index: usize, answer: Value) {
-        let answers = &mut self.requests[tag].call.answers;
+        let answers = &mut self.requests[tag].run.answers;
         match answers.get_mut(index) {
             Some(earlier) => *earlier = answer,
             None => answers.push(answer),
@@ -102,8 +102,8 @@ impl Script for Handlers {
             Some(tool) => (tool, params["arguments"].clone()),
             None => (self.find(method, false)?, params.clone()),
         };
-        let call = Call { arguments, answers: Vec::new() };
-        self.requests.push(Request { entry, call, outcome: None });
+        let run = Run { arguments, answers: Vec::new() };
+        self.requests.push(Request { entry, run, outcome: None });
         Some(self.requests.len() - 1)
     }
 
@@ -179,8 +179,8 @@ impl Script for Handlers {
     }
 
     fn outcome(&mut self, tag: Option<Tag>) -> Result<String, String> {
-        let Request { entry, call, outcome } = &mut self.requests[tag.expect(TAGGED)];
-        let respond = || match (self.entries[*entry].handler.respond)(call) {
+        let Request { entry, run, outcome } = &mut self.requests[tag.expect(TAGGED)];
+        let respond = || match (self.entries[*entry].handler.respond)(run) {
             Ok(result) => Ok(result.to_string()),
             Err(error) => {
                 let mut members = json!({"code": error.code(), "message": error.message()});

@@ -4,9 +4,9 @@
 //!
 //! ```
 //! use mcp_sansio::{Delivery, Request, Session, Version};
-//! use mcp_sansio_testkit::{Fault, Handler, Server, Transport};
+//! use mcp_sansio_testkit::{Fault, Handler, ScriptedServer, Transport};
 //!
-//! let mut server = Server::new(Transport::Stdio, Version::V2026_07_28)
+//! let mut server = ScriptedServer::new(Transport::Stdio, Version::V2026_07_28)
 //!     .tool("pay", Handler::text("paid"));
 //! let mut session = Session::new(server.config());
 //!
@@ -20,11 +20,11 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Run a loop of your own | [`Server::now`], [`Server::perform`] and [`Server::wait`] |
-//! | Put transport code of your own in between | [`Server::wait_for_signals`] |
+//! | Run a loop of your own | [`ScriptedServer::now`], [`perform`](ScriptedServer::perform) and [`wait`](ScriptedServer::wait) |
+//! | Put transport code of your own in between | [`ScriptedServer::wait_for_signals`] |
 //! | Script tools, progress and questions | [`Handler`] |
 //! | Make something go wrong | [`Fault`] |
-//! | Let a seed or a fuzzer choose | [`check`], [`Server::random`] and [`Server::misbehave`] |
+//! | Let a seed or a fuzzer choose | [`check`], [`ScriptedServer::random`] and [`misbehave`](ScriptedServer::misbehave) |
 //!
 //! The same choices always give the same run. When a test panics, its server prints what happened.
 #![forbid(unsafe_code)]
@@ -51,6 +51,6 @@ mod drive;
 pub use check::check;
 pub use choices::Choices;
 pub use fault::Fault;
-pub use handler::{Call, Handler};
-pub use server::Server;
+pub use handler::{Handler, Run};
+pub use server::ScriptedServer;
 pub use transport::{Signal, Transport};

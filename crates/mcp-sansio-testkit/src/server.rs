@@ -10,7 +10,7 @@ use crate::choices::Choices;
 use crate::engine::{self, DeadSession, Ending, Engine, Era, Fact, Habits, Happening, Rebuff};
 use crate::engine::{Side, Trap, Visit, WireId};
 use crate::fault::Fault;
-use crate::handler::{Call, Handler};
+use crate::handler::{Handler, Run};
 use crate::handlers::Handlers;
 use crate::trace::Trace;
 use crate::transport::{Signal, Transport};
@@ -23,7 +23,7 @@ const MAX_EMPTY_WAITS: usize = 10_000;
 /// It stands in for all of a client's I/O: give it each action with [`perform`](Self::perform),
 /// and take inputs from [`wait`](Self::wait). Time passes only in a wait or a
 /// [`sleep`](Self::sleep), and at no cost. A steady network takes 1 ms each way.
-pub struct Server {
+pub struct ScriptedServer {
     engine: Engine<Handlers>,
     /// What has come, and has not been waited for.
     arrived: Vec<(WireId, Signal)>,
@@ -34,7 +34,7 @@ pub struct Server {
 }
 
 /// Making one.
-impl Server {
+impl ScriptedServer {
     /// A well-behaved server of this revision, on a steady network.
     ///
     /// # Panics
@@ -121,7 +121,7 @@ impl Server {
 }
 
 /// Standing in for I/O and the clock.
-impl Server {
+impl ScriptedServer {
     /// The virtual time, which starts at zero.
     pub fn now(&self) -> Instant {
         self.engine.now
@@ -250,7 +250,7 @@ impl Server {
 }
 
 /// Making things happen.
-impl Server {
+impl ScriptedServer {
     /// Sets a fault to strike. Of several that aim at the same request, the earliest takes it.
     pub fn inject(&mut self, fault: Fault) {
         self.engine.calm = false;
@@ -313,14 +313,14 @@ impl Server {
 }
 
 /// Looking at what happened.
-impl Server {
+impl ScriptedServer {
     /// Every message that the server has read, in order.
     pub fn received(&self) -> &[Value] {
         &self.engine.script.received
     }
 
     /// Each run of this tool or method that has begun. A call's input rounds and polls are one run.
-    pub fn runs(&self, name: &str) -> Vec<&Call> {
+    pub fn runs(&self, name: &str) -> Vec<&Run> {
         self.engine.script.runs(name)
     }
 
@@ -341,9 +341,9 @@ impl Server {
     }
 }
 
-impl fmt::Debug for Server {
+impl fmt::Debug for ScriptedServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let transport = self.engine.habits.transport;
-        f.debug_struct("Server").field("transport", &transport).finish_non_exhaustive()
+        f.debug_struct("ScriptedServer").field("transport", &transport).finish_non_exhaustive()
     }
 }

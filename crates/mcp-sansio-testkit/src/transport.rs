@@ -2,7 +2,7 @@
 
 use mcp_sansio::{Channel, Input};
 
-/// How a client reaches a [`Server`](crate::Server).
+/// How a client reaches a [`ScriptedServer`](crate::ScriptedServer).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Transport {

@@ -1,5 +1,6 @@
-//! The one model of a server, its network and their faults. [`Server`](crate::Server) is its public
-//! face, and this project's simulator drives it directly.
+//! The one model of a server, its network and their faults.
+//! [`ScriptedServer`](crate::ScriptedServer) is its public face, and this project's simulator drives
+//! it directly.
 //!
 //! An `Engine` knows how messages travel and what can go wrong with them. Its owner gives it a
 //! `Script`, which says what is in them, and reads the `Fact`s of what happened.

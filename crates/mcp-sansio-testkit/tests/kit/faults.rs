@@ -3,7 +3,7 @@
 use mcp_sansio::Delivery::{Answered, MayHaveRun, NotRun};
 use mcp_sansio::ErrorKind::{ConnectionClosed, Http, InvalidReply, Rpc, Timeout, Unreachable};
 use mcp_sansio::{Instant, Request};
-use mcp_sansio_testkit::{Fault, Handler, Server, Transport};
+use mcp_sansio_testkit::{Fault, Handler, ScriptedServer, Transport};
 
 use crate::{NEW, OLD, SECOND, ask, call, servers, session_for};
 
@@ -33,7 +33,8 @@ fn a_fault_costs_the_call_that_it_strikes() {
 
 #[test]
 fn a_fault_strikes_where_and_as_often_as_it_is_told() {
-    let mut server = Server::new(Transport::Streamable, NEW).tool("pay", Handler::text("paid"));
+    let mut server =
+        ScriptedServer::new(Transport::Streamable, NEW).tool("pay", Handler::text("paid"));
     let session = &mut session_for(&server);
     server.inject(Fault::status(500).after(1).times(2));
     let failures = [(); 4].map(|()| call(&mut server, session, "pay").err().map(|it| it.kind()));
@@ -49,7 +50,8 @@ fn a_fault_strikes_where_and_as_often_as_it_is_told() {
 fn a_server_is_out_of_reach_until_the_faults_stop() {
     let unreachable = Fault::unreachable().always();
     for fault in [Fault::on_launch, Fault::on_handshake, Fault::on_anything, |it| it] {
-        let mut server = Server::new(Transport::Stdio, OLD).tool("pay", Handler::text("paid"));
+        let mut server =
+            ScriptedServer::new(Transport::Stdio, OLD).tool("pay", Handler::text("paid"));
         let session = &mut session_for(&server);
         server.inject(fault(unreachable.clone()));
         assert_eq!(call(&mut server, session, "pay").unwrap_err().delivery(), NotRun);
@@ -73,7 +75,7 @@ fn a_delay_takes_virtual_time() {
 #[test]
 fn a_restart_ends_the_call_under_way_and_the_outage_passes() {
     let slow = Handler::text("paid").takes(SECOND * 5);
-    let mut server = Server::new(Transport::Messages, NEW).tool("pay", slow);
+    let mut server = ScriptedServer::new(Transport::Messages, NEW).tool("pay", slow);
     let session = &mut session_for(&server);
     let first = session.request(server.now(), Request::call_tool("pay", ()));
     while server.next_event(session, SECOND).is_some() {}
@@ -86,8 +88,9 @@ fn a_restart_ends_the_call_under_way_and_the_outage_passes() {
 
 #[test]
 fn an_expired_session_is_replaced_and_a_cut_stream_is_resumed() {
-    let mut server =
-        Server::new(Transport::Streamable, OLD).resumable().tool("pay", Handler::text("paid"));
+    let mut server = ScriptedServer::new(Transport::Streamable, OLD)
+        .resumable()
+        .tool("pay", Handler::text("paid"));
     let session = &mut session_for(&server);
     call(&mut server, session, "pay").unwrap();
     server.expire_sessions();

@@ -1,7 +1,7 @@
 //! One handler, on every revision and transport.
 
 use mcp_sansio::{Change, ErrorKind, Event, Instant, Interest, Json, Request, RpcError};
-use mcp_sansio_testkit::{Handler, Server, Transport};
+use mcp_sansio_testkit::{Handler, ScriptedServer, Transport};
 use serde_json::json;
 
 use crate::{NEW, OLD, SECOND, ask, call, form, servers, session_for};
@@ -9,7 +9,7 @@ use crate::{NEW, OLD, SECOND, ask, call, form, servers, session_for};
 #[test]
 fn tools_are_listed_and_called() {
     for server in servers() {
-        let echo = Handler::new(|call| Ok(json!({"content": [], "got": call.arguments})));
+        let echo = Handler::new(|run| Ok(json!({"content": [], "got": run.arguments})));
         let mut server = (server.tool("echo", Handler::text("replaced")))
             .tool("echo", echo.definition(json!({"description": "Echoes"})));
         let session = &mut session_for(&server);
@@ -29,7 +29,7 @@ fn tools_are_listed_and_called() {
 #[test]
 fn the_server_speaks_the_revision_that_it_was_given() {
     for version in [OLD, NEW, mcp_sansio::Version::V2025_03_26] {
-        let mut server = Server::new(Transport::Streamable, version);
+        let mut server = ScriptedServer::new(Transport::Streamable, version);
         let mut session = session_for(&server);
         let call = session.connect(server.now());
         let info: serde_json::Value = server.outcome(&mut session, call).unwrap().decode().unwrap();
@@ -41,8 +41,7 @@ fn the_server_speaks_the_revision_that_it_was_given() {
 #[test]
 fn other_methods_have_handlers_and_unknown_ones_are_refused() {
     for server in servers() {
-        let mut server =
-            server.method("acme/look", Handler::new(|call| Ok(call.arguments.clone())));
+        let mut server = server.method("acme/look", Handler::new(|run| Ok(run.arguments.clone())));
         let session = &mut session_for(&server);
         // These names mean something else in the protocol's own methods.
         let params = json!({"cursor": 5, "taskId": [], "name": 1});
@@ -97,9 +96,9 @@ fn questions_are_asked_in_order_within_one_run() {
     for is_task in [false, true] {
         for server in servers() {
             let mut entered = 0;
-            let handler = Handler::new(move |call| {
+            let handler = Handler::new(move |run| {
                 entered += 1;
-                let said: Vec<_> = call.answers.iter().map(|it| &it["content"]["said"]).collect();
+                let said: Vec<_> = run.answers.iter().map(|it| &it["content"]["said"]).collect();
                 Ok(json!({"content": [], "said": said, "entered": entered}))
             });
             let handler = (handler.asks("elicitation/create", form("first")))
@@ -120,7 +119,7 @@ fn questions_are_asked_in_order_within_one_run() {
 fn a_task_is_polled_until_it_is_done() {
     for version in [OLD, NEW] {
         let handler = Handler::text("done").task().takes(SECOND * 4).progress(3);
-        let mut server = Server::new(Transport::Stdio, version).tool("job", handler);
+        let mut server = ScriptedServer::new(Transport::Stdio, version).tool("job", handler);
         let session = &mut session_for(&server);
         assert_eq!(call(&mut server, session, "job").unwrap()["content"][0]["text"], "done");
         assert_eq!(server.received().iter().filter(|it| it["method"] == "tasks/get").count(), 4);

@@ -1,22 +1,22 @@
 //! The server under a loop or a transport of the test's own.
 
 use mcp_sansio::{Action, Channel, Instant};
-use mcp_sansio_testkit::{Fault, Server, Signal, Transport};
+use mcp_sansio_testkit::{Fault, ScriptedServer, Signal, Transport};
 
 use crate::{OLD, SECOND};
 
 const PING: &str = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
 const PONG: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
 
-fn opened(transport: Transport) -> (Server, Channel) {
-    let (mut server, channel) = (Server::new(transport, OLD), Channel::from(7));
+fn opened(transport: Transport) -> (ScriptedServer, Channel) {
+    let (mut server, channel) = (ScriptedServer::new(transport, OLD), Channel::from(7));
     server.perform(Action::Open(channel));
     assert_eq!(server.wait_for_signals(None), [(channel, Signal::Opened)]);
     (server, channel)
 }
 
 /// All that comes within a second, but for the reports of writes.
-fn replies(server: &mut Server) -> Vec<Signal> {
+fn replies(server: &mut ScriptedServer) -> Vec<Signal> {
     server.sleep(SECOND);
     let signals = server.wait_for_signals(None).into_iter().map(|(_, signal)| signal);
     signals.filter(|signal| *signal != Signal::Written).collect()

@@ -8,7 +8,7 @@ mod properties;
 use std::time::Duration;
 
 use mcp_sansio::{Error, Event, Json, Offer, Request, Session, Version};
-use mcp_sansio_testkit::{Server, Transport};
+use mcp_sansio_testkit::{ScriptedServer, Transport};
 use serde_json::{Value, json};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -24,15 +24,15 @@ const TRANSPORTS: [Transport; 5] = [
 ];
 
 /// A server for each revision on each of its transports.
-fn servers() -> impl Iterator<Item = Server> {
+fn servers() -> impl Iterator<Item = ScriptedServer> {
     let versions = [Version::V2024_11_05, Version::V2025_03_26, Version::V2025_06_18, OLD, NEW];
     let pairs = TRANSPORTS.into_iter().flat_map(move |it| versions.map(|version| (it, version)));
     pairs
         .filter(|&pair| pair != (Transport::Sse, NEW))
-        .map(|(it, version)| Server::new(it, version))
+        .map(|(it, version)| ScriptedServer::new(it, version))
 }
 
-fn session_for(server: &Server) -> Session {
+fn session_for(server: &ScriptedServer) -> Session {
     Session::new(server.config().offer(Offer::FormElicitation))
 }
 
@@ -41,7 +41,11 @@ fn form(message: &str) -> Value {
 }
 
 /// Makes a request and waits for its end. Each question is answered with its own message.
-fn ask<T>(server: &mut Server, session: &mut Session, request: Request<T>) -> Result<Value, Error> {
+fn ask<T>(
+    server: &mut ScriptedServer,
+    session: &mut Session,
+    request: Request<T>,
+) -> Result<Value, Error> {
     let call = session.request(server.now(), request);
     loop {
         match server.next_event(session, HOUR).expect("the call ends") {
@@ -56,6 +60,6 @@ fn ask<T>(server: &mut Server, session: &mut Session, request: Request<T>) -> Re
     }
 }
 
-fn call(server: &mut Server, session: &mut Session, tool: &str) -> Result<Value, Error> {
+fn call(server: &mut ScriptedServer, session: &mut Session, tool: &str) -> Result<Value, Error> {
     ask(server, session, Request::call_tool(tool, json!({})))
 }

@@ -4,21 +4,21 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 
 use mcp_sansio::{Delivery, Request};
-use mcp_sansio_testkit::{Choices, Handler, Server, check};
+use mcp_sansio_testkit::{Choices, Handler, ScriptedServer, check};
 use serde_json::json;
 
 use crate::{HOUR, TRANSPORTS, ask, call, form, session_for};
 
-fn random_server(choices: &mut Choices) -> Server {
+fn random_server(choices: &mut Choices) -> ScriptedServer {
     let transport = choices.pick(&TRANSPORTS);
-    let mut handler = Handler::new(|call| Ok(json!({"content": [], "got": call.arguments})))
+    let mut handler = Handler::new(|run| Ok(json!({"content": [], "got": run.arguments})))
         .takes(choices.millis(&[0, 50, 4000]))
         .progress(choices.pick(&[0, 2]));
     for _ in 0..choices.pick(&[0, 0, 1, 2]) {
         handler = handler.asks("elicitation/create", form("sure?"));
     }
     let handler = if choices.one_in(4) { handler.task() } else { handler };
-    Server::random(transport, choices).tool("pay", handler)
+    ScriptedServer::random(transport, choices).tool("pay", handler)
 }
 
 /// Returns the trace, and how many calls failed.
