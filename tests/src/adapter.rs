@@ -1,10 +1,13 @@
 //! Choosing an adapter at run time.
 
+use std::fmt::Display;
+use std::future::ready;
 use std::io::{self, BufWriter};
 use std::net::TcpStream;
 use std::str::FromStr;
 
-use mcp_sansio_client::{Blocking, Builder, Client, Server};
+use futures_util::{Sink, SinkExt, Stream};
+use mcp_sansio_client::{Blocking, Builder, Client, HandlerError, Server};
 
 /// One of the three adapters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +58,26 @@ impl Adapter {
             Self::Blocking => mcp_sansio_blocking::streams(move || {
                 let socket = TcpStream::connect(address()?)?;
                 Ok((socket.try_clone()?, BufWriter::new(socket)))
+            }),
+        }
+    }
+
+    /// A server on this adapter's `messages`. The one that blocks gets an iterator over the stream,
+    /// and a function that sends to the sink.
+    pub fn over_messages<R, W>(
+        self,
+        open: impl Fn() -> Result<(R, W), HandlerError> + Send + Sync + 'static,
+    ) -> Server
+    where
+        R: Stream<Item = io::Result<Vec<u8>>> + Send + Unpin + 'static,
+        W: Sink<String, Error: Display> + Send + Unpin + 'static,
+    {
+        match self {
+            Self::Tokio => mcp_sansio_tokio::messages(move || ready(open())),
+            Self::Smol => mcp_sansio_smol::messages(move || ready(open())),
+            Self::Blocking => mcp_sansio_blocking::messages(move || {
+                let (stream, mut sink) = open()?;
+                Ok((smol::stream::block_on(stream), move |it| smol::block_on(sink.send(it))))
             }),
         }
     }

@@ -28,9 +28,13 @@
 
 #[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
 mod io;
+#[cfg(feature = "messages")]
+mod messages;
 mod streams;
 
 pub use mcp_sansio_client::*;
+#[cfg(feature = "messages")]
+pub use messages::messages;
 pub use streams::streams;
 
 /// A [session with one server](mcp_sansio_client::Client), whose methods block.

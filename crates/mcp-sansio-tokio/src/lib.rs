@@ -28,6 +28,8 @@
 
 #[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
 mod io;
+#[cfg(feature = "messages")]
+mod messages;
 #[cfg(unix)]
 mod reactor;
 #[cfg(feature = "reqwest")]
@@ -37,6 +39,8 @@ mod streams;
 #[cfg(feature = "reqwest")]
 pub use self::reqwest::Reqwest;
 pub use mcp_sansio_client::*;
+#[cfg(feature = "messages")]
+pub use messages::messages;
 pub use streams::streams;
 
 /// Connects to `server`, with the default settings.

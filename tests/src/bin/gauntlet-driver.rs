@@ -1,12 +1,22 @@
-//! `gauntlet-driver (tokio | smol | blocking | async-std | reqwest)`: the gauntlet's shim over the public API.
+//! `gauntlet-driver (tokio | smol | blocking | async-std | reqwest) [messages]`: the gauntlet's shim
+//! over the public API.
 //!
 //! It reads operations as JSON lines and prints their outcomes. It has no retries, reconnections or
 //! timeouts of its own, and waits for each call in the way that a user of the adapter would.
+//!
+//! With `messages`, it launches a stdio server itself, and the client gets only a queue of whole
+//! messages each way.
 
 use std::collections::HashMap;
+use std::future::ready;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Command;
 use std::time::Duration;
 use std::{env, io, thread};
 
+use futures_channel::mpsc::{self, Receiver, SendError};
+use futures_util::{Sink, SinkExt};
+use mcp_sansio_client::io::ProcessGroup;
 use mcp_sansio_client::{
     Call, Canceller, Client, Config, Delivery, Error, Event, HttpTransport, Interest, Request,
     Server, Value, json,
@@ -17,11 +27,23 @@ use serde::Serialize;
 
 type Failure = Box<dyn std::error::Error>;
 
+/// How many messages wait in each of the queues of `messages`.
+const QUEUE_LENGTH: usize = 16;
+
 fn main() -> Result<(), Failure> {
-    let adapter = env::args().nth(1).ok_or("usage: gauntlet-driver ADAPTER")?;
+    const USAGE: &str = "usage: gauntlet-driver ADAPTER [messages]";
+    let adapter = env::args().nth(1).ok_or(USAGE)?;
     let mut lines = io::stdin().lines();
     let settings: Value = serde_json::from_str(&lines.next().ok_or("no configure line")??)?;
-    let mut server = server(&settings)?;
+    let mut server = match env::args().nth(2).as_deref() {
+        None => server(&settings)?,
+        Some("messages") => {
+            let (program, arguments) = command(&settings)?;
+            let open = move || Ok(behind_queues(&program, &arguments)?);
+            adapter.parse::<Adapter>()?.over_messages(open)
+        }
+        Some(_) => return Err(USAGE.into()),
+    };
     if adapter == "reqwest" && server.as_url().is_some() {
         server = server.http_client(Reqwest::new(reqwest_builder())?);
     }
@@ -60,8 +82,7 @@ fn main() -> Result<(), Failure> {
 
 fn server(settings: &Value) -> Result<Server, Failure> {
     let Some(url) = settings["url"].as_str() else {
-        let command: Vec<String> = serde_json::from_value(settings["command"].clone())?;
-        let (program, arguments) = command.split_first().ok_or("the command is empty")?;
+        let (program, arguments) = command(settings)?;
         return Ok(Server::command(program).args(arguments));
     };
     let mut server = Server::url(url);
@@ -69,6 +90,37 @@ fn server(settings: &Value) -> Result<Server, Failure> {
         server = server.header(name, value.as_str().ok_or("a header's value is not a string")?);
     }
     Ok(if settings["transport"] == "sse" { server.transport(HttpTransport::Sse) } else { server })
+}
+
+fn command(settings: &Value) -> Result<(String, Vec<String>), Failure> {
+    let command: Vec<String> = serde_json::from_value(settings["command"].clone())?;
+    let (program, arguments) = command.split_first().ok_or("the command is empty")?;
+    Ok((program.clone(), arguments.to_vec()))
+}
+
+type Incoming = Receiver<io::Result<Vec<u8>>>;
+
+/// Launches a server, each of whose lines is a message. It lives until the client drops the sink.
+fn behind_queues(
+    program: &str,
+    arguments: &[String],
+) -> io::Result<(Incoming, impl Sink<String, Error = SendError> + use<>)> {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    let (group, mut stdin, stdout, _) = ProcessGroup::spawn(command)?;
+    let (to_server, requests) = mpsc::channel::<String>(QUEUE_LENGTH);
+    let (mut replies, from_server) = mpsc::channel(QUEUE_LENGTH);
+    thread::spawn(move || {
+        smol::stream::block_on(requests).try_for_each(|it| stdin.write_all((it + "\n").as_bytes()))
+    });
+    thread::spawn(move || {
+        BufReader::new(stdout).split(b'\n').try_for_each(|line| smol::block_on(replies.send(line)))
+    });
+    let to_server = to_server.with(move |message| {
+        let _held = &group;
+        ready(Ok(message))
+    });
+    Ok((from_server, to_server))
 }
 
 fn configure(mut config: Config, settings: &Value) -> Config {

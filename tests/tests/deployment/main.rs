@@ -1,4 +1,5 @@
-//! What real deployments need, on all three adapters: TLS, proxies, keep-alive, processes, streams.
+//! What real deployments need, on all three adapters: TLS, proxies, keep-alive, processes, streams
+//! and whole messages.
 
 mod computed_headers;
 mod framing;
@@ -9,6 +10,7 @@ mod https;
 mod keep_alive;
 #[cfg(unix)]
 mod launch_hook;
+mod messages;
 mod mock;
 #[cfg(unix)]
 mod process;

@@ -38,7 +38,7 @@ fn a_failure_or_a_panic_in_opening_fails_the_call() {
         let failing = adapter.over_tcp(|| Err(io::Error::other("no socket today")));
         assert_fails(&adapter.client(failing), NotRun, "no socket today");
         let panicking = adapter.over_tcp(|| panic!("as the test wants"));
-        assert_fails(&adapter.client(panicking), NotRun, "streams: it panicked");
+        assert_fails(&adapter.client(panicking), NotRun, "connection to the server: it panicked");
     });
 }
 

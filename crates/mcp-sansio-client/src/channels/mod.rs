@@ -17,6 +17,8 @@ use mcp_sansio::{Action, Channel, Input, Instant};
 use self::process::Process;
 pub use self::process::ProcessGroup;
 use self::streams::Streams;
+#[cfg(feature = "messages")]
+pub use self::streams::messages;
 pub use self::streams::streams;
 use crate::Server;
 #[cfg(feature = "http")]
@@ -68,8 +70,8 @@ impl Channels {
             Ok(Route::Process(program)) => {
                 Ok(Peer::Process(Process::launch(program, channel, &self.ready).into()))
             }
-            Ok(Route::Streams(start_task)) => {
-                Streams::start(&**start_task, executor, channel, &self.ready).map(Peer::Streams)
+            Ok(Route::Streams { start, .. }) => {
+                Streams::start(&**start, executor, channel, &self.ready).map(Peer::Streams)
             }
             _ => Err("the server is neither a command nor a pair of streams".into()),
         };

@@ -2,12 +2,12 @@
 
 use std::io::{self, Read, Write};
 use std::pin::Pin;
-use std::sync::mpsc;
 use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, Bytes};
 use futures_channel::oneshot;
 
+use super::worker::{Worker, panicked};
 use super::{AsyncRead, AsyncWrite, Reader, Writer};
 use crate::sync::spawn;
 
@@ -59,7 +59,7 @@ impl AsyncRead for ThreadReader {
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         if self.unread.is_empty() {
-            if self.worker.answer.is_none() {
+            if self.worker.is_idle() {
                 self.worker.submit(());
             }
             self.unread = ready!(self.worker.poll(cx))?;
@@ -92,39 +92,4 @@ impl AsyncWrite for ThreadWriter {
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.poll_flush(cx)
     }
-}
-
-/// A thread that does one job at a time, which is what gives back-pressure.
-struct Worker<Job, T> {
-    jobs: mpsc::Sender<(Job, oneshot::Sender<io::Result<T>>)>,
-    answer: Option<oneshot::Receiver<io::Result<T>>>,
-}
-
-impl<Job: Send + 'static, T: Default + Send + 'static> Worker<Job, T> {
-    fn start(mut work: impl FnMut(Job) -> io::Result<T> + Send + 'static) -> io::Result<Self> {
-        let (jobs, queue) = mpsc::channel();
-        let worker = Self { jobs, answer: None };
-        let serve = move |(job, outcome): (Job, oneshot::Sender<_>)| drop(outcome.send(work(job)));
-        spawn("mcp-sansio-blocking-io", move || queue.into_iter().for_each(serve))?;
-        Ok(worker)
-    }
-
-    fn submit(&mut self, job: Job) {
-        let (outcome, answer) = oneshot::channel();
-        // If the thread has panicked, the answer says so.
-        let _ = self.jobs.send((job, outcome));
-        self.answer = Some(answer);
-    }
-
-    /// Ready at once if there is no job.
-    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<T>> {
-        let Some(answer) = &mut self.answer else { return Poll::Ready(Ok(T::default())) };
-        let outcome = ready!(Pin::new(answer).poll(cx));
-        self.answer = None;
-        Poll::Ready(outcome.unwrap_or_else(panicked))
-    }
-}
-
-fn panicked<T>(_: oneshot::Canceled) -> io::Result<T> {
-    Err(io::Error::other("it panicked"))
 }

@@ -17,7 +17,7 @@ pub(crate) type StartTask =
     dyn Fn(Channel, Ends, Option<Arc<dyn Executor>>) -> io::Result<()> + Send + Sync;
 pub(crate) type Ends = (UnboundedReceiver<Action>, Sender<Vec<Input>>);
 
-/// How to reach a server: a command to launch, a URL, or an adapter's `streams`.
+/// How to reach a server: a command to launch, a URL, or an adapter's `streams` or `messages`.
 ///
 /// No method fails. The first mistake, such as a URL that isn't one, is the error of building the
 /// client. `Debug` shows no argument, variable, header or path, since any can hold a secret.
@@ -30,7 +30,12 @@ pub struct Server {
 #[derive(Clone)]
 pub(crate) enum Route {
     Process(Program),
-    Streams(Arc<StartTask>),
+    /// The user's own, which the adapter's function of this `name` has made.
+    Streams {
+        name: &'static str,
+        config: fn() -> Config,
+        start: Arc<StartTask>,
+    },
     #[cfg(feature = "http")]
     Http(Arc<Endpoint>),
 }
@@ -39,7 +44,7 @@ impl Server {
     /// Whether messages pass through code that needs the user's runtime.
     pub(crate) fn has_async_code(&self) -> bool {
         match &self.route {
-            Ok(Route::Streams(_)) => true,
+            Ok(Route::Streams { .. }) => true,
             #[cfg(feature = "http")]
             Ok(Route::Http(endpoint)) => endpoint.network.has_async_code(),
             _ => false,
@@ -50,7 +55,7 @@ impl Server {
     pub(crate) fn config(&self) -> Result<Config, Error> {
         match self.route.as_ref().map_err(Error::clone)? {
             Route::Process(program) => Ok(Config::stdio().secrets(&program.secrets())),
-            Route::Streams(_) => Ok(Config::streams()),
+            Route::Streams { config, .. } => Ok(config()),
             #[cfg(feature = "http")]
             Route::Http(endpoint) => endpoint.config(),
         }
@@ -65,7 +70,7 @@ impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.route {
             Ok(Route::Process(program)) => write!(f, "Server({:?})", program.name),
-            Ok(Route::Streams(_)) => f.write_str("Server(streams)"),
+            Ok(Route::Streams { name, .. }) => write!(f, "Server({name})"),
             #[cfg(feature = "http")]
             Ok(Route::Http(endpoint)) => write!(f, "Server({:?})", endpoint.url),
             Err(mistake) => write!(f, "Server(invalid: {mistake})"),

@@ -1,8 +1,11 @@
-//! A pair of byte streams that the user's own code opens.
+//! Streams of bytes or of whole messages, which the user's own code opens.
 //!
 //! That code may block, or need its runtime, so it is never polled in a turn. A task on the user's
 //! runtime does that, and trades actions and inputs with the turns.
 
+mod lines;
+#[cfg(feature = "messages")]
+mod messages;
 mod task;
 
 use std::pin::Pin;
@@ -13,7 +16,10 @@ use futures_channel::mpsc::{self, Receiver, UnboundedSender};
 use futures_core::Stream;
 use mcp_sansio::{Action, Channel, Input};
 
-pub use self::task::streams;
+pub use self::lines::streams;
+#[cfg(feature = "messages")]
+pub use self::messages::messages;
+use self::task::NOT_OPENED;
 use crate::io::Executor;
 use crate::reactor::{Bell, ReadyQueue};
 use crate::server::StartTask;
@@ -36,7 +42,7 @@ impl Streams {
     ) -> Result<Self, String> {
         let ((actions, taken), (found, inputs)) = (mpsc::unbounded(), mpsc::channel(0));
         let started = start_task(channel, (taken, found), executor);
-        started.map_err(|cause| format!("could not open the server's streams: {cause}"))?;
+        started.map_err(|cause| format!("{NOT_OPENED}: {cause}"))?;
         let bell = ready.bell(channel);
         Ok(Self { actions, inputs: Some(inputs), bell, channel, has_begun: false })
     }

@@ -1,76 +1,81 @@
-//! The task that polls the user's streams.
+//! The task that polls the user's streams, whatever they carry.
 
 use std::future::poll_fn;
+use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::{io, mem};
 
+use bytes::Bytes;
 use futures_channel::mpsc::{Sender, UnboundedReceiver};
 use futures_core::Stream;
-use mcp_sansio::{Action, Input};
+use mcp_sansio::{Action, Channel, Input};
 
-use crate::channels::pipes::Pipes;
-use crate::io::{BoxFuture, Executor, Reader, Writer};
-use crate::reactor::{Bell, ReadyQueue, block_on};
-use crate::server::Route;
-use crate::{Server, sync};
+use crate::io::{BoxFuture, Executor};
+use crate::reactor::block_on;
+use crate::server::StartTask;
+use crate::{HandlerError, sync};
 
-/// A server at the other end of the streams that `open` makes, once for each connection.
-///
-/// A task polls it and the streams. That is given to `spawn`, inside the adapter's
-/// [`Executor`]. Without those it gets a thread.
-pub fn streams<F>(
+pub(super) const NOT_OPENED: &str = "could not open the connection to the server";
+
+/// Both directions of one open connection. Only `poll` may run the user's code.
+pub(super) trait Duplex: Send {
+    /// Begins an [`Action::Write`].
+    fn write(&mut self, bytes: Bytes);
+
+    /// Begins an [`Action::CloseInput`].
+    fn close_input(&mut self);
+
+    /// Takes one bounded turn, and appends what came of it. `cx` is woken when there is more to do.
+    fn poll(&mut self, cx: &mut Context<'_>, inputs: &mut Vec<Input>);
+}
+
+pub(super) type Opening = BoxFuture<'static, Result<Box<dyn Duplex>, HandlerError>>;
+
+/// What starts a task for each connection. `open` is called in a turn, so it must leave the user's
+/// code to its future.
+pub(super) fn starter(
     spawn: Option<fn(BoxFuture<'static, ()>)>,
-    open: impl Fn() -> F + Send + Sync + 'static,
-) -> Server
-where
-    F: Future<Output = io::Result<(Reader, Writer)>> + Send + 'static,
-{
-    let open = Arc::new(open);
-    let start = move |channel, (actions, found), executor: Option<Arc<dyn Executor>>| {
-        let (open, ready) = (Arc::clone(&open), ReadyQueue::default());
-        let stage = Stage::Opening(Box::pin(async move { open().await }), ready.bell(channel));
-        let mut task = Task { pipes: Pipes::new(channel, &ready), stage, ready, actions, found };
+    open: impl Fn(Channel) -> Opening + Send + Sync + 'static,
+) -> Arc<StartTask> {
+    Arc::new(move |channel, (actions, found), executor: Option<Arc<dyn Executor>>| {
+        let mut task = Task { channel, stage: Stage::Opening(open(channel)), actions, found };
         let Some((spawn, executor)) = spawn.zip(executor) else {
             return sync::spawn("mcp-sansio-streams", move || block_on(|cx, _| task.poll(cx)));
         };
         let mut task = Some(Box::pin(poll_fn(move |cx| task.poll(cx))) as BoxFuture<'_, _>);
         executor.enter(&mut || task.take().into_iter().for_each(spawn))
-    };
-    Server { route: Ok(Route::Streams(Arc::new(start))) }
+    })
 }
 
 struct Task {
-    pipes: Pipes,
+    channel: Channel,
     stage: Stage,
-    ready: ReadyQueue,
     actions: UnboundedReceiver<Action>,
     found: Sender<Vec<Input>>,
 }
 
 enum Stage {
-    Opening(BoxFuture<'static, io::Result<(Reader, Writer)>>, Bell),
-    Open,
+    Opening(Opening),
+    Open(Box<dyn Duplex>),
     Broken,
 }
 
 impl Task {
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         while let Poll::Ready(action) = Pin::new(&mut self.actions).poll_next(cx) {
-            match action {
-                Some(Action::Write(_, bytes)) => self.pipes.write(bytes),
-                Some(Action::CloseInput(_)) => self.pipes.close_input(),
-                Some(_) => {}
-                None => return Poll::Ready(()),
+            match (action, &mut self.stage) {
+                (Some(Action::Write(_, bytes)), Stage::Open(duplex)) => duplex.write(bytes),
+                (Some(Action::CloseInput(_)), Stage::Open(duplex)) => duplex.close_input(),
+                (Some(_), _) => {}
+                (None, _) => return Poll::Ready(()),
             }
         }
         // Nothing more is read until the session has taken the last batch.
         let is_wanted = ready!(self.found.poll_ready(cx)).is_ok();
-        drop(self.ready.take(cx.waker()));
         let mut inputs = Vec::new();
-        self.advance_guarded(&mut inputs);
+        self.advance_guarded(cx, &mut inputs);
         if is_wanted && (inputs.is_empty() || self.found.start_send(inputs).is_ok()) {
             Poll::Pending
         } else {
@@ -79,36 +84,32 @@ impl Task {
     }
 
     /// A panic in the user's code costs this connection and no more.
-    fn advance_guarded(&mut self, inputs: &mut Vec<Input>) {
-        if catch_unwind(AssertUnwindSafe(|| self.advance(inputs))).is_ok() {
+    fn advance_guarded(&mut self, cx: &mut Context<'_>, inputs: &mut Vec<Input>) {
+        if catch_unwind(AssertUnwindSafe(|| self.advance(cx, inputs))).is_ok() {
             return;
         }
-        let channel = self.pipes.channel;
         inputs.push(match mem::replace(&mut self.stage, Stage::Broken) {
-            Stage::Open => Input::failed(channel, "the server's streams panicked"),
-            _ => Input::not_sent(channel, "could not open the server's streams: it panicked"),
+            Stage::Open(_) => Input::failed(self.channel, "it panicked"),
+            _ => Input::not_sent(self.channel, format_args!("{NOT_OPENED}: it panicked")),
         });
     }
 
-    fn advance(&mut self, inputs: &mut Vec<Input>) {
-        let channel = self.pipes.channel;
-        if let Stage::Opening(opening, bell) = &mut self.stage {
-            match bell.answer().map(|mut cx| opening.as_mut().poll(&mut cx)) {
-                None | Some(Poll::Pending) => {}
-                Some(Poll::Ready(Ok((reader, writer)))) => {
-                    self.pipes.attach(reader, writer);
-                    self.stage = Stage::Open;
-                    inputs.push(Input::opened(channel));
+    fn advance(&mut self, cx: &mut Context<'_>, inputs: &mut Vec<Input>) {
+        if let Stage::Opening(opening) = &mut self.stage {
+            match opening.as_mut().poll(cx) {
+                Poll::Pending => {}
+                Poll::Ready(Ok(duplex)) => {
+                    self.stage = Stage::Open(duplex);
+                    inputs.push(Input::opened(self.channel));
                 }
-                Some(Poll::Ready(Err(error))) => {
+                Poll::Ready(Err(error)) => {
                     self.stage = Stage::Broken;
-                    let cause = format!("could not open the server's streams: {error}");
-                    inputs.push(Input::not_sent(channel, cause));
+                    inputs.push(Input::not_sent(self.channel, format!("{NOT_OPENED}: {error}")));
                 }
             }
         }
-        if let Stage::Open = self.stage {
-            self.pipes.poll(inputs);
+        if let Stage::Open(duplex) = &mut self.stage {
+            duplex.poll(cx, inputs);
         }
     }
 }
