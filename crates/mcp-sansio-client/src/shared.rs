@@ -46,7 +46,7 @@ pub(crate) struct Turn {
 
 /// As a waker, it makes a turn due.
 pub(crate) struct Shared {
-    own: NotInherited<Box<Own>>,
+    own: NotInherited<Arc<Own>>,
     io: Box<dyn Io>,
     /// The user has given handlers or streams that need a runtime.
     has_async_code: bool,
@@ -76,9 +76,9 @@ impl Shared {
         work: Box<dyn Work>,
         has_async_code: bool,
     ) -> Arc<Self> {
-        let own = NotInherited::new(Box::new(Own {
-            hub: Mutex::new(hub),
+        let own = NotInherited::new(Arc::new(Own {
             baton: Baton::new(Box::new(Duty { work, lent: Lent::default() })),
+            hub: Mutex::new(hub),
         }));
         Arc::new(Self {
             own,

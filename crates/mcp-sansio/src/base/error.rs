@@ -1,8 +1,8 @@
 //! Why a call failed, and whether it can have run.
 
-use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
+use alloc::sync::Arc;
 use core::fmt;
 use core::time::Duration;
 
@@ -12,7 +12,7 @@ use super::text::excerpt;
 
 /// A failed call. Its message is one line that names the cause and holds no credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub struct Error(Box<Details>);
+pub struct Error(Arc<Details>);
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -86,7 +86,7 @@ impl Error {
 
     #[cold]
     fn of_string(kind: ErrorKind, message: String) -> Self {
-        Self(Box::new(Details {
+        Self(Arc::new(Details {
             kind,
             delivery: Delivery::NotRun,
             message,
@@ -102,14 +102,14 @@ impl Error {
     /// The same error with another delivery.
     #[must_use]
     pub fn with_delivery(mut self, delivery: Delivery) -> Self {
-        self.0.delivery = delivery;
+        self.edit().delivery = delivery;
         self
     }
 
     /// The same error, with a setting that may get past it.
     #[must_use]
     pub fn with_remedy(mut self, remedy: Remedy) -> Self {
-        self.0.remedy = Some(remedy);
+        self.edit().remedy = Some(remedy);
         self
     }
 
@@ -150,7 +150,7 @@ impl Error {
     }
 
     pub(crate) fn with_www_authenticate(mut self, value: Option<String>) -> Self {
-        self.0.www_authenticate = value;
+        self.edit().www_authenticate = value;
         self
     }
 
@@ -166,12 +166,12 @@ impl Error {
     }
 
     pub(crate) fn without_task_id(mut self) -> Self {
-        self.0.task_id = None;
+        self.edit().task_id = None;
         self
     }
 
     pub(crate) fn with_task_id(mut self, id: &str) -> Self {
-        self.0.task_id = Some(id.into());
+        self.edit().task_id = Some(id.into());
         self.remark(format_args!("task {} was not cancelled", excerpt(id.as_bytes())))
     }
 
@@ -186,7 +186,7 @@ impl Error {
     }
 
     pub(crate) fn with_rpc(mut self, rpc: RpcError) -> Self {
-        self.0.rpc = Some(rpc);
+        self.edit().rpc = Some(rpc);
         self
     }
 
@@ -195,43 +195,54 @@ impl Error {
     }
 
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
-        self.0.kind = kind;
+        self.edit().kind = kind;
         self
     }
 
     pub(crate) fn with_status(mut self, status: u16, retry_after: Option<Duration>) -> Self {
-        (self.0.status, self.0.retry_after) = (Some(status), retry_after);
+        let details = self.edit();
+        (details.status, details.retry_after) = (Some(status), retry_after);
         self
     }
 
     /// Hides secrets in the text for people. A JSON-RPC error's `data` is for programs.
-    pub(crate) fn hide(&mut self, hide: impl Fn(&str) -> String) {
-        self.0.message = hide(&self.0.message);
-        self.0.remedy.iter_mut().for_each(|remedy| remedy.hide(&hide));
-        self.0.www_authenticate = self.www_authenticate().map(&hide);
-        if let Some(rpc) = &mut self.0.rpc {
-            rpc.message = hide(&rpc.message);
+    pub(crate) fn hide(&mut self, hide: &dyn Fn(&str) -> String) {
+        let Details { message, remedy, www_authenticate, rpc, .. } = self.edit();
+        let rpc = rpc.as_mut().map(|rpc| &mut rpc.message);
+        for text in [Some(message), www_authenticate.as_mut(), rpc].into_iter().flatten() {
+            *text = hide(text);
         }
+        remedy.iter_mut().for_each(|remedy| remedy.hide(hide));
     }
 
     /// Puts `context` before the message.
-    pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
-        self.0.message = format!("{context}: {}", self.0.message);
-        self
+    pub(crate) fn context(self, context: impl fmt::Display) -> Self {
+        self.reword(format_args!("{context}: "), format_args!(""))
     }
 
     /// Adds what else is known of the cause.
-    pub(crate) fn with_clue(mut self, clue: Option<impl fmt::Display>) -> Self {
-        if let Some(clue) = clue {
-            self.0.message = format!("{}; {clue}", self.0.message);
+    pub(crate) fn with_clue(self, clue: Option<impl fmt::Display>) -> Self {
+        match clue {
+            Some(clue) => self.reword(format_args!(""), format_args!("; {clue}")),
+            None => self,
         }
-        self
     }
 
     /// Puts `remark` after the message.
-    pub(crate) fn remark(mut self, remark: impl fmt::Display) -> Self {
-        self.0.message = format!("{} ({remark})", self.0.message);
+    pub(crate) fn remark(self, remark: impl fmt::Display) -> Self {
+        self.reword(format_args!(""), format_args!(" ({remark})"))
+    }
+
+    #[cold]
+    fn reword(mut self, before: fmt::Arguments<'_>, after: fmt::Arguments<'_>) -> Self {
+        self.edit().message = format!("{before}{}{after}", self.message());
         self
+    }
+
+    /// One failure often ends many calls, whose errors share their details until one is changed.
+    #[cold]
+    fn edit(&mut self) -> &mut Details {
+        Arc::make_mut(&mut self.0)
     }
 }
 

@@ -23,7 +23,7 @@ pub use json::Json;
 pub(crate) use object::{Object, one_line};
 pub use remedy::Remedy;
 pub(crate) use table::Table;
-pub(crate) use text::{EXCERPT, Tail, ends_word, excerpt_of_start, last_word};
+pub(crate) use text::{EXCERPT, Tail, ends_word, excerpt_of_start, find, last_word, mentions};
 pub use text::{excerpt, is_control};
 pub use time::Instant;
 pub(crate) use time::earliest;

@@ -1,4 +1,4 @@
-//! Quoting a peer's bytes in a message for people.
+//! Looking for words in a peer's bytes, and quoting those in a message for people.
 //!
 //! A quote never cuts a word. So a secret in it is there whole, where it can be found and hidden,
 //! or not at all.
@@ -27,6 +27,16 @@ fn words_of(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes).replace('\0', "");
     let words = text.split(|c: char| c.is_whitespace() || is_control(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Where `word` first stands in `text`. Each use of a library's search would bring a copy of its code.
+#[inline(never)]
+pub(crate) fn find(text: &[u8], word: &[u8]) -> Option<usize> {
+    memchr::memmem::find(text, word)
+}
+
+pub(crate) fn mentions(text: impl AsRef<[u8]>, word: &str) -> bool {
+    find(text.as_ref(), word.as_bytes()).is_some()
 }
 
 /// Whether a terminal acts on a character, or reorders the text around it (Unicode Standard Annex 9).

@@ -8,14 +8,13 @@ use core::mem;
 use core::time::Duration;
 
 use bytes::Bytes;
-use memchr::memmem;
 
 use super::agreement::{TaskNeed, ToolFacts};
 use super::context::Context;
 use super::event::CallId;
 use super::request::{Mode, Request};
 use super::settings::Settings;
-use crate::base::{Error, ErrorKind, Instant, Json, scan};
+use crate::base::{Error, ErrorKind, Instant, Json, mentions, scan};
 use crate::protocol::{List, Mirroring, Mirrors, Page, Rejection, method};
 use crate::wire::Params;
 
@@ -110,8 +109,8 @@ impl Catalog {
         self.definitions.clear();
         let text = page.json.as_bytes();
         // Most servers use neither feature, and then no tool needs a closer look.
-        let mentions = |word: &&str| memmem::find(text, word.as_bytes()).is_some();
-        if self.tools.is_empty() && ![Mirrors::ANNOTATION, "taskSupport"].iter().any(mentions) {
+        let has = |word| mentions(text, word);
+        if self.tools.is_empty() && !has(Mirrors::ANNOTATION) && !has("taskSupport") {
             return;
         }
         for item in page.items.iter_mut().filter(|item| item.rejection.is_none()) {

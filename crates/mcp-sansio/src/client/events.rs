@@ -38,7 +38,7 @@ impl Events {
     }
 
     pub(crate) fn set_state(&mut self, state: State) {
-        if self.state != state {
+        if mem::discriminant(&self.state) != mem::discriminant(&state) {
             self.state = state.clone();
             self.push(Event::State(state));
         }
@@ -79,7 +79,9 @@ impl Events {
             match event {
                 Event::Completed(_, Err(error))
                 | Event::Changed(_, Change::Interrupted(error))
-                | Event::State(State::Disconnected(error)) => error.hide(|text| secrets.hide(text)),
+                | Event::State(State::Disconnected(error)) => {
+                    error.hide(&|text| secrets.hide(text))
+                }
                 Event::Diagnostic(diagnostic) => diagnostic.hide(|text| secrets.hide(text)),
                 _ => {}
             }

@@ -7,7 +7,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
-use crate::base::ends_word;
+use crate::base::{ends_word, mentions};
 use crate::protocol::Version;
 
 /// Anything shorter turns up in ordinary text all the time.
@@ -83,7 +83,8 @@ impl Source {
             }
             Self::Setting => is_short || is_version(value) || is_words(value, LONGEST_WORD),
         };
-        let names_revision = || Version::ALL.iter().any(|version| version.as_str().contains(value));
+        let names_revision =
+            || Version::ALL.iter().any(|version| mentions(version.as_str(), value));
         !is_plain && !names_revision() && !value.split(['/', '_']).all(is_known)
     }
 }
@@ -94,7 +95,7 @@ pub(super) fn each_key(source: Source, value: &str, visit: &mut dyn FnMut(&str))
     let (value, mut parts) = (value.trim(), Vec::new());
     let is_json = source != Source::Issued && value.starts_with(['{', '[']) && value.contains('"');
     // Of JSON, and of a setting with a URL in it, much is plain and is needed to make sense of a text.
-    if !(is_json || source == Source::Setting && value.contains("://")) {
+    if !(is_json || source == Source::Setting && mentions(value, "://")) {
         parts.push((source, value));
     }
     // A URL's password, host or query may hold what otherwise ends a word.

@@ -9,7 +9,7 @@ use super::failures::Stage;
 use super::handshake::{Handshake, Heard, Next};
 use super::step::Step;
 use super::versions::Answer;
-use crate::base::{Error, ErrorKind, Instant, Json, Remedy, earliest};
+use crate::base::{Error, ErrorKind, Instant, Json, Remedy, earliest, mentions};
 use crate::client::agreement::Agreement;
 use crate::client::clock::{Clock, Expiry};
 use crate::client::context::Context;
@@ -268,5 +268,5 @@ impl Attempt {
 }
 
 fn tells_of_crash(output: &str) -> bool {
-    ["Traceback", "Error: ", "Exception", "panic"].iter().any(|word| output.contains(word))
+    ["Traceback", "Error: ", "Exception", "panic"].iter().any(|word| mentions(output, word))
 }

@@ -7,7 +7,7 @@ use alloc::format;
 use alloc::vec::Vec;
 
 use super::versions::is_inconclusive;
-use crate::base::{Error, ErrorKind, Remedy};
+use crate::base::{Error, ErrorKind, Remedy, mentions};
 use crate::client::settings::Target;
 use crate::protocol::{code, method};
 
@@ -88,7 +88,7 @@ pub(super) fn with_path(error: Error, target: &Target) -> Error {
     let (Target::Http(url, _), Some(404 | 405)) = (target, error.status()) else { return error };
     // The transport has named the path if the server chose it.
     let path =
-        url.target().split('?').next().filter(|_| !error.message().contains("to the path /"));
+        url.target().split('?').next().filter(|_| !mentions(error.message(), "to the path /"));
     error.with_clue(path.map(|path| format!("the URL's path is {path}")))
 }
 
@@ -106,7 +106,7 @@ fn is_detour(stage: Option<Stage>, error: &Error, last: &Error) -> bool {
     match stage {
         // A launch that dies before any word of the probe has its own cause.
         Some(Stage::Probe { .. }) if error.kind() == ErrorKind::ConnectionClosed => {
-            last.kind() != ErrorKind::ConnectionClosed || error.message().contains("discover")
+            last.kind() != ErrorKind::ConnectionClosed || mentions(error.message(), "discover")
         }
         // Legacy servers meet a probe with any error, but not with a gateway's.
         Some(Stage::Probe { .. }) => {

@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use core::ops::RangeInclusive;
 
-use crate::base::{Error, ErrorKind, Json, Remedy, RpcError, excerpt, scan};
+use crate::base::{Error, ErrorKind, Json, Remedy, RpcError, excerpt, mentions, scan};
 use crate::client::agreement::Agreement;
 use crate::client::report::Cause;
 use crate::protocol::{Version, code, method, unwrap_result};
@@ -118,11 +118,11 @@ fn names_offer(error: &Error) -> bool {
 
 fn says(error: &Error, words: &[&str]) -> bool {
     let message = error.message().to_ascii_lowercase();
-    words.iter().any(|word| message.contains(word))
+    words.iter().any(|word| mentions(&message, word))
 }
 
 fn names(text: &[u8], version: Version) -> bool {
-    memchr::memmem::find(text, version.as_str().as_bytes()).is_some()
+    mentions(text, version.as_str())
 }
 
 /// The list of versions in an error's data.

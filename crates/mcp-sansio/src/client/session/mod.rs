@@ -80,8 +80,13 @@ impl Session {
     /// A session that does nothing until it is asked to.
     pub fn new(config: Config) -> Self {
         let transport = (config.new_transport)(&config.settings);
+        let encoder = Encoder::new(&config.settings);
+        #[cfg(feature = "record")]
+        let recorder = config.settings.record.then(|| Recorder::new(&config.settings));
         Self {
-            encoder: Encoder::new(&config.settings),
+            cx: Context::new(config.settings, transport.properties()),
+            transport,
+            encoder,
             connection: Connection::default(),
             set_up: SetUp::default(),
             calls: Calls::default(),
@@ -96,9 +101,7 @@ impl Session {
             secrets: None,
             recent_secrets: Recent::default(),
             #[cfg(feature = "record")]
-            recorder: config.settings.record.then(|| Recorder::new(&config.settings)),
-            cx: Context::new(config.settings, transport.properties()),
-            transport,
+            recorder,
         }
     }
 

@@ -332,7 +332,7 @@ impl Session {
             }
             _ => {
                 if let Some(change) = notification.change() {
-                    if change == Change::Tools {
+                    if matches!(change, Change::Tools) {
                         self.catalog.take_change(&self.cx);
                     }
                     let addressee = self.addressee(via, tag());

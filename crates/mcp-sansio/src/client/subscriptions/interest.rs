@@ -30,14 +30,29 @@ pub(super) fn requests(interest: &Interest, server: &Agreement) -> Vec<(Request,
     interest.uris.iter().map(request).collect()
 }
 
-/// The lists that it wants: the change, the capability and the key of the filter of each.
-fn lists(interest: &Interest) -> impl Iterator<Item = (Change, &'static str, &'static str)> {
-    let all = [
-        (interest.tools, (Change::Tools, "tools", "toolsListChanged")),
-        (interest.prompts, (Change::Prompts, "prompts", "promptsListChanged")),
-        (interest.resources, (Change::Resources, "resources", "resourcesListChanged")),
-    ];
-    all.into_iter().filter_map(|(is_wanted, list)| is_wanted.then_some(list))
+/// The capability of each list, and its key in a filter.
+const LISTS: [(&str, &str); 3] = [
+    ("tools", "toolsListChanged"),
+    ("prompts", "promptsListChanged"),
+    ("resources", "resourcesListChanged"),
+];
+
+/// Which of the [`LISTS`] it wants.
+fn wants(interest: &Interest) -> [bool; 3] {
+    [interest.tools, interest.prompts, interest.resources]
+}
+
+/// The interest in those of its lists that `is_kept` picks by capability and key, and in no resource.
+fn lists(interest: &Interest, is_kept: &dyn Fn(&str, &str) -> bool) -> Interest {
+    let keeps = |at: usize| wants(interest)[at] && is_kept(LISTS[at].0, LISTS[at].1);
+    Interest { tools: keeps(0), prompts: keeps(1), resources: keeps(2), uris: Vec::new() }
+}
+
+pub(super) fn each_part(interest: &Interest, take: &mut dyn FnMut(Change)) {
+    interest.tools.then(|| take(Change::Tools));
+    interest.prompts.then(|| take(Change::Prompts));
+    interest.resources.then(|| take(Change::Resources));
+    interest.uris.iter().for_each(|uri| take(Change::Resource(uri.clone())));
 }
 
 fn announces(server: &Agreement, capability: &str) -> bool {
@@ -46,16 +61,15 @@ fn announces(server: &Agreement, capability: &str) -> bool {
 }
 
 /// Before 2026-07-28, the capabilities say which lists a server refuses.
-pub(super) fn unannounced(interest: &Interest, server: &Agreement) -> Vec<Change> {
-    lists(interest)
-        .filter(|(_, list, _)| !announces(server, list))
-        .map(|(change, ..)| change)
-        .collect()
+pub(super) fn unannounced(interest: &Interest, server: &Agreement) -> Interest {
+    lists(interest, &|list, _| !announces(server, list))
 }
 
 /// What an acknowledgement leaves out, if it names what it grants (Subscriptions, "Acknowledgment").
-pub(super) fn ungranted(interest: &Interest, acknowledgement: &[u8]) -> Vec<Change> {
-    let Some(granted) = scan::get(acknowledgement, &["notifications"]) else { return Vec::new() };
+pub(super) fn ungranted(interest: &Interest, acknowledgement: &[u8]) -> Interest {
+    let Some(granted) = scan::get(acknowledgement, &["notifications"]) else {
+        return Interest::new();
+    };
     let lacks = |key: &str| scan::get(granted, &[key]).is_none_or(scan::is_nothing);
     let (written, mut uris) = (scan::get(granted, &["resourceSubscriptions"]), BTreeSet::new());
     Scanner::new(written.unwrap_or_default()).array(|scanner| {
@@ -64,18 +78,20 @@ pub(super) fn ungranted(interest: &Interest, acknowledgement: &[u8]) -> Vec<Chan
         Some(())
     });
     let is_refused = |uri: &&String| written != Some(b"true") && !uris.contains(uri.as_bytes());
-    let lists = lists(interest).filter(|(.., key)| lacks(key)).map(|(change, ..)| change);
-    lists.chain(interest.uris.iter().filter(is_refused).cloned().map(Change::Resource)).collect()
+    let uris = interest.uris.iter().filter(is_refused).cloned().collect();
+    Interest { uris, ..lists(interest, &|_, key| lacks(key)) }
 }
 
-pub(super) fn is_all(interest: &Interest, refused: &[Change]) -> bool {
-    refused.len() == lists(interest).count() + interest.uris.len()
+pub(super) fn is_all(interest: &Interest, refused: &Interest) -> bool {
+    wants(refused) == wants(interest) && refused.uris.len() == interest.uris.len()
 }
 
 /// Whether the server has one of the lists, and only doesn't declare that it reports its changes.
 /// Many report them all the same, so that is no reason to fail.
 pub(super) fn may_be_unannounced(interest: &Interest, server: &Agreement) -> bool {
-    lists(interest).any(|(_, list, _)| server.has_capability(list) && !announces(server, list))
+    let silent =
+        lists(interest, &|list, _| server.has_capability(list) && !announces(server, list));
+    wants(&silent).contains(&true)
 }
 
 fn write_filter(filter: &mut Object, interest: &Interest) {

@@ -60,8 +60,8 @@ struct Subscription {
     /// The session's own calls that are under way for it, each with its resource if it is for one.
     calls: Table<CallId, Option<String>>,
     /// The parts that the server has refused this time, and those of which the subscriber knows.
-    refused: Vec<Change>,
-    known_refused: Vec<Change>,
+    refused: Interest,
+    known_refused: Interest,
     /// It has worked once, so the call that began it has ended.
     has_begun: bool,
     budget: Budget,
@@ -120,8 +120,8 @@ impl Subscriptions {
                 interest,
                 stage: Stage::Resting,
                 calls,
-                refused: Vec::new(),
-                known_refused: Vec::new(),
+                refused: Interest::new(),
+                known_refused: Interest::new(),
                 has_begun: false,
                 budget,
                 timer,
@@ -161,7 +161,7 @@ impl Subscriptions {
                     && error.delivery() == Delivery::Answered
                     && Trouble::behind(&error).is_none() =>
             {
-                subscription.refused.extend(uri.map(Change::Resource));
+                subscription.refused.uris.extend(uri);
                 if !self.end_if_all_refused(cx, id, error.with_kind(ErrorKind::Unsupported)) {
                     self.join_shared_stream(cx, id);
                 }
@@ -179,7 +179,7 @@ impl Subscriptions {
             return;
         };
         subscription.refused = match server.version.is_modern() {
-            true => Vec::new(),
+            true => Interest::new(),
             false => interest::unannounced(&subscription.interest, server),
         };
         let requests = interest::requests(&subscription.interest, server);
@@ -269,9 +269,9 @@ impl Subscriptions {
         }
         if subscription.known_refused != subscription.refused {
             subscription.known_refused = subscription.refused.clone();
-            for part in &subscription.refused {
-                cx.emit(Event::Changed(id, Change::Refused(part.clone().into())));
-            }
+            interest::each_part(&subscription.refused, &mut |part| {
+                cx.emit(Event::Changed(id, Change::Refused(part.into())));
+            });
         }
     }
 }

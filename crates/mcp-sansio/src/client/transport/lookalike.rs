@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use memchr::memmem;
 
-use crate::base::{EXCERPT, Error, ErrorKind, excerpt, scan};
+use crate::base::{EXCERPT, Error, ErrorKind, excerpt, mentions, scan};
 use crate::client::context::Context;
 use crate::client::outgoing::{LinkId, MessageId};
 use crate::client::report::{Report, Suspect};
@@ -41,7 +41,7 @@ pub(super) fn suspect(
     let is_padding = |byte: &u8| *byte <= b' ' || matches!(byte, b'"' | b'\'' | b'\\');
     let plain: Vec<u8> =
         start.iter().filter(|byte| !is_padding(byte)).map(u8::to_ascii_lowercase).collect();
-    let has = |word: &str| memmem::find(&plain, word.as_bytes()).is_some();
+    let has = |word: &str| mentions(&plain, word);
     let id = id_in(&plain);
     let first_key =
         plain.strip_prefix(b"{").and_then(|rest| rest.split(|&byte| byte == b':').next());
@@ -54,7 +54,7 @@ pub(super) fn suspect(
     if !is_bare && (!is_envelope || has("method:") || has("method=")) {
         return None;
     }
-    let is_wide = memmem::find(start, b"{\0").is_some();
+    let is_wide = mentions(start, "{\0");
     let flaw = if is_wide { "is in UTF-16, not UTF-8" } else { flaw };
     let message = format!("the server's response {flaw}: {}", excerpt(text));
     Some(Suspect {

@@ -154,7 +154,7 @@ impl Member {
         match (self.form, value.as_bytes()) {
             (Form::Text, json) if scan::is_json(json) => {
                 reader.report(error, format_args!("read as its JSON text"));
-                let text = Json::of(&value.to_string().into());
+                let text = Json::encode(&value.to_string()).map_err(|_| error)?;
                 reader.within(&text, &mut |reader| slot.fill(reader)).map(|()| true)
             }
             (Form::Capability, b"true") => {

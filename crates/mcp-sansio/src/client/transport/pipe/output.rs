@@ -8,7 +8,7 @@ use core::time::Duration;
 use bytes::Bytes;
 
 use super::stray::Stray;
-use crate::base::{EXCERPT, Instant, last_word};
+use crate::base::{EXCERPT, Instant, find, last_word};
 use crate::client::context::Context;
 use crate::client::outgoing::{LinkId, MessageId};
 use crate::client::report::{Report, Suspect};
@@ -244,8 +244,7 @@ impl Output {
         note_noise(cx, noise);
         let (link, mut rest, mut has_message) = (self.link, noise.clone(), false);
         for _ in 0..MAX_FALSE_STARTS {
-            let Some(start) = rest.get(1..).and_then(|rest| memchr::memmem::find(rest, b"{\""))
-            else {
+            let Some(start) = rest.get(1..).and_then(|rest| find(rest, b"{\"")) else {
                 break;
             };
             rest =

@@ -9,9 +9,9 @@ use alloc::vec::Vec;
 use core::mem;
 use core::time::Duration;
 
-use memchr::memmem;
-
-use crate::base::{EXCERPT, Error, ErrorKind, Instant, Tail, excerpt, excerpt_of_start};
+use crate::base::{
+    EXCERPT, Error, ErrorKind, Instant, Tail, excerpt, excerpt_of_start, find, mentions,
+};
 use crate::client::context::Context;
 use crate::client::outgoing::LinkId;
 use crate::client::report::{Report, Suspect};
@@ -106,7 +106,7 @@ impl Stray {
             let before = if stream == Stream::Stdout { &self.stdout } else { &self.stderr };
             self.is_repeating = start.len() > 3
                 && !is_progress(&excerpt(start))
-                && memmem::find(before.as_bytes(), start).is_some();
+                && find(before.as_bytes(), start).is_some();
         }
     }
 
@@ -171,8 +171,8 @@ fn is_prompt(line: &[u8], is_ended: bool) -> bool {
     let words = || line.split(|c: char| !c.is_alphanumeric() && c != '/');
     let choices = line.rsplit_once('?').map(|(_, rest)| rest.trim_start());
     let is_label = line.ends_with(':') && words().any(|word| LABELS.contains(&word));
-    choices.is_some_and(|rest| rest.is_empty() || line.contains("? (") || line.contains("? ["))
-        || ASKS.iter().any(|words| line.contains(words))
+    choices.is_some_and(|rest| rest.is_empty() || mentions(&line, "? (") || mentions(&line, "? ["))
+        || ASKS.iter().any(|words| mentions(&line, words))
         || words().any(|word| word == "y/n" || word == "yes/no")
         || !is_ended
             && !is_progress(&line)
