@@ -145,6 +145,7 @@ impl Server {
             "tools": {"listChanged": true},
             "resources": {"listChanged": true, "subscribe": true},
             "logging": {},
+            "experimental": {"example/policy": {}},
         });
         let info = json!({"name": "test-server", "version": "1.0.0"});
         Some(Ok(match (self.era, method) {
@@ -172,6 +173,7 @@ impl Server {
                 let result: Value = serde_json::from_str(params["taskId"].as_str()?).ok()?;
                 json!({"taskId": params["taskId"], "status": "completed", "result": result})
             }
+            (_, "example/policy") => json!({}),
             (_, "tools/list") if self.stopped_listing => return None,
             (_, "tools/list") => self.list_tools(),
             (_, "tools/call") => return self.call_tool(id, params, sink),
