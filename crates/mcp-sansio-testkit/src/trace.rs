@@ -27,7 +27,7 @@ impl Trace {
             self.dropped += 1;
         }
         let mut line = format!("{:>9.3}  {who:<6}  ", (now - Instant::ZERO).as_secs_f64());
-        let text = what.to_string().replace("io.modelcontextprotocol/", "");
+        let text = what.to_string().replace("io.modelcontextprotocol/", "…/");
         for (column, letter) in text.chars().enumerate() {
             match letter {
                 _ if column == MAX_COLUMNS => {
