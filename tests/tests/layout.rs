@@ -17,10 +17,11 @@ use syn::visit::{self, Visit};
 const LAYERS: [&str; 8] = ["base", "wire", "protocol", "codec", "secrets", "model", "client", ""];
 
 /// The crates that may have no circle.
-const LIBRARIES: [&str; 7] = [
+const LIBRARIES: [&str; 8] = [
     "mcp-sansio",
     "mcp-sansio-testkit",
     "mcp-sansio-oauth",
+    "mcp-sansio-config",
     "mcp-sansio-client",
     "mcp-sansio-tokio",
     "mcp-sansio-smol",

@@ -1,10 +1,13 @@
 //! `--config FILE --server NAME`, with each application's form.
 
+use std::io::{BufRead, BufReader};
+use std::path::{MAIN_SEPARATOR, Path};
 use std::{env, fs};
 
 use mcp_sansio_blocking::config_file;
 use serde_json::{Map, Value, json};
 
+use crate::logins::log_in;
 use crate::run::{Ran, SERVE, Sandbox};
 use crate::web::{self, KEY};
 
@@ -12,11 +15,26 @@ crate::trials![
     a_claude_file_sets_arguments_and_variables,
     a_vs_code_file_saved_on_windows_works,
     each_application_has_its_place_for_the_list,
+    a_server_starts_where_its_host_would_start_it,
+    each_host_has_its_forms_of_variables,
+    a_variable_for_the_child_is_left_to_it,
+    an_input_comes_from_a_variable_or_its_default,
+    a_child_inherits_what_its_host_passes_on_but_for_secrets,
+    a_hosts_own_env_files_are_read,
+    an_env_file_is_read_as_node_reads_it,
+    claude_code_has_servers_for_each_project,
+    a_server_that_its_host_leaves_off_is_not_run,
+    what_is_not_honoured_is_named,
+    each_host_has_its_timeouts,
+    a_helper_gives_headers,
+    codex_takes_headers_from_variables,
+    a_login_uses_the_entrys_client_unless_a_flag_gives_one,
     remote_servers_have_types_and_headers,
     a_bad_entry_costs_only_itself,
     a_bad_file_is_named_with_its_flaw,
     each_limit_is_named,
     an_error_quotes_no_secret,
+    entries_keep_the_files_order_and_debug_shows_no_secret,
     entries_that_are_not_used_cost_only_their_text,
 ];
 
@@ -77,7 +95,11 @@ fn a_vs_code_file_saved_on_windows_works() {
 fn each_application_has_its_place_for_the_list() {
     let sandbox = Sandbox::new();
     let list = json!({"s": {"command": program(), "args": [SERVE]}});
-    for file in [json!({"mcp": {"servers": list}}), json!({"mcp.servers": list})] {
+    for file in [
+        json!({"mcp": {"servers": list}}),
+        json!({"mcp.servers": list, "mcpServers": []}),
+        json!({"s": list["s"], "note": "no wrapper"}),
+    ] {
         sandbox.write("settings.json", file.to_string());
         sandbox.run(&["tools", "--config", "settings.json"]).prints("echo");
     }
@@ -89,6 +111,399 @@ fn each_application_has_its_place_for_the_list() {
     let found = surroundings(&sandbox, "app/.cursor/mcp.json");
     assert_eq!(found["args"], json!(["x"]));
     assert!(found["cwd"].as_str().unwrap().ends_with("app"));
+}
+
+/// Puts the server `s` in a file, in the form of that file's host.
+fn list(sandbox: &Sandbox, file: &str, mut entry: Value) {
+    if entry.get("url").is_none() {
+        let more = entry["args"].as_array().cloned().unwrap_or_default();
+        entry["args"] = [vec![json!(SERVE)], more].concat().into();
+        entry["command"] = program();
+    }
+    let text = if file.ends_with(".toml") {
+        let line = |(key, value): (&String, &Value)| match value.as_object() {
+            Some(table) => {
+                table.iter().map(|(name, it)| format!("{key}.{name} = {it}\n")).collect()
+            }
+            None => format!("{key} = {value}\n"),
+        };
+        "[mcp_servers.s]\n".to_owned()
+            + &String::from_iter(entry.as_object().unwrap().iter().map(line))
+    } else if file.contains("opencode") {
+        if let Some(Value::Array(args)) = entry.as_object_mut().unwrap().remove("args") {
+            entry["command"] = [vec![program()], args].concat().into();
+        }
+        json!({"mcp": {"s": entry}}).to_string()
+    } else {
+        let keys = [(".vscode", "servers"), ("zed/", "context_servers"), ("", "mcpServers")];
+        let (_, key) = keys.iter().find(|(part, _)| file.contains(part)).unwrap();
+        json!({*key: {"s": entry}}).to_string()
+    };
+    sandbox.write(file, text);
+}
+
+/// Runs the command on a file, in the folder `work`, with `home` as the home folder and a few variables.
+fn from_shell(sandbox: &Sandbox, file: &str, args: &[&str]) -> Ran {
+    fs::create_dir_all(sandbox.path("work")).unwrap();
+    let mut command = sandbox.command(args);
+    command.arg("--config").arg(sandbox.path(file)).current_dir(sandbox.path("work"));
+    command.envs(["HOME", "USERPROFILE"].map(|name| (name, sandbox.path("home"))));
+    command.envs([("COLOUR", "red"), ("BANK_TOKEN", KEY), ("MCP_SANSIO_INPUT_MY_KEY", "typed")]);
+    Ran::after(command.spawn().unwrap())
+}
+
+/// The surroundings of a file's server, and the command's warnings.
+fn launched(sandbox: &Sandbox, file: &str) -> (Value, String) {
+    let ran = from_shell(sandbox, file, &["call", "surroundings", "--server", "s"]).exits(0);
+    (ran.json(), ran.stderr)
+}
+
+fn launch(file: &str, entry: Value) -> (Value, String) {
+    let sandbox = Sandbox::new();
+    list(&sandbox, file, entry);
+    launched(&sandbox, file)
+}
+
+#[track_caller]
+fn assert_path(found: &Value, end: &str) {
+    assert!(Path::new(found.as_str().unwrap()).ends_with(end), "{found} does not end in {end}");
+}
+
+fn a_server_starts_where_its_host_would_start_it() {
+    for (file, folder) in [
+        ("app/.mcp.json", "app"),
+        ("app/.vscode/mcp.json", "app"),
+        ("app/.github/mcp.json", "app"),
+        ("app/.gemini/settings.json", "app"),
+        ("app/.zed/settings.json", "app"),
+        ("app/opencode.jsonc", "app"),
+        ("app/.opencode/opencode.json", "app"),
+        ("app/.codex/config.toml", "app"),
+        ("app/.claude-plugin/plugin.json", "work"),
+        ("app/servers.json", "work"),
+        ("home/.claude.json", "work"),
+        ("home/.cursor/mcp.json", "work"),
+        ("home/.codex/config.toml", "work"),
+        ("home/.config/opencode/opencode.json", "work"),
+        ("home/.config/zed/settings.json", "work"),
+    ] {
+        assert_path(&launch(file, json!({})).0["cwd"], folder);
+    }
+    assert_path(&launch("app/gemini-extension.json", json!({"cwd": "."})).0["cwd"], "app");
+
+    let sandbox = Sandbox::new();
+    sandbox.write("plugin/.claude-plugin/plugin.json", "{}");
+    let entry = json!({"command": program(), "args": [SERVE, "${CLAUDE_PLUGIN_ROOT}"]});
+    sandbox.write("plugin/.mcp.json", json!({"s": entry}).to_string());
+    let (found, _) = launched(&sandbox, "plugin/.mcp.json");
+    assert_path(&found["args"][0], "plugin");
+    assert_path(&found["env"]["CLAUDE_PLUGIN_ROOT"], "plugin");
+    assert_path(&found["env"]["CLAUDE_PROJECT_DIR"], "work");
+    assert_path(&found["cwd"], "work");
+
+    sandbox.write("other/.codex-plugin/plugin.json", r#"{"mcpServers": "./.mcp.json"}"#);
+    list(&sandbox, "other/.mcp.json", json!({"cwd": "."}));
+    for file in ["other/.codex-plugin/plugin.json", "other/.mcp.json"] {
+        let (found, said) = launched(&sandbox, file);
+        assert_path(&found["cwd"], "other");
+        assert_eq!(said, "");
+    }
+}
+
+fn each_host_has_its_forms_of_variables() {
+    let windsurf = "home/.codeium/windsurf/mcp_config.json";
+    let separator = MAIN_SEPARATOR.to_string();
+    for (file, written, expected, is_warned_of) in [
+        ("mcp.json", "${COLOUR}${env:COLOUR} ${NO:-${COLOUR}} ${NO:-}.", "redred red .", false),
+        ("mcp.json", "$COLOUR ${1} ${f%.txt} ${} ${A", "$COLOUR ${1} ${f%.txt} ${} ${A", false),
+        ("claude_desktop_config.json", "${COLOUR}", "${COLOUR}", true),
+        ("claude_desktop_config.json", "~/a", "~/a", false),
+        ("app/.mcp.json", "${COLOUR} $COLOUR", "red $COLOUR", false),
+        ("app/.mcp.json", "${workspaceFolderBasename}", "app", true),
+        ("app/.cursor/mcp.json", "${env:COLOUR}${/}", &format!("red{separator}"), false),
+        ("app/.vscode/mcp.json", "${COLOUR}", "red", true),
+        ("app/.vscode/mcp.json", "${NO}", "${NO}", true),
+        ("app/.gemini/settings.json", "$COLOUR/${COLOUR} $f $1", "red/red $f $1", false),
+        ("home/.copilot/mcp-config.json", "$COLOUR ${NO:-b}", "red b", false),
+        (windsurf, "${env:COLOUR} ${file:~/word}", "red {env:COLOUR}", false),
+        ("home/opencode.json", "{env:COLOUR} {file:word} {a}", "red {env:COLOUR} {a}", false),
+        ("app/opencode.json", "${COLOUR} ${env:COLOUR}", "${COLOUR} $red", true),
+        ("app/.zed/settings.json", "${env:COLOUR}", "${env:COLOUR}", true),
+        ("app/.codex/config.toml", "${COLOUR}", "${COLOUR}", true),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("home/word", " {env:COLOUR}\n");
+        list(&sandbox, file, json!({"args": [written]}));
+        let (found, said) = launched(&sandbox, file);
+        assert_eq!(found["args"], json!([expected]), "{file}");
+        assert_eq!(said.contains("is not a variable to"), is_warned_of, "{file}: {said}");
+    }
+    assert_path(&launch(".vscode/mcp.json", json!({"args": ["~/a"]})).0["args"][0], "home/a");
+
+    let sandbox = Sandbox::new();
+    list(&sandbox, ".gemini/settings.json", json!({"env": {"A": "pa$sw0rd"}}));
+    let ran = from_shell(&sandbox, ".gemini/settings.json", &["tools"]).exits(2).says("env.A");
+    assert!(!ran.stderr.contains("sw0rd"));
+}
+
+fn a_variable_for_the_child_is_left_to_it() {
+    let own = json!({"args": ["${COLOUR}", "${SIZE}"], "env": {"COLOUR": "blue", "SIZE": "9"}});
+    let script = json!({"args": ["bash", "-lc", "for f in *; do echo ${f}; done"]});
+    for (file, colour) in
+        [("mcp.json", "${COLOUR}"), (".cursor/mcp.json", "${COLOUR}"), (".mcp.json", "red")]
+    {
+        assert_eq!(launch(file, own.clone()).0["args"], json!([colour, "${SIZE}"]), "{file}");
+        assert_eq!(launch(file, script.clone()).0["args"], script["args"], "{file}");
+    }
+    let handed_on = json!({"args": ["${COLOUR}"], "env": {"COLOUR": "${COLOUR}"}});
+    assert_eq!(launch("mcp.json", handed_on).0["args"], json!(["red"]));
+}
+
+fn an_input_comes_from_a_variable_or_its_default() {
+    let sandbox = Sandbox::new();
+    let inputs = json!([{"id": "my-key", "default": "no"}, {"id": "port", "default": "80"}]);
+    let entry = json!({"command": program(), "args": [SERVE, "${input:my-key}", "${input:port}"]});
+    sandbox
+        .write(".vscode/mcp.json", json!({"inputs": inputs, "servers": {"s": entry}}).to_string());
+    let (found, _) = launched(&sandbox, ".vscode/mcp.json");
+    assert_eq!(found["args"], json!(["typed", "80"]));
+    assert_eq!(found["env"].get("MCP_SANSIO_INPUT_MY_KEY"), None);
+
+    sandbox.write(".claude-plugin/plugin.json", r#"{"userConfig": {"port": {"default": 81}}}"#);
+    list(&sandbox, ".mcp.json", json!({"args": ["${user_config.my_key}", "${user_config.port}"]}));
+    assert_eq!(launched(&sandbox, ".mcp.json").0["args"], json!(["typed", "81"]));
+}
+
+fn a_child_inherits_what_its_host_passes_on_but_for_secrets() {
+    let naming = json!({"args": ["-e", "BANK_TOKEN"]});
+    for (file, entry, colour, token, is_told) in [
+        ("mcp.json", &naming, None, None, false),
+        ("claude_desktop_config.json", &naming, None, None, false),
+        (".codex/config.toml", &json!({"env_vars": ["BANK_TOKEN", "NO"]}), None, Some(KEY), false),
+        (".gemini/settings.json", &naming, Some("red"), None, false),
+        (".mcp.json", &json!({}), Some("red"), None, true),
+        (".mcp.json", &naming, Some("red"), Some(KEY), false),
+        (".vscode/mcp.json", &json!({"env": {"COLOUR": null}}), None, None, true),
+    ] {
+        let (found, said) = launch(file, entry.clone());
+        let got = ["COLOUR", "BANK_TOKEN"].map(|name| found["env"][name].as_str());
+        assert_eq!(
+            (got, said.contains("BANK_TOKEN")),
+            ([colour, token], is_told),
+            "{file}: {said}"
+        );
+    }
+
+    let sandbox = Sandbox::new();
+    list(&sandbox, ".mcp.json", json!({}));
+    let ran = from_shell(&sandbox, ".mcp.json", &["call", "surroundings", "--env", "BANK_TOKEN"]);
+    assert!(ran.json()["env"]["BANK_TOKEN"] == KEY && !ran.stderr.contains("BANK_TOKEN"));
+
+    let (found, _) = launch(".vscode/mcp.json", json!({"env": {"PATH": "extra"}}));
+    let usual = env::var_os("PATH").unwrap();
+    let expected = env::join_paths(env::split_paths(&usual).chain(["extra".into()])).unwrap();
+    assert_eq!(found["env"]["PATH"].as_str(), expected.to_str());
+}
+
+fn a_hosts_own_env_files_are_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/.gemini/.env", "SIZE=gemini\nCOLOUR=blue");
+    sandbox.write("app/.env", "SIZE=passed over");
+    sandbox.write("home/.codex/.env", "SIZE=codex\nCOLOUR=blue");
+    sandbox.write("app/.claude/settings.json", r#"{"env": {"SIZE": "weaker", "COLOUR": "blue"}}"#);
+    sandbox.write("app/.claude/settings.local.json", r#"{"env": {"SIZE": "claude"}}"#);
+    for (file, expected) in [
+        ("app/.gemini/settings.json", ["gemini", "red"]),
+        ("app/.codex/config.toml", ["codex", "red"]),
+        ("app/.mcp.json", ["claude", "blue"]),
+    ] {
+        let passed = if file.contains("codex") { json!(["SIZE", "COLOUR"]) } else { json!([]) };
+        list(&sandbox, file, json!({"env_vars": passed}));
+        let (found, _) = launched(&sandbox, file);
+        assert_eq!([&found["env"]["SIZE"], &found["env"]["COLOUR"]], expected, "{file}");
+    }
+    sandbox.write("app/.claude/settings.json", "{");
+    assert!(launched(&sandbox, "app/.mcp.json").1.contains("settings.json is passed over"));
+}
+
+fn an_env_file_is_read_as_node_reads_it() {
+    let sandbox = Sandbox::new();
+    let lines = ["A=pa$s # why", r#"export B = "C:\temp dir""#, "# C='", "C='x # y\r\nz'", "D: d"];
+    sandbox.write(".env", lines.join("\r\n"));
+    list(&sandbox, "mcp.json", json!({"envFile": ".env"}));
+    let (found, _) = launched(&sandbox, "mcp.json");
+    let values = ["A", "B", "C", "D"].map(|name| &found["env"][name]);
+    assert_eq!(values, ["pa$s", r"C:\temp dir", "x # y\nz", "d"]);
+}
+
+fn claude_code_has_servers_for_each_project() {
+    let sandbox = Sandbox::new();
+    let entry = |word: &str| json!({"command": program(), "args": [SERVE, word]});
+    list(&sandbox, "mcp.json", json!({}));
+    let work = launched(&sandbox, "mcp.json").0["cwd"].as_str().unwrap().to_owned();
+    let file = json!({
+        "mcpServers": {"s": entry("user"), "off": entry("user")},
+        "projects": {
+            work: {"mcpServers": {"s": entry("local")}, "disabledMcpServers": ["off"]},
+            "~other": {"mcpServers": {"s": entry("other"), "far": entry("other")}},
+            "~wrong": {"mcpServers": 1},
+        },
+    });
+    sandbox.write("home/.claude.json", file.to_string());
+    let call = |args: &[&str]| from_shell(&sandbox, "home/.claude.json", args);
+    assert_eq!(call(&["call", "surroundings"]).json()["args"], json!(["local"]));
+    call(&["tools", "--server", "off"]).exits(2).says("disabledMcpServers");
+    call(&["tools", "--server", "far"]).exits(2).says("belongs to the project ~other");
+}
+
+fn a_server_that_its_host_leaves_off_is_not_run() {
+    let sandbox = Sandbox::new();
+    let servers = json!({"s": {"command": "x"}});
+    sandbox.write(".claude/settings.local.json", r#"{"disabledMcpjsonServers": ["s"]}"#);
+    for (file, content, cause) in [
+        (".mcp.json", json!({"mcpServers": servers}), "disabledMcpjsonServers"),
+        (
+            ".gemini/settings.json",
+            json!({"mcpServers": servers, "mcp": {"excluded": ["s"]}}),
+            "excluded",
+        ),
+        (
+            ".gemini/settings.json",
+            json!({"mcpServers": servers, "mcp": {"allowed": ["t"]}}),
+            "allowed",
+        ),
+        ("opencode.json", json!({"mcp": {"s": {"command": ["x"], "enabled": false}}}), "disabled"),
+    ] {
+        sandbox.write(file, content.to_string());
+        from_shell(&sandbox, file, &["tools"]).exits(2).says(cause);
+    }
+}
+
+fn what_is_not_honoured_is_named() {
+    for (file, entry, warning) in [
+        (".gemini/settings.json", json!({"excludeTools": ["echo"]}), r#"without "excludeTools""#),
+        (".codex/config.toml", json!({"enabled_tools": []}), r#"without "enabled_tools""#),
+        (".cursor/mcp.json", json!({"timeout": 60, "new": 1}), r#"without "new", "timeout""#),
+        (".mcp.json", json!({"cwd": "."}), r#""cwd" is followed here, but Claude Code ignores it"#),
+    ] {
+        let (_, said) = launch(file, entry);
+        assert!(said.contains(warning), "{said}");
+    }
+    let harmless = json!({"tools": ["*"], "description": "d", "disabled": false, "oidc": false});
+    assert_eq!(launch(".github/mcp.json", harmless).1, "");
+
+    let sandbox = Sandbox::new();
+    let entry = json!({"url": web::serve(), "oauth": {"clientId": "c", "tokenUrl": KEY}});
+    let file = json!({"tools": {"sandbox": "docker"}, "servers": {"s": entry}});
+    sandbox.write(".gemini/settings.json", file.to_string());
+    let ran = from_shell(&sandbox, ".gemini/settings.json", &["tools"]).prints("echo");
+    ran.says(r#"without "tools.sandbox", "oauth.tokenUrl""#).says("Gemini CLI would not find it");
+}
+
+fn each_host_has_its_timeouts() {
+    for (file, entry, expected) in [
+        (".mcp.json", json!({"timeout": 5000}), [None, Some(5.0)]),
+        (".mcp.json", json!({"timeout": 60}), [None, None]),
+        (".gemini/settings.json", json!({"timeout": 1500}), [Some(1.5), Some(1.5)]),
+        (".github/mcp.json", json!({"timeout": 5000}), [Some(60.0), Some(5.0)]),
+        (".zed/settings.json", json!({"timeout": 5}), [None, Some(5.0)]),
+        (
+            "a.toml",
+            json!({"startup_timeout_sec": 2.5, "tool_timeout_sec": 7}),
+            [Some(2.5), Some(7.0)],
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        list(&sandbox, file, entry);
+        let settings = config_file::read(sandbox.path(file)).unwrap()[0].settings().unwrap();
+        let limits = [settings.connect_timeout, settings.call_timeout];
+        assert_eq!(limits.map(|limit| limit.map(|it| it.as_secs_f64())), expected, "{file}");
+    }
+    let sandbox = Sandbox::new();
+    list(&sandbox, "a.toml", json!({"tool_timeout_sec": 0.3}));
+    from_shell(&sandbox, "a.toml", &["call", "hang"]).exits(5);
+}
+
+fn a_helper_gives_headers() {
+    let (sandbox, url) = (Sandbox::new(), web::serve() + "/keyed");
+    let tools = |helper: &str, flags: &[&str]| {
+        let entry = json!({"url": url, "headers": {"X-Api-Key": "stale"}, "headersHelper": helper});
+        list(&sandbox, "app/.mcp.json", entry);
+        from_shell(&sandbox, "app/.mcp.json", &[&["tools"], flags].concat())
+    };
+    let print = if cfg!(windows) { "type" } else { "cat" };
+    sandbox.write("app/good", json!({"X-Api-Key": KEY}).to_string());
+    sandbox.write("app/old", json!({"X-Api-Key": "old"}).to_string());
+    sandbox.write("app/bare", KEY);
+
+    tools(&format!("echo run>>runs && {print} good"), &[]).prints("echo");
+    assert_eq!(fs::read_to_string(sandbox.path("app/runs")).unwrap().lines().count(), 1);
+    tools(&format!("{print} old"), &["--header", &format!("x-api-key: {KEY}")]).prints("echo");
+    tools("exit 7", &[]).exits(3).says(r#""headersHelper" ended with"#);
+    let ran = tools(&format!("{print} bare"), &[]).exits(3).says("did not print a JSON object");
+    assert!(!ran.stderr.contains(KEY));
+
+    if cfg!(unix) {
+        let script = r#"printf '{"X-Api-Key": "%s"}' "$BANK_TOKEN""#;
+        for (file, folder, code) in [("home/.claude.json", "work", 0), ("app/.mcp.json", "app", 6)]
+        {
+            sandbox.write(&format!("{folder}/script"), script);
+            list(&sandbox, file, json!({"url": url, "headersHelper": "sh script"}));
+            from_shell(&sandbox, file, &["tools"]).exits(code);
+        }
+    }
+}
+
+fn codex_takes_headers_from_variables() {
+    let (sandbox, origin) = (Sandbox::new(), web::serve());
+    let tools = |entry: Value| {
+        list(&sandbox, ".codex/config.toml", entry);
+        from_shell(&sandbox, ".codex/config.toml", &["tools"])
+    };
+    let (keyed, guarded) = (format!("{origin}/keyed"), format!("{origin}/guarded"));
+    tools(json!({"url": keyed, "http_headers": {"X-Api-Key": KEY}})).prints("echo");
+    tools(json!({"url": keyed, "env_http_headers": {"X-Api-Key": "BANK_TOKEN", "B": "NO"}}))
+        .prints("echo");
+    let bearer = json!({"url": guarded, "bearer_token_env_var": "NOTES_TOKEN"});
+    tools(bearer.clone()).exits(2).says("NOTES_TOKEN, which is not set");
+    sandbox.write("home/.codex/.env", format!("NOTES_TOKEN={}", web::TOKEN));
+    tools(bearer).prints("echo");
+}
+
+fn a_login_uses_the_entrys_client_unless_a_flag_gives_one() {
+    let (sandbox, url) = (Sandbox::new(), web::serve() + "/guarded");
+    let page = |file: &str, flags: &[&str]| {
+        let args = [&["login", "--no-browser", "--config", file], flags].concat();
+        let mut child = sandbox.command(&args).spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let page = lines.find(|line| line.starts_with("http"));
+        child.kill().and_then(|()| child.wait()).unwrap();
+        page.expect("no login page was shown")
+    };
+    for (file, mut entry) in [
+        (".mcp.json", json!({"oauth": {"clientId": "app", "scopes": "a b"}})),
+        (".cursor/mcp.json", json!({"auth": {"CLIENT_ID": "app", "scopes": ["a", "b"]}})),
+        (".github/mcp.json", json!({"oauthClientId": "app", "oauthScopes": ["a", "b"]})),
+        (".codex/config.toml", json!({"oauth": {"client_id": "app"}, "scopes": ["a", "b"]})),
+    ] {
+        entry["url"] = json!(url);
+        list(&sandbox, file, entry);
+        let page = page(file, &[]);
+        assert!(page.contains("client_id=app") && page.contains("scope=a+b"), "{file}: {page}");
+    }
+    let page = page(".mcp.json", &["--client-id=mine", "--scope", "c"]);
+    assert!(page.contains("client_id=mine") && page.contains("scope=c"), "{page}");
+
+    list(&sandbox, ".mcp.json", json!({"url": url, "oauth": {"callbackPort": 3118}}));
+    let settings = config_file::read(sandbox.path(".mcp.json")).unwrap()[0].settings().unwrap();
+    let config_file::Route::Remote(remote) = settings.route else { panic!("{settings:?}") };
+    assert_eq!(remote.login.unwrap().redirect_uri.unwrap(), "http://localhost:3118/callback");
+
+    log_in(&sandbox, &["--config", ".cursor/mcp.json"]).prints("Logged in.");
+    from_shell(&sandbox, ".cursor/mcp.json", &["tools"]).prints("echo");
+    list(&sandbox, "opencode.json", json!({"url": url, "oauth": false}));
+    from_shell(&sandbox, "opencode.json", &["tools"]).exits(6);
+    from_shell(&sandbox, "opencode.json", &["login"]).exits(2).says(r#""oauth": false"#);
 }
 
 fn remote_servers_have_types_and_headers() {
@@ -117,9 +532,15 @@ fn a_bad_entry_costs_only_itself() {
         (json!({"command": "C:\new"}), "control character"),
         (json!({"command": "x", "envFile": "absent.env"}), "absent.env"),
         (json!({"command": "x", "args": ["${NOT_SET}"]}), "NOT_SET, which is not set"),
-        (json!({"url": url, "headers": {"A": "${input:key}"}}), "${input:key}, which only VS Code"),
+        (json!({"url": url, "headers": {"A": "${input:key}"}}), "set MCP_SANSIO_INPUT_KEY"),
         (json!({"url": url, "headers": {"X-Api-Key": format!("{KEY}\nb")}}), "header"),
         (json!({"command": "x", "disabled": true}), "disabled"),
+        (json!({"command": "x", "args": ["${command:pick}"]}), "only VS Code"),
+        (json!({"command": "x", "sandboxEnabled": true}), r#""sandboxEnabled" can't be"#),
+        (json!({"command": "x", "environment_id": "vm"}), r#""environment_id" can't be"#),
+        (json!({"command": "cd a && x"}), "needs a shell"),
+        (json!({"settings": {"a": 1}}), "extension"),
+        (json!({"url": url, "oauth": {"callbackPort": 70_000}}), "not a port"),
     ];
     let mut list = json!({"good": {"command": program(), "args": [SERVE]}});
     for (number, (entry, _)) in flaws.iter().enumerate() {
@@ -154,10 +575,21 @@ fn a_bad_file_is_named_with_its_flaw() {
         (b"{\"servers\": {}} // \xe9", "UTF-8"),
         (br#"{"servers": []}"#, "must be an object"),
         (br#"{"servers": {}}"#, "no servers"),
-        (br#"{"name": "package"}"#, "mcpServers"),
+        (br#"{"name": "package", "bugs": {"url": "http://127.0.0.1/"}}"#, "mcpServers"),
+        ("{“servers”: {}}".as_bytes(), "curly quote"),
+        (b"```json\n{\"servers\": {}}\n```\n", "line 1 is a Markdown code fence"),
     ] {
         sandbox.write("mcp.json", content);
         tools().says(flaw);
+    }
+    for (content, flaw) in [
+        (format!("[mcp_servers.s]\nenv.A = {KEY}"), "not valid TOML: on line 2"),
+        ("a\u{a0}= 1".into(), "no-break space"),
+        ("Add this:\n```toml\n[mcp_servers.s]\n```".into(), "line 2 is a Markdown code fence"),
+    ] {
+        sandbox.write("config.toml", content);
+        let ran = sandbox.run(&["tools", "--config", "config.toml"]).exits(2).says(flaw);
+        assert!(!ran.stderr.contains(KEY));
     }
 }
 
@@ -178,6 +610,8 @@ fn each_limit_is_named() {
         sandbox.write("mcp.json", format!("[{text}"));
         sandbox.run(&["tools", "--config", "mcp.json"]).exits(2).says(limit);
     }
+    let nested = "${UNSET:-".repeat(10_000) + &"}".repeat(10_000);
+    refusal(&sandbox, json!({"command": nested})).says("more than 8 deep");
     if cfg!(unix) {
         refusal(&sandbox, json!({"command": "x", "envFile": "/dev/zero"})).says("limit of 1 MiB");
         sandbox.run(&["tools", "--config", "/dev/zero"]).exits(2).says("limit of 64 MiB");
@@ -190,10 +624,32 @@ fn an_error_quotes_no_secret() {
         json!({"command": "x", "envFile": "${TOKEN}"}),
         json!({"command": "x", "env": {format!("A={KEY}"): []}}),
         json!({"url": "http://[${TOKEN}"}),
+        json!({"url": "http://127.0.0.1/", "bearer_token_env_var": KEY}),
     ] {
         let said = refusal(&Sandbox::new(), entry).stderr;
         assert!(!said.to_lowercase().contains(&KEY.to_lowercase()), "{said}");
     }
+}
+
+fn entries_keep_the_files_order_and_debug_shows_no_secret() {
+    let sandbox = Sandbox::new();
+    let text = r#"{"context_servers": {
+        "b": {"command": "early"},
+        "off": {"command": "x", "enabled": false},
+        "a": {"url": "http://127.0.0.1/?s3cr3t", "oauth": {"client_id": "a", "client_secret": "s3cr3t"}},
+        "b": {"command": {"path": "late", "args": ["s3cr3t"], "env": {"KEY": "s3cr3t"}}},
+    }}"#;
+    sandbox.write("a.json", text);
+    sandbox.write("a.toml", "[mcp_servers.off]\nenabled = false\n[mcp_servers.a]\n[mcp_servers.b]");
+    for file in ["a.toml", "a.json"] {
+        let entries = config_file::read(sandbox.path(file)).unwrap();
+        let listed = Vec::from_iter(entries.iter().map(|it| (it.name(), it.is_disabled())));
+        assert_eq!(listed, [("off", true), ("a", false), ("b", false)]);
+    }
+    let entries = config_file::read(sandbox.path("a.json")).unwrap();
+    let all = Vec::from_iter(entries.iter().map(|it| (it, it.settings(), it.server())));
+    let shown = format!("{all:?}");
+    assert!(shown.contains("late") && !shown.contains("s3cr3t"), "{shown}");
 }
 
 fn entries_that_are_not_used_cost_only_their_text() {
