@@ -38,6 +38,7 @@ impl ScriptedServer {
             }
             if let Some(event) = session.poll_event() {
                 self.note(format_args!("{event:?}"));
+                self.empty_waits = 0;
                 return Some(event);
             }
             if end.is_some_and(|end| end <= self.now()) {

@@ -81,7 +81,7 @@ impl Fault {
         Self::of(engine::Fault::Mangled(Mangling::Truncated))
     }
 
-    /// The call runs, and this message is sent in place of its response, with the id for each `$`.
+    /// The call runs, and this message is sent in place of its response, with the id for each `<id>`.
     pub fn reply(message: impl Into<String>) -> Self {
         Self::of(engine::Fault::Forged(message.into(), true))
     }

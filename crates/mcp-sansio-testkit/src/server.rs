@@ -27,7 +27,7 @@ pub struct ScriptedServer {
     engine: Engine<Handlers>,
     /// What has come, and has not been waited for.
     arrived: Vec<(WireId, Signal)>,
-    empty_waits: usize,
+    pub(crate) empty_waits: usize,
     /// It has sent text of the test's own, which the client may send back as it was.
     has_forged: bool,
     trace: Trace,

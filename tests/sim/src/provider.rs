@@ -1,8 +1,6 @@
 //! The modelled authorization server. Its tokens expire, and its refresh tokens rotate.
 
-use mcp_sansio_testkit::engine::{
-    Ending, Fault, MESSAGE_BYTES, Mangling, Visit, without_guessed_secrets,
-};
+use mcp_sansio_testkit::engine::{Ending, Fault, MESSAGE_BYTES, Mangling, Visit};
 
 use crate::content::{LIFETIME, number_in};
 use crate::ledger::require;
@@ -133,7 +131,7 @@ impl World<'_> {
                 body = format!(r#"{{"error":"{name}","error_description":"for {sent}"}}"#);
             }
             Some(Fault::Forged(text, _)) => {
-                (body, self.provider.forged) = (without_guessed_secrets(&text), true);
+                (body, self.provider.forged) = (text, true);
             }
             _ => {}
         }

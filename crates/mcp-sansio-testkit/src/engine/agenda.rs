@@ -97,11 +97,14 @@ impl<S: Script> Engine<S> {
     /// The fault that awaits a request of this kind and method, if any.
     pub fn spring(&mut self, aim: Aim, method: &str, tag: Option<Tag>) -> Option<Fault> {
         let is_set = |trap: &&mut Trap| trap.times != Some(0) && trap.aim.covers(aim, method);
-        let trap = self.traps.iter_mut().find(is_set)?;
-        if trap.spares > 0 {
-            trap.spares -= 1;
-            return None;
+        let mut due = None;
+        for trap in self.traps.iter_mut().filter(is_set) {
+            match trap.spares {
+                0 => due = due.or(Some(trap)),
+                _ => trap.spares -= 1,
+            }
         }
+        let trap = due?;
         trap.times = trap.times.map(|times| times - 1);
         let fault = trap.fault.clone();
         self.note(Fact::Struck(aim, tag, fault.clone()));

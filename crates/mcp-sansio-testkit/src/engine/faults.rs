@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::habits::Habits;
+use super::habits::without_guessed_secrets;
 use crate::choices::Choices;
 
 /// A fault that waits for the requests that it aims at.
@@ -231,7 +232,8 @@ impl Fault {
             _ => {
                 let (framed, index) = (!choices.one_in(4), choices.below(FORGERIES.len() + 1));
                 let own_words = || String::from_utf8_lossy(&choices.text()).into();
-                Self::Forged(FORGERIES.get(index).map_or_else(own_words, |&it| it.into()), framed)
+                let text: String = FORGERIES.get(index).map_or_else(own_words, |&it| it.into());
+                Self::Forged(without_guessed_secrets(&text).replace('$', "<id>"), framed)
             }
         }
     }

@@ -12,7 +12,7 @@ pub const MESSAGE_BYTES: usize = 4096;
 pub const SECRET: &str = "s3cret";
 
 /// A fuzzer learns how credentials start, but text that merely starts like one is no leak.
-pub fn without_guessed_secrets(forgery: &str) -> String {
+pub(super) fn without_guessed_secrets(forgery: &str) -> String {
     forgery.replace(SECRET, "a-guess")
 }
 

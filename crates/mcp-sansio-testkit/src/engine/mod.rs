@@ -33,9 +33,7 @@ mod tasks;
 pub use agenda::{Engine, Happening};
 pub use facts::{Fact, Meaning};
 pub use faults::{Aim, Body, Chatter, Ending, Fault, Id, Mangling, Status, Trap};
-pub use habits::{
-    DeadSession, Era, Habits, MESSAGE_BYTES, Rebuff, SECRET, without_guessed_secrets,
-};
+pub use habits::{DeadSession, Era, Habits, MESSAGE_BYTES, Rebuff, SECRET};
 pub use message::{Message, question};
 pub use methods::OWN_METHODS;
 pub use net::{Side, Wire, WireId};

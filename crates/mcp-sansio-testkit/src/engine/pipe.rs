@@ -89,7 +89,9 @@ impl<S: Script> Engine<S> {
     pub(super) fn hand_out(&mut self, text: &[u8], carriers: Vec<WireId>) -> Message {
         let json = serde_json::from_slice(text).unwrap_or_default();
         let mut message = Message { json, tag: None };
-        if !message.json.is_object() {
+        if message.json["jsonrpc"] != "2.0"
+            || message.method().is_empty() && message.json.get("id").is_none()
+        {
             self.note(Fact::Unreadable(text.into()));
         }
         message.tag = self.script.recognize(&message);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::agenda::{Engine, Happening};
 use super::facts::{Fact, Meaning};
 use super::faults::{Chatter, Ending, Fault, Id, Mangling};
-use super::habits::{MESSAGE_BYTES, without_guessed_secrets};
+use super::habits::MESSAGE_BYTES;
 use super::message;
 use super::script::Script;
 use super::state::{Framing, Job};
@@ -166,7 +166,7 @@ impl<S: Script> Engine<S> {
 
     pub(super) fn forge(&mut self, stream: usize, text: &str, framed: bool, id: u64) {
         self.note(Fact::Forged(text.contains("code")));
-        let text = without_guessed_secrets(&text.replace('$', &id.to_string())).into_bytes();
+        let text = text.replace("<id>", &id.to_string()).into_bytes();
         let bytes = if framed { self.frame(stream, &text, None) } else { text };
         self.soil(stream);
         self.put(stream, bytes, None);

@@ -18,7 +18,7 @@ fn a_fault_costs_the_call_that_it_strikes() {
         (Fault::crash_before_running(), &[ConnectionClosed], 0),
         (Fault::error(-32603), &[Rpc], 1),
         (Fault::garbled(), &[InvalidReply], 1),
-        (Fault::reply(r#"{"jsonrpc":"2.0","id":$,"error":{"code":1,"message":""}}"#), &[Rpc], 1),
+        (Fault::reply(r#"{"jsonrpc":"2.0","id":<id>,"error":{"code":1,"message":""}}"#), &[Rpc], 1),
     ] {
         for server in servers() {
             let mut server = server.tool("pay", Handler::text("paid"));
@@ -101,4 +101,30 @@ fn an_expired_session_is_replaced_and_a_cut_stream_is_resumed() {
     call(&mut server, session, "pay").unwrap();
     assert!(server.trace().contains("connection reset"));
     assert_eq!(server.runs("pay").len(), 3);
+}
+
+#[test]
+fn each_fault_counts_the_calls_for_itself() {
+    let mut server =
+        ScriptedServer::new(Transport::Messages, NEW).tool("pay", Handler::text("paid"));
+    let session = &mut session_for(&server);
+    server.inject(Fault::error(4).after(3));
+    server.inject(Fault::error(2).after(1));
+    server.inject(Fault::error(1));
+    let codes = [(); 5].map(|()| Some(call(&mut server, session, "pay").err()?.rpc()?.code()));
+    assert_eq!(codes, [Some(1), Some(2), None, Some(4), None]);
+}
+
+#[test]
+fn a_reply_of_the_test_s_own_is_sent_as_it_is() {
+    let mut server =
+        ScriptedServer::new(Transport::Messages, NEW).tool("pay", Handler::text("paid"));
+    let session = &mut session_for(&server);
+    server.inject(Fault::reply(
+        r#"{"jsonrpc":"2.0","id":<id>,"error":{"code":1,"message":"$ref s3cret"}}"#,
+    ));
+    assert_eq!(
+        call(&mut server, session, "pay").unwrap_err().rpc().unwrap().message(),
+        "$ref s3cret"
+    );
 }

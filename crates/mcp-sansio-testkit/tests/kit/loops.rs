@@ -108,3 +108,10 @@ fn a_write_after_the_release_fails() {
 fn a_config_for_another_transport_fails() {
     opened(Transport::Streamable);
 }
+
+#[test]
+#[should_panic = "is sent what is not JSON-RPC"]
+fn other_json_fails() {
+    let (mut server, channel) = opened(Transport::Messages);
+    server.perform(Action::Write(channel, r#"{"hello":1}"#.into()));
+}
