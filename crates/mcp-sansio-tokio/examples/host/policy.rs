@@ -47,8 +47,10 @@ fn http_client() -> Result<mcp_sansio_tokio::Reqwest, Error> {
 /// From here on, a server that knows the extension gets no call before it has the policy, even one
 /// that has just been launched again.
 pub(crate) async fn connect(client: &Client) -> Result<(), Error> {
-    if client.connect().await?.capabilities.experimental.contains_key(EXTENSION) {
-        client.set_up([Request::new(EXTENSION, json!({"write": false}))]).await?;
-    }
-    Ok(())
+    // A server that has dropped the extension fails its old set-up, but has said so by then.
+    let outcome = client.connect().await;
+    let Some(server) = client.server_info() else { return outcome.map(drop) };
+    let knows_it = server.capabilities.experimental.contains_key(EXTENSION);
+    let policy = knows_it.then(|| Request::new(EXTENSION, json!({"write": false})));
+    client.set_up(policy).await
 }

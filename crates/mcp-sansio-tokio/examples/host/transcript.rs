@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{BufReader, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 
 use mcp_sansio_tokio::model::CallToolResult;
@@ -51,10 +51,11 @@ impl Transcript {
     /// Prints what earlier runs have saved.
     pub(crate) fn open(path: impl AsRef<Path>) -> Result<Self, Failure> {
         let file = File::options().read(true).append(true).create(true).open(path)?;
-        for entry in
-            serde_json::Deserializer::from_reader(BufReader::new(&file)).into_iter::<Entry>()
-        {
-            println!("earlier: {}", entry?);
+        for line in BufReader::new(&file).split(b'\n') {
+            match serde_json::from_slice::<Entry>(&line?) {
+                Ok(entry) => println!("earlier: {entry}"),
+                Err(error) => eprintln!("skipped a line of the transcript: {error}"),
+            }
         }
         Ok(Self(file))
     }

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use super::error::{Delivery, Error, ErrorKind, RpcError};
 use super::json::Json;
+use super::object::one_line;
 use super::scan;
 use super::text::excerpt;
 use super::transcribe::{self, Source};
@@ -68,12 +69,15 @@ impl Serialize for Json {
     }
 }
 
-/// JSON that is written as its text.
+/// JSON that is written as its text, on one line, so that it can't break out of a line that is saved.
 pub(crate) struct Verbatim<'a>(pub(crate) &'a [u8]);
 
 impl Serialize for Verbatim<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let raw: &RawValue = serde_json::from_slice(self.0).map_err(ser::Error::custom)?;
+        let has_break = memchr::memchr2(b'\n', b'\r', self.0).is_some();
+        let joined = has_break.then(|| one_line(self.0.into()));
+        let text = joined.as_deref().unwrap_or(self.0);
+        let raw: &RawValue = serde_json::from_slice(text).map_err(ser::Error::custom)?;
         raw.serialize(serializer)
     }
 }

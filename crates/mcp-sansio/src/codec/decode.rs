@@ -15,7 +15,7 @@ impl Message {
     ///
     /// Requests and notifications must keep to JSON-RPC, with an id that is not `null` and no member
     /// of theirs twice, so that no gateway on the way can have taken one for another. A response is
-    /// read in any spelling that can mean only one thing, as a session does.
+    /// read as leniently as a session does, but must not have two ids.
     ///
     /// ```
     /// # use mcp_sansio::codec::{Id, Message};
@@ -48,7 +48,7 @@ impl Messages {
             Ok(_) => None,
             Err(cause) => {
                 let problem = alloc::format!("is not valid JSON: {cause}");
-                Some(DecodeError::new(Kind::NotJson, problem, &Outline::of_start(text)))
+                Some(DecodeError::new(Kind::NotJson, problem, &Outline::of_broken(text)))
             }
         };
         let rest = if error.is_none() { frame.slice_ref(text) } else { Bytes::new() };

@@ -13,7 +13,7 @@ use crate::wire::{Frame, Outline};
 
 /// Why a message can't be read. It costs only that message, and quotes nothing of it.
 ///
-/// So that nobody is left waiting, send its [`reply`](Self::reply) and fail the request that it is a
+/// So that nobody waits for it, send its [`reply`](Self::reply) and fail the request that it is a
 /// [`response_to`](Self::response_to).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the message {}", .0.problem)]

@@ -4,7 +4,7 @@ use alloc::string::String;
 
 use bytes::Bytes;
 
-use super::flaws::Flaw;
+use super::flaws::{Flaw, mend};
 use super::id::RequestId;
 use crate::base::scan::Scanner;
 use crate::base::{Json, RpcError, scan};
@@ -238,8 +238,10 @@ impl<'a> Envelope<'a> {
     #[cold]
     fn scan_other(&mut self, scanner: &mut Scanner<'a>, key: &[u8]) -> Option<()> {
         let spelled = scan::key(key);
+        // Go also takes the long s for an s.
+        let folded = spelled.replace('ſ', "s");
         let known = ["id", "method", "params", "result", "error", "jsonrpc"];
-        match known.into_iter().find(|known| known.eq_ignore_ascii_case(&spelled)) {
+        match known.into_iter().find(|known| known.eq_ignore_ascii_case(&folded)) {
             Some(known) => {
                 self.has_capitals |= known != spelled;
                 self.scan_member(scanner, known.as_bytes())
@@ -356,7 +358,7 @@ impl RpcError {
         let message = scan::string(written).unwrap_or_else(|| String::from_utf8_lossy(written));
         let read = Self::new(code, message);
         match get(["data", "Data"]) {
-            Some(data) => read.with_data(Json(error.slice_ref(data))),
+            Some(data) => read.with_data(Json(mend(data).into())),
             None => read,
         }
     }

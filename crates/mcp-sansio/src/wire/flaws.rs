@@ -2,6 +2,9 @@
 //!
 //! Results are passed on undecoded, so what no decoder would take has to be caught here.
 
+use alloc::string::String;
+use alloc::vec::Vec;
+
 use crate::base::scan::{Scanner, is_json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,14 +49,14 @@ impl Flaw {
         } else if control != 0 && !is_json(text) {
             Some(Self::Malformed)
         } else if escape != 0 && has_rare_escape(text) {
-            Self::in_escapes(text)
+            Self::in_escapes(text).map(|(flaw, _)| flaw)
         } else {
             None
         }
     }
 
-    /// Checks each escape against RFC 8259, section 7.
-    fn in_escapes(mut rest: &[u8]) -> Option<Self> {
+    /// Checks each escape against RFC 8259, section 7. Gives the text from the first bad one on, too.
+    fn in_escapes(mut rest: &[u8]) -> Option<(Self, &[u8])> {
         let unit = |escape: &[u8]| {
             let digits = escape.strip_prefix(b"\\u")?.get(..4)?;
             digits
@@ -64,14 +67,25 @@ impl Flaw {
             rest = &rest[memchr::memchr(b'\\', rest)?..];
             let length = match unit(rest) {
                 Some(0xD800..0xDC00) if matches!(unit(&rest[6..]), Some(0xDC00..0xE000)) => 12,
-                Some(0xD800..0xE000) => return Some(Self::CutSurrogate),
+                Some(0xD800..0xE000) => return Some((Self::CutSurrogate, rest)),
                 Some(_) => 6,
                 None if rest.get(1).is_some_and(|byte| b"\"\\/bfnrt".contains(byte)) => 2,
-                None => return Some(Self::Malformed),
+                None => return Some((Self::Malformed, rest)),
             };
             rest = &rest[length..];
         }
     }
+}
+
+/// The JSON with U+FFFD for whatever in its strings is not Unicode.
+#[cold]
+pub(super) fn mend(json: &[u8]) -> Vec<u8> {
+    let (mut mended, mut at) = (String::from_utf8_lossy(json).into_owned().into_bytes(), 0);
+    while let Some((Flaw::CutSurrogate, rest)) = Flaw::in_escapes(&mended[at..]) {
+        at = mended.len() - rest.len();
+        mended[at..at + 6].copy_from_slice(br"\ufffd");
+    }
+    mended
 }
 
 /// Whether a backslash is followed by anything but what prose and code mostly need.

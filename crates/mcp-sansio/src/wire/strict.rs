@@ -3,7 +3,8 @@
 
 use bytes::Bytes;
 
-use super::envelope::{Envelope, Message, after_last_bracket, flaw, trim};
+use super::envelope::{Envelope, Message, Outcome, after_last_bracket, flaw, trim};
+use crate::base::Json;
 use crate::base::scan::{self, Scanner};
 
 const NO_VERSION: &str = r#"lacks "jsonrpc": "2.0""#;
@@ -25,27 +26,41 @@ impl<'a> Outline<'a> {
         Self { id: envelope.id, is_response, has_only_id: false }
     }
 
-    /// From a text that is cut or broken.
+    /// From the start of a text that is cut. Of a batch, only a first item that is a response shows,
+    /// since no one request is owed the error for all of it.
     pub(crate) fn of_start(text: &'a [u8]) -> Self {
-        let mut envelope = Envelope::default();
-        envelope.scan(&mut Scanner::new(trim(text)));
+        let (mut scanner, mut envelope) = (Scanner::new(trim(text)), Envelope::default());
+        let is_batch = scanner.eat(b'[');
+        envelope.scan(&mut scanner);
         // A number that the text ends in may have had more digits.
         let is_cut = |id: &&[u8]| id.as_ptr_range().end == text.as_ptr_range().end;
         envelope.id.take_if(|id| is_cut(id));
-        Self::of(&envelope)
+        Some(Self::of(&envelope)).filter(|it| it.is_response || !is_batch).unwrap_or_default()
     }
 
     /// From both ends of a text, if the id is at its end alone.
     pub(crate) fn of_ends(start: &'a [u8], end: &'a [u8]) -> Option<Self> {
         let outline = Some(Self::of_start(start)).filter(|outline| outline.id.is_none())?;
-        let (mut scanner, mut envelope) =
-            (Scanner::new(after_last_bracket(end)?), Envelope::default());
-        while scanner.eat(b',') {
-            let key = scanner.key()?;
-            envelope.scan_member(&mut scanner, key)?;
-        }
-        Some(Self { id: Some(envelope.id?), ..outline })
+        let is_batch = trim(start).starts_with(b"[");
+        let id = last_members(end)?.id.filter(|_| outline.is_response || !is_batch)?;
+        Some(Self { id: Some(id), ..outline })
     }
+
+    /// From a text that is not JSON. An id at its end may be of an inner object at which it was cut,
+    /// so that counts only beside a `jsonrpc`.
+    pub(crate) fn of_broken(text: &'a [u8]) -> Self {
+        let is_whole = last_members(text).is_some_and(|end| end.jsonrpc.is_some());
+        Self::of_ends(text, text).filter(|_| is_whole).unwrap_or_else(|| Self::of_start(text))
+    }
+}
+
+fn last_members(end: &[u8]) -> Option<Envelope<'_>> {
+    let (mut scanner, mut envelope) = (Scanner::new(after_last_bracket(end)?), Envelope::default());
+    while scanner.eat(b',') {
+        let key = scanner.key()?;
+        envelope.scan_member(&mut scanner, key)?;
+    }
+    Some(envelope)
 }
 
 /// Reads one value that is known to be JSON. The error says what makes it no message.
@@ -60,7 +75,17 @@ pub(crate) fn parse_strictly(
     let mut outline = Outline::of(&envelope);
     outline.has_only_id = envelope.method.or(envelope.params).is_none();
     let message = match envelope.to_message(text, flaw(&scanner, text, max_depth)) {
-        Some(response @ Message::Response(_)) if outline.is_response => Ok(response),
+        Some(Message::Response(_)) if outline.is_response && envelope.key_counts[0] > 1 => {
+            Err("has two ids")
+        }
+        Some(Message::Response(mut response)) if outline.is_response => {
+            // A session takes `false` and the like for an empty result. A proxy must pass them on.
+            if let (Outcome::Result(reply), Some(result)) = (&mut response.outcome, envelope.result)
+            {
+                reply.json = Json(text.slice_ref(result));
+            }
+            Ok(Message::Response(response))
+        }
         None if outline.is_response => Err("is no JSON-RPC response"),
         None if envelope.method.is_some() && envelope.jsonrpc.is_none() => Err(NO_VERSION),
         Some(Message::Response(_)) | None => Err("names no method"),

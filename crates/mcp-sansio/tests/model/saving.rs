@@ -228,3 +228,12 @@ proptest! {
         result.into_iter().flat_map(|it| it.content).for_each(object_saves);
     }
 }
+
+#[test]
+fn a_server_s_line_breaks_are_not_saved() {
+    let text = "{\"content\":[],\"structuredContent\":{\"a\":\r\n{}\n},\"other\":[\n]}";
+    let result: mcp_sansio::model::CallToolResult = serde_json::from_str(text).unwrap();
+    let saved = serde_json::to_string(&result).unwrap();
+    assert!(!saved.contains(['\n', '\r']), "{saved}");
+    assert_eq!(result, serde_json::from_str(&saved).unwrap());
+}

@@ -270,3 +270,36 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_response_that_is_broken_or_too_large_is_never_answered_and_shows_its_id() {
+    let big = "x".repeat(5000);
+    let all_told = |line: String| {
+        let (mut lines, mut chunk) = (LineDecoder::new(2000), Bytes::from(line + "\n"));
+        let frames = std::iter::from_fn(|| lines.decode(&mut chunk));
+        let errors = frames.map(|frame| frame.and_then(|it| Message::decode(it).next().unwrap()));
+        errors.map(|it| told(&it.unwrap_err())).collect::<String>()
+    };
+    for (line, expected) in [
+        (format!(r#"[{{"result":{{"a":"{big}"}},"jsonrpc":"2.0","id":5}}]"#), "fails 5"),
+        (format!(r#"[{{"jsonrpc":"2.0","id":5,"result":{{"a":"{big}"}}}}]"#), "fails 5"),
+        (format!(r#"[{{"method":"m","params":{{"a":"{big}"}},"jsonrpc":"2.0","id":5}}]"#), ""),
+        (r#"[{"jsonrpc":"2.0","id":5,"result":{"a":NaN}}]"#.into(), "fails 5"),
+        (r#"[{"jsonrpc":"2.0","id":5,"method":"m"},{]"#.into(), "-32700 null"),
+        (r#"{"result":{"text":"a "b"},"jsonrpc":"2.0","id":5}"#.into(), "fails 5"),
+        (r#"{"jsonrpc":"2.0","result":{"inner":{},"id":5}"#.into(), ""),
+        (r#"{"jsonrpc":"2.0","id":4,"id":5,"result":{}}"#.into(), "fails 5"),
+        (r#"{"jsonrpc":"2.0","id":5,"method":"m","params":{},"paramſ":{}}"#.into(), "-32600 5"),
+    ] {
+        assert_eq!(all_told(line.clone()), expected, "{line:.60}");
+    }
+}
+
+#[test]
+fn a_response_is_passed_on_with_its_own_result_and_as_unicode() {
+    let text = r#"{"jsonrpc":"2.0","id":1,"result":false}"#;
+    assert_eq!(one(text).unwrap().encode(), text.as_bytes());
+    let cut = b"{\"id\":1,\"error\":{\"code\":1,\"message\":\"\",\"data\":\"\xe9 \\ud83d \\ud83d\\ude42\\ude42\"}}";
+    let again: Value = serde_json::from_slice(&one(cut).unwrap().encode()).unwrap();
+    assert_eq!(again["error"]["data"], "\u{fffd} \u{fffd} 🙂\u{fffd}");
+}
