@@ -6,6 +6,7 @@ use std::future::poll_fn;
 use std::iter::successors;
 use std::net::IpAddr;
 use std::pin::pin;
+use std::time::Duration;
 
 use mcp_sansio_client::{Error, ErrorKind, HandlerError, HttpClient, HttpRequest, HttpResponse};
 use reqwest::header::HeaderValue;
@@ -13,6 +14,8 @@ use reqwest::{Client, ClientBuilder, Request, redirect, retry};
 use tokio::runtime::Handle;
 
 use crate::io::spare;
+
+const SILENCE: Duration = Duration::from_secs(10);
 
 /// reqwest 0.13 as a server's [HTTP client](crate::Server::http_client), for HTTP/2, SOCKS and Unix
 /// sockets. Its clones share one pool of connections.
@@ -32,7 +35,8 @@ pub struct Reqwest(Client);
 
 impl Reqwest {
     /// Builds the client with redirects, retries, cookies and decompression off, whatever `builder`
-    /// says. The session does what is needed of those.
+    /// says. The session does what is needed of those. An HTTP/2 connection that is silent for 10 s
+    /// while a request waits is pinged, and leaves the pool if it stays silent for 10 s more.
     ///
     /// reqwest sends a builder's `default_headers` to every origin, a login's too. So give a key to
     /// [`Server::header`](crate::Server::header).
@@ -41,6 +45,8 @@ impl Reqwest {
     /// [`InvalidInput`](ErrorKind::InvalidInput) if reqwest can't build it.
     pub fn new(builder: ClientBuilder) -> Result<Self, Error> {
         let builder = builder.redirect(redirect::Policy::none()).retry(retry::never());
+        // A call that times out resets only its own stream, so a frozen connection would fail them all.
+        let builder = builder.http2_keep_alive_interval(SILENCE).http2_keep_alive_timeout(SILENCE);
         let built =
             builder.cookie_store(false).no_gzip().no_brotli().no_zstd().no_deflate().build();
         built.map(Self).map_err(|cause| {

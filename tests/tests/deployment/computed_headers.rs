@@ -139,3 +139,15 @@ fn a_failure_while_connecting_is_not_sticky() {
     is_sealed.store(0, SeqCst);
     assert_echoes(&client);
 }
+
+#[test]
+fn a_later_hook_sees_and_keeps_the_headers_of_an_earlier_one() {
+    let origin = Origin::echoing(None);
+    let server = origin.server().headers_with(async |_| Ok(one("X-Date", "today")));
+    let server = server.headers_with(async |request| {
+        Ok(one("X-Signed", request.headers().any(|(name, _)| name == "X-Date")))
+    });
+    assert_echoes(&Adapter::Blocking.client(server));
+    let head = &origin.heads()[0];
+    assert_eq!([header(head, "X-Date"), header(head, "X-Signed")], [Some("today"), Some("true")]);
+}

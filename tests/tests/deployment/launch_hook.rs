@@ -120,3 +120,16 @@ fn a_slow_hook_holds_up_no_other_server() {
     gate.wait();
     assert_eq!(call.wait().unwrap().text(), "slow");
 }
+
+#[test]
+fn a_later_hook_runs_after_an_earlier_one_and_not_in_its_place() {
+    let add = |word: &'static str| {
+        move |launch: &mut mcp_sansio_client::Launch| {
+            launch.wrap("/bin/sh", ["-c", &format!(r#"echo {word} >&2; exec "$@""#), "-"]);
+            Ok(())
+        }
+    };
+    let (server, stderr) = capture(after("").on_launch(add("sandbox")).on_launch(add("logger")));
+    assert_echoes(&Adapter::Blocking.client(server));
+    eventually("both have spoken", || stderr() == "logger\nsandbox\n");
+}

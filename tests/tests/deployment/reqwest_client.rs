@@ -110,8 +110,8 @@ fn cancelling_closes_the_connection() {
     eventually("its connection closes", || origin.open() < open);
 }
 
-#[test]
-fn http_2_carries_calls_on_one_connection() {
+/// An HTTP/2 server, and a `()` for each of its connections. One freezes when told to echo `freeze`.
+fn http_2_server() -> (Server, mpsc::Receiver<()>) {
     let (accepted, connections) = mpsc::channel();
     let port = listen(move |socket| {
         accepted.send(()).unwrap();
@@ -125,6 +125,9 @@ fn http_2_carries_calls_on_one_connection() {
                     while let Some(chunk) = body.data().await {
                         bytes.extend(chunk.unwrap());
                     }
+                    while String::from_utf8_lossy(&bytes).contains("freeze") {
+                        thread::park();
+                    }
                     let head = http::Response::builder().header("content-type", "application/json");
                     let mut stream = respond.send_response(head.body(()).unwrap(), false).unwrap();
                     stream.send_data(answer(&bytes).into(), true).unwrap();
@@ -133,7 +136,22 @@ fn http_2_carries_calls_on_one_connection() {
             Ok(())
         })
     });
-    let server = Server::url(format!("http://127.0.0.1:{port}/mcp"));
+    (Server::url(format!("http://127.0.0.1:{port}/mcp")), connections)
+}
+
+#[test]
+#[ignore = "it takes the 20 s in which a connection is found to be frozen"]
+fn a_frozen_http_2_connection_is_replaced() {
+    let (server, connections) = http_2_server();
+    let client = through(reqwest_builder().http2_prior_knowledge(), server);
+    assert_eq!(echo(&client, "freeze").unwrap_err().delivery(), MayHaveRun);
+    assert_echoes(&client);
+    assert_eq!(connections.try_iter().count(), 2);
+}
+
+#[test]
+fn http_2_carries_calls_on_one_connection() {
+    let (server, connections) = http_2_server();
     let client = through(reqwest_builder().http2_prior_knowledge(), server);
     let start =
         |n: usize| client.start(Request::call_tool("echo", json!({"message": n.to_string()})));

@@ -111,3 +111,21 @@ fn a_process_group_is_signalled_whole_and_killed_when_dropped() {
     drop(group);
     assert_eq!(lines.next(), None);
 }
+
+#[cfg(unix)]
+#[test]
+#[expect(unsafe_code, reason = "std can't give a signal its default back")]
+fn dropping_a_process_group_ends_a_blocked_write_and_spares_a_host_that_sigpipe_would_kill() {
+    use std::io::Write;
+
+    if !mcp_sansio_tests::is_rerun() {
+        return mcp_sansio_tests::rerun(&[]);
+    }
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let command = std::process::Command::new("true");
+    let (group, mut stdin, ..) = mcp_sansio_client::io::ProcessGroup::spawn(command).unwrap();
+    let writer = std::thread::spawn(move || stdin.write_all(&vec![b'x'; 1 << 20]));
+    drop(group);
+    assert!(writer.join().is_ok());
+}

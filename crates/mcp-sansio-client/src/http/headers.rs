@@ -14,22 +14,24 @@ const NAME: &str = "the hook for headers";
 type Computed = Result<Vec<(String, String)>, HandlerError>;
 type Compute = dyn Fn(&HttpRequest, Option<&dyn Executor>, Abandoned) -> Computed + Send + Sync;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct HeaderHook {
-    compute: Arc<Compute>,
+    /// Each sees the request as those before it leave it.
+    steps: Vec<Arc<Compute>>,
     runs: Runs,
 }
 
 impl HeaderHook {
-    pub(crate) fn new(
+    pub(crate) fn push(
+        &mut self,
         hook: impl AsyncFn(&HttpRequest) -> Computed + Send + Sync + 'static,
-    ) -> Self {
+    ) {
         // The future need not be `Send`, so it can't be spawned. It is polled inside the runtime.
         let compute: Arc<Compute> = Arc::new(move |request, executor, abandoned| {
             let computing = tasks::until(abandoned, async { hook(request).await });
             tasks::finish(executor, computing)?.ok_or("the request was given up")?
         });
-        Self { compute, runs: Runs::default() }
+        self.steps.push(compute);
     }
 
     /// Gives the secrets that it has added. A login's request says for itself who its client is.
@@ -39,12 +41,17 @@ impl HeaderHook {
         is_login: bool,
         executor: Option<Arc<dyn Executor>>,
     ) -> Result<Secrets, String> {
-        let (compute, seen) = (Arc::clone(&self.compute), request.clone());
-        let run = move |abandoned| compute(&seen, executor.as_deref(), abandoned);
-        let mut headers = self.runs.run(NAME, run).await?;
         let is_own =
             |name: &str| ["Authorization", "DPoP"].iter().any(|it| it.eq_ignore_ascii_case(name));
-        headers.retain(|(name, _)| !(is_login && is_own(name)));
-        add_computed_headers(request, &headers).map_err(|cause| format!("{NAME} failed: {cause}"))
+        let mut secrets = Secrets::new();
+        for compute in self.steps.iter().cloned() {
+            let (seen, executor) = (request.clone(), executor.clone());
+            let run = move |abandoned| compute(&seen, executor.as_deref(), abandoned);
+            let mut headers = self.runs.run(NAME, run).await.map_err(|it| secrets.hide(&it))?;
+            headers.retain(|(name, _)| !(is_login && is_own(name)));
+            let added = add_computed_headers(request, &headers, secrets);
+            secrets = added.map_err(|cause| format!("{NAME} failed: {cause}"))?;
+        }
+        Ok(secrets)
     }
 }

@@ -28,7 +28,6 @@ pub(crate) use self::dial::AddressRule;
 use self::dial::Dialer;
 use self::exchange::Exchange;
 pub(crate) use self::exchange::Purpose;
-pub(crate) use self::headers::HeaderHook;
 pub(crate) use self::network::Network;
 use self::pool::Pool;
 pub(crate) use self::proxy::ProxyChoice;

@@ -71,7 +71,7 @@ impl Server {
     /// and the staged shutdown work as without it.
     ///
     /// It runs on a thread of its own and may block. If it fails or panics, nothing is launched, and
-    /// the calls that wait fail.
+    /// the calls that wait fail. Several hooks run in the order in which they were given.
     ///
     /// ```
     /// # use mcp_sansio_client::Server;
@@ -84,11 +84,12 @@ impl Server {
         self,
         hook: impl Fn(&mut Launch) -> Result<(), HandlerError> + Send + Sync + 'static,
     ) -> Self {
-        let (hook, runs) = (Arc::new(hook), Runs::default());
+        let runs = Runs::default();
         self.program("a hook for its launch", |it| {
+            it.hooks.push(Arc::new(hook));
             it.on_launch = Some(Arc::new(move |program, build| {
-                let (hook, runs) = (Arc::clone(&hook), runs.clone());
-                let run = move |_| program.pass_through(build, &*hook);
+                let runs = runs.clone();
+                let run = move |_| program.pass_through(build);
                 Box::pin(async move { runs.run("the hook for the launch", run).await })
             }));
         })

@@ -25,9 +25,12 @@ pub(crate) struct Program {
     pub(crate) directory: Option<PathBuf>,
     pub(crate) on_stderr: Option<Arc<Relay>>,
     pub(crate) on_launch: Option<Arc<Prepare>>,
+    pub(super) hooks: Vec<Arc<Hook>>,
 }
 
-/// Has the user's hook see a program's command. A program that sets none links none of this.
+type Hook = dyn Fn(&mut Launch) -> Result<(), HandlerError> + Send + Sync;
+
+/// Has the user's hooks see a program's command. A program that sets none links none of this.
 pub(crate) type Prepare = dyn Fn(Program, Build) -> Prepared + Send + Sync;
 type Build = fn(&Program) -> Launch;
 type Prepared = Pin<Box<dyn Future<Output = Result<(Program, Launch), String>> + Send>>;
@@ -59,13 +62,9 @@ impl Program {
         NETWORK_ENV.into_iter().filter_map(|name| Some((name.into(), env::var_os(name)?)))
     }
 
-    /// Gives the command as `hook` leaves it. The settings then name its program and directory, for
+    /// Gives the command as the hooks leave it. The settings then name its program and directory, for
     /// errors, and have whatever was added, so that a key in that is hidden too.
-    pub(super) fn pass_through(
-        mut self,
-        build: Build,
-        hook: &dyn Fn(&mut Launch) -> Result<(), HandlerError>,
-    ) -> Result<(Self, Launch), HandlerError> {
+    pub(super) fn pass_through(mut self, build: Build) -> Result<(Self, Launch), HandlerError> {
         let variables = |launch: &Launch| -> Vec<(OsString, OsString)> {
             launch
                 .get_envs()
@@ -77,7 +76,7 @@ impl Program {
             launch.envs(env::vars_os()).envs(self.env.iter().cloned());
         }
         let (program, before) = (launch.get_program().to_owned(), variables(&launch));
-        hook(&mut launch)?;
+        self.hooks.iter().try_for_each(|hook| hook(&mut launch))?;
         let after = variables(&launch);
         launch.env_clear().envs(after.iter().cloned());
         if launch.get_program() != program {

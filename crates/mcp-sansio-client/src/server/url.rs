@@ -7,7 +7,7 @@ use mcp_sansio::{Error, HttpRequest, HttpTransport, Url};
 use super::endpoint::Endpoint;
 use super::route::{Route, Server, invalid};
 use crate::hook::HandlerError;
-use crate::http::{HeaderHook, HttpClient, Network, ProxyChoice, erase};
+use crate::http::{HttpClient, Network, ProxyChoice, erase};
 
 impl Server {
     /// A server at an `http` or `https` URL.
@@ -47,7 +47,8 @@ impl Server {
     ///
     /// Each run has a thread of its own, inside the caller's runtime, so it may wait or block. If it
     /// fails or panics, that request is not sent. Its future is dropped if the request is given up.
-    /// OAuth's requests get the headers too, all but `Authorization` and `DPoP`.
+    /// OAuth's requests get the headers too, all but `Authorization` and `DPoP`. Several hooks run in
+    /// the order in which they were given, and each sees the headers of those before it.
     ///
     /// ```
     /// # use mcp_sansio_client::Server;
@@ -61,7 +62,7 @@ impl Server {
         F: Send + Sync + 'static,
     {
         self.endpoint("a hook for headers", |endpoint| {
-            Arc::make_mut(&mut endpoint.network).headers = Some(HeaderHook::new(hook));
+            Arc::make_mut(&mut endpoint.network).headers.get_or_insert_default().push(hook);
             Ok(())
         })
     }

@@ -29,9 +29,19 @@ struct Details {
     remedy: Option<Remedy>,
     status: Option<u16>,
     retry_after: Option<Duration>,
-    www_authenticate: Option<String>,
+    www_authenticate: Option<Unshown>,
     rpc: Option<RpcError>,
     task_id: Option<String>,
+}
+
+/// Text for programs, which is kept as it came and so may hold a secret.
+#[derive(Clone, PartialEq, Eq)]
+struct Unshown(String);
+
+impl fmt::Debug for Unshown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 /// What kind of thing went wrong.
@@ -143,14 +153,15 @@ impl Error {
         self.0.retry_after
     }
 
-    /// The `WWW-Authenticate` headers of the 401 or 403 behind it, joined by commas, less any secret.
-    /// If that led to a login, they are on the login's failure.
+    /// The `WWW-Authenticate` headers of the 401 or 403 behind it, joined by commas. If that led to a
+    /// login, they are on the login's failure. They are as they came, so [hide](crate::Secrets::hide)
+    /// secrets in them before you show them.
     pub fn www_authenticate(&self) -> Option<&str> {
-        self.0.www_authenticate.as_deref()
+        self.0.www_authenticate.as_ref().map(|text| &*text.0)
     }
 
     pub(crate) fn with_www_authenticate(mut self, value: Option<String>) -> Self {
-        self.edit().www_authenticate = value;
+        self.edit().www_authenticate = value.map(Unshown);
         self
     }
 
@@ -205,11 +216,11 @@ impl Error {
         self
     }
 
-    /// Hides secrets in the text for people. A JSON-RPC error's `data` is for programs.
+    /// Hides secrets in the text for people. A challenge and a JSON-RPC error's `data` are for programs.
     pub(crate) fn hide(&mut self, hide: &dyn Fn(&str) -> String) {
-        let Details { message, remedy, www_authenticate, rpc, .. } = self.edit();
+        let Details { message, remedy, rpc, .. } = self.edit();
         let rpc = rpc.as_mut().map(|rpc| &mut rpc.message);
-        for text in [Some(message), www_authenticate.as_mut(), rpc].into_iter().flatten() {
+        for text in [Some(message), rpc].into_iter().flatten() {
             *text = hide(text);
         }
         remedy.iter_mut().for_each(|remedy| remedy.hide(hide));

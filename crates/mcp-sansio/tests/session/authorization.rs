@@ -189,13 +189,14 @@ fn a_forgotten_credential_is_not_sent_even_if_it_was_on_its_way() {
 }
 
 #[test]
-fn a_refusal_keeps_its_challenges_less_any_secret() {
+fn a_refusal_keeps_its_challenges_as_they_came_and_shows_none() {
     let mut world = authorized(bearer("s3cret-token"));
     let (call, post) = world.call_out();
     let headers = [("WWW-Authenticate", "Basic"), ("www-authenticate", "Bearer x=s3cret-token")];
     world.respond(&post, 403, &headers, "");
     let error = world.failed(call, ErrorKind::Unauthorized, MayHaveRun, "403");
-    assert_eq!(error.www_authenticate(), Some("Basic, Bearer x=[secret]"));
+    assert_eq!(error.www_authenticate(), Some("Basic, Bearer x=s3cret-token"));
+    assert!(!format!("{error} {error:?}").contains("s3cret"));
 }
 
 /// Each way in which a request can come to be refused, and what then fails.

@@ -1,5 +1,6 @@
 //! A process, with all that it starts.
 
+use std::io::Read;
 use std::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use std::{fmt, io};
 
@@ -54,8 +55,11 @@ impl ProcessGroup {
         group.kill();
         let _ = spawn("mcp-sansio-reaper", move || {
             let _ = group.wait();
-            drop(group);
+            let stdin = group.into_stdin_reader();
             then();
+            if let Some(mut stdin) = stdin {
+                while stdin.read(&mut [0; 4096]).is_ok_and(|count| count > 0) {}
+            }
         });
     }
 }

@@ -50,7 +50,7 @@ pub(super) struct Group {
     guard: Option<Child>,
     /// A pipe that has a reader never raises `SIGPIPE`. It is held only where that signal would be
     /// fatal, since it also hides from a write that the server has closed its input.
-    _stdin_reader: Option<PipeReader>,
+    stdin_reader: Option<PipeReader>,
 }
 
 impl Group {
@@ -58,12 +58,12 @@ impl Group {
         Launch { mut command }: Launch,
     ) -> io::Result<(Self, ChildStdin, ChildStdout, Option<ChildStderr>)> {
         let (reader, stdin) = io::pipe()?;
-        let _stdin_reader = sigpipe_is_fatal().then(|| reader.try_clone()).transpose()?;
+        let stdin_reader = sigpipe_is_fatal().then(|| reader.try_clone()).transpose()?;
         let mut leader = command.stdin(reader).stdout(Stdio::piped()).process_group(0).spawn()?;
         // Its copy of the pipe's far end is a descriptor that the guard may need.
         drop(command);
         let (stdout, stderr) = (leader.stdout.take().ok_or(BrokenPipe)?, leader.stderr.take());
-        let mut group = Self { leader, guard: None, _stdin_reader };
+        let mut group = Self { leader, guard: None, stdin_reader };
         match group.start_guard() {
             // The second is the system's word for a group whose leader has exited already.
             Err(error) if !matches!(error.kind(), NotFound | PermissionDenied) => {
@@ -90,6 +90,11 @@ impl Group {
     pub(super) fn wait(&mut self) -> io::Result<ExitStatus> {
         let _ = self.guard.as_mut().map(Child::wait);
         self.leader.wait()
+    }
+
+    /// Lets go of all but what a write that is still blocked needs in order to end with no `SIGPIPE`.
+    pub(super) fn into_stdin_reader(self) -> Option<PipeReader> {
+        self.stdin_reader
     }
 
     pub(super) fn terminate(&mut self) {

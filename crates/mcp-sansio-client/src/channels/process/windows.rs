@@ -83,6 +83,11 @@ impl Group {
     }
 
     /// Windows has no gentler way to stop a process that has no window.
+    /// Windows has no `SIGPIPE` to hold one against.
+    pub(super) fn into_stdin_reader(self) -> Option<io::Empty> {
+        None
+    }
+
     pub(super) fn terminate(&mut self) {
         self.kill();
     }

@@ -69,15 +69,16 @@ fn squeeze(value: &str) -> String {
 }
 
 /// Puts headers that were computed for `request` in the place of any of the same name, but cookies
-/// beside the others. Gives the secrets in them.
+/// beside the others. Gives `secrets` with those in them.
 ///
 /// # Errors
 /// As for [`Config::header`](crate::Config::header).
 pub fn add_computed_headers(
     request: &mut HttpRequest,
     computed: &[(String, String)],
+    mut secrets: Secrets,
 ) -> Result<Secrets, Error> {
-    let (mut headers, mut secrets) = (Headers::with_room(), Secrets::new());
+    let mut headers = Headers::with_room();
     for (name, value) in computed {
         if check_header(name, value)? {
             headers.try_push(name, value)?;
@@ -139,7 +140,7 @@ mod tests {
         }
         let computed = [("x-a", "1"), ("Accept", "*/*"), ("cookie", "b=2"), ("x-a", "k3y-0f-0urs")];
         let computed = computed.map(|(name, value)| (name.into(), value.into()));
-        let secrets = add_computed_headers(&mut request, &computed).unwrap();
+        let secrets = add_computed_headers(&mut request, &computed, Secrets::new()).unwrap();
         let sent = [
             ("x-a", "1"),
             ("x-a", "k3y-0f-0urs"),

@@ -94,7 +94,7 @@ impl Transport for Pipe {
             channel,
             stage: Stage::Starting,
             deadline: None,
-            output: Output::new(cx),
+            output: Output::new(cx, self.is_process),
             stdout_ended: false,
             stderr_ended: false,
             exit: None,

@@ -56,7 +56,7 @@ enum Rest {
 }
 
 impl Output {
-    pub(super) fn new(cx: &Context) -> Self {
+    pub(super) fn new(cx: &Context, is_process: bool) -> Self {
         Self {
             link: cx.link(),
             lines: Lines::new(cx.settings.limits.message_bytes),
@@ -64,7 +64,7 @@ impl Output {
             block: Vec::new(),
             has_plain_message: false,
             rest: Rest::AfterLine,
-            stray: Stray::default(),
+            stray: Stray::new(is_process),
         }
     }
 

@@ -23,6 +23,7 @@ const SILENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Default)]
 pub(super) struct Stray {
+    is_process: bool,
     /// Only what has come since the last message.
     stdout: Tail,
     stderr: Tail,
@@ -43,6 +44,10 @@ pub(super) enum Stream {
 }
 
 impl Stray {
+    pub(super) fn new(is_process: bool) -> Self {
+        Self { is_process, ..Self::default() }
+    }
+
     pub(super) fn has_message(&self) -> bool {
         self.has_message
     }
@@ -130,7 +135,8 @@ impl Stray {
     /// The end of each stream that has any text, given the line of stdout that is `unfinished`.
     pub(super) fn quote(&self, unfinished: &[u8]) -> Option<String> {
         let stdout = [self.stdout.excerpt(), quote_unfinished(unfinished)].join(" ");
-        let quotes = [("stdout", stdout.trim()), ("stderr", &self.stderr.excerpt())]
+        let name = if self.is_process { "stdout" } else { "output" };
+        let quotes = [(name, stdout.trim()), ("stderr", &self.stderr.excerpt())]
             .map(|(name, text)| (!text.is_empty()).then(|| format!("its {name} ends: {text}")));
         let quotes: Vec<_> = quotes.into_iter().flatten().collect();
         (!quotes.is_empty()).then(|| quotes.join("; "))
