@@ -91,7 +91,7 @@ impl Recorder {
         Some(Diagnostic::new(format!("the recording has stopped: {cause}")))
     }
 
-    fn queue_line(&self, line: String) {
+    pub(crate) fn queue_line(&self, line: String) {
         if self.writer.failure.get().is_some() {
             return;
         }

@@ -1,12 +1,14 @@
 //! The machine's surface. Each input is matched with the step that waits for it; `steps` decides.
 
 use alloc::boxed::Box;
+use alloc::string::String;
 use core::time::Duration;
 use core::{fmt, mem};
 
 use mcp_sansio::{Challenge, Channel, Error, Input, Instant, Url};
 
 use crate::challenge::BearerChallenge;
+use crate::net::Recorder;
 use crate::record::Account;
 use crate::steps::{self, Answer, Context, Next, Step};
 use crate::{OAuthAction, OAuthConfig, OAuthEvent, Record};
@@ -24,6 +26,7 @@ pub struct Authorizer {
     step: Option<Box<dyn Step>>,
     caller: Caller,
     context: Context,
+    recorder: Option<Recorder>,
 }
 
 /// Who waits for an outcome.
@@ -42,7 +45,8 @@ enum Wish {
 impl Authorizer {
     /// A machine for the server at this URL. `seed` must be secret, unguessable, and used once.
     pub fn new(server: Url, config: OAuthConfig, seed: [u8; 32]) -> Self {
-        Self { step: None, caller: Caller::Nobody, context: Context::new(server, config, seed) }
+        let context = Context::new(server, config, seed);
+        Self { step: None, caller: Caller::Nobody, context, recorder: None }
     }
 
     /// Adds one of the user's headers for the server, since a gateway in front of it may want them
@@ -51,6 +55,20 @@ impl Authorizer {
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
         self.context.gateway.add_header(name, value);
         self
+    }
+
+    /// From now on, writes each HTTP exchange down for [`poll_record`](Self::poll_record).
+    pub fn start_recording(&mut self) {
+        self.recorder.get_or_insert_with(|| Recorder::new(&self.context.server));
+    }
+
+    /// The next line to add to the session's [recording](mcp_sansio::Session), without its newline.
+    /// Polling an action can add one, so drain this last.
+    ///
+    /// Only the fields that are known to be harmless are left readable, so no line has a code, a
+    /// verifier, a token or a client's secret.
+    pub fn poll_record(&mut self) -> Option<String> {
+        self.recorder.as_mut()?.pop()
     }
 
     /// Asks for a credential, in place of any earlier request. Unless it is cancelled, it gets
@@ -123,6 +141,7 @@ impl Authorizer {
 
     /// Feeds in what came of an [`OAuthAction::Http`].
     pub fn handle_input(&mut self, now: Instant, input: Input) {
+        self.recorder.iter_mut().for_each(|recorder| recorder.input(now, &input));
         self.answer(now, input.channel(), Answer::Http(&input));
     }
 
@@ -171,7 +190,13 @@ impl Authorizer {
 
     /// The next work to do.
     pub fn poll_action(&mut self) -> Option<OAuthAction> {
-        self.context.outbox.poll()
+        let (action, now) = (self.context.outbox.poll()?, self.context.clock.now());
+        match (&mut self.recorder, &action) {
+            (Some(it), OAuthAction::Http(channel, request)) => it.request(now, *channel, request),
+            (Some(it), OAuthAction::Release(channel)) => it.end(now, *channel, None),
+            _ => {}
+        }
+        Some(action)
     }
 
     /// The next event.

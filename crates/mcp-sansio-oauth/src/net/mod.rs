@@ -5,9 +5,12 @@ mod document;
 mod exchange;
 mod form;
 mod gateway;
+mod recorder;
+mod redact;
 pub(crate) mod urls;
 
 pub(crate) use document::Document;
 pub(crate) use exchange::{Exchange, NONCE_HEADER, Progress, Reply};
 pub(crate) use form::Form;
 pub(crate) use gateway::Gateway;
+pub(crate) use recorder::Recorder;

@@ -57,6 +57,10 @@ impl Clock {
         self.now = self.now.max(now);
     }
 
+    pub(crate) fn now(&self) -> Instant {
+        self.now
+    }
+
     pub(super) fn unix_time(&self) -> Duration {
         self.unix_time
     }

@@ -10,6 +10,7 @@ mod keys;
 mod limits;
 mod login;
 mod properties;
+mod recording;
 mod refresh;
 mod revocation;
 mod scopes;

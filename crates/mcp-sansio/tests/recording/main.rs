@@ -421,11 +421,11 @@ fn an_abort_lets_go_of_the_channels_that_were_open() {
 }
 
 #[test]
-fn large_arguments_and_results_are_written_once() {
+fn a_large_result_is_written_once_and_arguments_as_given_and_as_sent() {
     let (mut world, large) = (World::legacy(Config::stdio().record(true)), "a ".repeat(50_000));
     world.start(Request::call_tool("echo", json!({"text": large})));
     world.serve("tools/call", json!({"text": large}));
-    assert!((200_000..210_000).contains(&recording(&mut world).len()));
+    assert!((300_000..310_000).contains(&recording(&mut world).len()));
 }
 
 #[test]
@@ -551,4 +551,21 @@ fn a_set_up_and_a_host_s_other_settings_are_replayed() {
     for words in ["(set up) x/policy", "(x/confirm)", "reconnecting is off"] {
         assert!(story.contains(words), "no {words} in {story}");
     }
+}
+
+#[test]
+fn an_action_is_written_whole_and_a_login_s_exchange_is_told() {
+    let (mut world, long) = (World::legacy(Config::stdio().record(true)), "a ".repeat(200));
+    world.start(Request::call_tool("echo", json!({"text": long})));
+    world.serve("tools/call", json!({}));
+    let recording =
+        recording(&mut world) + r#"{"oauth":"GET https://id.example","at":0,"channel":7}"#;
+    let lines =
+        recording.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let sent: String =
+        lines.filter_map(|it| Some(it["sent"]["body"].as_str()?.to_owned())).collect();
+    assert!(sent.contains(&long) && sent.contains("initialize"), "{sent}");
+    let steps = steps(&recording);
+    assert!(!steps.iter().any(Step::is_difference));
+    assert_eq!(steps.last().unwrap().to_string(), "oauth  #7 GET https://id.example");
 }

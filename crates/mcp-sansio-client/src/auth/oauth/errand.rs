@@ -7,7 +7,7 @@ use mcp_sansio::{Error, ErrorKind, Instant};
 use mcp_sansio_oauth::{Authorizer, OAuthAction, OAuthEvent, Record, check_address};
 
 use super::key;
-use super::settings::url_of;
+use super::settings::{OnErrand, url_of};
 use crate::Server;
 use crate::auth::OAuthConfig;
 use crate::channels::Channels;
@@ -30,12 +30,14 @@ pub(super) fn run(
     mut machine: Authorizer,
     server: &Server,
     record: Option<&Record>,
+    on_errand: Option<&OnErrand>,
 ) -> Result<(), Error> {
     if !may_block() {
         let message = "this would block the thread that does the client's I/O";
         return Err(Error::new(ErrorKind::InvalidInput, message));
     }
     let (began, mut http) = (std::time::Instant::now(), Channels::new(server.clone()));
+    on_errand.inspect(|_| machine.start_recording());
     loop {
         let now = Instant::ZERO + began.elapsed();
         machine.handle_timeout(now);
@@ -50,6 +52,9 @@ pub(super) fn run(
                 OAuthAction::Release(channel) => http.perform(mcp_sansio::Action::Release(channel)),
                 _ => {}
             }
+        }
+        while let Some((line, hook)) = machine.poll_record().zip(on_errand) {
+            hook(&line);
         }
         while let Some(event) = machine.poll_event() {
             if let OAuthEvent::Completed(outcome) = event {

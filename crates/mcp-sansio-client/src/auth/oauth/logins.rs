@@ -55,7 +55,8 @@ impl OAuth {
         let record = self.record(server).ok()?.filter(|record| !record.has_tokens());
         let mut machine = errand::machine(server, config).ok()?;
         machine.request(Instant::ZERO, errand::unix_time(), Some(&Challenge::new(401, headers)));
-        let outcome = errand::run(machine, server, record.as_ref()).err()?;
+        let outcome =
+            errand::run(machine, server, record.as_ref(), self.on_errand.as_deref()).err()?;
         // A setting that relaxes a check is advised only beside the failure of that check.
         let is_way_in =
             |it: &Remedy| ["OAuthConfig::prompt", "Server::header"].contains(&it.method());
@@ -127,7 +128,7 @@ impl OAuth {
     fn revoke_record(&self, server: &Server, record: Record) -> Result<(), Error> {
         let outcome = errand::machine(server, self.config.clone()).and_then(|mut machine| {
             machine.revoke(Instant::ZERO, errand::unix_time(), record);
-            errand::run(machine, server, None)
+            errand::run(machine, server, None, self.on_errand.as_deref())
         });
         outcome.map_err(|cause| {
             let why = cause.message();

@@ -209,6 +209,10 @@ impl Runner {
 impl Source for Runner {
     fn request(&mut self, question: QuestionId, challenge: Option<Challenge>) {
         self.question = Some(question);
+        #[cfg(feature = "record")]
+        if self.shared.lock().recorder.is_some() {
+            lock(&self.machine).start_recording();
+        }
         lock(&self.machine).request(self.shared.now(), unix_time(), challenge.as_ref());
     }
 
@@ -237,6 +241,12 @@ impl Source for Runner {
             while let Some(action) = machine.poll_action() {
                 self.perform(action, machine);
                 has_performed = true;
+            }
+        }
+        #[cfg(feature = "record")]
+        while let Some(line) = machine.poll_record() {
+            if let Some(recorder) = &self.shared.lock().recorder {
+                recorder.queue_line(line);
             }
         }
         while let Some(event) = machine.poll_event() {

@@ -11,6 +11,7 @@ use crate::auth::{IdentityProvider, MemoryStore, OAuthConfig, TokenStore};
 use crate::{HandlerError, Server};
 
 type OnLogin = dyn Fn(Login) -> Result<(), HandlerError> + Send + Sync;
+pub(super) type OnErrand = dyn Fn(&str) + Send + Sync;
 type GetAssertion = dyn Fn(&str) -> Result<String, HandlerError> + Send + Sync;
 
 /// How a client gets OAuth tokens. Pass it to [`Builder::oauth`](crate::Builder::oauth).
@@ -26,6 +27,7 @@ pub struct OAuth {
     pub(super) redirect_uri: Option<String>,
     pub(super) on_login: Arc<OnLogin>,
     pub(super) get_assertion: Arc<GetAssertion>,
+    pub(super) on_errand: Option<Arc<OnErrand>>,
 }
 
 impl OAuth {
@@ -39,6 +41,7 @@ impl OAuth {
             get_assertion: Arc::new(|_| {
                 Err("none is set: choose the flow on `OAuth` itself".into())
             }),
+            on_errand: None,
         }
     }
 
@@ -68,6 +71,14 @@ impl OAuth {
         hook: impl Fn(Login) -> Result<(), HandlerError> + Send + Sync + 'static,
     ) -> Self {
         self.on_login = Arc::new(hook);
+        self
+    }
+
+    /// Gives `hook` the exchanges that belong to no session, as lines of a recording: those of
+    /// [`log_out`](Self::log_out), [`revoke`](Self::revoke) and [`remedy_for`](Self::remedy_for). It runs on their
+    /// caller's thread. A session's own are in that session's recording.
+    pub fn record_errands(mut self, hook: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.on_errand = Some(Arc::new(hook));
         self
     }
 

@@ -10,7 +10,7 @@ use super::fields::{
     KINDS, Read, damaged, get, get_bytes, get_headers, get_named, get_span, name_of, nanos,
     write_bytes, write_headers,
 };
-use super::mask::{mask, mask_header, mask_in};
+use super::mask::{mask, mask_header, mask_in, masked_names};
 use crate::base::{Error, Json, RpcError};
 use crate::client::command::Command;
 use crate::client::event::{CallId, QuestionId};
@@ -71,7 +71,9 @@ pub(super) fn write(command: &Command, secrets: &Secrets) -> Value {
                 Signal::Written => json!({"do": "written"}),
                 Signal::Head(status, headers) => {
                     let value = |name: &str, value: &str| mask_header(name, value, secrets);
-                    json!({"do": "head", "status": status, "headers": write_headers(headers, value)})
+                    let (masked, headers) =
+                        (Vec::from_iter(masked_names(headers)), write_headers(headers, value));
+                    json!({"do": "head", "status": status, "headers": headers, "masked": masked})
                 }
                 Signal::Data(bytes) => {
                     json!({"do": "data", "text": hide(bytes)})

@@ -8,6 +8,9 @@
 //! A chunk of data may end inside a secret, so its last word is written with the next. `held` then
 //! says how many bytes were held back before and after it, from which a replay restores the chunk.
 //!
+//! For people, an action also has all that it `sent`, and lines with the key `oauth` tell of the
+//! exchanges of a login. A replay checks neither.
+//!
 //! Version 1 has no outputs. Each command there says how many were polled just before it.
 
 pub(crate) mod config;
@@ -16,5 +19,6 @@ pub(crate) mod fields;
 mod mask;
 pub(crate) mod output;
 mod recorder;
+mod sent;
 
 pub(crate) use recorder::{Moment, Recorder};

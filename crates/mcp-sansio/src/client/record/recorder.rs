@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use serde_json::Value;
 
 use super::fields::{DEFERS_KEY, FORMAT_KEY, FORMAT_VERSION, OUTPUTS, nanos};
-use super::{config, entry, output};
+use super::{config, entry, output, sent};
 use crate::base::Instant;
 use crate::client::command::Command;
 use crate::client::event::{CallId, Event};
@@ -105,7 +105,11 @@ impl Recorder {
             Action::Release(channel) => _ = self.streams.remove(channel),
             _ => {}
         }
-        self.push(output::of_action(action, &moment.secrets), moment.waiting);
+        let mut line = output::of_action(action, &moment.secrets);
+        if let Some(sent) = sent::of_action(action, &moment.secrets) {
+            line["sent"] = sent;
+        }
+        self.push(line, moment.waiting);
     }
 
     pub(crate) fn event(&mut self, event: &Event, moment: &Moment) {

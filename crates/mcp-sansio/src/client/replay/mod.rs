@@ -22,7 +22,7 @@ use super::event::CallId;
 use super::record::fields::{DEFERS_KEY, FORMAT_KEY, FORMAT_VERSION, OUTPUTS, get};
 use super::record::{config, entry};
 use super::session::Deadlines;
-use crate::base::{Error, ErrorKind};
+use crate::base::{Error, ErrorKind, excerpt};
 
 /// A session multiplies what it is fed: the config by its requests, each message by the calls under
 /// way. So a replay may cost this many times the recording's size, on top of the next figure.
@@ -139,6 +139,12 @@ impl<'a> Replay<'a> {
             self.show_unrecorded([u64::MAX; 2])?;
             self.earlier_were_closed = self.is_complete();
             return self.start_session(line, size);
+        }
+        if let Some(summary) = self.read::<Option<&str>>(line, "oauth")? {
+            self.at = self.at.max(Duration::from_nanos(self.read(line, "at")?));
+            let channel: u64 = self.read(line, "channel")?;
+            self.push(format!("oauth  #{channel} {}", excerpt(summary.as_bytes())), Detail::None);
+            return Ok(());
         }
         let waiting: Option<Vec<&str>> = self.read(line, "waiting")?;
         match OUTPUTS.into_iter().find(|kind| self.has_outputs && line.get(kind).is_some()) {
