@@ -7,7 +7,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use crate::editor::{self, Editor, Turn};
 use crate::failure::{Failure, Outcome};
+use crate::output;
 use crate::text::Lines;
 
 /// How often a wait checks that its line is still wanted.
@@ -22,6 +24,8 @@ pub(crate) struct Answers {
     pub(crate) are_typed: bool,
     /// How many lines may be tried for one field. In a file, the next line is the next field's.
     pub(crate) tries: usize,
+    /// The shell's line editor, which nothing else may read the terminal beside.
+    editor: Option<&'static Editor>,
     unread: Option<Box<dyn Read + Send>>,
     lines: Option<Receiver<io::Result<String>>>,
 }
@@ -45,11 +49,33 @@ impl Answers {
             _ => (Box::new(io::stdin()), io::stdin().is_terminal(), TRIES_ON_STDIN),
         };
         let tries = if are_typed { usize::MAX } else { tries };
-        Ok(Some(Self { are_typed, tries, unread: Some(source), lines: None }))
+        let editor = editor::running().filter(|_| are_typed);
+        Ok(Some(Self { are_typed, tries, editor, unread: Some(source), lines: None }))
     }
 
-    /// The next line, or why there is none.
-    pub(crate) fn next(&mut self, is_wanted: impl Fn() -> bool) -> Result<String, String> {
+    /// The line that follows this prompt, or why there is none.
+    pub(crate) fn ask(
+        &mut self,
+        prompt: &str,
+        is_wanted: impl Fn() -> bool,
+    ) -> Result<String, String> {
+        if let Some(editor) = self.editor {
+            return editor.answer(prompt, is_wanted);
+        }
+        output::prompt(prompt);
+        let line = self.next(is_wanted);
+        if line.is_err() || !self.are_typed {
+            output::note("");
+        }
+        line
+    }
+
+    /// Keeps the shell's prompt away until this is dropped.
+    pub(crate) fn take_turn(&self) -> Option<Turn> {
+        self.editor.map(Editor::take_turn)
+    }
+
+    fn next(&mut self, is_wanted: impl Fn() -> bool) -> Result<String, String> {
         // A read can't be interrupted, so a withdrawn question would take the next one's line.
         if let Some(source) = self.unread.take() {
             let (sender, lines) = mpsc::sync_channel(0);

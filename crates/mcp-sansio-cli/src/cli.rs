@@ -1,22 +1,29 @@
 //! The command line.
 
+mod action;
+mod help;
+mod limits;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
-use mcp_sansio::Version;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
+use mcp_sansio::model::LogLevel;
+use mcp_sansio::{Event, State, Version};
 
-use crate::arguments::Arguments;
-use crate::failure::{Failure, Outcome};
-use crate::{answers, escape};
+use crate::escape;
+pub(crate) use action::{Action, Save, Values};
+use help::{DEPARTURES, HOST, PROTOCOL, SECRETS};
+pub(crate) use limits::Limits;
 
 const AFTER_HELP: &str = "\
 Examples:
   mcp-sansio tools -- npx -y @modelcontextprotocol/server-everything
   mcp-sansio call get-sum a=1200 b=34 --url http://localhost:3001/mcp
   mcp-sansio call echo message=hi --config .vscode/mcp.json --server everything
+  mcp-sansio shell --trace -- python server.py
 
 Exit codes:
   0  success                 3  the connection failed   6  a login or key is needed
@@ -42,58 +49,66 @@ pub(crate) struct Style {
     /// Show the server's stderr and log messages, and whatever the client skips or repairs
     #[arg(short, long, global = true)]
     pub(crate) verbose: bool,
+    /// Show each message and HTTP exchange on stderr, with its time and without secrets
+    #[arg(long, global = true)]
+    pub(crate) trace: bool,
+    /// Ask for the server's log messages from this level up, and show them: debug, info, error…
+    #[arg(long, global = true, value_name = "LEVEL", hide_possible_values = true)]
+    pub(crate) log_level: Option<Level>,
+    /// Whether the session outlasts one request, so that its news is of interest.
+    #[arg(skip)]
+    pub(crate) is_shell: bool,
+}
+
+impl Style {
+    /// Whether the user wants to hear of this as it happens.
+    pub(crate) fn shows(self, event: &Event) -> bool {
+        self.verbose
+            || match event {
+                Event::Notification(it) if it.log_message().is_some() => {
+                    self.is_shell || self.log_level.is_some()
+                }
+                Event::State(state) => self.is_shell && matches!(state, State::Disconnected(_)),
+                _ => self.is_shell,
+            }
+    }
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Level {
+    Debug,
+    Info,
+    Notice,
+    #[value(alias = "warn")]
+    Warning,
+    Error,
+    Critical,
+    Alert,
+    Emergency,
+}
+
+impl From<Level> for LogLevel {
+    fn from(level: Level) -> Self {
+        level.to_possible_value().map(|it| it.get_name().into()).unwrap_or_default()
+    }
 }
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Show the server's name, protocol revision and capabilities
-    Info(Connection),
-    /// List the tools and their arguments
-    Tools(Connection),
-    /// Call a tool
-    Call {
-        /// The tool's name
-        tool: String,
-        #[command(flatten)]
-        values: Values,
-        #[command(flatten)]
-        save: Save,
+    #[command(flatten)]
+    Ask(Action<Connection>),
+    /// Run these commands over one connection, as they are typed or from a script
+    Shell {
+        /// A file with a command on each line. Without it, they come from stdin
+        script: Option<PathBuf>,
+        /// Go on with the script after a command has failed
+        #[arg(long)]
+        keep_going: bool,
         #[command(flatten)]
         connection: Connection,
     },
-    /// List the resources and resource templates
-    Resources(Connection),
-    /// Read a resource
-    Read {
-        /// The resource's URI
-        uri: String,
-        #[command(flatten)]
-        save: Save,
-        #[command(flatten)]
-        connection: Connection,
-    },
-    /// List the prompts and their arguments
-    Prompts(Connection),
-    /// Get a prompt's messages
-    Prompt {
-        /// The prompt's name
-        name: String,
-        #[command(flatten)]
-        values: Values,
-        #[command(flatten)]
-        save: Save,
-        #[command(flatten)]
-        connection: Connection,
-    },
-    /// Send a request for any method, and print its result
-    Request {
-        /// The method, such as ping or completion/complete
-        method: String,
-        #[command(flatten)]
-        values: Values,
-        #[command(flatten)]
-        connection: Connection,
-    },
+    /// Connect to all the servers of a config file at once, and print a row for each
+    Status(Connection),
     /// Print notifications and the connection's state, until Ctrl-C or --timeout
     Watch {
         /// Resources whose updates to show too
@@ -115,6 +130,9 @@ pub(crate) enum Command {
     Replay {
         /// A file that --record wrote
         file: PathBuf,
+        /// Print each message and HTTP exchange whole, as --trace does
+        #[arg(long, aliases = ["full", "whole"])]
+        messages: bool,
     },
     /// Print a completion script for a shell
     Completions {
@@ -124,73 +142,71 @@ pub(crate) enum Command {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct Values {
-    /// Arguments, each with the type that the server asks for; arrays and objects as JSON
-    #[arg(value_name = "KEY=VALUE")]
-    words: Vec<String>,
-    /// Arguments as one JSON object, or - to read it from stdin
-    #[arg(long, value_name = "JSON", aliases = ["arguments", "params"])]
-    args: Option<String>,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Save {
-    /// Save images, audio and resources as new files in this folder
-    #[arg(long = "save", value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub(crate) folder: Option<PathBuf>,
-}
-
-#[derive(Debug, Args)]
 pub(crate) struct Connection {
-    /// After --, the command that starts the server. It inherits this shell's environment, without this command's own secrets
+    /// After --, the command that starts the server. It inherits this shell's environment
     #[arg(last = true, value_name = "COMMAND", help_heading = "Server")]
     pub(crate) command: Vec<OsString>,
     /// The server's URL
     #[arg(long, help_heading = "Server", value_hint = ValueHint::Url)]
     pub(crate) url: Option<String>,
-    /// Take the URL from this variable, which keeps a key in it out of `ps`
-    #[arg(long, value_name = "VARIABLE", conflicts_with = "url", help_heading = "Server")]
-    pub(crate) url_env: Option<String>,
     /// A file that lists servers, as Claude, Cursor or VS Code keeps it
     #[arg(long, value_name = "FILE", help_heading = "Server")]
     pub(crate) config: Option<PathBuf>,
     /// Which server of that file, if it has several
     #[arg(long, value_name = "NAME", requires = "config", help_heading = "Server")]
     pub(crate) server: Option<String>,
-
-    /// Send a header with every HTTP request. `ps` shows it, so take a key from a file
-    /// (--header-file) or a variable (--header-env)
-    #[arg(short = 'H', long = "header", value_name = "'NAME: VALUE'", help_heading = "Connection")]
+    /// Send an HTTP header. `ps` shows it, so take a key from a file or a variable (see below)
+    #[arg(short = 'H', long = "header", value_name = "'NAME: VALUE'", help_heading = "Server")]
     pub(crate) headers: Vec<String>,
-    /// Send the headers in this file, a NAME: VALUE on each line
-    #[arg(long = "header-file", value_name = "FILE", help_heading = "Connection")]
-    pub(crate) header_files: Vec<PathBuf>,
-    /// Send a header whose value is in this variable
-    #[arg(long = "header-env", value_name = "NAME=VARIABLE", help_heading = "Connection")]
-    pub(crate) header_variables: Vec<String>,
-    /// Set an environment variable for the server's process. KEY alone passes on this shell's
-    /// value, and keeps it out of `ps`
-    #[arg(short, long, value_name = "KEY[=VALUE]", help_heading = "Connection")]
+    /// Set a variable for the server's process. KEY alone passes on this shell's value
+    #[arg(short, long, value_name = "KEY[=VALUE]", help_heading = "Server")]
     pub(crate) env: Vec<String>,
     /// Limit connecting, and each request: 30, 1.5, 500ms, 10m
-    #[arg(long, value_name = "SECONDS", value_parser = duration, help_heading = "Connection")]
+    #[arg(long, value_name = "SECONDS", value_parser = duration, help_heading = "Server")]
     pub(crate) timeout: Option<Duration>,
-    /// Speak only this protocol revision, such as 2025-11-25 or 2026-07-28
-    #[arg(long, value_name = "REVISION", help_heading = "Connection")]
-    pub(crate) protocol: Option<Version>,
-    /// Use only this HTTP transport
-    #[arg(long, help_heading = "Connection")]
-    pub(crate) transport: Option<Transport>,
-    /// Record the session for `replay`, in a new file or over an earlier recording. Credentials are masked; arguments and results are not
-    #[arg(long, value_name = "FILE", help_heading = "Connection")]
+    /// Record the session for `replay`. Secrets are masked; arguments and results are not
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub(crate) record: Option<PathBuf>,
+
     /// Answer the server's questions with the lines of this file, or - for stdin. Without it,
     /// they are asked only on a terminal
-    #[arg(long, value_name = "FILE", help_heading = "Connection")]
+    #[arg(long, value_name = "FILE", help_heading = HOST)]
     pub(crate) answers: Option<PathBuf>,
     /// Don't let the server ask questions
-    #[arg(long, conflicts_with = "answers", help_heading = "Connection")]
+    #[arg(long, conflicts_with = "answers", help_heading = HOST)]
     pub(crate) no_input: bool,
+    /// Offer this folder, or this URI, as a root that the server may work in
+    #[arg(long = "root", value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = HOST)]
+    pub(crate) roots: Vec<PathBuf>,
+    /// Offer sampling, and give this text as the language model's reply to every request
+    #[arg(long, value_name = "TEXT", help_heading = HOST)]
+    pub(crate) sampling_reply: Option<String>,
+    /// Add a member to the `_meta` of each request. A value that is not JSON is a string
+    #[arg(long, value_name = "KEY=VALUE", help_heading = HOST)]
+    pub(crate) meta: Vec<String>,
+
+    /// Speak only this protocol revision, such as 2025-11-25 or 2026-07-28
+    #[arg(long, value_name = "REVISION", help_heading = PROTOCOL)]
+    pub(crate) protocol: Option<Version>,
+    /// Use only this HTTP transport
+    #[arg(long, help_heading = PROTOCOL)]
+    pub(crate) transport: Option<Transport>,
+    /// Declare a capability of the client's, such as experimental='{"a":{}}'. `null` withdraws one
+    #[arg(long = "capability", value_name = "NAME=JSON", help_heading = PROTOCOL)]
+    pub(crate) capabilities: Vec<String>,
+
+    /// Send the headers in this file, a NAME: VALUE on each line
+    #[arg(long = "header-file", value_name = "FILE", help_heading = SECRETS)]
+    pub(crate) header_files: Vec<PathBuf>,
+    /// Send a header whose value is in this variable
+    #[arg(long = "header-env", value_name = "NAME=VARIABLE", help_heading = SECRETS)]
+    pub(crate) header_variables: Vec<String>,
+    /// Take the URL from this variable
+    #[arg(long, value_name = "VARIABLE", conflicts_with = "url", help_heading = SECRETS)]
+    pub(crate) url_env: Option<String>,
+
+    #[command(flatten)]
+    pub(crate) limits: Limits,
 }
 
 #[derive(Debug, Args)]
@@ -243,8 +259,6 @@ pub(crate) struct Identity {
     pub(crate) client_auth: Option<SecretWay>,
 }
 
-const DEPARTURES: &str = "For a provider that departs from the standard";
-
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub(crate) enum SecretWay {
     #[value(alias = "client_secret_basic")]
@@ -264,7 +278,14 @@ impl Cli {
     /// Parses this process's arguments, or exits with the help or a usage error.
     pub(crate) fn from_env() -> Self {
         let words = words();
-        Self::try_parse_from(&words).unwrap_or_else(|error| tidy(error, &words).exit())
+        let given = Self::usage().try_get_matches_from(&words);
+        let parsed = given.and_then(|given| Self::from_arg_matches(&given));
+        parsed.unwrap_or_else(|error| tidy(error, &words).exit())
+    }
+
+    /// The command line, with its help.
+    pub(crate) fn usage() -> clap::Command {
+        help::shorten(Self::command())
     }
 }
 
@@ -278,45 +299,14 @@ pub(crate) fn words() -> Vec<OsString> {
 impl Command {
     pub(crate) fn connection_mut(&mut self) -> Option<&mut Connection> {
         match self {
-            Self::Info(connection)
-            | Self::Tools(connection)
-            | Self::Resources(connection)
-            | Self::Prompts(connection)
-            | Self::Logout(connection)
-            | Self::Call { connection, .. }
-            | Self::Read { connection, .. }
-            | Self::Prompt { connection, .. }
-            | Self::Request { connection, .. }
+            Self::Ask(action) => Some(action.flags_mut()),
+            Self::Logout(connection)
+            | Self::Status(connection)
+            | Self::Shell { connection, .. }
             | Self::Watch { connection, .. }
             | Self::Login { connection, .. } => Some(connection),
             Self::Replay { .. } | Self::Completions { .. } => None,
         }
-    }
-}
-
-impl Values {
-    pub(crate) fn read(&self, connection: &Connection) -> Outcome<Arguments> {
-        let reads_stdin = self.args.iter().chain(&self.words).any(|word| word == "-");
-        if reads_stdin && connection.answers.as_deref().is_some_and(answers::is_stdin) {
-            return Err(Failure::usage("stdin can't hold both the arguments and the answers")
-                .hint("give --answers a file, or --args the JSON itself"));
-        }
-        let mut arguments = Arguments::default();
-        if let Some(json) = &self.args {
-            arguments.add_json(json)?;
-        }
-        for word in &self.words {
-            match word.split_once('=') {
-                _ if word == "-" || word.starts_with('{') => arguments.add_json(word)?,
-                Some((name, value)) if !name.is_empty() => arguments.add_word(name, value)?,
-                _ => {
-                    let word = stray(word, !connection.headers.is_empty());
-                    let message = format!("the argument '{word}' is not KEY=VALUE");
-                    return Err(Failure::usage(message).hint(STRAY_HINT));
-                }
-            }
-        }
-        Ok(arguments)
     }
 }
 
@@ -373,7 +363,7 @@ fn lead_with_subcommand(words: &mut [OsString]) {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
     const UNITS: [(&str, f64); 5] =
         [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
     const YEAR: f64 = 365.0 * 24.0 * 3600.0;

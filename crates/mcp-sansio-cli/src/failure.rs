@@ -7,7 +7,7 @@ use mcp_sansio::model::ElicitationRequired;
 use mcp_sansio::{Delivery, Error, ErrorKind, Json, Secrets};
 
 use crate::render::Members;
-use crate::{elicit, login_hint, output, remedy};
+use crate::{elicit, escape, login_hint, output, remedy, shutdown, trace};
 
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
@@ -42,6 +42,11 @@ impl Failure {
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
         Self::new(Exit::Usage, message)
+    }
+
+    /// Only an exit code, after the causes have been told.
+    pub(crate) fn reported(exit: Exit) -> Self {
+        Self::new(exit, "")
     }
 
     /// Whatever stops a handshake is a failed connection, unless the user can put it right.
@@ -85,8 +90,29 @@ impl Failure {
         Some(self.cause.as_ref()?.rpc()?.code())
     }
 
+    /// Tells the user, and gives the exit code.
+    pub(crate) fn report(&self, json: bool) -> u8 {
+        shutdown::yield_to_exit();
+        trace::catch_up();
+        if self.exit != Exit::Success && !self.message.is_empty() {
+            output::note(&format!("error: {}", self.message));
+            if let Some(result) = &self.result {
+                let result = escape::json(&result.to_string());
+                output::note(&format!("The result, as it came: {result}"));
+            }
+            if let Some(hint) = &self.hint {
+                output::note(&format!("hint: {hint}"));
+            }
+            if json && !output::has_printed() {
+                // The failure at hand matters more than one in printing it.
+                let _ = output::json(&self.to_json());
+            }
+        }
+        self.exit as u8
+    }
+
     /// What `--json` prints in place of a result.
-    pub(crate) fn to_json(&self) -> String {
+    fn to_json(&self) -> String {
         let mut error =
             Members::default().with("exitCode", self.exit as u8).with("message", &*self.message);
         if let Some(result) = &self.result {

@@ -31,7 +31,8 @@ const FLAGS: &[(&str, &str, Option<&str>)] = &[
 ];
 
 /// The flags that are about one run, and say nothing of the server or the provider.
-const OF_ONE_RUN: [&str; 6] = ["answers", "json", "no-input", "record", "timeout", "verbose"];
+const OF_ONE_RUN: &[&str] =
+    &["answers", "meta", "no-input", "record", "root", "sampling-reply", "timeout"];
 
 static SERVER: OnceLock<Server> = OnceLock::new();
 

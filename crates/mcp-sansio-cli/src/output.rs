@@ -10,8 +10,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use console::Term;
 use mcp_sansio_blocking::{Client, Secrets};
 
-use crate::escape;
 use crate::failure::{Failure, Outcome};
+use crate::{escape, prompt_line};
 
 /// How many columns of stderr's last line the status fills.
 static STATUS_WIDTH: Mutex<usize> = Mutex::new(0);
@@ -25,10 +25,14 @@ pub(crate) fn keep_secrets_of(client: &Client) {
     *SESSION.lock().unwrap_or_else(PoisonError::into_inner) = Some(client.clone());
 }
 
+/// The session that was begun last.
+pub(crate) fn session() -> Option<Client> {
+    SESSION.lock().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
 /// What to hide in errors and logs. Results on stdout and questions are given as they came.
 pub(crate) fn secrets() -> Secrets {
-    let session = SESSION.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    session.map(|client| client.secrets()).unwrap_or_default()
+    session().map(|client| client.secrets()).unwrap_or_default()
 }
 
 /// Prints text for people, ending its last line.
@@ -60,6 +64,11 @@ pub(crate) fn has_printed() -> bool {
     HAS_PRINTED.load(Ordering::Relaxed)
 }
 
+/// Starts afresh, for the next command of a shell.
+pub(crate) fn begin_command() {
+    HAS_PRINTED.store(false, Ordering::Relaxed);
+}
+
 fn print(bytes: &[u8]) -> Outcome {
     HAS_PRINTED.store(true, Ordering::Relaxed);
     let mut stdout = io::stdout().lock();
@@ -79,7 +88,7 @@ pub(crate) fn note(text: &str) {
 /// Like [`note`], but leaves the cursor on the line.
 pub(crate) fn prompt(text: &str) {
     let _held = erase_status();
-    to_stderr(&escape::text(text));
+    to_stderr(&prompt_line::around(escape::text(text)));
 }
 
 /// Shows a line on a terminal until the next one, or a note, replaces it.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::escape;
@@ -18,10 +19,14 @@ const ERROR_SHARING_VIOLATION: i32 = 32;
 
 /// A command with two sessions, as `login` can be, records one after the other.
 static OPENED: OnceLock<Arc<File>> = OnceLock::new();
+/// How many have begun. A session that is closed still writes a line or two, which would be taken
+/// for the next one's, so only the latest gets through.
+static SESSIONS: AtomicUsize = AtomicUsize::new(0);
 
 /// Writes to a file that only its owner can read, or to a pipe or a device.
 pub(crate) struct Recording {
     file: Arc<File>,
+    session: usize,
     /// An earlier recording is kept until this one has something to put in its place.
     replaces: bool,
     /// Where people or a result share the stream, the line so far. Only whole lines go there.
@@ -42,12 +47,16 @@ impl Recording {
         let shared = standard_stream(file)?.map(Arc::new);
         let line = (shared.is_some() || file.is_terminal()).then(Vec::new);
         let replaces = is_first && shared.is_none() && file.metadata()?.is_file();
-        Ok(Self { file: shared.unwrap_or_else(|| Arc::clone(file)), replaces, line })
+        let session = SESSIONS.fetch_add(1, Ordering::Relaxed) + 1;
+        Ok(Self { session, file: shared.unwrap_or_else(|| Arc::clone(file)), replaces, line })
     }
 }
 
 impl Write for Recording {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.session != SESSIONS.load(Ordering::Relaxed) {
+            return Ok(bytes.len());
+        }
         if std::mem::take(&mut self.replaces) {
             self.file.set_len(0)?;
         }

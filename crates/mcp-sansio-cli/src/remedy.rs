@@ -2,9 +2,10 @@
 
 use mcp_sansio::Remedy;
 
+use crate::cli::Limits;
 use crate::escape;
 
-/// Each of the library's methods that has a flag. The remedy's value follows the flag.
+/// Each of the library's methods that has a flag, but for the limits. The remedy's value follows the flag.
 const FLAGS: &[(&str, &str)] = &[
     ("Config::connect_timeout", "--timeout SECONDS"),
     ("Config::idle_timeout", "--timeout SECONDS"),
@@ -18,10 +19,11 @@ const FLAGS: &[(&str, &str)] = &[
 
 /// `None` if the command has no way to make the setting.
 pub(crate) fn advice(remedy: &Remedy) -> Option<String> {
-    let (_, flag) = FLAGS.iter().find(|(method, _)| *method == remedy.method())?;
-    let words = match remedy.value() {
-        Some(value) => format!("{flag} {}", escape::word(value)?),
-        None => (*flag).into(),
+    let flag = FLAGS.iter().find(|(method, _)| *method == remedy.method());
+    let words = match (flag, remedy.value()) {
+        (Some((_, flag)), Some(value)) => format!("{flag} {}", escape::word(value)?),
+        (Some((_, flag)), None) => (*flag).into(),
+        (None, _) => Limits::usage_for(remedy.method())?,
     };
     Some(escape::line(&format!("{}, add `{words}`", remedy.purpose())))
 }

@@ -13,9 +13,8 @@ use crate::answers::Answers;
 use crate::cli::{self, Connection, Style};
 use crate::elicit::{self, Person};
 use crate::failure::{Failure, Outcome};
-use crate::recording::Recording;
 use crate::target::{self, Target};
-use crate::{escape, login_hint, output, render, shutdown};
+use crate::{escape, host, login_hint, output, render, shutdown};
 
 pub(crate) struct Remote {
     pub(crate) client: Client,
@@ -31,7 +30,7 @@ pub(crate) struct Reply<T> {
 impl Remote {
     pub(crate) fn connected(connection: &Connection, style: Style) -> Outcome<Self> {
         // A server may ask its questions on the GET stream, which then has to be open before the call.
-        let may_be_asked = style.verbose || !connection.no_input;
+        let may_be_asked = host::listens(connection, style) || !connection.no_input;
         let builder =
             builder(connection, style)?.configure(|config| config.listen_early(may_be_asked));
         Self::new(builder, style)?.and_connected()
@@ -50,7 +49,9 @@ impl Remote {
         let remote = Self::quiet(builder, style)?;
         remote.follow(move |event| match event {
             Event::Diagnostic(diagnostic) => remark(diagnostic, style.verbose),
-            _ if style.verbose => render::event(event).iter().for_each(|line| output::note(line)),
+            _ if style.shows(event) => {
+                render::event(event).iter().for_each(|line| output::note(line))
+            }
             _ => {}
         });
         Ok(remote)
@@ -178,9 +179,7 @@ fn prepare(
     let label = target::label(&target, connection);
     let mut builder =
         builder.configure(|config| limit(config, connection).listen_early(style.verbose));
-    if let Some(path) = &connection.record {
-        builder = builder.record(Recording::open(path)?);
-    }
+    builder = host::equip(builder, connection, style)?;
     if !connection.no_input {
         let person = Person::new(&label, Answers::open(connection.answers.as_deref())?);
         builder = builder
@@ -190,7 +189,7 @@ fn prepare(
     Ok(builder)
 }
 
-fn limit(mut config: Config, connection: &Connection) -> Config {
+pub(crate) fn limit(mut config: Config, connection: &Connection) -> Config {
     if let Some(revision) = connection.protocol {
         config = config.versions(revision..=revision);
     }

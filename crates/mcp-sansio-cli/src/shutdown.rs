@@ -3,21 +3,28 @@
 //! A signal's thread can take it while the main thread is blocked on anything. It holds the lock to
 //! the end, so that nothing new begins meanwhile.
 
-use std::process;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+use std::{process, thread};
 
 use mcp_sansio_blocking::{Call, Canceller, Client};
 
 use crate::failure::Exit;
-use crate::output;
+use crate::{output, prompt_line, trace};
 
 /// How long events that are yet to be printed may hold up the exit.
 const LAST_NOTES: Duration = Duration::from_millis(500);
 
 static RUNNING: Mutex<Running> =
     Mutex::new(Running { clients: Vec::new(), call: None, notes: None });
+
+/// What a shell gives for Ctrl-C.
+const CTRL_C: u8 = 130;
+
+static IS_INTERRUPTIBLE: AtomicBool = AtomicBool::new(false);
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 struct Running {
     clients: Vec<Client>,
@@ -38,6 +45,7 @@ pub(crate) fn adopt(client: &Client) {
 pub(crate) fn begin<T>(call: impl FnOnce() -> Call<T>) -> Call<T> {
     let mut running = running();
     let call = call();
+    trace::expect(call.id());
     running.call = Some(call.canceller());
     call
 }
@@ -52,10 +60,39 @@ pub(crate) fn yield_to_exit() {
     drop(running());
 }
 
+/// Has the next Ctrl-C end only the command that is about to run. A second one ends the program.
+pub(crate) fn allow_interruption() {
+    IS_INTERRUPTED.store(false, Ordering::Relaxed);
+    IS_INTERRUPTIBLE.store(true, Ordering::Relaxed);
+}
+
+pub(crate) fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(Ordering::Relaxed)
+}
+
+pub(crate) fn on_signal(code: u8) {
+    if code != CTRL_C || !IS_INTERRUPTIBLE.swap(false, Ordering::Relaxed) {
+        exit(code);
+    }
+    IS_INTERRUPTED.store(true, Ordering::Relaxed);
+    // This leaves the line on which the terminal has echoed ^C.
+    output::note("");
+    running().call.iter().for_each(Canceller::cancel);
+}
+
 pub(crate) fn exit(mut code: u8) -> ! {
     let running = running();
     running.call.iter().for_each(Canceller::cancel);
-    running.clients.iter().for_each(Client::close);
+    prompt_line::give_up();
+    // Each can take seconds.
+    thread::scope(|scope| {
+        for client in running.clients.iter().skip(1) {
+            if thread::Builder::new().spawn_scoped(scope, || client.close()).is_err() {
+                client.close();
+            }
+        }
+        running.clients.first().into_iter().for_each(Client::close);
+    });
     if let Some(done) = &running.notes {
         let _ = done.recv_timeout(LAST_NOTES);
     }

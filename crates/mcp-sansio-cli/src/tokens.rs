@@ -2,14 +2,24 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use etcetera::BaseStrategy;
 use mcp_sansio_blocking::auth::{FileStore, LoginPrompt};
 use mcp_sansio_blocking::{OAuth, Server};
 
+use crate::cli::Limits;
 use crate::failure::{Failure, Outcome};
+use crate::trace::{self, Trace};
 
 const FOLDER_VARIABLE: &str = "MCP_SANSIO_TOKENS";
+
+static LIMITS: OnceLock<Limits> = OnceLock::new();
+
+/// Has every use of OAuth keep to these.
+pub(crate) fn limit(limits: &Limits) {
+    LIMITS.get_or_init(|| limits.clone());
+}
 
 /// OAuth on the user's store.
 pub(crate) fn oauth() -> Outcome<OAuth> {
@@ -19,7 +29,15 @@ pub(crate) fn oauth() -> Outcome<OAuth> {
     let folder = chosen.map(PathBuf::from).or_else(usual).ok_or_else(|| {
         Failure::usage(format!("there is no home directory for tokens; set {FOLDER_VARIABLE}"))
     })?;
-    Ok(OAuth::new().store(FileStore::new(folder)))
+    let mut oauth = OAuth::new().store(FileStore::new(folder));
+    if trace::is_on() {
+        let trace = Mutex::new(Trace::new("", false));
+        oauth = oauth.record_errands(move |line| {
+            trace::catch_up();
+            trace.lock().unwrap_or_else(PoisonError::into_inner).take(line.as_bytes())
+        });
+    }
+    Ok(oauth.configure(|config| LIMITS.get().iter().fold(config, |it, limits| limits.of_oauth(it))))
 }
 
 /// The tokens of an earlier login, if there was one. They are refreshed, but no browser is opened.

@@ -80,6 +80,19 @@ impl Arguments {
     }
 }
 
+/// The object that the words of a flag such as `--meta` spell.
+pub(crate) fn members(flag: &str, words: &[String]) -> Outcome<Object> {
+    let mut members = Arguments::default();
+    for word in words {
+        match word.split_once('=') {
+            _ if word.starts_with('{') => members.add_json(word)?,
+            Some((key, value)) if !key.is_empty() => members.add_word(key, value)?,
+            _ => return Err(Failure::usage(format!("{flag} takes KEY=VALUE, or a JSON object"))),
+        }
+    }
+    members.typed(flag, &Signature::open())
+}
+
 fn misfit(name: &str, word: &str, shape: &Shape<'_>) -> Failure {
     let failure = Failure::usage(format!("the argument {name:?} takes {shape}, not {word:?}"));
     match shape.is_compound() {

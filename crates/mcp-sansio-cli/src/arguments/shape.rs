@@ -95,6 +95,14 @@ impl<'a> Shape<'a> {
         self.has(Kind::Array) || self.has(Kind::Object)
     }
 
+    /// The words for the values that it allows, if those are few.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let flags = ["true", "false"].into_iter().filter(|_| self.has(Kind::Boolean));
+        let word =
+            |choice: &&Value| choice.as_str().map_or_else(|| digits::spell(choice), Into::into);
+        self.choices.iter().map(word).chain(flags.map(Into::into)).collect()
+    }
+
     fn has(&self, kind: Kind) -> bool {
         self.kinds & kind.bit() != 0
     }

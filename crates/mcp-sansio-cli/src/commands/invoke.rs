@@ -8,26 +8,37 @@ use mcp_sansio_blocking::{Json, Request, Version};
 use super::checked;
 use super::lookup::{self, Lookup};
 use crate::arguments::{Schema, Signature};
-use crate::cli::{Connection, Save, Style, Values};
+use crate::cli::{Save, Style, Values};
 use crate::failure::{Exit, Failure, Outcome};
-use crate::remote::Remote;
+use crate::link::Link;
 use crate::render::{self, Page};
 use crate::{escape, output};
 
 const AS_IT_CAME: &str = "--json prints the result as it came";
 
+/// The methods that the session doesn't send as they are, and what it does in their place.
+const GONE_IN_2026: [(&str, &str); 3] = [
+    ("ping", "server/discover is sent in its place, and the result is that of server/discover"),
+    ("logging/setLevel", "nothing is sent: the level goes with each later request"),
+    ("notifications/roots/list_changed", "nothing is sent: a server asks whenever it needs them"),
+];
+
 pub(super) fn call(
     name: &str,
     values: &Values,
+    unlisted: bool,
     save: &Save,
-    connection: &Connection,
-    style: Style,
+    link: &Link<'_>,
 ) -> Outcome {
-    let (arguments, mut page) = (values.read(connection)?, Page::new(save)?);
-    let remote = Remote::connected(connection, style)?;
-    let tools = remote.send(Request::list_tools()).map(|reply| reply.typed.tools);
-    let tool =
-        Lookup::new(("tool", name), tools, |it| &it.name, &arguments, arguments.has_words())?;
+    let (arguments, mut page) = (link.read(values)?, Page::new(save)?);
+    let (remote, style) = (link.for_calls()?, link.style);
+    let tool = match unlisted {
+        true => Lookup::NoListing,
+        false => {
+            let tools = remote.tools_for(name);
+            Lookup::new(("tool", name), tools, |it| &it.name, &arguments, arguments.has_words())?
+        }
+    };
     let owner = format!("the tool {name:?}");
     let arguments = match &tool {
         Lookup::Listed(tool) => {
@@ -57,12 +68,13 @@ pub(super) fn call(
     Err(Failure::new(Exit::Tool, failure))
 }
 
-pub(super) fn read(uri: &str, save: &Save, connection: &Connection, style: Style) -> Outcome {
-    let mut page = Page::new(save)?;
-    let reply = Remote::connected(connection, style)?.invoke(Request::read_resource(uri))?;
+pub(super) fn read(uri: &str, save: &Save, link: &Link<'_>) -> Outcome {
+    let (mut page, style) = (Page::new(save)?, link.style);
+    let reply = link.for_calls()?.invoke(Request::read_resource(uri))?;
     let contents = &reply.typed.contents;
     note_if_empty(contents.is_empty(), style);
-    if style.json || save.folder.is_some() || output::is_terminal() {
+    // In a shell, the next command's output would run on from the bytes.
+    if style.json || style.is_shell || save.folder.is_some() || output::is_terminal() {
         page.contents(contents);
         if !style.json && contents.iter().any(|part| part.text.is_none() && part.blob.is_none()) {
             let flaw = Failure::new(Exit::Connection, "part of the resource can't be read");
@@ -101,14 +113,19 @@ fn write_bytes(contents: &[ResourceContents], raw: &Json) -> Outcome {
 pub(super) fn prompt(
     name: &str,
     values: &Values,
+    unlisted: bool,
     save: &Save,
-    connection: &Connection,
-    style: Style,
+    link: &Link<'_>,
 ) -> Outcome {
-    let (arguments, mut page) = (values.read(connection)?, Page::new(save)?);
-    let remote = Remote::connected(connection, style)?;
-    let prompts = remote.send(Request::list_prompts()).map(|reply| reply.typed.prompts);
-    let prompt = Lookup::new(("prompt", name), prompts, |it| &it.name, &arguments, false)?;
+    let (arguments, mut page) = (link.read(values)?, Page::new(save)?);
+    let (remote, style) = (link.for_calls()?, link.style);
+    let prompt = match unlisted {
+        true => Lookup::NoListing,
+        false => {
+            let prompts = remote.send(Request::list_prompts()).map(|reply| reply.typed.prompts);
+            Lookup::new(("prompt", name), prompts, |it| &it.name, &arguments, false)?
+        }
+    };
     let signature = match &prompt {
         Lookup::Listed(prompt) => Signature::of_prompt(prompt),
         _ => Signature::of_strings(),
@@ -122,22 +139,22 @@ pub(super) fn prompt(
     show(page, &reply.raw, style)
 }
 
-pub(super) fn request(
-    method: &str,
-    values: &Values,
-    connection: &Connection,
-    style: Style,
-) -> Outcome {
-    let params = values.read(connection)?.typed(method, &Signature::open())?;
+pub(super) fn request(method: &str, values: &Values, link: &Link<'_>) -> Outcome {
+    let params = link.read(values)?.typed(method, &Signature::open())?;
     let request = match method.starts_with("notifications/") {
         true => Request::notification(method.to_owned(), params).raw(),
         false => Request::new(method.to_owned(), params),
     };
-    let remote = Remote::connected(connection, style)?;
+    let (remote, style) = (link.for_calls()?, link.style);
+    let version = remote.info()?.protocol_version;
+    let is_modern = version.parse().is_ok_and(|it: Version| it >= Version::V2026_07_28);
+    if let Some((_, instead)) = GONE_IN_2026.iter().find(|(gone, _)| is_modern && *gone == method) {
+        output::note(&format!("warning: revision {version} has no {method}, so {instead}"));
+    }
     // Only a listing tells which arguments go into headers (Streamable HTTP, "Client Behavior").
     if request.tool_name().is_some()
-        && connection.command.is_empty()
-        && remote.client.connect()?.protocol_version.parse().is_ok_and(has_param_headers)
+        && link.connection.command.is_empty()
+        && is_modern
         && let Err(error) = remote.send(Request::list_tools().raw())
     {
         lookup::do_without("tool", error)?;
@@ -147,10 +164,6 @@ pub(super) fn request(
     let printed =
         if style.json { output::json(&result) } else { output::text(&render::indent(&result)) };
     printed.map_err(|failure| failure.keeping(&raw))
-}
-
-fn has_param_headers(version: Version) -> bool {
-    version >= Version::V2026_07_28
 }
 
 /// Silence would leave the user wondering whether anything ran.

@@ -2,32 +2,46 @@
 
 use std::collections::BTreeMap;
 
+use mcp_sansio_blocking::model::Tool;
 use mcp_sansio_blocking::{ErrorKind, Json, Request};
 use serde::Serialize;
 
 use super::checked;
-use crate::cli::{Connection, Style};
+use crate::cli::Style;
 use crate::failure::Outcome;
-use crate::remote::{self, Remote};
-use crate::{output, render};
+use crate::link::Link;
+use crate::{output, render, suggest};
 
-pub(super) fn info(connection: &Connection, style: Style) -> Outcome {
-    let info = Remote::new(remote::builder(connection, style)?, style)?.connect()?;
-    show(style, "information", &Json::encode(&info)?, &render::info(&info))
+pub(super) fn info(link: &Link<'_>) -> Outcome {
+    let info = link.for_listing()?.info()?;
+    show(link.style, "information", &Json::encode(&info)?, &render::info(&info))
 }
 
-pub(super) fn tools(connection: &Connection, style: Style) -> Outcome {
-    let reply = Remote::for_listing(connection, style)?.send(Request::list_tools())?;
-    show(style, "tools", &reply.raw, &render::tools(&reply.typed.tools, output::width()))
+pub(super) fn tools(link: &Link<'_>) -> Outcome {
+    let reply = link.for_listing()?.send(Request::list_tools())?;
+    show(link.style, "tools", &reply.raw, &render::tools(&reply.typed.tools, output::width()))
 }
 
-pub(super) fn prompts(connection: &Connection, style: Style) -> Outcome {
-    let reply = Remote::for_listing(connection, style)?.send(Request::list_prompts())?;
-    show(style, "prompts", &reply.raw, &render::prompts(&reply.typed.prompts, output::width()))
+pub(super) fn tool(name: &str, link: &Link<'_>) -> Outcome {
+    let reply = link.for_listing()?.send(Request::list_tools())?;
+    let tools = &reply.typed.tools;
+    let unknown = || suggest::unknown("the server", "tool", name, tools.iter().map(|it| &*it.name));
+    let tool = tools.iter().find(|tool| tool.name == name).ok_or_else(unknown)?;
+    let (_, all) = listed("tools", &reply.raw, tools)?;
+    let is_it = |raw: &Json| raw.decode::<Tool>().is_ok_and(|it| it.name == name);
+    let raw = all.decode::<Vec<Json>>().ok().and_then(|all| all.into_iter().find(is_it));
+    let raw = raw.map_or_else(|| Json::encode(tool), Ok)?;
+    show(link.style, "tools", &raw, &render::tool(tool, output::width()))
 }
 
-pub(super) fn resources(connection: &Connection, style: Style) -> Outcome {
-    let remote = Remote::for_listing(connection, style)?;
+pub(super) fn prompts(link: &Link<'_>) -> Outcome {
+    let reply = link.for_listing()?.send(Request::list_prompts())?;
+    let text = render::prompts(&reply.typed.prompts, output::width());
+    show(link.style, "prompts", &reply.raw, &text)
+}
+
+pub(super) fn resources(link: &Link<'_>) -> Outcome {
+    let (remote, style) = (link.for_listing()?, link.style);
     let fixed = remote.send(Request::list_resources())?;
     let (templates, raw_templates) = match remote.send(Request::list_resource_templates()) {
         Err(error) if error.kind() == ErrorKind::Unsupported => Default::default(),
@@ -48,7 +62,7 @@ fn listed<'a>(name: &'a str, result: &Json, items: &impl Serialize) -> Outcome<(
     Ok((name, raw.map_or_else(|| Json::encode(items), Ok)?))
 }
 
-fn show(style: Style, things: &str, json: &Json, text: &str) -> Outcome {
+pub(super) fn show(style: Style, things: &str, json: &Json, text: &str) -> Outcome {
     if style.json {
         return output::json(&checked(json)?);
     }

@@ -8,7 +8,7 @@ use mcp_sansio_blocking::json;
 use crate::cli::{self, Connection, Identity, SecretWay, Style};
 use crate::failure::{Failure, Outcome};
 use crate::remote::{self, Remote};
-use crate::{login_hint, output, target, tokens};
+use crate::{login_hint, output, target, tokens, trace};
 
 /// The most of stdin that is searched for a pasted address.
 const MAX_PASTED_BYTES: u64 = 1 << 20;
@@ -26,7 +26,8 @@ pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) 
     if is_typed && identity.client_id.is_none() {
         return Err(Failure::usage("--client-secret needs the --client-id that it belongs to"));
     }
-    let config = depart(identify(OAuthConfig::new(), identity), identity)?;
+    let config =
+        depart(identify(connection.limits.of_oauth(OAuthConfig::new()), identity), identity)?;
     let mut oauth = tokens::oauth()?.configure(|_| config).on_login(move |login| {
         attend(&login, no_browser);
         Ok(())
@@ -121,6 +122,7 @@ fn depart(mut config: OAuthConfig, identity: &Identity) -> Outcome<OAuthConfig> 
 
 /// The redirect listener runs meanwhile, so a browser on this machine needs nothing pasted.
 fn attend(login: &Login, no_browser: bool) {
+    trace::settle();
     output::note(&format!("Log in at this page:\n\n{}\n", login.url()));
     if !no_browser {
         match login.open_browser() {

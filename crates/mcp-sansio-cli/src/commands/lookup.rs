@@ -9,6 +9,9 @@ use crate::{escape, output, suggest};
 /// What JSON-RPC's codes for an unknown method and for bad parameters say of an unlisted name.
 const NO_SUCH_NAME: [i64; 2] = [-32601, -32602];
 
+const NEEDS_TYPES: &str =
+    "the listing gives KEY=VALUE its type; with --args JSON alone, or --unlisted, it isn't needed";
+
 /// What a listing says of a name that the user gave.
 pub(super) enum Lookup<T> {
     Listed(T),
@@ -29,9 +32,9 @@ impl<T> Lookup<T> {
         let mut items = match listing {
             Ok(items) => items,
             Err(error) if needs_types && is_the_listings_own(&error) => {
-                let hint =
-                    "the listing gives KEY=VALUE its type; with --args JSON alone it isn't needed";
-                return Err(Failure::from(error).hint(hint));
+                let (failure, hint) = (Failure::from(error), NEEDS_TYPES.to_owned());
+                let hint = failure.hint.iter().fold(hint, |own, it| format!("{it}\nhint: {own}"));
+                return Err(failure.hint(hint));
             }
             Err(error) => return do_without(kind, error).map(|()| Self::NoListing),
         };
@@ -42,7 +45,7 @@ impl<T> Lookup<T> {
         let known = unknown.hint.clone().unwrap_or_default();
         if !arguments.is_json_alone() {
             let anyway = format!(
-                "to try a {kind} that isn't listed, give it only --args JSON, or --args '{{}}'"
+                "to try a {kind} that isn't listed, add --unlisted, or give only --args JSON"
             );
             return Err(unknown.hint(format!("{known}\nhint: {anyway}")));
         }
@@ -79,9 +82,7 @@ pub(super) fn do_without(kind: &str, error: Error) -> Outcome {
 fn is_the_listings_own(error: &Error) -> bool {
     match error.kind() {
         ErrorKind::Timeout | ErrorKind::Cancelled | ErrorKind::Closed => false,
-        ErrorKind::Unauthorized => {
-            error.status() == Some(403) && error.www_authenticate().is_none()
-        }
-        _ => error.retry_after().is_none() && error.status() != Some(429),
+        ErrorKind::Unauthorized => error.www_authenticate().is_none() && error.remedy().is_none(),
+        _ => error.retry_after().is_none(),
     }
 }

@@ -9,16 +9,23 @@ use mcp_sansio::Replay;
 use serde_json::json;
 
 use crate::cli::Style;
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Exit, Failure, Outcome};
 use crate::output;
+use crate::trace::{Row, Transcript};
 
 const MAX_FILE_GIB: u64 = 1;
 /// The first line, which holds only settings, is judged within this much of the file.
 const HEAD_BYTES: u64 = 1 << 20;
 
-pub(super) fn replay(file: &Path, style: Style) -> Outcome {
+pub(super) fn replay(file: &Path, shows_messages: bool, style: Style) -> Outcome {
     let flawed = |cause: &dyn Error| Failure::usage(format!("{}: {cause}", file.display()));
     let recording = load(file).map_err(|cause| flawed(&*cause))?;
+    if shows_messages {
+        return messages(&recording, style).map_err(|failure| match failure.exit {
+            Exit::Usage => Failure::usage(format!("{}: {}", file.display(), failure.message)),
+            _ => failure,
+        });
+    }
     let mut replay = Replay::new(&recording).map_err(|cause| flawed(&cause))?;
     let (mut array, mut differs) = (String::new(), false);
     for step in &mut replay {
@@ -42,6 +49,35 @@ pub(super) fn replay(file: &Path, style: Style) -> Outcome {
         output::note("warning: the recording ends before its session does");
     }
     if style.json { output::json(&format!("[{array}]")) } else { Ok(()) }
+}
+
+/// What `--trace` would have shown.
+fn messages(recording: &[u8], style: Style) -> Outcome {
+    let (mut transcript, mut array) = (Transcript::default(), Vec::new());
+    let mut show = |rows: Vec<Row>| match style.json {
+        true => {
+            array.extend(rows.iter().map(Row::to_json));
+            Ok(())
+        }
+        false => rows.iter().try_for_each(|row| output::text(&row.to_string())),
+    };
+    let recording = recording.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(recording);
+    for (number, line) in (1..).zip(recording.split_inclusive(|&byte| byte == b'\n')) {
+        match transcript.take(line) {
+            Some(rows) => show(rows)?,
+            None if line.ends_with(b"\n") => {
+                return Err(Failure::usage(format!("line {number} of the recording is damaged")));
+            }
+            None => output::note(&format!("warning: the recording is cut short in line {number}")),
+        }
+    }
+    show(transcript.finish())?;
+    if !transcript.has_sent() {
+        output::note(
+            "warning: the recording doesn't hold what was sent; see it without --messages",
+        );
+    }
+    if style.json { output::json(&format!("[{}]", array.join(","))) } else { Ok(()) }
 }
 
 /// A file that is no recording, or too large a one, is refused before the rest of it is read.

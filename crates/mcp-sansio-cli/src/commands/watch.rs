@@ -4,12 +4,12 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use mcp_sansio_blocking::model::ServerCapabilities;
-use mcp_sansio_blocking::{Change, Event, Interest, Request, State, Subscription};
+use mcp_sansio_blocking::{Change, Event, Interest, Request, State};
 
 use crate::cli::{Connection, Style};
 use crate::failure::Outcome;
 use crate::remote::{self, Remote};
-use crate::{escape, output, render};
+use crate::{escape, link, output, render};
 
 /// How often the deadline, the subscription and the connection are looked at.
 const TICK: Duration = Duration::from_millis(100);
@@ -25,7 +25,10 @@ pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> O
             let _ = failed.send(failure);
         }
     });
-    let mut subscription = subscribe(&remote, &remote.connect()?.capabilities, uris)?;
+    let interest = uris.iter().fold(lists(&remote.connect()?.capabilities), Interest::resource);
+    link::ask_for_logs(&remote, style.log_level);
+    let mut subscription =
+        (interest != Interest::new()).then(|| remote.client.subscribe(interest)).transpose()?;
 
     let (mut is_deaf, mut tried, mut _attempt) = (false, began, None);
     while connection.timeout.is_none_or(|limit| began.elapsed() < limit) {
@@ -36,14 +39,7 @@ pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> O
             subscription.as_mut().and_then(|it| it.next_timeout(Duration::ZERO))
         {
             is_deaf = matches!(change, Change::Interrupted(_));
-            match change {
-                Change::Interrupted(cause) => {
-                    output::note(&format!("warning: not listening: {}", cause.message()))
-                }
-                Change::Refused(part) => output::note(&refusal(&part)),
-                Change::Missed => output::note("warning: notifications may have been missed"),
-                _ => {}
-            }
+            warn_of(&change);
         }
         // A session reconnects for a call, and a watcher has none of its own to make.
         let is_lost = matches!(remote.client.state(), State::Disconnected(_));
@@ -55,6 +51,18 @@ pub(super) fn watch(uris: &[String], connection: &Connection, style: Style) -> O
     // The printing ends with the session, so this waits until a slow reader has had every event.
     remote.client.close();
     failures.recv().map_or(Ok(()), Err)
+}
+
+/// Tells of a subscription's troubles. Its news comes as notifications too.
+pub(crate) fn warn_of(change: &Change) {
+    match change {
+        Change::Interrupted(cause) => {
+            output::note(&format!("warning: not listening: {}", cause.message()))
+        }
+        Change::Refused(part) => output::note(&refusal(part)),
+        Change::Missed => output::note("warning: notifications may have been missed"),
+        _ => {}
+    }
 }
 
 fn refusal(part: &Change) -> String {
@@ -77,12 +85,9 @@ fn print(event: &Event, elapsed: Duration, style: Style) -> Outcome {
         .map_or(Ok(()), |event| output::json(&event.with("seconds", seconds).to_string()))
 }
 
-fn subscribe(
-    remote: &Remote,
-    offers: &ServerCapabilities,
-    uris: &[String],
-) -> Outcome<Option<Subscription>> {
-    let mut interest = uris.iter().fold(Interest::new(), Interest::resource);
+/// Changes to each list for which the server reports them.
+pub(crate) fn lists(offers: &ServerCapabilities) -> Interest {
+    let mut interest = Interest::new();
     if offers.tools.as_ref().is_some_and(|tools| tools.list_changed) {
         interest = interest.tools();
     }
@@ -92,5 +97,5 @@ fn subscribe(
     if offers.resources.as_ref().is_some_and(|resources| resources.list_changed) {
         interest = interest.resources();
     }
-    Ok((interest != Interest::new()).then(|| remote.client.subscribe(interest)).transpose()?)
+    interest
 }

@@ -95,11 +95,7 @@ impl Dialog<'_> {
     }
 
     fn line(&mut self, prompt: &str) -> Result<String, Refusal> {
-        output::prompt(&(escape::line(prompt) + " "));
-        let line = self.answers.next(|| !self.asking.is_withdrawn());
-        if line.is_err() || !self.answers.are_typed {
-            output::note("");
-        }
+        let line = self.answers.ask(&(escape::line(prompt) + " "), || !self.asking.is_withdrawn());
         match line.map_err(Refusal::Cancelled)?.trim() {
             DECLINE => Err(Refusal::Declined),
             CANCEL if self.answers.are_typed => Err(Refusal::Cancelled("you cancelled it".into())),

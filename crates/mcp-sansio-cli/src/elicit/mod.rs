@@ -11,7 +11,7 @@ use mcp_sansio_blocking::Asking;
 use mcp_sansio_blocking::model::{ElicitMode, ElicitRequest, ElicitResult};
 
 use crate::answers::Answers;
-use crate::{escape, output};
+use crate::{escape, output, trace};
 use dialog::{Dialog, Refusal};
 pub(crate) use visit::describe as describe_visit;
 
@@ -37,6 +37,8 @@ impl Person {
     pub(crate) fn ask(&self, request: &ElicitRequest, asking: &Asking) -> ElicitResult {
         let mut answers =
             self.answers.as_ref().map(|it| it.lock().unwrap_or_else(PoisonError::into_inner));
+        let _turn = answers.as_ref().and_then(|answers| answers.take_turn());
+        trace::settle();
         // The user must know which server asks (Elicitation, "User Interaction Model").
         let (name, server) = (OWN_NAME.get().map_or("", String::as_str), &self.server);
         // No line of the message can pass for one of the command's own.

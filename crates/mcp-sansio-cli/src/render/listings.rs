@@ -84,6 +84,16 @@ fn entry(
     if let Some(about) = about.filter(|about| !about.trim().is_empty()) {
         text += &wrap(" ", about, width);
     }
+    text + &arguments("    ", parameters, width)
+}
+
+/// A row for each, with their descriptions in a column.
+pub(super) fn arguments(
+    margin: &str,
+    parameters: &[Parameter<'_>],
+    width: Option<usize>,
+) -> String {
+    let mut text = String::new();
     let usages: Vec<String> = parameters.iter().map(|it| escape::line(&it.usage())).collect();
     let lengths = usages.iter().map(|usage| usage.chars().count());
     let column = lengths.filter(|&length| length <= MAX_ALIGNED).max().unwrap_or(0);
@@ -93,13 +103,13 @@ fn entry(
             .map(|it| format!(" (default: {})", digits::spell(it)))
             .unwrap_or_default();
         let about = format!("{}{default}", parameter.description.unwrap_or_default());
-        text += &wrap(&format!("    {usage:column$} "), &about, width);
+        text += &wrap(&format!("{margin}{usage:column$} "), &about, width);
     }
     text
 }
 
 /// Puts `words` after `lead`, going on beneath themselves when a line is full.
-fn wrap(lead: &str, words: &str, width: Option<usize>) -> String {
+pub(super) fn wrap(lead: &str, words: &str, width: Option<usize>) -> String {
     let (mut text, mut used) = (lead.to_owned(), console::measure_text_width(lead));
     let margin = if used > MAX_ALIGNED + 5 { 7 } else { used };
     for word in escape::line(words).split(' ') {

@@ -2,10 +2,14 @@
 
 mod content;
 mod events;
+mod health;
 mod json;
 mod listings;
+mod tool;
 
 pub(crate) use content::Page;
 pub(crate) use events::{event, event_json, progress};
+pub(crate) use health::{Health, HealthTable};
 pub(crate) use json::{Members, indent, member};
 pub(crate) use listings::{info, prompts, resources, tools};
+pub(crate) use tool::tool;

@@ -8,6 +8,7 @@ mod config_files;
 mod failures;
 #[cfg(unix)]
 mod files;
+mod hosting;
 mod listings;
 mod logins;
 mod processes;
@@ -19,9 +20,14 @@ mod results;
 mod run;
 mod secrets;
 mod server;
+mod shell;
+mod status;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+#[cfg(unix)]
+mod terminal_shell;
+mod traces;
 mod web;
 
 use libtest_mimic::Arguments;
@@ -56,6 +62,7 @@ fn main() {
         failures::trials(),
         #[cfg(unix)]
         files::trials(),
+        hosting::trials(),
         listings::trials(),
         logins::trials(),
         processes::trials(),
@@ -64,6 +71,11 @@ fn main() {
         recordings::trials(),
         results::trials(),
         secrets::trials(),
+        shell::trials(),
+        status::trials(),
+        #[cfg(unix)]
+        terminal_shell::trials(),
+        traces::trials(),
         #[cfg(unix)]
         system::trials(),
         needs_node.collect(),

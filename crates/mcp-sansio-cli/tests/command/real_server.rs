@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 
 use crate::run::{Ran, Sandbox};
 
-crate::trials![echo_through_a_command, a_sum_through_config_files];
+crate::trials![
+    echo_through_a_command,
+    a_sum_through_config_files,
+    a_script_with_all_that_a_host_offers
+];
 
 fn run(sandbox: &Sandbox, line: &str) -> Ran {
     let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/servers");
@@ -19,6 +23,21 @@ fn run(sandbox: &Sandbox, line: &str) -> Ran {
 
 fn echo_through_a_command() {
     run(&Sandbox::new(), "call echo message=hello -- mcp-server-everything").prints("Echo: hello");
+}
+
+fn a_script_with_all_that_a_host_offers() {
+    let sandbox = Sandbox::new();
+    let script = "call get-roots-list\ncall trigger-sampling-request prompt=Hello\n\
+        complete completable-prompt department=Sa\ntools get-structured-content\n";
+    sandbox.write("script", script);
+    run(
+        &sandbox,
+        "shell script --root file:///notes --sampling-reply Canned -- mcp-server-everything",
+    )
+    .prints("file:///notes")
+    .prints("Canned")
+    .prints("Sales")
+    .prints("Output schema");
 }
 
 fn a_sum_through_config_files() {

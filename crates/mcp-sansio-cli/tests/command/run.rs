@@ -54,6 +54,7 @@ impl Sandbox {
         }
         command.current_dir(&self.0).env("JOURNAL", self.path("journal"));
         command.env("MCP_SANSIO_TOKENS", self.path("tokens"));
+        command.env("MCP_SANSIO_HISTORY", self.path("history"));
         #[cfg(windows)]
         std::os::windows::process::CommandExt::creation_flags(
             &mut command,

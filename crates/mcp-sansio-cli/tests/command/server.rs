@@ -15,6 +15,10 @@ pub(crate) fn on_stdio(manners: &[String]) {
     let has = |manner: &str| manners.iter().any(|given| given == manner);
     journal(&process::id().to_string());
     eprintln!("starting {HOSTILE}");
+    // It answers nothing until a second one has been started.
+    while has("paired") && fs::read_to_string("journal").unwrap().lines().count() < 2 {
+        thread::sleep(Duration::from_millis(10));
+    }
     if has("crash") {
         eprintln!("the database is missing");
         process::exit(9);
@@ -71,7 +75,18 @@ pub(crate) fn reply(line: &str) -> Vec<Value> {
             "capabilities": {"tools": {"listChanged": true}, "resources": {"subscribe": true}, "prompts": {}},
             "instructions": format!("Be kind.\n{HOSTILE}"),
         }),
-        "ping" => json!({}),
+        "ping" | "resources/unsubscribe" => json!({}),
+        "logging/setLevel" => {
+            let log = json!({"level": params["level"], "data": "the level is set"});
+            return vec![notification("notifications/message", log), response(id, json!({}))];
+        }
+        "completion/complete" => {
+            let (start, about) =
+                (params["argument"]["value"].as_str().unwrap(), &params["ref"]["type"]);
+            let given = params["context"]["arguments"]["given"].as_str().unwrap_or_default();
+            let values = [format!("{start}da {}{given}", about.as_str().unwrap())];
+            json!({"completion": {"values": values, "total": 3}})
+        }
         "mirror" => json!({"value": params["value"]}),
         "tools/list" => tools(params["cursor"].is_string()),
         "tools/call" => return call(id, params, line),
@@ -148,6 +163,16 @@ fn call(id: &Value, params: &Value, line: &str) -> Vec<Value> {
             let mut refusal = error(id, -32042, "a visit is needed");
             refusal["error"]["data"] = json!({"elicitations": [visit]});
             return vec![refusal];
+        }
+        "whole" => text(member(line, "params")),
+        "relay" => {
+            let (mut request, id) = (params["arguments"].clone(), json!([id]).to_string());
+            (request["jsonrpc"], request["id"]) = ("2.0".into(), id.into());
+            return vec![request];
+        }
+        "change" => {
+            let changed = notification("notifications/tools/list_changed", json!({}));
+            return vec![changed, response(id, text("changed"))];
         }
         "die" => process::exit(3),
         "long" => text(&"line\n".repeat(200_000)),

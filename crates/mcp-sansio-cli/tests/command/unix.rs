@@ -45,7 +45,7 @@ fn sigterm_ends_a_server_that_outstays_its_stdin() {
 }
 
 /// The end that a person has, and the end that a program has.
-fn terminal() -> (File, File) {
+pub(crate) fn terminal() -> (File, File) {
     let screen = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     pty::grantpt(&screen).and_then(|()| pty::unlockpt(&screen)).unwrap();
     let name = pty::ptsname(&screen, Vec::new()).unwrap();

@@ -1,0 +1,103 @@
+//! `shell`, with a person at a terminal.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Child;
+
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::termios::{LocalModes, tcgetattr};
+
+use crate::processes::{assert_server_is_gone, read_until};
+use crate::run::{Ran, Sandbox};
+use crate::system::{stop, terminal};
+
+crate::trials![
+    tab_completes_commands_tools_and_arguments,
+    history_outlasts_the_shell_but_has_no_answer_or_password,
+    ctrl_c_ends_only_the_command,
+    a_signal_leaves_the_terminal_as_it_was,
+];
+
+struct Shell {
+    screen: File,
+    child: Child,
+}
+
+impl Shell {
+    fn start(sandbox: &Sandbox) -> Self {
+        let (screen, terminal) = terminal();
+        let mut command = sandbox.command(&["shell", "SERVER"]);
+        command.stdout(terminal.try_clone().unwrap()).stderr(terminal.try_clone().unwrap());
+        let mut shell =
+            Self { screen, child: command.stdin(terminal).env("TERM", "xterm").spawn().unwrap() };
+        shell.press("", "mcp> ");
+        shell
+    }
+
+    fn press(&mut self, keys: &str, expected: &str) -> String {
+        self.screen.write_all(keys.as_bytes()).unwrap();
+        read_until(&mut self.screen, expected)
+    }
+
+    /// Waits for the output, and then for the prompt.
+    fn enter(&mut self, keys: &str, expected: &str) {
+        self.press(&format!("{keys}\r"), expected);
+        self.press("", "mcp> ");
+    }
+
+    fn leave(mut self) {
+        self.screen.write_all(b"\x04").unwrap();
+        Ran::after(self.child).exits(0);
+    }
+}
+
+fn tab_completes_commands_tools_and_arguments() {
+    let sandbox = Sandbox::new();
+    let mut shell = Shell::start(&sandbox);
+    shell.enter("ca\tverb\tz\t007 --js\t", r#"{\"zip\":\"007\"}"#);
+    shell.enter("prompt g\t\tA\t", r#"Greet "Ada ref/prompt"."#);
+    shell.enter("read note://t\t", "one\r\n");
+    shell.leave();
+}
+
+fn history_outlasts_the_shell_but_has_no_answer_or_password() {
+    let sandbox = Sandbox::new();
+    let mut shell = Shell::start(&sandbox);
+    shell.press("call visit\r", "[y/N]");
+    shell.enter("yes", "accept");
+    shell.enter("request mirror value=7", r#""value": 7"#);
+    shell.enter("request mirror value=8 password=open", r#""value": 8"#);
+    shell.leave();
+    let path = sandbox.path("history");
+    assert_eq!(fs::read_to_string(&path).unwrap(), "call visit\nrequest mirror value=7\n");
+    assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+
+    let mut shell = Shell::start(&sandbox);
+    shell.enter("\x1b[A", r#""value": 7"#);
+    shell.leave();
+}
+
+fn ctrl_c_ends_only_the_command() {
+    let sandbox = Sandbox::new();
+    let mut shell = Shell::start(&sandbox);
+    shell.press("call hang\r", "25%");
+    kill_process(Pid::from_child(&shell.child), Signal::INT).unwrap();
+    shell.press("", "mcp> ");
+    shell.press("half a line\x03", "mcp> ");
+    shell.enter("request mirror value=7", r#""value": 7"#);
+    shell.leave();
+    let journal = sandbox.journal();
+    assert!(journal.contains(&"notifications/cancelled".into()), "{journal:?}");
+    assert_eq!(journal.iter().filter(|method| *method == "initialize").count(), 1);
+}
+
+fn a_signal_leaves_the_terminal_as_it_was() {
+    let sandbox = Sandbox::new();
+    let Shell { screen, child } = Shell::start(&sandbox);
+    let echoes = || tcgetattr(&screen).unwrap().local_modes.contains(LocalModes::ECHO);
+    assert!(!echoes());
+    stop(child, Signal::TERM).exits(143);
+    assert!(echoes());
+    assert_server_is_gone(&sandbox);
+}
