@@ -8,13 +8,12 @@ use std::sync::Arc;
 use mcp_sansio::model::{
     CreateMessageRequest, CreateMessageResult, ElicitRequest, ElicitResult, ListRootsResult,
 };
-use mcp_sansio::{Config, Error, Json, Offer, QuestionKind, Session};
+use mcp_sansio::{Config, Error, Json, Offer, QuestionKind};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use crate::auth::{self, Challenge, Credential, MakeSource};
 use crate::hold::Hold;
-use crate::hub::Hub;
 use crate::io::Io;
 use crate::questions::{Handler, Questions, async_handler, blocking_handler, no_handler};
 use crate::shared::Shared;
@@ -179,14 +178,13 @@ impl Parts {
         let schemas = self.questions.schemas.clone();
         #[cfg(feature = "validate")]
         let config = config.keep_tools(schemas.is_some());
-        #[cfg_attr(not(feature = "record"), expect(unused_mut))]
-        let mut hub = Hub::new(Session::new(config.clone()), self.max_backlog);
         #[cfg(feature = "record")]
-        if let Some(output) = self.recording {
-            hub.recorder = Some(crate::record::Recorder::start(output)?);
-        }
+        let recorder = self.recording.map(crate::record::Recorder::start).transpose()?;
         let work = Box::new(SessionIo::new(self.questions, self.credentials));
-        let shared = Shared::new(self.io, self.server, config, hub, work, self.has_async_code);
+        let shared =
+            Shared::new(self.io, self.server, config, self.max_backlog, work, self.has_async_code);
+        #[cfg(feature = "record")]
+        shared.set_recorder(recorder);
         Ok(Client::new(
             Hold { shared, closes_on_drop: true },
             #[cfg(feature = "validate")]

@@ -1,10 +1,9 @@
 //! Tables keyed by ids, such as those of calls and channels.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
 pub(crate) type IdMap<K, V> = HashMap<K, V, BuildHasherDefault<CounterHasher>>;
-pub(crate) type IdSet<K> = HashSet<K, BuildHasherDefault<CounterHasher>>;
 
 /// The ids come from counters, which no peer can steer, so one multiplication spreads them.
 #[derive(Debug, Default)]

@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+#[cfg(feature = "record")]
 use futures_channel::oneshot;
 use mcp_sansio::CallId;
 
@@ -19,13 +20,19 @@ pub struct Closing {
     shared: Arc<Shared>,
     id: CallId,
     /// After the shutdown, the wait for a recording to be written.
+    #[cfg(feature = "record")]
     flushed: Option<oneshot::Receiver<()>>,
 }
 
 impl Closing {
     pub(crate) fn begin(shared: &Arc<Shared>) -> Self {
         let id = shared.update(|hub, now| hub.close(now));
-        Self { shared: Arc::clone(shared), id, flushed: None }
+        Self {
+            shared: Arc::clone(shared),
+            id,
+            #[cfg(feature = "record")]
+            flushed: None,
+        }
     }
 
     /// Blocks this thread until the session is closed. From code that the client's I/O runs, such as
@@ -40,21 +47,26 @@ impl Closing {
 impl Future for Closing {
     type Output = ();
 
+    #[cfg_attr(not(feature = "record"), expect(unused_mut))]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         if self.shared.is_inherited() {
             return Poll::Ready(());
         }
-        if self.flushed.is_none() {
-            let News::Result(_) = self.shared.lock().collect(self.id, cx.waker()) else {
-                return Poll::Pending;
-            };
-            #[cfg(feature = "record")]
-            {
-                let flushed = self.shared.lock().recorder.as_ref().and_then(|it| it.flush());
-                self.flushed = flushed;
+        #[cfg(feature = "record")]
+        if let Some(flushed) = &mut self.flushed {
+            return Pin::new(flushed).poll(cx).map(drop);
+        }
+        let News::Result(_) = self.shared.lock().collect(self.id, cx.waker()) else {
+            return Poll::Pending;
+        };
+        #[cfg(feature = "record")]
+        {
+            let flushed = self.shared.lock().recorder.as_ref().and_then(|it| it.flush());
+            if let Some(flushed) = flushed {
+                return Pin::new(self.flushed.insert(flushed)).poll(cx).map(drop);
             }
         }
-        self.flushed.as_mut().map_or(Poll::Ready(()), |it| Pin::new(it).poll(cx).map(drop))
+        Poll::Ready(())
     }
 }
 

@@ -80,8 +80,13 @@ impl<T: Default> PerProcess<T> {
     pub(crate) fn get(&self) -> &T {
         let mut place = self;
         for _ in 0..Generation::current().0 {
-            place = place.next.get_or_init(|| Box::new(Self::new()));
+            place = place.of_child();
         }
         place.own.get_or_init(T::default)
+    }
+
+    #[cold]
+    fn of_child(&self) -> &Self {
+        self.next.get_or_init(|| Box::new(Self::new()))
     }
 }

@@ -150,17 +150,29 @@ fn finish_unless<F: Future>(
 }
 
 pub(crate) fn no_handler(method: &str) -> HandlerError {
-    RpcError::new(METHOD_NOT_FOUND, format!("the client has no handler for {method}")).into()
+    unknown_method(method).into()
+}
+
+fn unknown_method(method: &str) -> RpcError {
+    RpcError::new(METHOD_NOT_FOUND, format!("the client has no handler for {method}"))
+}
+
+fn send_answer(shared: &Arc<Shared>, id: QuestionId, answer: Result<Json, RpcError>) {
+    shared.update(|hub, now| hub.session.answer(now, id, answer));
 }
 
 fn decode<Q: DeserializeOwned>(question: &Question) -> Result<Q, RpcError> {
     question.params().decode().map_err(|cause| RpcError::new(INVALID_PARAMS, cause.to_string()))
 }
 
+type Start = fn(&Arc<Questions>, &Arc<Shared>, Question);
+
 /// The handlers, and the questions that they are busy with.
 #[derive(Default)]
 pub(crate) struct Questions {
     handlers: Vec<(QuestionKind, Handler)>,
+    /// Set with the first handler, so that a program without any links none of what runs them.
+    start: Option<Start>,
     running: Mutex<Vec<(QuestionId, Arc<Withdrawal>)>>,
     /// Present if results are to be validated, as those of a handler's calls then are.
     #[cfg(feature = "validate")]
@@ -171,9 +183,17 @@ impl Questions {
     pub(crate) fn set_handler(&mut self, kind: QuestionKind, handler: Handler) {
         self.handlers.retain(|(known, _)| *known != kind);
         self.handlers.push((kind, handler));
+        self.start = Some(Self::start);
     }
 
     pub(crate) fn ask(self: &Arc<Self>, shared: &Arc<Shared>, question: Question) {
+        match self.start {
+            Some(start) => start(self, shared, question),
+            None => send_answer(shared, question.id(), Err(unknown_method(question.method()))),
+        }
+    }
+
+    fn start(self: &Arc<Self>, shared: &Arc<Shared>, question: Question) {
         let (id, withdrawal) = (question.id(), Arc::new(Withdrawal(Some(Vec::new()).into())));
         let stragglers = {
             let mut running = lock(&self.running);
@@ -214,20 +234,17 @@ impl Questions {
             Ok(refusal) => *refusal,
             Err(other) => RpcError::new(INTERNAL_ERROR, other.to_string()),
         });
-        shared.update(|hub, now| hub.session.answer(now, id, answer));
+        send_answer(shared, id, answer);
     }
 
-    pub(crate) fn withdraw(&self, question: QuestionId) {
-        self.withdraw_where(|id| id == question);
-    }
-
-    pub(crate) fn withdraw_all(&self) {
-        self.withdraw_where(|_| true);
-    }
-
-    fn withdraw_where(&self, chosen: impl Fn(QuestionId) -> bool) {
-        let running: Vec<_> =
-            lock(&self.running).iter().filter(|it| chosen(it.0)).cloned().collect();
-        running.iter().for_each(|(_, withdrawal)| withdrawal.announce());
+    /// Withdraws one question, or with `None`, all.
+    pub(crate) fn withdraw(&self, question: Option<QuestionId>) {
+        let mut chosen = Vec::new();
+        for (id, withdrawal) in lock(&self.running).iter() {
+            if question.is_none_or(|question| question == *id) {
+                chosen.push(Arc::clone(withdrawal));
+            }
+        }
+        chosen.iter().for_each(|withdrawal| withdrawal.announce());
     }
 }

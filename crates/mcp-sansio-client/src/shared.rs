@@ -14,7 +14,7 @@ use crate::fork::{NotInherited, PerProcess};
 use crate::hub::{Hub, Locked};
 use crate::io::{Executor, Io};
 use crate::reactor::{self, Lent, Timer, Waiter};
-use crate::sync::{Mutex, spawn};
+use crate::sync::{Mutex, lock, spawn};
 
 /// No alarm is set further ahead, so that the platform's clock can always hold it.
 const LONGEST_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
@@ -61,6 +61,14 @@ struct Own {
     baton: Baton<Box<Duty>, Alarm>,
 }
 
+impl Own {
+    fn new(config: Config, max_backlog: usize, work: Box<dyn Work>) -> Arc<Self> {
+        let baton = Baton::new(Box::new(Duty { work, lent: Lent::default() }));
+        // Unlike `new`, this allocates first, so no code is needed here to drop a whole session.
+        Arc::new_cyclic(|_| Self { hub: Hub::new(Session::new(config), max_backlog).into(), baton })
+    }
+}
+
 struct Duty {
     work: Box<dyn Work>,
     /// The reactor of the last turn.
@@ -72,14 +80,11 @@ impl Shared {
         io: Box<dyn Io>,
         server: Server,
         config: Config,
-        hub: Hub,
+        max_backlog: usize,
         work: Box<dyn Work>,
         has_async_code: bool,
     ) -> Arc<Self> {
-        let own = NotInherited::new(Arc::new(Own {
-            baton: Baton::new(Box::new(Duty { work, lent: Lent::default() })),
-            hub: Mutex::new(hub),
-        }));
+        let own = NotInherited::new(Own::new(config.clone(), max_backlog, work));
         Arc::new(Self {
             own,
             io,
@@ -88,6 +93,14 @@ impl Shared {
             config,
             origin: std::time::Instant::now(),
         })
+    }
+
+    /// Not through [`Locked`], which would give the writer a line before anyone can watch it fail.
+    #[cfg(feature = "record")]
+    pub(crate) fn set_recorder(&self, recorder: Option<crate::record::Recorder>) {
+        if let Some(own) = self.own.get() {
+            lock(&own.hub).recorder = recorder;
+        }
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -103,7 +116,7 @@ impl Shared {
     #[inline]
     pub(crate) fn lock(&self) -> Locked<'_> {
         static STAND_IN: PerProcess<StandIn> = PerProcess::new();
-        Locked::new(self.own.get().map_or_else(|| STAND_IN.get().0, |own| &own.hub))
+        Locked::new(&self.own.get().unwrap_or_else(|| &STAND_IN.get().0).hub)
     }
 
     /// Tells every watcher.
@@ -115,12 +128,16 @@ impl Shared {
     pub(crate) fn update<R>(self: &Arc<Self>, change: impl FnOnce(&mut Hub, Instant) -> R) -> R {
         let (now, mut hub) = (self.now(), self.lock());
         let outcome = change(&mut hub, now);
+        self.follow_change(hub, now);
+        outcome
+    }
+
+    fn follow_change(self: &Arc<Self>, mut hub: Locked<'_>, now: Instant) {
         let needs_turn = settle(&mut hub, now);
         drop(hub);
         if needs_turn {
             self.rouse(Cause::Other);
         }
-        outcome
     }
 
     /// `blocks` says that its caller will block on it.
@@ -133,6 +150,11 @@ impl Shared {
         let (now, mut hub) = (self.now(), self.lock());
         let call = start(&mut hub, now);
         hub.slots.open(call, executor);
+        self.follow_call(hub, now, blocks);
+        call
+    }
+
+    fn follow_call(self: &Arc<Self>, mut hub: Locked<'_>, now: Instant, blocks: bool) {
         let will_lead = !(blocks && self.server.has_async_code());
         // A lone call leaves at once. Calls in company leave together, when one is waited for.
         let is_alone = hub.slots.len() == 1;
@@ -141,7 +163,6 @@ impl Shared {
         if needs_turn && !(will_lead && is_alone && self.step_in(now)) {
             self.rouse(if will_lead { Cause::NewCall } else { Cause::Other });
         }
-        call
     }
 
     fn step_in(self: &Arc<Self>, now: Instant) -> bool {
@@ -323,13 +344,23 @@ impl Wake for Look {
 }
 
 /// What an inherited client has in place of its session: one that is closed for good.
-struct StandIn(&'static Mutex<Hub>);
+struct StandIn(Arc<Own>);
 
 impl Default for StandIn {
     fn default() -> Self {
-        let mut hub = Hub::new(Session::new(Config::streams()), 0);
+        let own = Own::new(Config::streams(), 0, Box::new(NoWork));
+        let mut hub = lock(&own.hub);
         hub.session.close(Instant::ZERO);
         hub.abandoned = true;
-        Self(Box::leak(Box::new(Mutex::new(hub))))
+        drop(hub);
+        Self(own)
+    }
+}
+
+struct NoWork;
+
+impl Work for NoWork {
+    fn turn(&mut self, _: &Arc<Shared>, _: Turn) -> Rest {
+        Rest::default()
     }
 }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use mcp_sansio::{Action, Channel, Error, ErrorKind, Event, Input, Instant, State};
+use mcp_sansio::{Action, Error, ErrorKind, Event, Input, Instant, State};
 
 use crate::auth::{self, MakeSource, Source};
 use crate::baton::Rest;
-use crate::by_id::IdSet;
 use crate::channels::Channels;
 use crate::hub::{Hub, IoState};
 use crate::lateness::Lateness;
@@ -34,8 +33,8 @@ pub(crate) struct SessionIo {
 struct Live {
     channels: Channels,
     credentials: Box<dyn Source>,
-    /// The channels that the session has asked for and not released.
-    open: IdSet<Channel>,
+    /// How many channels the session has asked for and not released.
+    open: usize,
     lateness: Lateness,
     /// Makes a turn due.
     waker: Waker,
@@ -86,7 +85,7 @@ impl SessionIo {
 
     fn drop_io(&mut self) {
         self.live = None;
-        self.questions.withdraw_all();
+        self.questions.withdraw(None);
     }
 }
 
@@ -117,7 +116,7 @@ impl Live {
         Box::new(Self {
             channels: Channels::new(shared.server.clone()),
             credentials: auth::source(shared, credentials),
-            open: IdSet::default(),
+            open: 0,
             lateness: Lateness::default(),
             waker: Arc::clone(shared).into(),
             inputs: Vec::new(),
@@ -154,10 +153,10 @@ impl Live {
             hub.session.handle_timeout(now);
             while let Some(action) = hub.session.poll_action() {
                 match action {
-                    Action::Open(channel) | Action::Http(channel, _) => self.open.insert(channel),
-                    Action::Release(channel) => self.open.remove(&channel),
-                    _ => false,
-                };
+                    Action::Open(_) | Action::Http(..) => self.open += 1,
+                    Action::Release(_) => self.open = self.open.saturating_sub(1),
+                    _ => {}
+                }
                 self.actions.push(action);
             }
         }
@@ -177,7 +176,7 @@ impl Live {
             match job {
                 Event::Question(question) => questions.ask(shared, question),
                 Event::Withdrawn(question) => {
-                    questions.withdraw(question);
+                    questions.withdraw(Some(question));
                     self.credentials.withdraw(question);
                 }
                 Event::AuthNeeded(question, challenge) => {
@@ -213,7 +212,7 @@ impl Live {
         let is_tidying = self.credentials.is_busy() || self.channels.is_tidying();
         let is_connected = matches!(hub.session.state(), State::Connecting | State::Connected);
         if !is_tidying {
-            if !is_connected && deadline.is_none() && self.open.is_empty() {
+            if !is_connected && deadline.is_none() && self.open == 0 {
                 return Next::Drop;
             }
             hub.report_closed();

@@ -49,11 +49,12 @@ pub use streams::streams;
 /// If `server` is set up wrongly or can't be reached, or the handshake fails.
 pub async fn connect(server: Server) -> Result<Client, Error> {
     let client = builder(server).build()?;
-    let connected = client.connect().await;
+    // An empty set-up waits for the connection as `connect` does, but decodes no `ServerInfo`.
+    let connected = client.set_up::<Json>([]).await;
     if connected.is_err() {
         client.close().await;
     }
-    connected.map(|_| client)
+    connected.map(|()| client)
 }
 
 /// Begins to set up a client for `server`.

@@ -16,7 +16,6 @@ use mcp_sansio::{Action, Channel, Input, Instant};
 
 use self::process::Process;
 pub use self::process::ProcessGroup;
-use self::streams::Streams;
 #[cfg(feature = "messages")]
 pub use self::streams::messages;
 pub use self::streams::streams;
@@ -25,7 +24,7 @@ use crate::Server;
 use crate::http::{Exchanges, Purpose};
 use crate::io::Executor;
 use crate::reactor::ReadyQueue;
-use crate::server::Route;
+use crate::server::{Remote, Route};
 
 /// How long a killed process may hold up a `close`. It may be stuck in the kernel.
 const REAP_WAIT: Duration = Duration::from_millis(300);
@@ -48,7 +47,7 @@ pub(crate) struct Channels {
 
 enum Peer {
     Process(Box<Process>),
-    Streams(Streams),
+    Streams(Box<dyn Remote>),
 }
 
 impl Channels {
@@ -71,7 +70,7 @@ impl Channels {
                 Ok(Peer::Process(Process::launch(program, channel, &self.ready).into()))
             }
             Ok(Route::Streams { start, .. }) => {
-                Streams::start(&**start, executor, channel, &self.ready).map(Peer::Streams)
+                start(channel, self.ready.bell(channel), executor).map(Peer::Streams)
             }
             _ => Err("the server is neither a command nor a pair of streams".into()),
         };

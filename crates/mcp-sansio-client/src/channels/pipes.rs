@@ -74,7 +74,7 @@ impl Pipes {
             self.poll_input(inputs);
         }
         let channel = self.channel;
-        match self.output.poll(|bytes| inputs.push(Input::data(channel, bytes))) {
+        match self.output.poll(&mut |bytes| inputs.push(Input::data(channel, bytes))) {
             Poll::Pending => {}
             Poll::Ready(Ok(())) => inputs.push(Input::ended(channel)),
             Poll::Ready(Err(error)) => {
@@ -129,7 +129,7 @@ impl Inflow {
     }
 
     /// Ready once only, when the stream ends.
-    pub(super) fn poll(&mut self, mut consume: impl FnMut(Bytes)) -> Poll<io::Result<()>> {
+    pub(super) fn poll(&mut self, consume: &mut dyn FnMut(Bytes)) -> Poll<io::Result<()>> {
         let Some(reader) = &mut self.reader else { return Poll::Pending };
         let Some(mut cx) = self.readable.answer() else { return Poll::Pending };
         let progress = transfer::poll_read(reader.as_mut(), &mut cx, |bytes| {

@@ -158,8 +158,8 @@ impl Hub {
     pub(crate) fn forget(&mut self, now: Instant, call: CallId) {
         self.session.cancel(now, call);
         self.subscribers.remove(&call, &mut self.due);
-        for note in self.slots.remove(call, &mut self.due).into_iter().flatten() {
-            self.announce(&note);
+        if let Some(notes) = self.slots.remove(call, &mut self.due) {
+            notes.for_each(|note| self.announce(&note));
         }
     }
 

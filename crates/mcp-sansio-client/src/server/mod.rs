@@ -13,5 +13,5 @@ mod url;
 pub use self::launch::Launch;
 pub(crate) use self::program::Program;
 pub use self::route::Server;
-pub(crate) use self::route::{Route, StartTask};
-pub(crate) use self::stderr::Relay;
+pub(crate) use self::route::{Remote, Route, StartTask};
+pub(crate) use self::stderr::Voice;

@@ -1,21 +1,28 @@
 //! A server, and the three kinds of route to one.
 
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, io};
 
-use futures_channel::mpsc::{Sender, UnboundedReceiver};
 use mcp_sansio::{Action, Channel, Config, Error, ErrorKind, Input};
 
 #[cfg(feature = "http")]
 use super::endpoint::Endpoint;
 use super::program::Program;
 use crate::io::Executor;
+use crate::reactor::Bell;
 
-/// Starts the task that opens the user's streams for one channel, performs the session's actions on
-/// them, and sends back what comes of it.
-pub(crate) type StartTask =
-    dyn Fn(Channel, Ends, Option<Arc<dyn Executor>>) -> io::Result<()> + Send + Sync;
-pub(crate) type Ends = (UnboundedReceiver<Action>, Sender<Vec<Input>>);
+/// Starts the task that opens the user's streams for one channel. It rings the bell when it has inputs.
+pub(crate) type StartTask = dyn Fn(Channel, Bell, Option<Arc<dyn Executor>>) -> Result<Box<dyn Remote>, String>
+    + Send
+    + Sync;
+
+/// The session's end of that task, which ends when this is dropped.
+pub(crate) trait Remote: Send {
+    fn perform(&self, action: Action);
+
+    /// Appends what has come of the actions.
+    fn poll(&mut self, inputs: &mut Vec<Input>);
+}
 
 /// How to reach a server: a command to launch, a URL, or an adapter's `streams` or `messages`.
 ///

@@ -5,6 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, PoisonError};
 use std::time::Duration;
 
+use mcp_sansio::{HiddenStream, Secrets};
+
 use crate::fork::PerProcess;
 use crate::sync::{Mutex, lock, spawn};
 
@@ -12,12 +14,49 @@ const MAX_BACKLOG: usize = 4 << 20;
 /// How long the thread waits for more, so that a chatty server doesn't cost one for each line.
 const LINGER: Duration = Duration::from_millis(200);
 
+/// How long a server's end waits for the handler to take its last words.
+const DRAIN_WAIT: Duration = Duration::from_millis(50);
+
 type Handler = dyn Fn(&[u8]) + Send + Sync;
+
+/// One launch's stderr on its way to the handler, with its secrets hidden.
+pub(crate) trait Voice: Send {
+    fn pass(&mut self, chunk: &[u8]);
+
+    /// Passes on what was held back as the possible start of a secret.
+    fn finish(&mut self);
+
+    /// Blocks until the handler has had all that was passed, but not for long.
+    fn drain(&self);
+}
+
+struct Hidden {
+    relay: Arc<Relay>,
+    secrets: Secrets,
+    stream: HiddenStream,
+}
+
+impl Voice for Hidden {
+    fn pass(&mut self, chunk: &[u8]) {
+        self.relay.pass(&self.stream.push(&self.secrets, chunk));
+    }
+
+    fn finish(&mut self) {
+        self.relay.pass(&self.stream.finish(&self.secrets));
+    }
+
+    fn drain(&self) {
+        let Queue { backlog, changed } = self.relay.queue.get();
+        drop(changed.wait_timeout_while(lock(backlog), DRAIN_WAIT, |it| it.is_busy));
+    }
+}
 
 /// It has at most one thread, however many launches it serves, and none while all is quiet.
 pub(crate) struct Relay {
     handler: Box<Handler>,
     queue: PerProcess<Queue>,
+    /// The only way to the rest of this file, so that a program without a handler links none of it.
+    new_voice: fn(Arc<Self>, Secrets) -> Box<dyn Voice>,
 }
 
 #[derive(Default)]
@@ -37,10 +76,20 @@ struct Backlog {
 
 impl Relay {
     pub(super) fn new(handler: Box<Handler>) -> Arc<Self> {
-        Arc::new(Self { handler, queue: PerProcess::new() })
+        Arc::new(Self {
+            handler,
+            queue: PerProcess::new(),
+            new_voice: |relay, secrets| {
+                Box::new(Hidden { relay, secrets, stream: HiddenStream::default() })
+            },
+        })
     }
 
-    pub(crate) fn pass(self: &Arc<Self>, bytes: &[u8]) {
+    pub(crate) fn voice(self: &Arc<Self>, secrets: Secrets) -> Box<dyn Voice> {
+        (self.new_voice)(Arc::clone(self), secrets)
+    }
+
+    fn pass(self: &Arc<Self>, bytes: &[u8]) {
         if bytes.is_empty() {
             return;
         }
@@ -58,12 +107,6 @@ impl Relay {
             backlog.has_thread = spawn("mcp-sansio-stderr", move || relay.serve()).is_ok();
         }
         queue.changed.notify_all();
-    }
-
-    /// Blocks until the handler has had all that was passed, or for `limit`.
-    pub(crate) fn drain(&self, limit: Duration) {
-        let queue = self.queue.get();
-        drop(queue.changed.wait_timeout_while(lock(&queue.backlog), limit, |it| it.is_busy));
     }
 
     fn serve(&self) {

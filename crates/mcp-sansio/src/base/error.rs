@@ -90,6 +90,7 @@ pub enum Delivery {
 
 impl Error {
     /// An error of a call that did [not run](Delivery::NotRun), for layers built on the core.
+    #[inline(never)]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self::of_string(kind, message.into())
     }

@@ -332,20 +332,27 @@ pub(crate) fn get_string<'a>(text: &'a [u8], path: &[&str]) -> Option<Cow<'a, st
 
 /// Whether a key, as written, spells `wanted` (section 8.3). Some encoders escape every `/`.
 pub(crate) fn key_is(key: &[u8], wanted: &str) -> bool {
+    #[cold]
+    fn unescaped_is(key: &[u8], wanted: &str) -> bool {
+        string(&[b"\"", key, b"\""].concat()).as_deref() == Some(wanted)
+    }
     key == wanted.as_bytes()
-        || (key.len() > wanted.len()
-            && key.contains(&b'\\')
-            && string(&[b"\"", key, b"\""].concat()).as_deref() == Some(wanted))
+        || key.len() > wanted.len() && key.contains(&b'\\') && unescaped_is(key, wanted)
 }
 
 /// Whether `written` is `name` in any case or style: `is_error` and `IsError` are both `isError`.
 /// A leading `_` counts, since a server's own `meta` is not the protocol's `_meta`.
 pub(crate) fn spells(written: impl AsRef<[u8]>, name: &str) -> bool {
+    has_same_letters(written.as_ref(), name.as_bytes())
+}
+
+#[inline(never)]
+fn has_same_letters(one: &[u8], other: &[u8]) -> bool {
     fn letters(word: &[u8]) -> impl Iterator<Item = u8> {
         let kept = word.iter().enumerate().filter(|&(at, byte)| at == 0 || !b"_-".contains(byte));
         kept.map(|(_, byte)| byte.to_ascii_lowercase())
     }
-    letters(written.as_ref()).eq(letters(name.as_bytes()))
+    letters(one).eq(letters(other))
 }
 
 /// The same for a key, which may have escapes.
@@ -383,6 +390,7 @@ pub(crate) fn integer(value: &[u8]) -> Option<i64> {
 }
 
 /// Whether `value` is one of the ways to write "nothing".
+#[inline(never)]
 pub(crate) fn is_nothing(value: &[u8]) -> bool {
     match value {
         b"null" | b"false" | b"\"\"" => true,

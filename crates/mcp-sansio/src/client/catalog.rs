@@ -2,19 +2,18 @@
 //! whether it runs as a task in 2025-11-25. Every listing of tools teaches the catalog, and it asks
 //! for one of its own when a call can't go without. For a host that asks, it keeps whole definitions.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeMap;
 use alloc::string::String;
+use alloc::vec::Vec;
 use core::mem;
 use core::time::Duration;
-
-use bytes::Bytes;
 
 use super::agreement::{TaskNeed, ToolFacts};
 use super::context::Context;
 use super::event::CallId;
 use super::request::{Mode, Request};
 use super::settings::Settings;
-use crate::base::{Error, ErrorKind, Instant, Json, mentions, scan};
+use crate::base::{Error, ErrorKind, Instant, Json, Names, mentions, scan};
 use crate::protocol::{List, Mirroring, Mirrors, Page, Rejection, method};
 use crate::wire::Params;
 
@@ -24,7 +23,9 @@ const DEFAULT_LIFETIME: Duration = Duration::from_secs(60);
 #[derive(Default)]
 pub(crate) struct Catalog {
     /// Only the tools that need anything, or have done since the last whole listing.
-    tools: BTreeMap<String, Needs>,
+    tools: Names,
+    /// What each of those needs, by its position.
+    needs: Vec<Needs>,
     /// A listing has ended since the tools last may have changed.
     is_fresh: bool,
     is_listing: bool,
@@ -73,8 +74,9 @@ impl Catalog {
     /// Whether the tool that these parameters call runs as a task, and which arguments it mirrors.
     #[inline]
     pub(crate) fn needs(&self, call: &Params) -> (ToolFacts, Option<&Mirrors>) {
-        let name = (!self.tools.is_empty()).then(|| scan::get_string(call.as_object(), &["name"]));
-        let needs = name.flatten().and_then(|name| self.tools.get(&*name));
+        let name = (!self.needs.is_empty()).then(|| scan::get_string(call.as_object(), &["name"]));
+        let needs =
+            name.flatten().and_then(|name| self.needs.get(self.tools.position(name.as_bytes())?));
         let task = needs.map_or(TaskNeed::Never, |needs| needs.task);
         let mirrors = needs.map(|needs| &needs.mirrors).filter(|mirrors| !mirrors.is_empty());
         (ToolFacts { is_fresh: self.is_fresh, task }, mirrors)
@@ -85,7 +87,7 @@ impl Catalog {
         // Short enough that the calls still have time of their own if no listing comes.
         let timeout = settings.idle_timeout.map_or(settings.connect_timeout, |idle| idle / 2);
         let listing =
-            || Request::new(method::LIST_TOOLS, ()).idle_timeout(timeout).typed(Mode::AllPages);
+            || Request::bare(method::LIST_TOOLS).idle_timeout(timeout).typed(Mode::AllPages);
         (!mem::replace(&mut self.is_listing, true)).then(listing)
     }
 
@@ -110,7 +112,7 @@ impl Catalog {
         let text = page.json.as_bytes();
         // Most servers use neither feature, and then no tool needs a closer look.
         let has = |word| mentions(text, word);
-        if self.tools.is_empty() && !has(Mirrors::ANNOTATION) && !has("taskSupport") {
+        if self.needs.is_empty() && !has(Mirrors::ANNOTATION) && !has("taskSupport") {
             return;
         }
         for item in page.items.iter_mut().filter(|item| item.rejection.is_none()) {
@@ -137,10 +139,19 @@ impl Catalog {
             Ok(mirrors) => (Needs { mirrors: mirrors.unwrap_or_default(), task }, Ok(())),
             Err(why) => (Needs::default(), Err(why)),
         };
-        if !needs.is_nothing() || self.tools.contains_key(&name) {
-            self.tools.insert(name, needs);
-        }
+        self.set_needs(name, needs);
         outcome
+    }
+
+    fn set_needs(&mut self, name: String, needs: Needs) {
+        match self.tools.position(name.as_bytes()) {
+            Some(at) => self.needs[at] = needs,
+            None if needs.is_nothing() => {}
+            None => {
+                self.tools.insert(name.into());
+                self.needs.push(needs);
+            }
+        }
     }
 
     /// A whole listing has ended as `call`, with these names, as JSON. Any other tool is gone.
@@ -149,19 +160,20 @@ impl Catalog {
         cx: &Context,
         call: CallId,
         listing: &Json,
-        names: &BTreeSet<Bytes>,
+        names: &Names,
     ) {
         // A listing that a change has overtaken may be out of date already.
         if cx.settings.keeps_tools && self.changed_after < Some(call) {
             self.keep_definitions(cx.now, listing);
         }
         self.is_fresh = true;
-        if !self.tools.is_empty() {
-            let mut known = mem::take(&mut self.tools);
+        if !self.needs.is_empty() {
+            let (known, mut needs) = (mem::take(&mut self.tools), mem::take(&mut self.needs));
             for name in names.iter().filter_map(|name| scan::string(name)) {
-                let needs = known.get_mut(&*name).map(mem::take).unwrap_or_default();
-                if !needs.is_nothing() {
-                    self.tools.insert(name.into(), needs);
+                if let Some(at) = known.position(name.as_bytes())
+                    && !needs[at].is_nothing()
+                {
+                    self.set_needs(name.into(), mem::take(&mut needs[at]));
                 }
             }
         }
@@ -172,11 +184,11 @@ impl Catalog {
         let ttl = scan::get(listing.as_bytes(), &["ttlMs"]).and_then(scan::integer);
         self.expires = now
             + ttl.map_or(DEFAULT_LIFETIME, |ms| Duration::from_millis(ms.max(0).unsigned_abs()));
-        let tools = Page::read(List::TOOLS, listing).into_iter().flat_map(|page| page.items);
-        let named = tools.filter_map(|tool| {
-            Some((scan::string(&listing.0[tool.id?])?.into(), Json(listing.0.slice(tool.text))))
-        });
         self.definitions.clear();
-        self.definitions.extend(named);
+        for tool in Page::read(List::TOOLS, listing).map_or(Vec::new(), |page| page.items) {
+            if let Some(name) = tool.id.and_then(|id| scan::string(&listing.0[id])) {
+                self.definitions.insert(name.into(), Json(listing.0.slice(tool.text)));
+            }
+        }
     }
 }

@@ -7,7 +7,9 @@ use super::io::{Credential, Input};
 use super::request::{Interest, Request};
 use crate::base::{Error, Json, RpcError};
 
+// A tag of its own lets the compiler leave out the arms that an inlined `match` can't reach.
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub(crate) enum Command {
     Connect,
     Request(Request),

@@ -83,7 +83,7 @@ impl Request {
 
     /// Checks that the server answers.
     pub fn ping() -> Request<()> {
-        Request::new(method::PING, ()).typed(Mode::Result)
+        Request::bare(method::PING).typed(Mode::Result)
     }
 }
 
@@ -99,7 +99,7 @@ macro_rules! listing {
         impl Request {
             $(#[$doc])*
             pub fn $list() -> Request<$result> {
-                Request::new($method, ()).typed(Mode::AllPages)
+                Request::bare($method).typed(Mode::AllPages)
             }
         }
 

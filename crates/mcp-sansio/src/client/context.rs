@@ -103,6 +103,7 @@ impl Context {
     }
 
     /// Asks the host for I/O.
+    #[inline(never)]
     pub(crate) fn act(&mut self, action: Action) {
         self.actions.push_back(action);
     }

@@ -63,6 +63,11 @@ impl Request {
         Self { method, params, options: Options::default(), result: PhantomData }
     }
 
+    /// With no parameters.
+    pub(crate) fn bare(method: &'static str) -> Self {
+        Self::with_params(method.into(), Ok(Params::from_object(Object::with_capacity(2))))
+    }
+
     /// A request whose one parameter is a string.
     pub(crate) fn with_string(
         method: impl Into<Cow<'static, str>>,

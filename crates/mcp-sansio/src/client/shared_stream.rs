@@ -158,7 +158,9 @@ impl SharedStream {
     }
 
     pub(crate) fn disconnect(&mut self) {
-        self.steps.extend(self.link.take().and_then(|link| link.ping).map(Step::Withdraw));
+        if let Some(ping) = self.link.take().and_then(|link| link.ping) {
+            self.steps.push_back(Step::Withdraw(ping));
+        }
     }
 
     /// The server has accepted a request without responding, so it may respond here.
@@ -204,7 +206,8 @@ impl SharedStream {
             }
             Stage::Opening | Stage::Up if !is_needed => {
                 (link.stage, link.look) = (Stage::Closed, None);
-                self.steps.extend([Step::Close, Step::Tell(StreamState::Pending, None)]);
+                self.steps.push_back(Step::Close);
+                self.steps.push_back(Step::Tell(StreamState::Pending, None));
                 return true;
             }
             // Each request is timed from when it is the oldest.
@@ -262,7 +265,8 @@ impl SharedStream {
                 cx.note(format_args!(
                     "closed the notification stream, which seems to hold up a call"
                 ));
-                self.steps.extend([Step::Close, Step::Tell(state, change)]);
+                self.steps.push_back(Step::Close);
+                self.steps.push_back(Step::Tell(state, change));
             }
             Stage::Up if is_starved && cx.heard == heard => link.has_workers = false,
             Stage::Closed if is_slow && link.has_workers => link.is_needed_by_call = true,

@@ -7,7 +7,6 @@ mod echoes;
 mod keys;
 mod stream;
 
-use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -150,7 +149,7 @@ impl Secrets {
 
 /// The sets of secrets that were last in use. A host may make a new one for each request.
 #[derive(Default)]
-pub(crate) struct Recent(VecDeque<Secrets>);
+pub(crate) struct Recent(Vec<Secrets>);
 
 impl Recent {
     const KEPT: usize = 32;
@@ -164,8 +163,9 @@ impl Recent {
     #[cold]
     fn bring_forward(&mut self, secrets: &Secrets) -> bool {
         let known = self.0.iter().position(|it| it == secrets);
-        self.0.remove(known.unwrap_or(Self::KEPT - 1));
-        self.0.push_front(secrets.clone());
+        known.map(|at| self.0.remove(at));
+        self.0.truncate(Self::KEPT - 1);
+        self.0.insert(0, secrets.clone());
         known.is_none()
     }
 

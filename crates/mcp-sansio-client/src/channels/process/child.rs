@@ -4,20 +4,16 @@ use std::fmt::Display;
 use std::io;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_channel::oneshot;
-use mcp_sansio::{HiddenStream, Secrets};
+use mcp_sansio::Secrets;
 
 use super::command;
 use super::group::ProcessGroup;
 use super::launcher::Launcher;
 use super::platform;
 use crate::io::{Reader, Writer};
-use crate::server::{Launch, Program, Relay};
-
-/// How long a server's end waits for the handler to take its last words.
-const DRAIN_WAIT: Duration = Duration::from_millis(50);
+use crate::server::{Launch, Program, Voice};
 
 /// A child with its stdin, stdout and stderr, or why there is none.
 pub(super) type Launched = Result<(Child, Writer, Reader, Reader), String>;
@@ -25,7 +21,7 @@ pub(super) type Launched = Result<(Child, Writer, Reader, Reader), String>;
 /// Kills its group when dropped.
 pub(super) struct Child {
     pub(super) group: ProcessGroup,
-    pub(super) voice: Option<Voice>,
+    pub(super) voice: Option<Box<dyn Voice>>,
     /// Those that the session may not know of, since a hook has added them.
     pub(super) secrets: Secrets,
     /// Both are let go once it has been reaped.
@@ -62,11 +58,7 @@ impl Child {
         let mut launch = prepared.unwrap_or_else(|| command::build(program));
         launch.stderr(Stdio::piped());
         let (group, stdin, stdout, stderr) = ProcessGroup::launch(launch)?;
-        let voice = program.on_stderr.clone().map(|relay| Voice {
-            relay,
-            secrets: program.secrets(),
-            stream: HiddenStream::default(),
-        });
+        let voice = program.on_stderr.as_ref().map(|relay| relay.voice(program.secrets()));
         let child = Self { group, voice, secrets, holds: Some(holds) };
         let stderr = stderr.ok_or(io::ErrorKind::BrokenPipe)?;
         let (stdin, stdout, stderr) = platform::adopt(stdin, stdout, stderr)?;
@@ -76,28 +68,11 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.voice.iter_mut().for_each(Voice::finish);
+        self.voice.iter_mut().for_each(|voice| voice.finish());
         let (voice, holds) = (self.voice.take(), self.holds.take());
         self.group.kill(Box::new(move || {
-            voice.into_iter().for_each(|voice| voice.relay.drain(DRAIN_WAIT));
+            voice.into_iter().for_each(|voice| voice.drain());
             drop(holds);
         }));
-    }
-}
-
-/// A server's stderr on its way to the user's handler, with its secrets hidden.
-pub(super) struct Voice {
-    relay: Arc<Relay>,
-    secrets: Secrets,
-    stream: HiddenStream,
-}
-
-impl Voice {
-    pub(super) fn pass(&mut self, chunk: &[u8]) {
-        self.relay.pass(&self.stream.push(&self.secrets, chunk));
-    }
-
-    pub(super) fn finish(&mut self) {
-        self.relay.pass(&self.stream.finish(&self.secrets));
     }
 }

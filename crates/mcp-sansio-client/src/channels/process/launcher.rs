@@ -4,32 +4,26 @@
 //! parent is ended with the *thread* that launched it. Taking launches one at a time also suits
 //! macOS, where a pipe is made close-on-exec only after another launch could have inherited it.
 
+use std::collections::VecDeque;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
-use std::sync::{Arc, Weak};
-
-use futures_channel::mpsc::{self, UnboundedSender};
-use futures_core::Stream;
+use std::sync::{Arc, Condvar, PoisonError, Weak};
 
 use crate::fork::PerProcess;
-use crate::reactor::block_on;
 use crate::sync::{Mutex, lock, spawn};
 
 type Job = Box<dyn FnOnce() + Send>;
 
 /// A hold on the thread.
-pub(super) struct Launcher(UnboundedSender<Job>);
+pub(super) struct Launcher(Arc<Queue>);
 
 impl Launcher {
     /// Has the thread call `launch`, with a hold for the child to keep.
     pub(super) fn run(launch: impl FnOnce(Arc<Self>) + Send + 'static) -> io::Result<()> {
         let launcher = Self::hold()?;
-        let held = Arc::clone(&launcher);
-        launcher
-            .0
-            .unbounded_send(Box::new(move || launch(held)))
-            .map_err(|_| io::ErrorKind::BrokenPipe.into())
+        let queue = Arc::clone(&launcher.0);
+        queue.push(Some(Box::new(move || launch(launcher))));
+        Ok(())
     }
 
     fn hold() -> io::Result<Arc<Self>> {
@@ -38,14 +32,39 @@ impl Launcher {
         if let Some(launcher) = running.upgrade() {
             return Ok(launcher);
         }
-        let (jobs, mut queue) = mpsc::unbounded::<Job>();
+        let launcher = Arc::new(Self(Arc::default()));
+        let queue = Arc::clone(&launcher.0);
         spawn("mcp-sansio-launch", move || {
-            while let Some(job) = block_on(|cx, _| Pin::new(&mut queue).poll_next(cx)) {
+            while let Some(job) = queue.take() {
                 let _ = catch_unwind(AssertUnwindSafe(job));
             }
         })?;
-        let launcher = Arc::new(Self(jobs));
         *running = Arc::downgrade(&launcher);
         Ok(launcher)
+    }
+}
+
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        self.0.push(None);
+    }
+}
+
+/// `None` ends the thread.
+#[derive(Default)]
+struct Queue {
+    jobs: Mutex<VecDeque<Option<Job>>>,
+    changed: Condvar,
+}
+
+impl Queue {
+    fn push(&self, job: Option<Job>) {
+        lock(&self.jobs).push_back(job);
+        self.changed.notify_one();
+    }
+
+    fn take(&self) -> Option<Job> {
+        let waited = self.changed.wait_while(lock(&self.jobs), |jobs| jobs.is_empty());
+        waited.unwrap_or_else(PoisonError::into_inner).pop_front()?
     }
 }

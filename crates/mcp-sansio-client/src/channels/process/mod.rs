@@ -14,7 +14,7 @@ use std::time::Duration;
 use futures_channel::oneshot;
 use mcp_sansio::{Channel, Input, Instant};
 
-use self::child::{Child, Launched, Voice};
+use self::child::{Child, Launched};
 pub use self::group::ProcessGroup;
 use super::pipes::{Inflow, Pipes};
 use crate::io::BoxFuture;
@@ -87,12 +87,12 @@ impl Process {
             self.pipes.drop_input();
         }
         self.pipes.poll(inputs);
-        let stderr = self.stderr.poll(|bytes| {
+        let stderr = self.stderr.poll(&mut |bytes| {
             child.voice.iter_mut().for_each(|voice| voice.pass(&bytes));
             inputs.push(Input::stderr(channel, bytes));
         });
         if stderr.is_ready() {
-            child.voice.iter_mut().for_each(Voice::finish);
+            child.voice.iter_mut().for_each(|voice| voice.finish());
             inputs.push(Input::stderr_ended(channel));
         }
         inputs.extend(exit.map(|status| Input::exited(channel, status)));

@@ -7,7 +7,8 @@ use std::task::Context;
 use bytes::Bytes;
 use mcp_sansio::{Config, Input};
 
-use super::task::{Duplex, starter};
+use super::remote::starter;
+use super::task::Duplex;
 use crate::Server;
 use crate::channels::pipes::Pipes;
 use crate::io::{BoxFuture, Reader, Writer};

@@ -11,7 +11,8 @@ use futures_core::TryStream;
 use futures_sink::Sink;
 use mcp_sansio::{Channel, Config, Input};
 
-use super::task::{Duplex, starter};
+use super::remote::starter;
+use super::task::Duplex;
 use crate::io::BoxFuture;
 use crate::server::Route;
 use crate::{HandlerError, Server};

@@ -1,11 +1,11 @@
 //! The task that polls the user's streams, whatever they carry.
 
 use std::future::poll_fn;
-use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::{io, mem};
 
 use bytes::Bytes;
 use futures_channel::mpsc::{Sender, UnboundedReceiver};
@@ -14,7 +14,6 @@ use mcp_sansio::{Action, Channel, Input};
 
 use crate::io::{BoxFuture, Executor};
 use crate::reactor::block_on;
-use crate::server::StartTask;
 use crate::{HandlerError, sync};
 
 pub(super) const NOT_OPENED: &str = "could not open the connection to the server";
@@ -33,20 +32,23 @@ pub(super) trait Duplex: Send {
 
 pub(super) type Opening = BoxFuture<'static, Result<Box<dyn Duplex>, HandlerError>>;
 
-/// What starts a task for each connection. `open` is called in a turn, so it must leave the user's
-/// code to its future.
-pub(super) fn starter(
-    spawn: Option<fn(BoxFuture<'static, ()>)>,
-    open: impl Fn(Channel) -> Opening + Send + Sync + 'static,
-) -> Arc<StartTask> {
-    Arc::new(move |channel, (actions, found), executor: Option<Arc<dyn Executor>>| {
-        let mut task = Task { channel, stage: Stage::Opening(open(channel)), actions, found };
-        let Some((spawn, executor)) = spawn.zip(executor) else {
-            return sync::spawn("mcp-sansio-streams", move || block_on(|cx, _| task.poll(cx)));
-        };
-        let mut task = Some(Box::pin(poll_fn(move |cx| task.poll(cx))) as BoxFuture<'_, _>);
-        executor.enter(&mut || task.take().into_iter().for_each(spawn))
-    })
+/// How to spawn a task, and the runtime in which to do so.
+type Spawner = (fn(BoxFuture<'static, ()>), Arc<dyn Executor>);
+
+/// Without a `spawner`, the task gets a thread.
+pub(super) fn start(
+    channel: Channel,
+    opening: Opening,
+    actions: UnboundedReceiver<Action>,
+    found: Sender<Vec<Input>>,
+    spawner: Option<Spawner>,
+) -> io::Result<()> {
+    let mut task = Task { channel, stage: Stage::Opening(opening), actions, found };
+    let Some((spawn, executor)) = spawner else {
+        return sync::spawn("mcp-sansio-streams", move || block_on(|cx, _| task.poll(cx)));
+    };
+    let mut task = Some(Box::pin(poll_fn(move |cx| task.poll(cx))) as BoxFuture<'_, _>);
+    executor.enter(&mut || task.take().into_iter().for_each(spawn))
 }
 
 struct Task {

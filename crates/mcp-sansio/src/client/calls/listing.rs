@@ -1,7 +1,6 @@
 //! A list that comes in pages (Pagination, "Pagination Flow").
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::vec::Vec;
 use core::time::Duration;
@@ -9,7 +8,7 @@ use core::time::Duration;
 use bytes::Bytes;
 
 use super::next::Next;
-use crate::base::{Diagnostic, Error, ErrorKind, Json, Object, excerpt, one_line, scan};
+use crate::base::{Diagnostic, Error, ErrorKind, Json, Names, Object, excerpt, one_line, scan};
 use crate::client::context::Context;
 use crate::client::event::Event;
 use crate::client::outgoing::LinkId;
@@ -26,9 +25,9 @@ pub(super) struct Listing {
     pages: Vec<Json>,
     bytes: usize,
     items: Vec<Bytes>,
-    ids: BTreeSet<Bytes>,
+    ids: Names,
     /// Every cursor so far, as JSON, and the one to send next.
-    cursors: BTreeSet<Bytes>,
+    cursors: Names,
     cursor: Option<Vec<u8>>,
     /// The cursor that was sent last had been sent before.
     is_repeating: bool,
@@ -47,8 +46,8 @@ impl Listing {
             pages: Vec::new(),
             bytes: 0,
             items: Vec::new(),
-            ids: BTreeSet::new(),
-            cursors: BTreeSet::new(),
+            ids: Names::default(),
+            cursors: Names::default(),
             cursor: None,
             is_repeating: false,
             is_edited: false,
@@ -180,7 +179,7 @@ impl Listing {
     }
 
     /// The names of all tools, as JSON, if that is what has been listed.
-    pub(super) fn take_tool_names(&mut self) -> Option<BTreeSet<Bytes>> {
+    pub(super) fn take_tool_names(&mut self) -> Option<Names> {
         (self.is_whole && self.list == List::TOOLS).then(|| core::mem::take(&mut self.ids))
     }
 

@@ -243,7 +243,7 @@ impl Calls {
         is_question_open: bool,
     ) {
         let is_request = request.is_some();
-        let connect = || Request::new("connect", ()).idle_timeout(None).total_timeout(None);
+        let connect = || Request::bare("connect").idle_timeout(None).total_timeout(None);
         let Request { method, params, options, .. } = request.unwrap_or_else(connect);
         let (params, flaw) = match params {
             Ok(params) => (params, None),

@@ -1,15 +1,12 @@
 //! What the calls need from other parts, and how they say that one has ended.
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use bytes::Bytes;
-
 use super::call::{Call, Failure, Owner, Phase, Sent};
 use super::flow::Flow;
-use crate::base::{Delivery, Error, ErrorKind, Json, Object, scan};
+use crate::base::{Delivery, Error, ErrorKind, Json, Names, Object, scan};
 use crate::client::context::Context;
 use crate::client::event::CallId;
 use crate::client::outgoing::{LinkId, MessageId};
@@ -76,7 +73,7 @@ pub(crate) enum Effect {
     /// The server has taken this log level, as JSON.
     LogLevel(Option<Vec<u8>>),
     /// This lists all the tools, whose names are these, as JSON.
-    ToolsListed(Json, BTreeSet<Bytes>),
+    ToolsListed(Json, Names),
 }
 
 impl Ending {

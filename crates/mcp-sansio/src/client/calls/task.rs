@@ -8,19 +8,16 @@
 //!
 //! The task lives on the server, so it outlives any trouble with its polls.
 
-use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 use core::time::Duration;
 
-use bytes::Bytes;
-
 use super::next::Next;
 use super::round::{Answers, write_answers};
 use crate::base::{
-    Budget, Delivery, Error, ErrorKind, Instant, Json, Object, RpcError, excerpt, scan,
+    Budget, Delivery, Error, ErrorKind, Instant, Json, Names, Object, RpcError, excerpt, scan,
 };
 use crate::client::context::Context;
 use crate::client::outgoing::LinkId;
@@ -42,7 +39,7 @@ pub(super) struct Task {
     id: String,
     stage: Stage,
     /// The keys of the questions that have been asked, since every poll lists them again.
-    asked: BTreeSet<Bytes>,
+    asked: Names,
     /// Answers that the server has not acknowledged yet.
     answers: Answers,
     polling: Polling,

@@ -240,6 +240,7 @@ impl Attempt {
     }
 
     /// Withdraws the handshake's messages that are still out.
+    #[inline(never)]
     pub(super) fn withdraw(&mut self, steps: &mut VecDeque<Step>) {
         let out = [self.probe.take(), self.initialize.take(), self.confirmation.take()];
         out.into_iter().flatten().for_each(|message| steps.push_back(Step::Withdraw(message)));

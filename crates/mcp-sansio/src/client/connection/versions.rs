@@ -104,7 +104,7 @@ pub(super) fn with_advice(error: Error, allowed: &Versions, asked: Version) -> E
         }
         Some(other) => {
             let remedy = Remedy::new("to speak its revision", "Config::versions");
-            let is_named = error.message().contains(other.as_str());
+            let is_named = mentions(error.message(), other.as_str());
             let error = error.with_clue((!is_named).then_some(format_args!("it supports {other}")));
             error.with_remedy(remedy.with_value(other.as_str()))
         }

@@ -27,7 +27,7 @@ use super::replies::Replies;
 use super::request::{Interest, Request};
 use super::set_up::SetUp;
 use super::shared_stream::{Demand, SharedStream};
-use super::subscriptions::Subscriptions;
+use super::subscriptions::{News, Subscriptions};
 use super::transport::Transport;
 use crate::base::{Delivery, Error, ErrorKind, Instant, Json, RpcError, earliest};
 use crate::secrets::{Recent, Secrets};
@@ -123,7 +123,12 @@ impl Session {
 
     /// Starts a call, connecting first if need be. It ends with one [`Event::Completed`].
     pub fn request<T>(&mut self, now: Instant, request: Request<T>) -> CallId {
-        self.apply(now, Command::Request(request.raw()))
+        self.raw_request(now, request.raw())
+    }
+
+    /// Not generic, so that there is one copy of it in a binary.
+    fn raw_request(&mut self, now: Instant, request: Request) -> CallId {
+        self.apply(now, Command::Request(request))
     }
 
     /// Subscribes to changes. The call ends once the subscription works. From then on
@@ -307,21 +312,22 @@ impl Session {
         self.questions.len()
     }
 
+    #[inline(always)]
     fn apply(&mut self, now: Instant, command: Command) -> CallId {
         self.run(now, command, Deadlines::Defer)
     }
 
     /// Returns the call that the command starts, if it starts one.
+    ///
+    /// Inlined, each public method keeps only its own arm of `obey`, so a program links no other.
+    #[inline(always)]
     pub(crate) fn run(&mut self, now: Instant, command: Command, deadlines: Deadlines) -> CallId {
         self.cx.now = self.cx.now.max(now);
         #[cfg(feature = "record")]
         let recorded = self.recorder.is_some().then(|| command.clone());
         let call = self.obey(command);
         self.settle(deadlines);
-        if self.cx.events.has_new_text() {
-            let secrets = self.secrets();
-            self.cx.events.hide(&secrets);
-        }
+        self.hide_secrets();
         // Only now, since the command itself may have brought a secret.
         #[cfg(feature = "record")]
         if let Some(command) = recorded {
@@ -330,7 +336,14 @@ impl Session {
         call
     }
 
-    #[inline]
+    fn hide_secrets(&mut self) {
+        if self.cx.events.has_new_text() {
+            let secrets = self.secrets();
+            self.cx.events.hide(&secrets);
+        }
+    }
+
+    #[inline(always)]
     fn obey(&mut self, command: Command) -> CallId {
         match command {
             Command::Connect => {
@@ -364,7 +377,6 @@ impl Session {
         CallId(0)
     }
 
-    #[inline]
     fn start_call(&mut self, request: Option<Request>) -> CallId {
         let params = request.as_ref().map(|request| request.params.as_ref());
         let size = params.map_or(Ok(0), |params| params.map(Params::len));
@@ -400,7 +412,7 @@ impl Session {
         let error = Error::new(ErrorKind::Cancelled, "the call was cancelled");
         match self.calls.of_host(Some(call)) {
             Some(call) => self.calls.end(&self.cx, call, Err(error)),
-            None => self.subscriptions.end(&mut self.cx, call, error),
+            None => self.subscriptions.take(&mut self.cx, News::Cancelled(call, &error)),
         }
         self.follow_steps();
         if !self.calls.has_waiting() {
@@ -411,7 +423,7 @@ impl Session {
     fn start_closing(&mut self) -> CallId {
         let (call, error) = (self.cx.new_call(), Error::closed());
         self.shared_stream.disconnect();
-        self.subscriptions.end_all(&mut self.cx, &error);
+        self.subscriptions.take(&mut self.cx, News::Closing(&error));
         self.follow_steps();
         self.calls.end_all(&self.cx, |_| true, &error);
         self.follow_steps();
@@ -424,7 +436,7 @@ impl Session {
         // Each ending finds out whether its request had left.
         let error = cause.clone().with_delivery(Delivery::NotRun);
         self.calls.end_all(&self.cx, |owner| owner == Owner::Host, &error);
-        self.subscriptions.end_starting(&mut self.cx, &error);
+        self.subscriptions.take(&mut self.cx, News::Aborted(&error));
         self.follow_steps();
         self.connection.abort_attempt(&mut self.cx, error);
         self.follow_steps();
@@ -484,12 +496,12 @@ impl Session {
         } else if self.connection.deadline().is_some_and(|deadline| deadline <= self.cx.now) {
             let clue = self.transport.clue(&self.cx, self.connection.newest_message());
             self.connection.expire(&mut self.cx, clue);
-        } else if !self.subscriptions.expire(&mut self.cx)
-            && !self.shared_stream.expire(&mut self.cx, demand, || {
-                let request = self.calls.requests().find(|&it| !self.transport.is_taken_up(it));
-                request.into_iter().chain(self.replies.oldest()).min()
-            })
-        {
+        } else if self.subscriptions.deadline().is_some_and(|deadline| deadline <= self.cx.now) {
+            self.subscriptions.take(&mut self.cx, News::Rested);
+        } else if !self.shared_stream.expire(&mut self.cx, demand, || {
+            let request = self.calls.requests().find(|&it| !self.transport.is_taken_up(it));
+            request.into_iter().chain(self.replies.oldest()).min()
+        }) {
             self.transport.handle_timeout(&mut self.cx);
             return false;
         }

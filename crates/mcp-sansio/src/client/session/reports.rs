@@ -11,7 +11,7 @@ use crate::client::outgoing::{Leave, LinkId, MessageId, Waiters};
 use crate::client::policy;
 use crate::client::questions::Asker;
 use crate::client::report::{Cause, Fault, Listening, Report, Suspect};
-use crate::client::subscriptions::Addressee;
+use crate::client::subscriptions::{Addressee, News};
 use crate::protocol::{code, meta, method};
 use crate::wire::{Flaw, Message, Outcome, RequestId, Response};
 
@@ -316,14 +316,14 @@ impl Session {
                     )
                     && let Addressee::One(subscription) = self.addressee(None, Some(id))
                 {
-                    self.subscriptions.end_stream(&mut self.cx, subscription);
+                    self.subscriptions.take(&mut self.cx, News::StreamEnded(subscription));
                 }
                 return;
             }
             method::ACKNOWLEDGED => {
                 self.catalog.take_gap(&self.cx);
                 let addressee = self.addressee(via, tag());
-                return self.subscriptions.take_acknowledgement(&mut self.cx, addressee, text);
+                return self.subscriptions.take(&mut self.cx, News::Acknowledged(addressee, text));
             }
             method::TASK_CHANGED | method::TASK_STATUS => {
                 let call = self.calls.take_task_news(text);
@@ -336,7 +336,7 @@ impl Session {
                         self.catalog.take_change(&self.cx);
                     }
                     let addressee = self.addressee(via, tag());
-                    self.subscriptions.take_change(&mut self.cx, addressee, &change);
+                    self.subscriptions.take(&mut self.cx, News::Changed(addressee, &change));
                 } else {
                     notification.call = self.calls.named_in(text).or(via);
                 }

@@ -16,6 +16,7 @@ use crate::client::outgoing::{LinkId, MessageId, Outgoing};
 use crate::client::policy::LinkFacts;
 use crate::client::questions::{Asker, EndedCall};
 use crate::client::request::Request;
+use crate::client::subscriptions::News;
 use crate::client::{calls, connection, questions, shared_stream, subscriptions};
 use crate::protocol::{Version, method};
 use crate::wire::{Outcome, Response};
@@ -92,7 +93,7 @@ impl Session {
                 cx.emit(Event::Completed(id, outcome));
                 if was_served {
                     self.shared_stream.revive(self.subscriptions.len() > 0);
-                    self.subscriptions.revive(cx);
+                    self.subscriptions.take(cx, News::Served);
                 }
             }
             Owner::HealthCheck => self.connection.end_check(cx, outcome, self.calls.stakes()),
@@ -106,7 +107,8 @@ impl Session {
                 }
             }
             Owner::Subscription(subscription) => {
-                self.subscriptions.end_call(cx, subscription, id, outcome)
+                let error = outcome.as_ref().err();
+                self.subscriptions.take(cx, News::CallEnded { subscription, call: id, error })
             }
         }
     }
@@ -206,7 +208,7 @@ impl Session {
                     &agreement,
                     !self.transport.is_one_stream(cx.link()),
                 );
-                self.subscriptions.reconnect(cx, agreement);
+                self.subscriptions.take(cx, News::Connected(&agreement));
             }
             connection::Step::Ping(timeout) => {
                 let (call, ping) = (cx.new_call(), Request::ping().idle_timeout(timeout));
@@ -227,7 +229,7 @@ impl Session {
             }
             connection::Step::Lost(link, error) => {
                 self.shared_stream.disconnect();
-                self.subscriptions.disconnect(cx, &error);
+                self.subscriptions.take(cx, News::Disconnected(&error));
                 let (running, failure) = self.set_up.disconnect(&error);
                 if let Some(call) = running {
                     self.calls.end(cx, call, Err(Error::closed()));
@@ -300,14 +302,14 @@ impl Session {
             }
             shared_stream::Step::Withdraw(message) => _ = self.transport.withdraw(cx, message),
             shared_stream::Step::Tell(state, change) => {
-                self.subscriptions.take_stream_state(cx, state, change)
+                self.subscriptions.take(cx, News::SharedStream(&state, change.as_ref()))
             }
             shared_stream::Step::Doubt { was_refused } => {
                 if self.transport.is_stateful(cx.link()) {
                     self.connection.doubt(cx, cx.link(), Doubt::Refusal);
                 }
                 if was_refused {
-                    self.subscriptions.lose_shared_stream(cx);
+                    self.subscriptions.take(cx, News::SharedStreamRefused);
                 }
             }
         }

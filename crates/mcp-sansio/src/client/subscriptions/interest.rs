@@ -4,10 +4,8 @@ use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use bytes::Bytes;
-
 use crate::base::scan::Scanner;
-use crate::base::{Error, ErrorKind, Object, scan};
+use crate::base::{Error, ErrorKind, Names, Object, scan};
 use crate::client::agreement::Agreement;
 use crate::client::event::Change;
 use crate::client::request::{Interest, Request};
@@ -71,13 +69,16 @@ pub(super) fn ungranted(interest: &Interest, acknowledgement: &[u8]) -> Interest
         return Interest::new();
     };
     let lacks = |key: &str| scan::get(granted, &[key]).is_none_or(scan::is_nothing);
-    let (written, mut uris) = (scan::get(granted, &["resourceSubscriptions"]), BTreeSet::new());
+    let (written, mut uris) = (scan::get(granted, &["resourceSubscriptions"]), Names::default());
     Scanner::new(written.unwrap_or_default()).array(|scanner| {
         let uri = scanner.value()?;
-        uris.extend(scan::string(scanner.text(&uri)).map(|uri| Bytes::from(uri.into_owned())));
+        if let Some(uri) = scan::string(scanner.text(&uri)) {
+            uris.insert(uri.into_owned().into());
+        }
         Some(())
     });
-    let is_refused = |uri: &&String| written != Some(b"true") && !uris.contains(uri.as_bytes());
+    let is_refused =
+        |uri: &&String| written != Some(b"true") && uris.position(uri.as_bytes()).is_none();
     let uris = interest.uris.iter().filter(is_refused).cloned().collect();
     Interest { uris, ..lists(interest, &|_, key| lacks(key)) }
 }
@@ -114,13 +115,9 @@ pub(super) fn left_over<'a>(
     ended: Interest,
     others: impl Iterator<Item = &'a Interest>,
 ) -> impl Iterator<Item = String> {
-    let (mut uris, mut wanted) = (BTreeSet::new(), BTreeSet::new());
-    uris.extend(ended.uris.into_iter().map(Bytes::from));
-    for uri in others.flat_map(|other| &other.uris) {
-        wanted.extend(uris.get(uri.as_bytes()).cloned());
-    }
-    let unwanted = uris.into_iter().filter(move |uri| !wanted.contains(uri));
-    unwanted.map(|uri| String::from_utf8_lossy(&uri).into())
+    let mut uris = BTreeSet::from_iter(ended.uris);
+    others.flat_map(|other| &other.uris).for_each(|uri| _ = uris.remove(uri));
+    uris.into_iter()
 }
 
 pub(super) fn covers(interest: &Interest, change: &Change) -> bool {

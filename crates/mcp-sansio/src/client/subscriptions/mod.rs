@@ -12,12 +12,14 @@
 //! the pipe, and only resources need a request.
 
 mod interest;
+mod news;
 
 use alloc::collections::VecDeque;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::mem;
 
+pub(crate) use self::news::{Addressee, News};
 use super::agreement::Agreement;
 use super::context::Context;
 use super::event::{CallId, Change, Event};
@@ -38,6 +40,8 @@ pub(crate) struct Subscriptions {
     server: Option<Agreement>,
     shared: StreamState,
     steps: VecDeque<Step>,
+    /// Set by the first subscription, so that a program which makes none links none of their code.
+    react: Option<fn(&mut Self, &mut Context, News<'_>)>,
 }
 
 /// What the subscriptions need from other parts.
@@ -77,16 +81,6 @@ enum Stage {
     Spent,
 }
 
-/// Which subscription a message of 2026-07-28 is for (Subscriptions, "Receiving Notifications").
-#[derive(Clone, Copy)]
-pub(crate) enum Addressee {
-    /// It doesn't say.
-    Any,
-    One(CallId),
-    /// It names one that has ended.
-    Gone,
-}
-
 impl Subscriptions {
     #[inline]
     pub(crate) fn poll_step(&mut self) -> Option<Step> {
@@ -101,6 +95,43 @@ impl Subscriptions {
         self.timers.next()
     }
 
+    /// How the connection stands is kept for a later subscription too.
+    #[inline]
+    pub(crate) fn take(&mut self, cx: &mut Context, news: News<'_>) {
+        match news {
+            News::Connected(server) => self.server = Some(server.clone()),
+            News::SharedStream(state, _) => self.shared = state.clone(),
+            News::Disconnected(_) | News::Closing(_) => {
+                (self.server, self.shared) = (None, StreamState::Pending)
+            }
+            _ => {}
+        }
+        if let Some(react) = self.react {
+            react(self, cx, news);
+        }
+    }
+
+    fn react(&mut self, cx: &mut Context, news: News<'_>) {
+        match news {
+            News::Connected(_) => self.reconnect(cx),
+            News::Disconnected(error) => self.disconnect(cx, error),
+            News::SharedStream(_, change) => self.take_stream_state(cx, change),
+            News::SharedStreamRefused => self.lose_shared_stream(cx),
+            News::CallEnded { subscription, call, error } => {
+                self.end_call(cx, subscription, call, error.cloned())
+            }
+            News::Acknowledged(to, params) => self.take_acknowledgement(cx, to, params),
+            News::Changed(to, change) => self.take_change(cx, to, change),
+            News::StreamEnded(id) => self.end_stream(cx, id),
+            News::Rested => _ = self.timers.first_due(cx.now).map(|id| self.connect(cx, id)),
+            News::Served => self.revive(cx),
+            News::Cancelled(id, why) => self.end(cx, id, why.clone()),
+            News::Aborted(why) => self.end_where(cx, why, &|it| !it.has_begun),
+            // With the server forgotten, it gets no word of each.
+            News::Closing(why) => self.end_where(cx, why, &|_| true),
+        }
+    }
+
     fn is_modern(&self) -> bool {
         self.server.as_ref().is_some_and(|server| server.version.is_modern())
     }
@@ -113,6 +144,7 @@ impl Subscriptions {
             let error = Error::new(ErrorKind::InvalidInput, "the subscription is to nothing");
             return cx.emit(Event::Completed(id, Err(error)));
         }
+        self.react = Some(Self::react);
         let (calls, budget, timer) = Default::default();
         self.all.insert(
             id,
@@ -130,11 +162,6 @@ impl Subscriptions {
         self.connect(cx, id);
     }
 
-    /// Wakes one whose back-off is over. Says whether there was one.
-    pub(crate) fn expire(&mut self, cx: &mut Context) -> bool {
-        self.timers.first_due(cx.now).map(|id| self.connect(cx, id)).is_some()
-    }
-
     fn connect(&mut self, cx: &mut Context, id: CallId) {
         let Some(subscription) = self.all.get_mut(id) else { return };
         let call = cx.new_call();
@@ -144,18 +171,11 @@ impl Subscriptions {
         self.steps.push_back(Step::Start { call, subscription: id, request: None });
     }
 
-    /// One of a subscription's own calls has ended.
-    pub(crate) fn end_call(
-        &mut self,
-        cx: &mut Context,
-        id: CallId,
-        call: CallId,
-        outcome: Result<Json, Error>,
-    ) {
+    fn end_call(&mut self, cx: &mut Context, id: CallId, call: CallId, error: Option<Error>) {
         let Some(subscription) = self.all.get_mut(id) else { return };
         let Some(uri) = subscription.calls.remove(call) else { return };
-        match (outcome, subscription.stage) {
-            (Err(error), _)
+        match (error, subscription.stage) {
+            (Some(error), _)
                 if uri.is_some()
                     && error.rpc().is_some()
                     && error.delivery() == Delivery::Answered
@@ -166,11 +186,11 @@ impl Subscriptions {
                     self.join_shared_stream(cx, id);
                 }
             }
-            (Err(error), _) => self.lose(cx, id, error),
-            (Ok(_), Stage::Connecting) => self.request(cx, id),
+            (Some(error), _) => self.lose(cx, id, error),
+            (None, Stage::Connecting) => self.request(cx, id),
             // Subscriptions, "Graceful Closure".
-            (Ok(_), _) if self.is_modern() => self.end_stream(cx, id),
-            (Ok(_), _) => self.join_shared_stream(cx, id),
+            (None, _) if self.is_modern() => self.end_stream(cx, id),
+            (None, _) => self.join_shared_stream(cx, id),
         }
     }
 
@@ -226,12 +246,7 @@ impl Subscriptions {
         }
     }
 
-    pub(crate) fn take_acknowledgement(
-        &mut self,
-        cx: &mut Context,
-        addressee: Addressee,
-        params: &[u8],
-    ) {
+    fn take_acknowledgement(&mut self, cx: &mut Context, addressee: Addressee, params: &[u8]) {
         let id = match addressee {
             Addressee::One(id) => Some(id),
             Addressee::Any => self.all.select(&|it| it.stage == Stage::Requesting).first().copied(),
@@ -279,7 +294,7 @@ impl Subscriptions {
 /// Keeping them going.
 impl Subscriptions {
     /// Passes a change on to the subscribers who want it.
-    pub(crate) fn take_change(&mut self, cx: &mut Context, addressee: Addressee, change: &Change) {
+    fn take_change(&mut self, cx: &mut Context, addressee: Addressee, change: &Change) {
         let hearers = match addressee {
             Addressee::One(id) => {
                 self.go_live(cx, id, Some(Change::Missed));
@@ -296,22 +311,15 @@ impl Subscriptions {
         }
     }
 
-    /// The shared stream stands so now. The subscriptions that work hear `change`.
-    pub(crate) fn take_stream_state(
-        &mut self,
-        cx: &mut Context,
-        state: StreamState,
-        change: Option<Change>,
-    ) {
-        self.shared = state;
+    /// The subscriptions that work hear `change`.
+    fn take_stream_state(&mut self, cx: &mut Context, change: Option<&Change>) {
         if let Some(change) = change {
             self.live().into_iter().for_each(|id| cx.emit(Event::Changed(id, change.clone())));
         }
         self.all.select(&|_| true).into_iter().for_each(|id| self.join_shared_stream(cx, id));
     }
 
-    /// The shared stream has been refused after it had worked.
-    pub(crate) fn lose_shared_stream(&mut self, cx: &mut Context) {
+    fn lose_shared_stream(&mut self, cx: &mut Context) {
         let error = Error::new(ErrorKind::ConnectionClosed, "the notification stream was refused");
         self.live().into_iter().for_each(|id| self.lose(cx, id, error.clone()));
     }
@@ -320,8 +328,7 @@ impl Subscriptions {
         self.all.select(&|it| matches!(it.stage, Stage::Live(_)))
     }
 
-    /// The server has ended a subscription's `subscriptions/listen`.
-    pub(crate) fn end_stream(&mut self, cx: &mut Context, id: CallId) {
+    fn end_stream(&mut self, cx: &mut Context, id: CallId) {
         let error = Error::new(ErrorKind::ConnectionClosed, "the server ended the subscription");
         self.lose(cx, id, error.with_delivery(Delivery::Answered));
     }
@@ -351,9 +358,8 @@ impl Subscriptions {
         }
     }
 
-    /// The connection is gone. One that is still being set up gets one try on the next.
-    pub(crate) fn disconnect(&mut self, cx: &mut Context, error: &Error) {
-        (self.server, self.shared) = (None, StreamState::Pending);
+    /// One that is still being set up gets one try on the next connection.
+    fn disconnect(&mut self, cx: &mut Context, error: &Error) {
         for id in self.all.select(&|it| matches!(it.stage, Stage::Requesting | Stage::Live(_))) {
             let Some(subscription) = self.all.get_mut(id) else { continue };
             if !subscription.has_begun && subscription.budget.spend(1, &mut cx.jitter).is_some() {
@@ -365,17 +371,15 @@ impl Subscriptions {
         }
     }
 
-    /// There is a new connection.
-    pub(crate) fn reconnect(&mut self, cx: &mut Context, server: Agreement) {
-        self.server = Some(server);
+    fn reconnect(&mut self, cx: &mut Context) {
         self.all
             .select(&|it| matches!(it.stage, Stage::Resting | Stage::Spent))
             .into_iter()
             .for_each(|id| self.connect(cx, id));
     }
 
-    /// A call has succeeded, so whatever gave up gets a new budget.
-    pub(crate) fn revive(&mut self, cx: &mut Context) {
+    /// Whatever gave up gets a new budget.
+    fn revive(&mut self, cx: &mut Context) {
         for id in self.all.select(&|it| it.stage == Stage::Spent) {
             self.all.get_mut(id).into_iter().for_each(|it| it.budget.refill());
             self.connect(cx, id);
@@ -383,7 +387,7 @@ impl Subscriptions {
     }
 
     /// Ends a subscription, if `id` is one. `why` is the outcome of its call, if that is still open.
-    pub(crate) fn end(&mut self, cx: &mut Context, id: CallId, why: Error) {
+    fn end(&mut self, cx: &mut Context, id: CallId, why: Error) {
         let Some(mut ended) = self.all.remove(id) else { return };
         self.timers.set(id, &mut ended.timer, None);
         cx.events.forget_subscription(id);
@@ -409,18 +413,8 @@ impl Subscriptions {
         }
     }
 
-    /// Ends those that have not worked yet, whose calls are therefore still open.
-    pub(crate) fn end_starting(&mut self, cx: &mut Context, why: &Error) {
-        self.all
-            .select(&|it| !it.has_begun)
-            .into_iter()
-            .for_each(|id| self.end(cx, id, why.clone()));
-    }
-
-    /// The session is closing, so the server needs no word of each.
-    pub(crate) fn end_all(&mut self, cx: &mut Context, why: &Error) {
-        (self.server, self.shared) = (None, StreamState::Pending);
-        self.all.select(&|_| true).into_iter().for_each(|id| self.end(cx, id, why.clone()));
+    fn end_where(&mut self, cx: &mut Context, why: &Error, wanted: &dyn Fn(&Subscription) -> bool) {
+        self.all.select(wanted).into_iter().for_each(|id| self.end(cx, id, why.clone()));
     }
 }
 

@@ -198,10 +198,7 @@ impl<T: Field> Field for Vec<T> {
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, ReadError> {
         let mut list = Self::new();
-        read_list(reader, &mut |reader| {
-            list.push(reader.map_or_else(|| Ok(T::default()), T::read)?);
-            Ok(())
-        })?;
+        read_list(reader, &mut list)?;
         Ok(list)
     }
 
@@ -210,11 +207,21 @@ impl<T: Field> Field for Vec<T> {
     }
 }
 
-/// Reads an item into a list, or with no reader adds a blank one.
-type Push<'p, 'a> = &'p mut dyn FnMut(Option<&mut Reader<'a>>) -> Result<(), ReadError>;
+/// A list of any type, to be read into.
+trait List {
+    /// Reads an item, or with no reader adds a blank one.
+    fn add(&mut self, reader: Option<&mut Reader<'_>>) -> Result<(), ReadError>;
+}
+
+impl<T: Field> List for Vec<T> {
+    fn add(&mut self, reader: Option<&mut Reader<'_>>) -> Result<(), ReadError> {
+        self.push(reader.map_or_else(|| Ok(T::default()), T::read)?);
+        Ok(())
+    }
+}
 
 /// Not generic, so that there is one copy of it in a binary.
-fn read_list<'a>(reader: &mut Reader<'a>, push: Push<'_, 'a>) -> Result<(), ReadError> {
+fn read_list<'a>(reader: &mut Reader<'a>, items: &mut dyn List) -> Result<(), ReadError> {
     let bad_item = reader.bad_item;
     let (list, mut count) = (reader.place.1, 0_usize);
     let mut item = |reader: &mut Reader<'a>| {
@@ -222,11 +229,11 @@ fn read_list<'a>(reader: &mut Reader<'a>, push: Push<'_, 'a>) -> Result<(), Read
         let error = if reader.at_null() {
             reader.error("has a null item")
         } else {
-            match reader.attempt(|reader| push(Some(reader))) {
+            match reader.attempt(|reader| items.add(Some(reader))) {
                 Err(error) if bad_item == BadItem::LeftOut => error,
                 Err(error) if bad_item == BadItem::Blank => {
                     reader.left_out(error, format_args!("what item {count} of {list} holds"));
-                    return reader.skip().and_then(|_| push(None));
+                    return reader.skip().and_then(|_| items.add(None));
                 }
                 outcome => return outcome,
             }
@@ -243,7 +250,7 @@ fn read_list<'a>(reader: &mut Reader<'a>, push: Push<'_, 'a>) -> Result<(), Read
         reader.any_object(&mut |reader, _| item(reader))?;
         reader.repaired("is an object", "a list of its values");
     } else {
-        push(Some(reader))?;
+        items.add(Some(reader))?;
         reader.repaired("is not a list", "a list of one");
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! Reading and writing an object with known members. One table-driven routine serves every type.
 
-use alloc::string::String;
 use alloc::vec::Vec;
+use core::mem;
 
 use serde::Serializer;
 use serde::ser::SerializeMap;
@@ -9,6 +9,7 @@ use serde::ser::SerializeMap;
 use super::field::{Field, Written};
 use super::member::{Member, Members, Slot, fill_from};
 use super::reader::{ReadError, Reader};
+use crate::base::Json;
 use crate::base::scan::spells;
 
 /// A struct that [`record!`](super::record!) wrote. A `kind` is the `type` of a content block.
@@ -59,7 +60,7 @@ pub(crate) fn read_members(
     })?;
     if !extra.is_empty() {
         if has_kind {
-            extra.retain(|key, _| !spells(key, "type"));
+            take_out(extra, &|key| spells(key, "type"), &mut |_| Ok(true))?;
         }
         for (index, member) in members.iter().enumerate() {
             reader.place = (name, member.key);
@@ -94,23 +95,38 @@ fn read_respelled(
     slot: &mut dyn Slot,
     extra: &mut Members,
 ) -> Result<Option<bool>, ReadError> {
-    let is_respelled = |key: &&String| spells(key, member.key) && *key != member.key;
     let mut found = None;
-    for key in extra.keys().filter(is_respelled).cloned().collect::<Vec<_>>() {
+    take_out(extra, &|key| spells(key, member.key) && key != member.key, &mut |value| {
         if found == Some(true) && !slot.is_blank() {
-            break;
+            return Ok(false);
         }
-        let (value, mut has_value) = (extra[&key].clone(), false);
         // One that makes no sense stays where it is, under its own key.
-        let aside = &mut Members::new();
-        reader.within(&value, &mut |it| member.read(it, slot, aside).map(|it| has_value = it))?;
+        let (aside, mut has_value) = (&mut Members::new(), false);
+        reader.within(value, &mut |it| member.read(it, slot, aside).map(|it| has_value = it))?;
         if aside.is_empty() {
             reader.repaired("has its key in another spelling", member.key);
-            extra.remove(&key);
             found = found.max(Some(has_value));
         }
-    }
+        Ok(aside.is_empty())
+    })?;
     Ok(found)
+}
+
+/// Offers the values of the `wanted` keys to `take`, and leaves out those that it has taken. The map
+/// is built anew, since a B-tree's removal is more code than all the rest of it.
+fn take_out(
+    extra: &mut Members,
+    wanted: &dyn Fn(&str) -> bool,
+    take: &mut dyn FnMut(&Json) -> Result<bool, ReadError>,
+) -> Result<(), ReadError> {
+    if extra.keys().any(|key| wanted(key)) {
+        for (key, value) in mem::take(extra) {
+            if !(wanted(&key) && take(&value)?) {
+                extra.insert(key, value);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Writes an object: its members in the order of their declaration, and then the unknown ones.
