@@ -35,7 +35,8 @@ impl<'a> Link<'a> {
     }
 
     pub(crate) fn read(&self, values: &Values) -> Outcome<Arguments> {
-        values.read(!self.style.is_shell && !self.connection.headers.is_empty())
+        let is_shell = self.style.is_shell;
+        values.read(!is_shell && !self.connection.headers.is_empty(), is_shell)
     }
 
     /// For requests during which the server may ask questions.

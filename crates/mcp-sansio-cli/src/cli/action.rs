@@ -142,7 +142,7 @@ impl<F: Args> Action<F> {
 }
 
 impl Values {
-    pub(crate) fn read(&self, beside_headers: bool) -> Outcome<Arguments> {
+    pub(crate) fn read(&self, beside_headers: bool, is_shell: bool) -> Outcome<Arguments> {
         let mut arguments = Arguments::default();
         if let Some(json) = &self.args {
             arguments.add_json(json)?;
@@ -154,7 +154,8 @@ impl Values {
                 _ => {
                     let word = stray(word, beside_headers);
                     let message = format!("the argument '{word}' is not KEY=VALUE");
-                    return Err(Failure::usage(message).hint(STRAY_HINT));
+                    let hint = if is_shell { "quote a value that has spaces" } else { STRAY_HINT };
+                    return Err(Failure::usage(message).hint(hint));
                 }
             }
         }

@@ -42,7 +42,7 @@ impl Words {
             (Within::Nothing | Within::Quotes('"') | Within::JsonString(_), '\\') => {
                 self.after_backslash = true;
             }
-            (Within::Nothing, ' ' | '\t' | '\r') => self.words.extend(self.word.take()),
+            (Within::Nothing, _) if c.is_whitespace() => self.words.extend(self.word.take()),
             (Within::Nothing, '#') if self.word.is_none() => self.within = Within::Comment,
             (Within::Nothing, '\'' | '"') => {
                 (self.within, _) = (Within::Quotes(c), self.word.get_or_insert_default());
@@ -67,7 +67,8 @@ impl Words {
     fn push_escaped(&mut self, c: char) {
         let is_escape = match (self.within, c) {
             (Within::Nothing, '\n') => return,
-            (Within::Nothing, ' ' | '\'' | '"') | (Within::Quotes(_), '"' | '\\') => true,
+            (Within::Nothing, _) => needs_escape(c),
+            (Within::Quotes(_), '"' | '\\') => true,
             _ => false,
         };
         self.word
@@ -97,6 +98,10 @@ impl Words {
     }
 }
 
+fn needs_escape(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\'' | '"')
+}
+
 /// Text as part of a word. Escapes, unlike quotes, leave like texts with a start in common.
 pub(super) fn spell(text: &str) -> String {
     if text.contains('\\')
@@ -106,7 +111,7 @@ pub(super) fn spell(text: &str) -> String {
     {
         return format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
     }
-    text.chars().flat_map(|c| " '\"".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    text.chars().flat_map(|c| needs_escape(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 #[cfg(test)]
@@ -124,6 +129,7 @@ mod tests {
             (r#"a  b='c d' "e\"f" '' g\ h"#, &["a", "b=c d", "e\"f", "", "g h"][..]),
             (r#"a={"b": ["}\" ", 'c']} [1, 2]"#, &[r#"a={"b": ["}\" ", 'c']}"#, "[1, 2]"]),
             (r"path=C:\dir\a \\host\b", &[r"path=C:\dir\a", r"\\host\b"]),
+            ("a\u{a0}b='\u{a0}'", &["a", "b=\u{a0}"]),
             ("a#b x://{c # it's ignored", &["a#b", "x://{c"]),
             ("a \\\n b={\n}", &["a", "b={\n}"]),
         ] {
@@ -134,7 +140,7 @@ mod tests {
 
     #[test]
     fn a_spelled_word_reads_back() {
-        for text in ["a b", "it's \"x\"", r"C:\ a\", "[x", "#1", "a={", "é"] {
+        for text in ["a b\u{a0}c", "it's \"x\"", r"C:\ a\", "[x", "#1", "a={", "é"] {
             assert_eq!(commands(&spell(text)), [[text]]);
         }
     }

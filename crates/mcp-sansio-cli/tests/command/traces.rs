@@ -84,7 +84,11 @@ fn a_login_is_shown_without_its_secrets() {
     }
     let timeline = sandbox.run(&["replay", "run"]).prints("/as/token");
     assert_eq!(timeline.stderr, "");
-    let all = [live.stderr, replayed, fs::read_to_string(sandbox.path("run")).unwrap()].concat();
+    let logout = sandbox.run(&["logout", "--trace", "--url", &url]).prints("Logged out.");
+    let logout = logout.says("/as/revoke").says("token=[hidden]").says("< HTTP 200");
+    let all =
+        [live.stderr, logout.stderr, replayed, fs::read_to_string(sandbox.path("run")).unwrap()]
+            .concat();
     assert!(![KEY, COOKIE, CODE, TOKEN].iter().any(|secret| all.contains(secret)), "{all}");
 }
 

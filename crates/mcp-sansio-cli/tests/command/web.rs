@@ -61,11 +61,13 @@ fn exchange(mut stream: &TcpStream) -> io::Result<()> {
                 "issuer": origin.clone() + "/as",
                 "authorization_endpoint": origin.clone() + "/as/authorize",
                 "token_endpoint": origin.clone() + "/as/token",
+                "revocation_endpoint": origin.clone() + "/as/revoke",
                 "registration_endpoint": origin + "/as/register",
                 "response_types_supported": ["code"],
                 "code_challenge_methods_supported": ["S256"],
             }),
         ),
+        "post /as/revoke" => (200, json!({})),
         "post /as/register" => (201, json!({"client_id": "the-command"})),
         "post /as/token" if body.contains(CODE) => {
             (200, json!({"access_token": TOKEN, "token_type": "Bearer"}))
