@@ -1,6 +1,7 @@
 //! The deadlines of one call, or of one attempt to connect.
 
 use alloc::boxed::Box;
+use core::mem;
 use core::time::Duration;
 
 use crate::base::{Instant, earliest};
@@ -10,7 +11,7 @@ use crate::base::{Instant, earliest};
 /// | Limit  | Starts                 | On progress | While held   |
 /// |--------|------------------------|-------------|--------------|
 /// | total  | at once                | runs on     | runs on      |
-/// | server | with the first request | runs on     | stands still |
+/// | server | with each request      | runs on     | stands still |
 /// | idle   | at once                | restarts    | stands still |
 #[derive(Debug)]
 pub(crate) struct Clock {
@@ -29,11 +30,17 @@ struct Countdown {
     /// The time that was left at `since`.
     left: Duration,
     since: Instant,
+    /// It also stands still between one request and the next.
+    is_stopped: bool,
 }
 
 impl Countdown {
     fn start(since: Instant, limit: Duration) -> Self {
-        Self { limit, left: limit, since }
+        Self { limit, left: limit, since, is_stopped: false }
+    }
+
+    fn spend(&mut self, now: Instant) {
+        self.left = self.left.saturating_sub(now - self.since);
     }
 
     fn due(&self) -> Instant {
@@ -60,9 +67,22 @@ impl Clock {
         Self { total, server: None, idle, holds: 0, alarm: None }
     }
 
-    /// A request is about to leave. Only the first starts the limit.
+    /// A request is about to leave. A later one has the time that earlier ones have left.
     pub(crate) fn start_server_limit(&mut self, now: Instant, limit: Duration) {
-        self.server.get_or_insert_with(|| Box::new(Countdown::start(now, limit)));
+        let server = self.server.get_or_insert_with(|| Box::new(Countdown::start(now, limit)));
+        if mem::take(&mut server.is_stopped) {
+            server.since = now;
+        }
+    }
+
+    /// The server has nothing of the call to work on.
+    pub(crate) fn stop_server_limit(&mut self, now: Instant) {
+        if let Some(server) = self.server.as_mut().filter(|server| !server.is_stopped) {
+            if self.holds == 0 {
+                server.spend(now);
+            }
+            server.is_stopped = true;
+        }
     }
 
     /// Restarts the idle limit, as from `from`.
@@ -90,7 +110,7 @@ impl Clock {
 
     pub(crate) fn hold(&mut self, now: Instant) {
         if self.holds == 0 {
-            self.countdowns().for_each(|it| it.left = it.left.saturating_sub(now - it.since));
+            self.countdowns().for_each(|it| it.spend(now));
         }
         self.holds += 1;
     }
@@ -144,10 +164,10 @@ impl Clock {
     }
 
     fn running<'a>(&self, countdown: Option<&'a Countdown>) -> Option<&'a Countdown> {
-        countdown.filter(|_| self.holds == 0)
+        countdown.filter(|it| self.holds == 0 && !it.is_stopped)
     }
 
     fn countdowns(&mut self) -> impl Iterator<Item = &mut Countdown> {
-        self.idle.iter_mut().chain(self.server.as_deref_mut())
+        self.idle.iter_mut().chain(self.server.as_deref_mut()).filter(|it| !it.is_stopped)
     }
 }

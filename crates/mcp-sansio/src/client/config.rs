@@ -185,7 +185,8 @@ impl Config {
 
     /// Limits how long the server may take over a call. No limit by default.
     ///
-    /// It starts with the call's first request, so connecting and waiting for a place don't spend it.
+    /// It runs while a request or a task of the call is out, so a handshake or a wait for a place
+    /// doesn't spend it.
     /// Nor does the time in which a question or a login is open. Progress doesn't extend it.
     pub fn server_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
         self.settings.server_timeout = limit.into();
@@ -285,7 +286,8 @@ impl Config {
 
     /// Limits how many times one call may ask for input. 32 by default.
     ///
-    /// An elicitation that takes a second or more to answer doesn't count, and one that is accepted
+    /// An elicitation or an [extension's request](Offer::OtherRequests) that takes a second or more
+    /// to answer doesn't count, and one that is accepted
     /// sooner counts as a 32nd. Nor do the rounds count in which a server waits while its user visits a page.
     pub fn max_input_rounds(mut self, limit: usize) -> Self {
         self.settings.limits.input_rounds = limit;

@@ -20,7 +20,7 @@ pub(crate) struct SetUp {
     /// How many of them have succeeded on this connection.
     done: usize,
     running: Option<Running>,
-    /// The connection is new, and its first set-up has neither ended nor failed.
+    /// The connection is new, and the calls that waited for it have neither left nor failed.
     is_first_try: bool,
 }
 
@@ -36,6 +36,19 @@ impl SetUp {
     #[inline]
     pub(crate) fn is_done(&self) -> bool {
         self.done == self.requests.len() && self.running.is_none()
+    }
+
+    /// While this holds, no doubt about the connection is looked into. With no set-up, those calls
+    /// would have left before any could arise, and so would not make one connection after another.
+    #[inline]
+    pub(crate) fn is_first_try(&self) -> bool {
+        self.is_first_try
+    }
+
+    /// Every call that could leave has left.
+    #[inline]
+    pub(crate) fn note_sent(&mut self) {
+        self.is_first_try &= !self.is_done();
     }
 
     /// Why a call has not been sent.
@@ -68,7 +81,7 @@ impl SetUp {
         let request = self.requests.get(self.done)?;
         let failure = outcome.map_or_else(Some, |result| tool_error(request, &result));
         self.done += usize::from(failure.is_none());
-        self.is_first_try &= failure.is_none() && !self.is_done();
+        self.is_first_try &= failure.is_none();
         failure.map(explain)
     }
 

@@ -183,3 +183,25 @@ fn the_server_s_time_is_no_limit_to_a_subscription() {
     world.wait(secs(3600));
     world.expect_nothing();
 }
+
+#[test]
+fn the_server_s_time_is_not_spent_between_one_request_and_the_next() {
+    let mut world = World::legacy(http().server_timeout(secs(10)));
+    let (call, sent) = world.call_out();
+    world.wait(secs(1));
+    world.respond(&sent, 404, &[], "");
+    world.wait(secs(20));
+    world.initialize("s2");
+    assert_eq!(world.await_end(call), secs(9));
+}
+
+#[test]
+fn the_server_s_time_runs_on_between_the_polls_of_a_task() {
+    let mut world = World::modern(Config::stdio().server_timeout(secs(10)));
+    let call = world.call();
+    let task =
+        json!({"resultType": "task", "taskId": "t", "status": "working", "pollIntervalMs": 90_000});
+    world.serve("tools/call", task);
+    assert_eq!(world.await_end(call), secs(10));
+    world.expect("tasks/cancel");
+}

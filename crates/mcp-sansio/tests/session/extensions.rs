@@ -83,7 +83,52 @@ fn a_question_on_a_shared_stream_names_its_call_if_only_one_can_be_meant() {
     let second = world.start(Request::read_resource("file:///a"));
     assert_eq!(ask(&mut world), None);
     world.cancel(first);
+    assert_eq!(ask(&mut world), None);
+    world.wait(secs(60));
     assert_eq!(ask(&mut world), Some(second));
+}
+
+#[test]
+fn a_question_that_names_a_task_or_a_stream_of_no_call_is_not_another_call_s() {
+    let mut world = World::legacy(Config::stdio().offer(Offer::Roots));
+    let (_, sent) = world.call_out();
+    let params = json!({"_meta": {"io.modelcontextprotocol/related-task": {"taskId": "detached"}}});
+    world.say(&sent, request("q", "roots/list", params));
+    assert_eq!(world.questions()[0].call(), None);
+
+    let mut world = World::legacy(http().offer(Offer::Roots));
+    let ((_, ending), _) = (world.call_out(), world.call_out());
+    world.head(&ending, 200, &[SSE]);
+    let question = request("q", "roots/list", json!({}));
+    world.write(&ending, format!("data: {}\n\ndata: {question}\n\n", result(ending.id(), done())));
+    assert_eq!(world.questions()[0].call(), None);
+}
+
+#[test]
+fn a_person_s_answers_to_an_extension_use_up_no_rounds() {
+    let mut world = World::legacy(Config::stdio().offer(Offer::OtherRequests).max_input_rounds(2));
+    let (call, sent) = world.call_out();
+    for id in 0..100 {
+        world.say(&sent, request(id, "x/approve", json!({})));
+        let question = world.questions().remove(0);
+        world.wait(secs(5));
+        world.tell(&question, json!({}));
+    }
+    assert!(world.is_pending(call));
+}
+
+#[test]
+fn a_mode_that_only_the_host_s_own_capability_declares_is_another_request() {
+    let plain = Config::stdio().offer(Offer::FormElicitation).offer(Offer::OtherRequests);
+    let own = plain.clone().capability("elicitation", json!({"form": {}, "voice": {}}));
+    let [mut plain, mut own] = [plain, own].map(|config| {
+        let mut world = World::legacy(config);
+        let (_, sent) = world.call_out();
+        world.say(&sent, request(1, "elicitation/create", json!({"mode": "voice"})));
+        world
+    });
+    assert_eq!(plain.expect("response").body["error"]["code"], -32602);
+    assert_eq!(own.questions()[0].kind(), QuestionKind::Other);
 }
 
 #[test]

@@ -169,15 +169,46 @@ fn a_call_that_times_out_behind_the_set_up_says_so() {
 #[test]
 fn a_person_may_take_their_time_over_a_question_of_the_set_up() {
     let mut world = World::legacy(Config::stdio().offer(Offer::Roots));
-    let ready = set_up(&mut world, &["x/policy"]);
+    let (ready, call) = (set_up(&mut world, &["x/policy"]), world.call());
     let policy = world.expect("x/policy");
     world.say(&policy, request("q", "roots/list", json!({})));
     let question = world.questions().remove(0);
     assert_eq!(question.call(), None);
-    world.wait(secs(600));
+    world.wait(secs(599));
     world.tell(&question, json!({"roots": []}));
+    world.expect("response");
+    world.wait(secs(30));
     world.answer(&policy, json!({}));
     world.ok(ready);
+    world.finishes(call);
+}
+
+#[test]
+fn a_doubt_that_arises_during_the_set_up_does_not_keep_its_calls_from_leaving() {
+    let mut world = World::new(http().offer(Offer::Roots));
+    let (ready, call) = (set_up(&mut world, &["x/policy", "x/mode"]), world.call());
+    world.refuse_probe();
+    world.shake_hands("s1", initialized("2025-11-25"));
+    let get = world.expect("GET");
+    world.input(Input::failed(get.channel, "reset"));
+    world.serve("x/policy", json!({}));
+    world.serve("x/mode", json!({}));
+    world.ok(ready);
+    world.finishes(call);
+    world.call();
+    world.expect("ping");
+}
+
+#[test]
+fn without_reconnecting_a_connect_that_finds_the_session_dead_makes_a_new_one() {
+    let mut world = World::legacy(http().reconnect(false));
+    let (_, sent) = world.call_out();
+    world.input(Input::failed(sent.channel, "reset"));
+    let again = world.connect();
+    let ping = world.expect("ping");
+    world.respond(&ping, 404, &[], "");
+    world.initialize("s2");
+    world.ok(again);
 }
 
 #[test]

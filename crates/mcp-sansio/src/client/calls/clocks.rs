@@ -23,6 +23,24 @@ impl Calls {
             self.table.adjust_clock(id, |clock| clock.forgive(cx.now));
         }
         self.hold(cx, ids, hold);
+        if !hold && self.set_up.is_some_and(|set_up| ids.contains(&set_up)) {
+            for id in self.table.select(|_, phase| phase == Phase::Waiting) {
+                self.table.adjust_clock(id, |clock| clock.progress(cx.now));
+            }
+        }
+    }
+
+    /// Whether a call waits for the set-up, and that for a person.
+    fn is_behind_question(&self, id: CallId) -> bool {
+        let set_up = self.set_up.and_then(|set_up| self.table.clock(set_up));
+        set_up.is_some_and(Clock::is_held) && self.table.phase(id) == Some(Phase::Waiting)
+    }
+
+    /// The call's request is over, and another may follow. Only a task goes on meanwhile.
+    pub(super) fn leave_server(&mut self, cx: &Context, id: CallId) {
+        if self.table.get(id).is_some_and(|call| call.flow.task().is_none()) {
+            self.table.adjust_clock(id, |clock| clock.stop_server_limit(cx.now));
+        }
     }
 
     fn hold(&mut self, cx: &Context, ids: &[CallId], hold: bool) {
@@ -68,6 +86,10 @@ impl Calls {
     fn take_expiry(&mut self, cx: &Context, id: CallId, expiry: Expiry) {
         if matches!(expiry, Expiry::Idle(_)) && self.table.catch_up(id) {
             return;
+        }
+        if matches!(expiry, Expiry::Idle(limit) if !limit.is_zero()) && self.is_behind_question(id)
+        {
+            return self.table.adjust_clock(id, |clock| clock.progress(cx.now));
         }
         let suspected = match self.take_provisional(id) {
             Some(Provisional::Logged(response)) => {
@@ -123,7 +145,7 @@ impl Calls {
         if let Some(task) = self.table.get_mut(id).and_then(|call| call.flow.task_mut()) {
             task.take_silence();
             self.steps.push_back(Step::Withdraw(message));
-            self.note_unawaited(message, None);
+            self.note_unawaited(message);
             self.table.set_phase(id, Phase::Waiting);
         }
     }

@@ -104,6 +104,7 @@ impl Calls {
         retry: Option<Retry>,
         error: Error,
     ) {
+        self.leave_server(cx, id);
         let Some(call) = self.table.get_mut(id) else { return };
         match (retry, call.flow.task_mut()) {
             (Some(Retry::Catalog), _) => self.await_catalog(id),

@@ -44,7 +44,7 @@ use super::report::Cause;
 use super::request::{Mode, Request};
 use super::settings::Limits;
 use crate::base::{Delivery, Error, Instant, Json, Object, scan};
-use crate::protocol::{Page, Version, code, meta, method};
+use crate::protocol::{Page, code, meta, method};
 use crate::wire::{Outcome, Params, Response};
 
 pub(crate) use call::{Failure, Lane, Owner};
@@ -60,6 +60,8 @@ pub(crate) struct Calls {
     awaiting_scope: Vec<CallId>,
     /// The calls that are suspected of having had a response which named no request.
     guesses: Vec<CallId>,
+    /// The latest call of the set-up, for which the others wait.
+    set_up: Option<CallId>,
     unawaited: Unawaited,
     steps: VecDeque<Step>,
     endings: VecDeque<Ending>,
@@ -144,20 +146,15 @@ impl Calls {
         self.table.get(id).map(|_| id)
     }
 
-    /// 2025-11-25, Tasks, "Associating Task-Related Messages".
-    pub(crate) fn by_related_task(&self, params: &[u8]) -> Option<CallId> {
-        self.by_task(&scan::get_string(params, &["_meta", meta::RELATED_TASK, "taskId"])?)
-    }
-
     /// The call whose task or progress token is in a notification's parameters.
     pub(crate) fn named_in(&self, params: &[u8]) -> Option<CallId> {
         let token = |path| self.by_token(scan::get(params, path)?);
         let by_token =
             || token(&[meta::PROGRESS_TOKEN]).or(token(&["_meta", meta::PROGRESS_TOKEN]));
-        self.by_related_task(params).or_else(by_token)
+        meta::related_task(params).and_then(|task| self.by_task(&task)).or_else(by_token)
     }
 
-    fn by_task(&self, task_id: &str) -> Option<CallId> {
+    pub(crate) fn by_task(&self, task_id: &str) -> Option<CallId> {
         self.table.select(|call, _| call.flow.task().is_some_and(|task| task.id() == task_id)).pop()
     }
 
@@ -185,7 +182,8 @@ impl Calls {
 
     /// The call that a server's request is for, if only one of these can be meant. A request that is
     /// too quick to have progress, such as a listing, is not one in which a server asks.
-    pub(crate) fn only_asker(&self, ids: &[CallId]) -> Option<CallId> {
+    pub(crate) fn only_asker(&self, now: Instant, ids: &[CallId]) -> Option<CallId> {
+        (!self.unawaited.may_ask(now)).then_some(())?;
         let may_ask = |call: &Call| {
             call.options.mode != Mode::Notify && method::traits(&call.method).has_progress
                 || call.flow.task().is_some()
@@ -242,6 +240,9 @@ impl Calls {
         request: Option<Request>,
         is_question_open: bool,
     ) {
+        if owner == Owner::SetUp {
+            self.set_up = Some(id);
+        }
         let is_request = request.is_some();
         let connect = || Request::bare("connect").idle_timeout(None).total_timeout(None);
         let Request { method, params, options, .. } = request.unwrap_or_else(connect);
@@ -371,8 +372,13 @@ impl Calls {
     }
 
     /// A request is out whose result no call waits for.
-    pub(crate) fn note_unawaited(&mut self, message: MessageId, of_call: Option<Version>) {
-        self.unawaited.insert(message, of_call);
+    pub(crate) fn note_unawaited(&mut self, message: MessageId) {
+        self.unawaited.insert(message, None);
+    }
+
+    /// The same for the request of a call that has been given up, at which the server may still work.
+    pub(crate) fn note_abandoned(&mut self, cx: &Context, sent: Sent) {
+        self.unawaited.insert(sent.message, Some((sent.version, cx.now)));
     }
 
     /// Takes a response under the id of no call.
@@ -460,6 +466,9 @@ impl Calls {
     }
 
     fn follow(&mut self, cx: &Context, id: CallId, next: Next) {
+        if !matches!(next, Next::Done(_)) {
+            self.leave_server(cx, id);
+        }
         let (pause, is_progress) = match next {
             Next::Done(outcome) => return self.end(cx, id, outcome),
             Next::Page { page, is_modern } => {

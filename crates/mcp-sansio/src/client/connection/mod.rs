@@ -88,6 +88,8 @@ struct History {
     had_state: bool,
     /// Why the last link ended, if the host wants no other until it says so.
     bar: Option<Error>,
+    /// The call by which the host last said so.
+    opener: Option<CallId>,
 }
 
 /// What the session asks.
@@ -480,6 +482,14 @@ impl Connection {
             .drain(..)
             .for_each(|caller| cx.emit(Event::Completed(caller, Ok(Json::EMPTY_OBJECT))));
         self.phase = if *is_reopened { Phase::Down } else { Phase::Closed };
+    }
+
+    pub(crate) fn opener(&self) -> Option<CallId> {
+        self.history.opener
+    }
+
+    pub(crate) fn note_opener(&mut self, call: CallId) {
+        self.history.opener = Some(call);
     }
 
     /// The host wants a connection again.

@@ -148,7 +148,7 @@ impl Questions {
                         kind,
                         params,
                         holds: [call].into(),
-                        round: round.take_if(|_| kind == QuestionKind::Elicitation),
+                        round: round.take_if(|_| may_be_for_person(kind)),
                     },
                 )),
                 Err((_, error)) => return self.steps.push_back(Step::Fail(call, error)),
@@ -214,13 +214,15 @@ impl Questions {
     ) {
         let Some(Open { origin, kind, params, round, .. }) = self.close(id) else { return };
         let answer = answer.map(|answer| {
-            if kind != QuestionKind::Elicitation {
-                return answer;
+            let is_form = kind == QuestionKind::Elicitation;
+            if let Some((call, asked)) = round.filter(|_| may_be_for_person(kind)) {
+                self.rounds.refund(
+                    call,
+                    now - asked,
+                    !is_form || elicitation::is_accepted(&answer),
+                );
             }
-            if let Some((call, asked)) = round {
-                self.rounds.refund(call, now - asked, elicitation::is_accepted(&answer));
-            }
-            with_defaults(&params, answer)
+            if is_form { with_defaults(&params, answer) } else { answer }
         });
         self.steps.push_back(match (origin, answer) {
             (Origin::Request(asker), answer) => {
@@ -312,6 +314,10 @@ impl Questions {
             }
         }
     }
+}
+
+fn may_be_for_person(kind: QuestionKind) -> bool {
+    matches!(kind, QuestionKind::Elicitation | QuestionKind::Other)
 }
 
 /// What matters about a call that has ended.

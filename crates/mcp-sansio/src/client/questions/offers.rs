@@ -41,8 +41,14 @@ pub(super) fn classify(
             String::new(),
         ),
     };
+    // The host has then said more than its offers do, such as a mode of its own.
+    let capability = if kind == QuestionKind::Sampling { "sampling" } else { "elicitation" };
+    let is_declared_by_host = offers.capabilities.contains_key(capability);
     let (code, detail) = match (known, offered) {
         (true, true) => return Ok(kind),
+        (true, false) if has(Offer::OtherRequests) && is_declared_by_host => {
+            return Ok(QuestionKind::Other);
+        }
         (true, false) => (code::INVALID_PARAMS, &*detail),
         (false, _) if has(Offer::OtherRequests) => return Ok(QuestionKind::Other),
         (false, _) => (code::METHOD_NOT_FOUND, ""),

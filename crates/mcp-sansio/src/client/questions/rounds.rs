@@ -27,7 +27,7 @@ impl Rounds {
         Err(Error::limit("Config::max_input_rounds", limit, what))
     }
 
-    /// The user has answered a round's elicitation, which `took` so long.
+    /// The user has answered a round's question, which `took` so long.
     pub(super) fn refund(&mut self, call: CallId, took: Duration, is_accepted: bool) {
         let parts = match (took >= THOUGHT, is_accepted) {
             (true, _) => PARTS,

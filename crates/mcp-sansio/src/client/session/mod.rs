@@ -117,8 +117,12 @@ impl Session {
     ///
     /// If one fails, or is a tool call whose result has `isError`, the calls that wait for it fail with
     /// its error and are not run. The next call sends it again, so each must be harmless to repeat.
-    pub fn set_up(&mut self, now: Instant, requests: impl IntoIterator<Item = Request>) -> CallId {
-        self.apply(now, Command::SetUp(requests.into_iter().collect()))
+    pub fn set_up<T>(
+        &mut self,
+        now: Instant,
+        requests: impl IntoIterator<Item = Request<T>>,
+    ) -> CallId {
+        self.apply(now, Command::SetUp(requests.into_iter().map(Request::raw).collect()))
     }
 
     /// Starts a call, connecting first if need be. It ends with one [`Event::Completed`].
@@ -348,7 +352,9 @@ impl Session {
         match command {
             Command::Connect => {
                 self.connection.reopen();
-                return self.start_call(None);
+                let call = self.start_call(None);
+                self.connection.note_opener(call);
+                return call;
             }
             Command::SetUp(requests) => {
                 self.set_up.replace(requests);
@@ -522,18 +528,29 @@ impl Session {
         } else if self.connection.is_closing() && self.transport.is_quiet() {
             self.connection.finish_closing(&mut self.cx);
         } else if !self.shared_stream.is_optional() || !self.adjust_shared_stream() {
+            self.set_up.note_sent();
             let has_waiting = self.calls.has_waiting();
-            if has_waiting && self.connection.is_healthy() {
-                if self.set_up.is_done() {
-                    self.calls.note_no_room();
-                } else if let Some((call, request)) = self.set_up.begin(&mut self.cx) {
-                    self.start(call, Owner::SetUp, Some(request));
-                    return true;
-                }
+            if !(has_waiting && self.can_send()) {
+                return self.connection.take_demand(&mut self.cx, has_waiting);
             }
-            return self.connection.take_demand(&mut self.cx, has_waiting);
+            return self.serve_blocked();
         }
         true
+    }
+
+    /// The waiting calls lack either room or the set-up. Says whether it has begun a request of that.
+    fn serve_blocked(&mut self) -> bool {
+        if self.set_up.is_done() {
+            self.calls.note_no_room();
+        }
+        let next = self.set_up.begin(&mut self.cx);
+        next.map(|(call, request)| self.start(call, Owner::SetUp, Some(request))).is_some()
+    }
+
+    #[inline]
+    fn can_send(&self) -> bool {
+        self.connection.is_healthy()
+            || self.set_up.is_first_try() && self.connection.agreement().is_some()
     }
 
     fn adjust_shared_stream(&mut self) -> bool {
@@ -548,7 +565,7 @@ impl Session {
 
     #[inline]
     fn next_to_send(&self) -> Option<CallId> {
-        (self.calls.has_waiting() && self.connection.is_healthy()).then_some(())?;
+        (self.calls.has_waiting() && self.can_send()).then_some(())?;
         self.calls.next_waiting(match (self.set_up.is_done(), self.transport.has_room()) {
             (false, _) => Lane::Own,
             (true, false) => Lane::Direct,

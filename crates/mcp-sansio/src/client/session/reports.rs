@@ -134,7 +134,7 @@ impl Session {
                 }
             }
             Message::Request { id, method, params } => {
-                self.route_request(link, self.calls.by_message(exchange), id, &method, params)
+                self.route_request(link, exchange, id, &method, params)
             }
             Message::Notification { method, params: Ok(params) } => {
                 self.route_notification(link, self.calls.by_message(exchange), method, params)
@@ -244,7 +244,7 @@ impl Session {
     fn route_request(
         &mut self,
         link: LinkId,
-        via: Option<CallId>,
+        exchange: Option<MessageId>,
         id: RequestId,
         method: &str,
         params: Result<Json, Flaw>,
@@ -264,15 +264,18 @@ impl Session {
             }
             return self.connection.drop_link(&mut self.cx, link, error, Leave::Abruptly);
         }
-        let of_task = params.as_ref().ok().and_then(|it| self.calls.by_related_task(it.as_bytes()));
-        let call = self.calls.of_host(of_task.or(via));
+        let task = params.as_ref().ok().and_then(|it| meta::related_task(it.as_bytes()));
+        let names_call = task.is_some() || exchange.is_some();
+        let of_task = task.and_then(|task| self.calls.by_task(&task));
+        let call = self.calls.of_host(of_task.or(self.calls.by_message(exchange)));
         if method != method::PING {
             self.note_use(call);
         }
-        let waiters = call.map_or(everyone, Waiters::Call);
+        let (now, waiters) = (self.cx.now, call.map_or(everyone, Waiters::Call));
         let in_flight = || {
             let calls = self.calls.waiting_on(link, waiters);
-            let named = call.or_else(|| self.calls.of_host(self.calls.only_asker(&calls)));
+            let only = || self.calls.of_host(self.calls.only_asker(now, &calls));
+            let named = if names_call { call } else { only() };
             (calls, named)
         };
         self.questions.take_request(

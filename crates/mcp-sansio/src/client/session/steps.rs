@@ -69,7 +69,7 @@ impl Session {
             }
         {
             if !ending.was_task {
-                self.calls.note_unawaited(sent.message, Some(sent.version));
+                self.calls.note_abandoned(&self.cx, sent);
             }
             ending.note_may_have_run();
             if let Some(reason) = ending.cancel_reason {
@@ -123,7 +123,7 @@ impl Session {
                 let may_run_on = !was_unsent
                     && matches!(&recall, calls::Recall::Suspected(error) if error.rpc().is_none());
                 if let Some(sent) = self.calls.cancellable(cx, call).filter(|_| may_run_on) {
-                    self.calls.note_unawaited(message, Some(sent.version));
+                    self.calls.note_abandoned(cx, sent);
                     self.send_cancellation(sent.link, message, "its response could not be used");
                 }
                 if let Some(failure) = self.calls.take_recalled(call, recall, was_unsent) {
@@ -200,7 +200,7 @@ impl Session {
                 self.catalog.reconnect();
                 self.set_up.reconnect();
                 if let Some(request) = self.encoder.restore_log_level(cx, agreement.version) {
-                    self.calls.note_unawaited(request.id, None);
+                    self.calls.note_unawaited(request.id);
                     self.transport.send(cx, request);
                 }
                 self.shared_stream.reconnect(
@@ -236,6 +236,10 @@ impl Session {
                 }
                 if let Some(failure) = failure {
                     self.calls.fail_waiting(cx, &failure);
+                }
+                // A `connect` that has found the link dead is owed a new one.
+                if self.calls.of_host(self.connection.opener()).is_some() {
+                    self.connection.reopen();
                 }
                 if !cx.transport.has_exchanges {
                     self.calls.lose_link(link, &error);
@@ -297,7 +301,7 @@ impl Session {
             shared_stream::Step::Close => self.transport.stop_listening(cx),
             shared_stream::Step::Ping(id, version) => {
                 let ping = self.encoder.unawaited(cx, id, version, method::PING, Object::new());
-                self.calls.note_unawaited(id, None);
+                self.calls.note_unawaited(id);
                 self.transport.send(cx, ping);
             }
             shared_stream::Step::Withdraw(message) => _ = self.transport.withdraw(cx, message),
@@ -357,7 +361,7 @@ impl Session {
     ) {
         let id = self.cx.new_message();
         let request = self.encoder.unawaited(&self.cx, id, version, method, params);
-        self.calls.note_unawaited(id, None);
+        self.calls.note_unawaited(id);
         self.transport.send(&mut self.cx, Outgoing { link, ..request });
         if self.connection.is_closing() {
             self.transport.hurry(&mut self.cx);
