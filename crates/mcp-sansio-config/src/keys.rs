@@ -5,6 +5,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use mcp_sansio::Secrets;
+
 use crate::document::Value;
 use crate::environment::Environment;
 use crate::file::File;
@@ -125,6 +127,10 @@ impl<'a> Keys<'a> {
     /// The variables that the host defines for what it launches.
     pub(crate) fn set_by_host(&self) -> impl Iterator<Item = (&'static str, String)> {
         self.host.sets.iter().filter_map(|&name| Some((name, self.variables.predefined(name)?.1)))
+    }
+
+    pub(crate) fn secrets(&self) -> Secrets {
+        self.variables.secrets()
     }
 
     pub(crate) fn warn(&mut self, warning: String) {

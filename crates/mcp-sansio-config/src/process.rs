@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use mcp_sansio::Secrets;
+
 use crate::document::Value;
 use crate::environment;
 use crate::hosts::Tilde;
@@ -27,6 +29,8 @@ pub struct Process {
     /// The variables that its host would pass on too, but that look like secrets and that the entry
     /// doesn't name.
     pub withheld: Vec<String>,
+    /// The keys that were put into its arguments and variables, to be hidden in what it prints.
+    pub secrets: Secrets,
     /// Where it starts, if not in the current directory.
     pub directory: Option<PathBuf>,
 }
@@ -44,7 +48,7 @@ impl Process {
         withheld.retain(|name| !replaced.contains(&fold(name)));
         env.retain(|name, _| !replaced.contains(&fold(&name.to_string_lossy())));
         env.extend(own.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))));
-        Ok(Self { program, args, env, withheld, directory })
+        Ok(Self { program, args, env, withheld, secrets: keys.secrets(), directory })
     }
 }
 

@@ -3,9 +3,11 @@
 //! A host that has no `${…}` gets its values as they are written. With the others, a form that only
 //! another host knows is replaced too, since that is what its writer meant, and is warned of.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::path;
+
+use mcp_sansio::Secrets;
 
 use crate::environment::{Environment, OWN_PREFIX};
 use crate::hosts::{Form, Host};
@@ -39,6 +41,8 @@ pub(crate) struct Variables<'a> {
     /// How many more bytes the entry's values may come to.
     room: usize,
     warning: Option<String>,
+    /// What each variable came to, as it was written.
+    copied: BTreeMap<String, String>,
 }
 
 impl<'a> Variables<'a> {
@@ -48,7 +52,8 @@ impl<'a> Variables<'a> {
         input_defaults: HashMap<&'a str, &'a str>,
         own: HashMap<&'a str, &'a str>,
     ) -> Self {
-        Self { host, place, environment, input_defaults, own, room: MAX_MIB << 20, warning: None }
+        let (room, copied) = (MAX_MIB << 20, BTreeMap::new());
+        Self { host, place, environment, input_defaults, own, room, warning: None, copied }
     }
 
     /// Replaces each variable once: a `${` in a variable's value stays text. Also gives the first way
@@ -61,6 +66,13 @@ impl<'a> Variables<'a> {
         let mut expanded = String::new();
         self.append(&mut expanded, text, spot, 0)?;
         Ok((expanded, self.warning.take()))
+    }
+
+    /// The keys that came from a variable or a file. In an argument, nothing else marks one as a key.
+    pub(crate) fn secrets(&self) -> Secrets {
+        self.copied
+            .iter()
+            .fold(Secrets::new(), |all, (written, value)| all.variable(written, value))
     }
 
     /// The value of a variable that hosts define, and its form.
@@ -114,7 +126,10 @@ impl<'a> Variables<'a> {
                 (1, Value::AsWritten)
             };
             match value {
-                Value::Is(value) => self.push(expanded, &value)?,
+                Value::Is(value) => {
+                    self.push(expanded, &value)?;
+                    self.copied.insert(rest[..length].into(), value);
+                }
                 Value::Default(default) => self.append(expanded, default, spot, depth + 1)?,
                 Value::AsWritten => self.push(expanded, &rest[..length])?,
             }

@@ -629,6 +629,14 @@ fn an_error_quotes_no_secret() {
         let said = refusal(&Sandbox::new(), entry).stderr;
         assert!(!said.to_lowercase().contains(&KEY.to_lowercase()), "{said}");
     }
+    if cfg!(unix) {
+        let sandbox = Sandbox::new();
+        let entry = json!({"command": ["sh", "-c", "echo refused $0 >&2", "{file:word}"]});
+        sandbox.write("opencode.json", json!({"mcp": {"s": entry}}).to_string());
+        sandbox.write("word", KEY);
+        let ran = sandbox.run(&["tools", "--verbose", "--config", "opencode.json"]).exits(3);
+        assert!(!ran.says("refused [secret]").stderr.contains(KEY));
+    }
 }
 
 fn entries_keep_the_files_order_and_debug_shows_no_secret() {

@@ -72,7 +72,8 @@ impl From<&Settings> for Server {
     fn from(settings: &Settings) -> Self {
         match &settings.route {
             Route::Process(process) => {
-                let server = Self::command(&process.program).args(&process.args);
+                let server =
+                    Self::command(&process.program).args(&process.args).hiding(&process.secrets);
                 let server = process.directory.iter().fold(server, Self::current_dir);
                 process.env.iter().fold(server, |server, (name, value)| server.env(name, value))
             }

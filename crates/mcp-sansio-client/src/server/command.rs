@@ -95,6 +95,11 @@ impl Server {
         })
     }
 
+    #[cfg(feature = "config-file")]
+    pub(crate) fn hiding(self, secrets: &mcp_sansio::Secrets) -> Self {
+        self.program("secrets", |it| it.known_secrets = secrets.clone())
+    }
+
     fn program(self, setting: &str, change: impl FnOnce(&mut Program)) -> Self {
         self.change(|route| {
             let Route::Process(program) = route else {

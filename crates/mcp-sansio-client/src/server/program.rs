@@ -23,6 +23,9 @@ pub(crate) struct Program {
     pub(crate) env: Vec<(OsString, OsString)>,
     pub(crate) inherit_env: bool,
     pub(crate) directory: Option<PathBuf>,
+    /// Keys that a config entry took from files, which can't be told from the arguments alone.
+    #[cfg(feature = "config-file")]
+    pub(crate) known_secrets: Secrets,
     pub(crate) on_stderr: Option<Arc<Relay>>,
     pub(crate) on_launch: Option<Arc<Prepare>>,
     pub(super) hooks: Vec<Arc<Hook>>,
@@ -100,6 +103,8 @@ impl Program {
             names_credential(&name.to_string_lossy()) || value.len() >= SHORTEST_UNNAMED_KEY
         };
         let mut secrets = Secrets::new();
+        #[cfg(feature = "config-file")]
+        secrets.clone_from(&self.known_secrets);
         // A proxy's address may hold a password.
         let proxies =
             Self::network_env().filter(|(_, value)| value.to_string_lossy().contains('@'));
