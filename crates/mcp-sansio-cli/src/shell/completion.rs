@@ -12,6 +12,7 @@ use super::line::Line;
 use super::words::{self, Words};
 use crate::arguments::{Schema, Signature};
 use crate::commands::complete;
+use crate::trace;
 
 /// How long the keys may go dead.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -130,7 +131,14 @@ struct Server<'a>(Option<&'a Client>);
 
 impl Server<'_> {
     fn ask<T: FromResult>(&self, request: Request<T>) -> Option<T> {
-        self.0?.send(request.total_timeout(PATIENCE)).ok()
+        let (client, was_on) = (self.0?, trace::is_on());
+        // Its rows would bury the candidates.
+        trace::switch(false);
+        let call = client.start(request.total_timeout(PATIENCE));
+        trace::expect(call.id());
+        let reply = call.wait();
+        trace::switch(was_on);
+        reply.ok()
     }
 
     fn prompts(&self) -> Option<Vec<String>> {

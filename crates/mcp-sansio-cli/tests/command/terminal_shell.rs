@@ -58,6 +58,10 @@ fn tab_completes_commands_tools_and_arguments() {
     shell.enter("ca\tverb\tz\t007 --js\t", r#"{\"zip\":\"007\"}"#);
     shell.enter("prompt g\t\tA\t", r#"Greet "Ada ref/prompt"."#);
     shell.enter("read note://t\t", "one\r\n");
+    shell.enter("trace on", "\n");
+    let seen = shell.press("read note://t\t\r", "resources/read");
+    assert!(!seen.contains("resources/list"), "{seen}");
+    shell.press("", "mcp> ");
     shell.leave();
 }
 
