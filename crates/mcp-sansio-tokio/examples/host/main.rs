@@ -29,7 +29,7 @@ async fn main() -> Result<(), Failure> {
 
     let (catalog, mut clients, mut keepers) = (Catalog::default(), Vec::new(), JoinSet::new());
     for entry in config_file::read(file)? {
-        match entry.server().and_then(policy::client) {
+        match entry.settings().and_then(|settings| policy::client(&settings)) {
             Ok(client) => {
                 keepers.spawn(catalog.keep_alive(entry.name().into(), client.clone()));
                 clients.push(client);

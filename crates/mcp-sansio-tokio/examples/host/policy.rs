@@ -5,12 +5,15 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use mcp_sansio_tokio::config_file::Settings;
 use mcp_sansio_tokio::{Client, Error, Request, Server, Value, builder, json};
 
 const EXTENSION: &str = "example/policy";
 
-pub(crate) fn client(server: Server) -> Result<Client, Error> {
+pub(crate) fn client(settings: &Settings) -> Result<Client, Error> {
     static REQUESTS: AtomicU64 = AtomicU64::new(1);
+    settings.warnings.iter().for_each(|warning| eprintln!("{warning}"));
+    let server = Server::from(settings);
     let server = if server.as_url().is_some() {
         #[cfg(feature = "reqwest")]
         let server = server.http_client(http_client()?);
@@ -26,6 +29,7 @@ pub(crate) fn client(server: Server) -> Result<Client, Error> {
         })
     };
     builder(server)
+        .configure(|config| settings.configure(config))
         .configure(|config| config.capability("experimental", json!({EXTENSION: {}})))
         .on_request(async |params, asking| match asking.method() {
             "example/approve" => {
