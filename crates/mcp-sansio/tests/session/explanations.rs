@@ -183,3 +183,14 @@ fn a_path_that_the_server_chose_is_named_in_place_of_the_user_s() {
     let error = world.failed(connect, ErrorKind::Http, NotRun, "to the path /inner/post");
     assert!(!error.message().contains("/mcp"), "{error}");
 }
+
+#[test]
+fn a_stream_that_has_only_begun_is_not_quoted_as_a_bad_reply() {
+    let mut world = World::modern(http());
+    let (call, sent) = world.call_out();
+    world.head(&sent, 200, &[SSE]);
+    world.write(&sent, "id: first\nretry: 500\ndata: \n\n");
+    world.await_end(call);
+    let error = world.failed(call, ErrorKind::Timeout, MayHaveRun, "HTTP 200");
+    assert!(!error.message().contains("first"), "{error}");
+}

@@ -136,8 +136,14 @@ impl Body {
     /// The start of the body on one line, or of what a browser would show of it.
     pub(super) fn gist(&self) -> String {
         let opening = self.opening.as_deref().unwrap_or_default();
-        let is_comment = |line: &[u8]| matches!(line.trim_ascii().first(), None | Some(b':'));
-        if self.labelled_sse && opening.split(|&byte| byte == b'\n').all(is_comment) {
+        // An event with only an id is how a stream begins (2025-11-25, Transports, "Sending Messages
+        // to the Server").
+        let says_nothing = |line: &[u8]| {
+            let line = line.trim_ascii();
+            matches!(line, b"" | b"data:" | b"event: message")
+                || [":", "id:", "retry:"].iter().any(|start| line.starts_with(start.as_bytes()))
+        };
+        if self.labelled_sse && opening.split(|&byte| byte == b'\n').all(says_nothing) {
             return String::new();
         }
         match page::visible_text(opening, self.has_ended) {
