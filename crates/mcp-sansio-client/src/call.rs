@@ -41,7 +41,7 @@ pub struct Call<T> {
 
 impl<T: FromResult> Call<T> {
     pub(crate) fn request(hold: &Arc<Hold>, blocks: bool, request: Request<T>) -> Self {
-        let (_, total_timeout) = hold.shared.config.timeouts_of(&request);
+        let (_, total_timeout) = hold.shared.timeouts.timeouts_of(&request);
         #[cfg(feature = "tracing")]
         let method = tracing::enabled!(tracing::Level::DEBUG).then(|| request.method().to_owned());
         let mut deadline = None;

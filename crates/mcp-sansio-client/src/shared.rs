@@ -6,7 +6,7 @@ use std::task::{Wake, Waker};
 use std::time::Duration;
 use std::{fmt, io, mem};
 
-use mcp_sansio::{CallId, Config, Error, ErrorKind, Event, Instant, Session};
+use mcp_sansio::{CallId, Config, Error, ErrorKind, Event, Instant, Request, Session};
 
 use crate::Server;
 use crate::baton::{self, Baton, Cause, Claim, Manner, Part, Rest};
@@ -51,7 +51,8 @@ pub(crate) struct Shared {
     /// The user has given handlers or streams that need a runtime.
     has_async_code: bool,
     pub(crate) server: Server,
-    pub(crate) config: Config,
+    /// Has the session's timeouts, and none of its other settings.
+    pub(crate) timeouts: Config,
     /// When the session's clock read zero.
     origin: std::time::Instant,
 }
@@ -84,13 +85,14 @@ impl Shared {
         work: Box<dyn Work>,
         has_async_code: bool,
     ) -> Arc<Self> {
-        let own = NotInherited::new(Own::new(config.clone(), max_backlog, work));
+        let (idle, total) = config.timeouts_of(&Request::ping());
+        let own = NotInherited::new(Own::new(config, max_backlog, work));
         Arc::new(Self {
             own,
             io,
             has_async_code,
             server,
-            config,
+            timeouts: Config::streams().idle_timeout(idle).total_timeout(total),
             origin: std::time::Instant::now(),
         })
     }

@@ -117,7 +117,7 @@ impl Schemas {
         blocks: bool,
         request: Request<T>,
     ) -> Call<T> {
-        let (idle_timeout, total_timeout) = hold.shared.config.timeouts_of(&request);
+        let (idle_timeout, total_timeout) = hold.shared.timeouts.timeouts_of(&request);
         let tool = request.tool_name().or_else(|| self.tool_of_task(&request, &hold.shared));
         let mut call = Call::request(hold, blocks, request);
         if let Some(tool) = tool {

@@ -38,7 +38,8 @@ impl Object {
     }
 
     pub(crate) fn number(&mut self, key: &str, value: u64) -> &mut Self {
-        self.raw(key, itoa::Buffer::new().format(value))
+        self.key(key.as_bytes()).0.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+        self
     }
 
     pub(crate) fn map(&mut self, key: &str, members: &BTreeMap<String, Json>) -> &mut Self {
@@ -100,6 +101,7 @@ impl Object {
     }
 
     /// Not generic, so that there is one copy of it in a binary.
+    #[inline(never)]
     fn member(&mut self, key: &[u8], value: &[u8]) -> &mut Self {
         self.key(key).0.extend_from_slice(value);
         self

@@ -10,6 +10,7 @@ use super::event::CallId;
 use super::outgoing::{Draft, Kind, LinkId, MessageId, Outgoing};
 use super::settings::{Offer, Offers, Settings};
 use crate::base::{Json, Object, RpcError, scan};
+use crate::model::Members;
 use crate::protocol::{Mirrors, Version, meta, method};
 use crate::wire::{Headers, Params, RequestId, write};
 
@@ -221,9 +222,10 @@ fn capabilities(offers: &Offers, version: Version) -> Vec<u8> {
         (false, true) => all.raw("elicitation", r#"{"url":{}}"#),
         (false, false) => &mut all,
     };
-    let mut extensions = offers.extensions.clone();
-    if modern && !extensions.contains_key(TASKS_EXTENSION) {
-        extensions.insert(TASKS_EXTENSION.into(), Json::EMPTY_OBJECT);
+    let mut extensions = Members::new();
+    modern.then(|| extensions.insert(TASKS_EXTENSION.into(), Json::EMPTY_OBJECT));
+    for (id, settings) in &offers.extensions {
+        extensions.insert(id.clone(), settings.clone());
     }
     if !extensions.is_empty() {
         all.map("extensions", &extensions);

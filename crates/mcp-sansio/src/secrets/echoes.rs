@@ -79,11 +79,11 @@ pub(super) fn find(patterns: &[Pattern], text: &[u8]) -> Vec<Range<usize>> {
             }
             written
         };
-        for echo in search(patterns, &unescape(text)) {
-            echoes.push(locate(echo.start)..locate(echo.end));
-        }
+        let mut escaped = search(patterns, &unescape(text));
+        escaped.iter_mut().for_each(|echo| *echo = locate(echo.start)..locate(echo.end));
+        echoes = merged(echoes, &escaped);
     }
-    merged(echoes)
+    echoes
 }
 
 fn search(patterns: &[Pattern], text: &[u8]) -> Vec<Range<usize>> {
@@ -92,16 +92,14 @@ fn search(patterns: &[Pattern], text: &[u8]) -> Vec<Range<usize>> {
     let mut echoes = Vec::new();
     for pattern in patterns.iter().filter(|pattern| pattern.len() <= text.len()) {
         let places = memmem::find_iter(text, &pattern.bytes).map(|at| at..at + pattern.len());
-        echoes.extend(places.filter(|echo| {
+        let more = Vec::from_iter(places.filter(|echo| {
             !pattern.whole_word
                 || (!is_in_word(echo.start.checked_sub(1)) || ends_in_colour(&text[..echo.start]))
                     && !is_in_word(Some(echo.end))
         }));
-        if echoes.len() > text.len() {
-            echoes = merged(echoes);
-        }
+        echoes = merged(echoes, &more);
     }
-    merged(echoes)
+    echoes
 }
 
 /// Such as `[1;31m`, with which a log sets a value off (ECMA-48, section 8.3.117).
@@ -111,14 +109,23 @@ fn ends_in_colour(text: &[u8]) -> bool {
         && parameters.find(|byte| !byte.is_ascii_digit() && **byte != b';') == Some(&b'[')
 }
 
-fn merged(mut echoes: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    echoes.sort_unstable_by_key(|echo| echo.start);
-    echoes.dedup_by(|next, last| {
-        let overlaps = next.start < last.end;
-        last.end = if overlaps { last.end.max(next.end) } else { last.end };
-        overlaps
-    });
-    echoes
+/// Makes one list of two that are each in order, and joins the echoes that overlap.
+fn merged(known: Vec<Range<usize>>, more: &[Range<usize>]) -> Vec<Range<usize>> {
+    if more.is_empty() {
+        return known;
+    }
+    let mut all: Vec<Range<usize>> = Vec::new();
+    let (mut known, mut more) = (known.iter().peekable(), more.iter().peekable());
+    while let Some(next) = known
+        .next_if(|it| more.peek().is_none_or(|other| it.start <= other.start))
+        .or_else(|| more.next())
+    {
+        match all.last_mut() {
+            Some(last) if next.start < last.end => last.end = last.end.max(next.end),
+            _ => all.push(next.clone()),
+        }
+    }
+    all
 }
 
 fn unescape(mut text: &[u8]) -> Vec<u8> {
