@@ -13,7 +13,10 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     // Boxed, or a program would hold a copy of std's spawning for each use.
-    let work: Box<dyn FnOnce() + Send> = Box::new(work);
+    spawn_boxed(name, Box::new(work))
+}
+
+fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> io::Result<()> {
     thread::Builder::new().name(name.into()).spawn(work).map(drop)
 }
 

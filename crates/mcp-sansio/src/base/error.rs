@@ -228,11 +228,13 @@ impl Error {
     }
 
     /// Puts `context` before the message.
+    #[inline(never)]
     pub(crate) fn context(self, context: impl fmt::Display) -> Self {
         self.reword(format_args!("{context}: "), format_args!(""))
     }
 
     /// Adds what else is known of the cause.
+    #[inline(never)]
     pub(crate) fn with_clue(self, clue: Option<impl fmt::Display>) -> Self {
         match clue {
             Some(clue) => self.reword(format_args!(""), format_args!("; {clue}")),

@@ -16,6 +16,7 @@ impl Names {
         *self.0.entry(name).or_insert(next) == next
     }
 
+    #[inline(never)]
     pub(crate) fn position(&self, name: &[u8]) -> Option<usize> {
         self.0.get(name).copied()
     }

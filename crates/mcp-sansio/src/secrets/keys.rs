@@ -184,8 +184,6 @@ pub fn names_credential(name: &str) -> bool {
     }
     let name = snake_case(name);
     let words = || words(&name).map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
-    let ends_in =
-        |word: &str, endings: &str| endings.split(' ').any(|ending| word.ends_with(ending));
     let last = words().last().unwrap_or_default();
     let is_credential = |word| ends_in(word, CREDENTIAL_WORDS) && word != "bypass";
     // A language model's tokens are counted, not kept.
@@ -194,6 +192,11 @@ pub fn names_credential(name: &str) -> bool {
     let only_describes =
         matches!(&*name, "pwd" | "oldpwd") || ends_in(last, DESCRIPTIONS) || is_count;
     !only_describes && (ends_in(last, LAST_CREDENTIAL_WORDS) || words().any(is_credential))
+}
+
+#[inline(never)]
+fn ends_in(word: &str, endings: &str) -> bool {
+    endings.split(' ').any(|ending| word.ends_with(ending))
 }
 
 /// Such as `secret_value` for `secretValue`.

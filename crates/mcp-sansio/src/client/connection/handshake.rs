@@ -324,12 +324,14 @@ impl Handshake {
     }
 
     /// The next revision down that is allowed and has not been tried.
+    #[inline(never)]
     fn older(&self, than: Version) -> Option<Version> {
         let is_left =
             |version: &Version| self.allowed.contains(version) && !self.tried.contains(version);
         Version::ALL.into_iter().find(|version| *version < than && is_left(version))
     }
 
+    #[inline(never)]
     fn newest(&self, modern: bool) -> Option<Version> {
         Version::ALL
             .into_iter()

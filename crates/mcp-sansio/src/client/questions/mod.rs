@@ -160,6 +160,7 @@ impl Questions {
     }
 
     /// Counts one more request for input against a call. Says whether the call goes on.
+    #[inline(never)]
     fn count_round(&mut self, cx: &Context, call: CallId) -> bool {
         let Err(error) = self.rounds.spend(call, cx.settings.limits.input_rounds) else {
             return true;
@@ -200,6 +201,7 @@ impl Questions {
     }
 
     /// Refuses a request whose call has ended, so that nobody waits for the refusal.
+    #[inline(never)]
     fn refuse(&mut self, asker: Asker, why: &str) {
         let refusal = RpcError::new(code::INTERNAL_ERROR, why);
         self.steps.push_back(Step::Reply(Asker { waiters: Waiters::None, ..asker }, Err(refusal)));
