@@ -36,6 +36,11 @@ impl Value {
         path.split_terminator('/').try_fold(self, Self::get)
     }
 
+    /// The same for a key that is a folder's path.
+    pub(crate) fn under(&self, folder: &Path) -> Option<&Self> {
+        self.members().iter().rfind(|(path, _)| Path::new(path) == folder).map(|(_, value)| value)
+    }
+
     pub(crate) fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use mcp_sansio::shared::is_control;
 use mcp_sansio::{Error, ErrorKind};
 
 use crate::file::File;
@@ -20,7 +21,7 @@ use crate::settings::Settings;
 pub fn read(path: impl AsRef<Path>) -> Result<Vec<Entry>, Error> {
     let path = path.as_ref();
     let invalid =
-        |cause| Error::new(ErrorKind::InvalidInput, format!("{}: {cause}", path.display()));
+        |cause| Error::new(ErrorKind::InvalidInput, line(&format!("{}: {cause}", path.display())));
     let file = Arc::new(File::read(path).map_err(invalid)?);
     let servers = lists::servers(&file).map_err(invalid)?.into_iter();
     Ok(servers.map(|listed| Entry { file: Arc::clone(&file), listed }).collect())
@@ -61,8 +62,14 @@ impl Entry {
     }
 
     fn about(&self, text: impl fmt::Display) -> String {
-        format!("{}: server {:?}: {text}", self.file.path.display(), self.name())
+        line(&format!("{}: server {:?}: {text}", self.file.path.display(), self.name()))
     }
+}
+
+/// A message quotes names from the file, which must not act on a terminal or pass for another line.
+fn line(message: &str) -> String {
+    let spell = |c: char| if is_control(c) { c.escape_default().collect() } else { c.to_string() };
+    message.chars().map(spell).collect()
 }
 
 /// Leaves out the settings, which can hold secrets.

@@ -1,16 +1,18 @@
 //! A shell command that prints headers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
-use std::{fmt, slice, thread};
+use std::{fmt, thread};
 
 use crate::document::{self, Value};
+use crate::environment::words;
 use crate::hosts::{Inherits, Scope};
 use crate::keys::Keys;
+use crate::lists::Listed;
 use crate::text;
 
 /// As in Claude Code and Codex.
@@ -40,22 +42,37 @@ pub struct HeaderHelper {
 }
 
 impl HeaderHelper {
-    pub(crate) fn read(keys: &mut Keys<'_>, name: &str, url: &str) -> Result<Option<Self>, String> {
+    pub(crate) fn read(
+        keys: &mut Keys<'_>,
+        listed: &Listed,
+        url: &str,
+    ) -> Result<Option<Self>, String> {
         let Some((key, line)) = keys.take(&["headersHelper", "http_headers_helper"]) else {
             return Ok(None);
         };
         // Its variables are left to the shell, so that no value becomes part of the command.
         let line = line.text().ok_or_else(|| format!("{key:?} must be a string"))?.to_owned();
-        let (mut env, secrets) = keys.environment.pass_on(Inherits::All, slice::from_ref(&line));
+        let (mut env, secrets) = keys.environment.pass_on(Inherits::All, &[]);
         // Claude Code keeps secrets only from the helper that a project or a plugin brings along.
-        if keys.place.scope == Scope::User && keys.host.inherits == Inherits::All {
+        let is_users = keys.place.scope == Scope::User;
+        let used: HashSet<_> = words(&line).collect();
+        if is_users && keys.host.inherits == Inherits::All {
             let value = |name: &String| Some((name.into(), keys.environment.get(name)?.into()));
             env.extend(secrets.iter().filter_map(value));
+        } else if let Some(name) = secrets.iter().find(|name| used.contains(name.as_str())) {
+            keys.warn(format!("{key:?} doesn't get the secret {name}; have it read a file"));
         }
-        let about = [("CLAUDE_CODE_MCP_SERVER_NAME", name), ("CLAUDE_CODE_MCP_SERVER_URL", url)];
+        let url = if is_users { url.into() } else { keys.secrets().hide(url) };
+        let about =
+            [("CLAUDE_CODE_MCP_SERVER_NAME", &listed.name), ("CLAUDE_CODE_MCP_SERVER_URL", &url)];
         env.extend(about.map(|(name, value)| (name.into(), value.into())));
         env.extend(keys.set_by_host().map(|(name, value)| (name.into(), value.into())));
-        let (directory, is_blank) = (keys.place.base.clone(), line.trim().is_empty());
+        // Otherwise whichever folder the user is in could supply the script.
+        let own = keys.host.helper_folder.filter(|_| !listed.is_local);
+        let own = own.and_then(|folder| keys.place.in_home(folder));
+        let own = own.and_then(|it| it.ancestors().find(|it| it.is_dir()).map(PathBuf::from));
+        let (directory, is_blank) =
+            (own.unwrap_or_else(|| keys.place.base.clone()), line.trim().is_empty());
         let helper = Self { key, line, directory, env, omitted: Vec::new(), last: Arc::default() };
         Ok((!is_blank).then_some(helper))
     }

@@ -12,7 +12,8 @@ use Scope::*;
 pub(crate) struct Host {
     /// `None` for a file of no known host.
     pub(crate) name: Option<&'static str>,
-    /// How the paths of its files end. The first match, in the order of [`HOSTS`], counts.
+    /// How the paths of its files end, with `*` for any name. The first match, in the order of
+    /// [`HOSTS`], counts.
     pub(crate) files: &'static [(&'static str, Scope)],
     /// Where its servers stand. The empty path is the top level.
     pub(crate) lists: &'static [&'static str],
@@ -21,9 +22,16 @@ pub(crate) struct Host {
     /// Files in the project or the home folder, weakest first, that have a say too: through `env`,
     /// the lists below, and the defaults of inputs.
     pub(crate) neighbours: &'static [&'static str],
-    /// A list of the servers that are turned off, and one of the only ones that are on.
-    pub(crate) denied: Option<&'static str>,
+    pub(crate) ledger: Option<Ledger>,
+    /// The list of a workspace's folders, in a file that is one.
+    pub(crate) folders: Option<&'static str>,
+    /// Lists of the servers that are turned off, and one of the only ones that are on.
+    pub(crate) denied: &'static [&'static str],
     pub(crate) allowed: Option<&'static str>,
+    /// A file that turns servers off, each under its name in lower case.
+    pub(crate) switches: Option<&'static str>,
+    /// Lists of forbidden tools, each with what stands before a server's name in it. Only named.
+    pub(crate) forbids: &'static [(&'static str, &'static str)],
     /// Settings outside an entry that bear on it, and are only named.
     pub(crate) named: &'static [&'static str],
     /// Keys of an entry that the reader follows, though the host doesn't.
@@ -34,8 +42,14 @@ pub(crate) struct Host {
     pub(crate) dotenv: Dotenv,
 
     pub(crate) inherits: Inherits,
-    /// Predefined variables that a child gets too.
+    /// A list of more variables that no child inherits.
+    pub(crate) blocks: Option<&'static str>,
+    /// What a child gets too: a predefined variable's name, or `NAME=VALUE`.
     pub(crate) sets: &'static [&'static str],
+    /// The list in which a plugin declares the variables that it gets from its own `.env` file.
+    pub(crate) declares: Option<&'static str>,
+    /// Where the header helper of a user's own server runs, if not in the project.
+    pub(crate) helper_folder: Option<&'static str>,
     /// Whether an entry's `PATH` goes after the host's, rather than in its place.
     pub(crate) extends_path: bool,
     /// Whether `command` may be a whole line, as in `npx -y server`.
@@ -46,6 +60,15 @@ pub(crate) struct Host {
     pub(crate) timeout: Option<Timeout>,
     /// Its redirect URI, with `PORT` for the port, and the port of a client that names none.
     pub(crate) redirect: (&'static str, Option<u16>),
+}
+
+/// A file in which a host notes, under each project's path, what its user has said of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Ledger {
+    pub(crate) file: &'static str,
+    pub(crate) table: &'static str,
+    /// The key in a project's note, and those of its values that say that the project is trusted.
+    pub(crate) trust: (&'static str, &'static [&'static str]),
 }
 
 /// Whose servers a file holds.
@@ -98,8 +121,12 @@ pub(crate) enum Tilde {
 #[derive(Clone, Copy)]
 pub(crate) enum Dotenv {
     None,
-    /// The first of these in the plugin, the project, a folder above it, or the home folder.
-    Nearest(&'static [&'static str]),
+    /// The first of these in the project, a folder above it, or the home folder. The last is not the
+    /// host's alone, so some of its variables are skipped.
+    Nearest {
+        names: &'static [&'static str],
+        skips: &'static [&'static str],
+    },
     InHome(&'static str),
 }
 
@@ -132,15 +159,22 @@ pub(crate) const UNKNOWN: Host = Host {
     lists: &["mcpServers", "servers", "mcp/servers", "mcp.servers", ""],
     projects: None,
     neighbours: &[],
-    denied: None,
+    ledger: None,
+    folders: None,
+    denied: &[],
     allowed: None,
+    switches: None,
+    forbids: &[],
     named: &[],
     ignores: &[],
     forms: &[Braced, Env, Editor, Separator, Input, Claude, Extension],
     tilde: Tilde::InPaths,
     dotenv: Dotenv::None,
     inherits: Inherits::Basics,
+    blocks: None,
     sets: &[],
+    declares: None,
+    helper_folder: None,
     extends_path: false,
     splits_command: true,
     tries_both_transports: false,
@@ -177,7 +211,14 @@ const CLAUDE_CODE: Host = Host {
         ".claude/settings.json",
         ".claude/settings.local.json",
     ],
-    denied: Some("disabledMcpjsonServers"),
+    ledger: Some(Ledger {
+        file: "~/.claude.json",
+        table: "projects",
+        trust: ("hasTrustDialogAccepted", &["true"]),
+    }),
+    denied: &["disabledMcpjsonServers", "disabledMcpServers", "deniedMcpServers"],
+    forbids: &[("permissions/deny", "mcp__")],
+    named: &["allowedMcpServers", "deniedMcpServers"],
     ignores: &["cwd", "envFile"],
     forms: &[Braced, Claude],
     sets: &["CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR"],
@@ -189,7 +230,8 @@ const CLAUDE_CODE_USER: Host = Host {
     files: &[(".claude.json", User), ("managed-mcp.json", User)],
     lists: &["mcpServers"],
     projects: Some("projects"),
-    denied: Some("disabledMcpServers"),
+    denied: &["disabledMcpServers", "deniedMcpServers"],
+    helper_folder: Some("~/.claude"),
     sets: &["CLAUDE_PROJECT_DIR"],
     ..CLAUDE_CODE
 };
@@ -211,10 +253,15 @@ const VS_CODE: Host = Host {
         (".vscode/mcp.json", Project),
         (".vscode/settings.json", Project),
         (".devcontainer/devcontainer.json", Project),
+        (".devcontainer/*/devcontainer.json", Project),
+        (".devcontainer.json", Project),
         ("*.code-workspace", Project),
         ("User/mcp.json", User),
         ("User/settings.json", User),
+        ("User/profiles/*/mcp.json", User),
+        ("User/profiles/*/settings.json", User),
     ],
+    folders: Some("folders"),
     lists: &[
         "servers",
         "mcp/servers",
@@ -223,7 +270,7 @@ const VS_CODE: Host = Host {
         "customizations/vscode/mcp/servers",
     ],
     // The container that a development container's servers run in.
-    named: &["image", "build", "dockerComposeFile"],
+    named: &["image", "build", "dockerFile", "dockerComposeFile"],
     ignores: &[],
     forms: &[Env, Editor, Separator, Input],
     tilde: Tilde::InArgumentsToo,
@@ -245,11 +292,28 @@ const COPILOT_CLI: Host = Host {
 const GEMINI_CLI: Host = Host {
     name: Some("Gemini CLI"),
     files: &[(".gemini/settings.json", Project), ("gemini-extension.json", Plugin)],
-    denied: Some("mcp/excluded"),
+    neighbours: &["~/.gemini/settings.json", ".gemini/settings.json"],
+    ledger: Some(Ledger {
+        file: "~/.gemini/trustedFolders.json",
+        table: "",
+        trust: ("", &["TRUST_FOLDER", "TRUST_PARENT"]),
+    }),
+    denied: &["mcp/excluded"],
     allowed: Some("mcp/allowed"),
-    named: &["sandbox", "tools/sandbox", "security/environmentVariableRedaction/blocked"],
+    switches: Some("~/.gemini/mcp-server-enablement.json"),
+    named: &[
+        "sandbox",
+        "tools/sandbox",
+        "tools/exclude",
+        "advanced/excludedEnvVars",
+        "advanced/ignoreLocalEnv",
+        "security/environmentVariableRedaction/allowed",
+    ],
     forms: &[Braced, Bare, Separator, Extension],
-    dotenv: Dotenv::Nearest(&[".gemini/.env", ".env"]),
+    dotenv: Dotenv::Nearest { names: &[".gemini/.env", ".env"], skips: &["DEBUG", "DEBUG_MODE"] },
+    blocks: Some("security/environmentVariableRedaction/blocked"),
+    sets: &["GEMINI_CLI=1"],
+    declares: Some("settings"),
     inherits: Inherits::AllBut(&[
         "AUTH",
         "CERT",
@@ -301,6 +365,7 @@ const OPENCODE: Host = Host {
         ("opencode.jsonc", Project),
     ],
     lists: &["mcp", "mcp/servers"],
+    forbids: &[("tools", ""), ("permission", "")],
     named: &["experimental/mcp_timeout", "mcp/timeout"],
     forms: &[NoDollar],
     timeout: Some(Timeout { to_connect: Some(Duration::ZERO), ..MILLISECONDS }),

@@ -24,6 +24,8 @@ const HARMLESS: &str = "alwaysAllow alwaysLoad autoApprove autoStart comment \
     enabled filterMapping gallery icon id name note notes oauth/enabled remote required settings \
     slowConnectionThresholdMs source supports_parallel_tool_calls title trust version";
 
+const OFF_BY_DEFAULT: [&str; 3] = ["oauth", "oidc", "sandbox"];
+
 pub(crate) struct Keys<'a> {
     pub(crate) host: &'static Host,
     pub(crate) place: &'a Place,
@@ -43,7 +45,10 @@ impl<'a> Keys<'a> {
     ) -> Self {
         let tables = ["env", "environment"].into_iter().filter_map(|key| entry.get(key));
         let own = tables.flat_map(Value::members);
-        let own = own.filter_map(|(name, value)| Some((name.as_str(), value.text()?))).collect();
+        // An entry that only hands a variable on, as `"KEY": "${KEY}"` does, gives it no new value.
+        let is_new = |name, value: &str| !value.contains(&format!("${{{name}"));
+        let own = own.filter(|(name, value)| value.text().is_some_and(|it| is_new(name, it)));
+        let own = own.map(|(name, _)| name.as_str()).collect();
         let place = &file.place;
         let variables = Variables::new((host, place), environment, file.input_defaults(), own);
         let taken = HARMLESS.split(' ').collect();
@@ -126,7 +131,17 @@ impl<'a> Keys<'a> {
 
     /// The variables that the host defines for what it launches.
     pub(crate) fn set_by_host(&self) -> impl Iterator<Item = (&'static str, String)> {
-        self.host.sets.iter().filter_map(|&name| Some((name, self.variables.predefined(name)?.1)))
+        self.host.sets.iter().filter_map(|&it| match it.split_once('=') {
+            Some((name, value)) => Some((name, value.into())),
+            None => Some((it, self.variables.predefined(it)?.1)),
+        })
+    }
+
+    /// Whether a path, as it is written, leads to a file.
+    pub(crate) fn is_file(&mut self, written: &str) -> bool {
+        self.variables.expand(written, Spot::Setting).is_ok_and(|(path, _)| {
+            self.place.in_home(&path).unwrap_or_else(|| self.place.base.join(path)).is_file()
+        })
     }
 
     pub(crate) fn secrets(&self) -> Secrets {
@@ -159,6 +174,8 @@ impl<'a> Keys<'a> {
             let allows_tools = ["tools", "enabled_tools", "includeTools"].contains(&&*path);
             let asks_nothing = match value {
                 Value::List(tools) if allows_tools => tools.iter().any(|it| it.text() == Some("*")),
+                // It may turn off a check or a permission, as in `"oauthPublicClient": false`.
+                Value::Text(text) if text == "false" => OFF_BY_DEFAULT.contains(&&*path),
                 _ => value.is_blank(),
             };
             if asks_nothing || self.taken.contains(&*path) || key.starts_with(['_', '$', '/']) {

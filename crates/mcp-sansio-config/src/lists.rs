@@ -1,12 +1,13 @@
 //! Finds the servers in a file, and which of them are turned off.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use crate::document::Value;
 use crate::file::File;
 use crate::hosts::{HOSTS, Host, UNKNOWN};
-use crate::remote::URL_KEYS;
+
+/// The first that an entry has counts.
+pub(crate) const URL_KEYS: [&str; 3] = ["httpUrl", "url", "serverUrl"];
 
 #[derive(Clone)]
 pub(crate) struct Listed {
@@ -16,6 +17,8 @@ pub(crate) struct Listed {
     pub(crate) host: &'static Host,
     /// Where it stands.
     pub(crate) list: &'static str,
+    /// Whether it is one project's, in a file of the user's.
+    pub(crate) is_local: bool,
     /// Why it is not to be run.
     pub(crate) off: Option<String>,
 }
@@ -25,9 +28,11 @@ pub(crate) fn servers(file: &File) -> Result<Vec<Listed>, String> {
     if let Some(host) = file.place.host {
         let (project, elsewhere) = projects(file, host);
         if let Some(project) = project {
-            servers.extend(members(project, host, "mcpServers")?.into_iter().flatten());
+            let local = members(project, host, "mcpServers")?.into_iter().flatten();
+            servers.extend(local.map(|listed| Listed { is_local: true, ..listed }));
         }
-        turn_off(&mut servers, host, file.neighbours.iter().chain(project).chain([&file.root]));
+        turn_off(&mut servers, host, file.documents().chain(project));
+        switch_off(&mut servers, host, file.switches.as_ref());
         let names: HashSet<_> = servers.iter().map(|it| it.name.clone()).collect();
         servers.extend(elsewhere.into_iter().filter(|it| !names.contains(&it.name)));
     }
@@ -82,7 +87,7 @@ fn members(
 ) -> Result<Option<Vec<Listed>>, String> {
     let listed = |(name, settings): &(String, Value)| {
         let off = is_off(settings).then(|| "it is disabled".into());
-        Listed { name: name.clone(), settings: settings.clone(), host, list, off }
+        Listed { name: name.clone(), settings: settings.clone(), host, list, is_local: false, off }
     };
     match root.at(list) {
         None => Ok(None),
@@ -107,33 +112,38 @@ fn is_off(settings: &Value) -> bool {
 
 /// The settings of the project that is open, and the servers of the others.
 fn projects<'a>(file: &'a File, host: &'static Host) -> (Option<&'a Value>, Vec<Listed>) {
-    let all = host.projects.and_then(|key| file.root.get(key)).map_or(&[][..], Value::members);
-    let current = &*file.place.project;
-    let repository = current.ancestors().find(|folder| folder.join(".git").exists());
-    let of = |folder| all.iter().rfind(|(path, _)| Path::new(path) == folder);
-    let open = repository.and_then(of).or_else(|| of(current));
+    let all = host.projects.and_then(|key| file.root.get(key)).unwrap_or(&Value::Null);
     let mut elsewhere = Vec::new();
-    for (path, project) in all {
+    for (path, project) in all.members() {
         let off = Some(format!("it belongs to the project {path:.256}; run this there"));
         // A flaw in another project is not this one's.
         let listed = members(project, host, "mcpServers").unwrap_or_default().into_iter().flatten();
         elsewhere.extend(listed.map(|listed| Listed { off: off.clone(), ..listed }));
     }
-    (open.map(|(_, project)| project), elsewhere)
+    (file.place.project_in(all), elsewhere)
 }
 
 fn turn_off<'a>(servers: &mut [Listed], host: &Host, documents: impl Iterator<Item = &'a Value>) {
     for document in documents {
-        for (key, allows) in [(host.denied, false), (host.allowed, true)] {
-            let Some((key, list)) = key.and_then(|key| Some((key, document.at(key)?))) else {
-                continue;
-            };
-            let names: HashSet<_> = list.items().iter().filter_map(Value::text).collect();
+        let denied = host.denied.iter().map(|&key| (key, false));
+        for (key, allows) in denied.chain(host.allowed.map(|key| (key, true))) {
+            let items = document.at(key).into_iter().flat_map(Value::items);
+            let names: HashSet<_> =
+                items.filter_map(|it| it.get("serverName").unwrap_or(it).text()).collect();
             for server in servers.iter_mut().filter(|_| !names.is_empty()) {
                 if names.contains(&*server.name) != allows {
                     server.off = Some(format!("it is disabled by {:?}", key.replace('/', ".")));
                 }
             }
         }
+    }
+}
+
+fn switch_off(servers: &mut [Listed], host: &Host, switches: Option<&Value>) {
+    let (Some(file), Some(switches)) = (host.switches, switches) else { return };
+    let off = switches.members().iter().filter(|(_, switch)| is_off(switch));
+    let names: HashSet<_> = off.map(|(name, _)| name).collect();
+    for server in servers.iter_mut().filter(|it| names.contains(&it.name.to_lowercase())) {
+        server.off = Some(format!("it is disabled in {file}"));
     }
 }

@@ -1,8 +1,9 @@
 //! Whose file a path is, and the folders that follow from that.
 
 use std::env;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, Component, Path, PathBuf};
 
+use crate::document::Value;
 use crate::hosts::{HOSTS, Host, Scope};
 
 pub(crate) struct Place {
@@ -20,7 +21,8 @@ pub(crate) struct Place {
 impl Place {
     pub(crate) fn of(file: &Path) -> Self {
         let file = path::absolute(file).unwrap_or_else(|_| file.into());
-        let folder = file.parent().unwrap_or(&file).to_owned();
+        let folder = plain(file.parent().unwrap_or(&file));
+        let file = folder.join(file.file_name().unwrap_or_default());
         let (home, current) = (env::home_dir(), env::current_dir().unwrap_or_default());
         // Several hosts' plugins have a `.mcp.json`, and the manifest beside it tells whose it is.
         let of_plugin =
@@ -48,6 +50,12 @@ impl Place {
         (self.scope == Scope::Project).then_some(&self.project)
     }
 
+    /// What a table of projects has for the one that is open. In a repository, that is its root.
+    pub(crate) fn project_in<'a>(&self, table: &'a Value) -> Option<&'a Value> {
+        let repository = self.project.ancestors().find(|folder| folder.join(".git").exists());
+        repository.and_then(|it| table.under(it)).or_else(|| table.under(&self.project))
+    }
+
     /// The path, if it begins with a `~` for the home folder.
     pub(crate) fn in_home(&self, path: &str) -> Option<PathBuf> {
         let rest = path.strip_prefix('~')?;
@@ -57,15 +65,25 @@ impl Place {
     }
 }
 
+/// A folder without any `..`, as a host would write it. Only the system knows where one leads.
+pub(crate) fn plain(folder: &Path) -> PathBuf {
+    let folder = path::absolute(folder).unwrap_or_else(|_| folder.into());
+    let climbs = folder.components().any(|step| step == Component::ParentDir);
+    climbs.then(|| folder.canonicalize().ok()).flatten().unwrap_or(folder)
+}
+
 fn rules() -> impl Iterator<Item = (&'static Host, &'static str, Scope)> {
     HOSTS.iter().flat_map(|host| host.files.iter().map(move |&(end, scope)| (host, end, scope)))
 }
 
 /// What is left of a path that has this end.
 fn above<'a>(file: &'a Path, end: &str) -> Option<&'a Path> {
-    let matches = match end.strip_prefix("*.") {
-        Some(extension) => file.extension().is_some_and(|it| it == extension),
-        None => file.ends_with(end),
-    };
-    file.ancestors().nth(end.split('/').count()).filter(|_| matches)
+    end.rsplit('/').try_fold(file, |rest, step| {
+        let name = rest.file_name()?;
+        let matches = match step.strip_prefix('*') {
+            Some(end) => name.as_encoded_bytes().ends_with(end.as_bytes()),
+            None => name == step,
+        };
+        rest.parent().filter(|_| matches)
+    })
 }

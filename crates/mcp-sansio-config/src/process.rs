@@ -111,11 +111,16 @@ fn words(keys: &mut Keys<'_>) -> Result<Vec<(String, Value)>, String> {
 
 /// Takes apart a whole line, such as `npx -y server`. A path with spaces is not one.
 fn split<'t>(keys: &mut Keys<'_>, line: &'t str) -> Result<Vec<&'t str>, String> {
-    let first = line.trim().split_once(' ').map(|(first, _)| first);
-    if first.is_none_or(|first| first.contains(['/', '\\', '$', '{'])) {
+    let Some((first, rest)) = line.trim().split_once(' ') else { return Ok(vec![line]) };
+    let has_flag = rest.split(' ').any(|word| word.len() > 1 && word.starts_with('-'));
+    if first.contains(['/', '\\', '$', '{'])
+        && (keys.is_file(line.trim()) || !has_flag && !keys.is_file(first))
+    {
         return Ok(vec![line]);
     }
-    if line.contains(['"', '\'', '|', '&', ';']) {
+    // Within a word, as in a URL's query, these are text.
+    let is_operator = |word: &str| word.starts_with(['|', '&']) || word.ends_with(';');
+    if line.contains(['"', '\'']) || rest.split(' ').any(is_operator) {
         return Err(r#""command" has quotes or needs a shell; list its arguments in "args""#.into());
     }
     if !keys.host.splits_command {

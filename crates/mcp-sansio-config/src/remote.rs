@@ -7,11 +7,9 @@ use mcp_sansio::HttpTransport;
 
 use crate::helper::HeaderHelper;
 use crate::keys::Keys;
+use crate::lists::{Listed, URL_KEYS};
 use crate::login::Login;
 use crate::variables::{is_name, not_set};
-
-/// The first that an entry has counts.
-pub(crate) const URL_KEYS: [&str; 3] = ["httpUrl", "url", "serverUrl"];
 
 /// A server at a URL. `Debug` shows no URL or header, since either can hold a secret.
 #[derive(Clone)]
@@ -32,11 +30,11 @@ pub struct Remote {
 impl Remote {
     pub(crate) fn read(
         keys: &mut Keys<'_>,
-        name: &str,
+        listed: &Listed,
         transport: HttpTransport,
     ) -> Result<Self, String> {
         let url = keys.text(&URL_KEYS)?.ok_or(r#"it has no "url""#)?;
-        let (headers, helper) = (headers(keys)?, HeaderHelper::read(keys, name, &url)?);
+        let (headers, helper) = (headers(keys)?, HeaderHelper::read(keys, listed, &url)?);
         Ok(Self { url, transport, headers, helper, login: Login::read(keys)? })
     }
 

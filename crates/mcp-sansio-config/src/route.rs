@@ -4,8 +4,9 @@ use mcp_sansio::HttpTransport;
 
 use crate::document::Value;
 use crate::keys::Keys;
+use crate::lists::{Listed, URL_KEYS};
 use crate::process::Process;
-use crate::remote::{Remote, URL_KEYS};
+use crate::remote::Remote;
 
 /// Settings that keep a server away from the user's machine, each with the value that doesn't. To run
 /// the server without one would do harm that a warning comes too late for.
@@ -26,7 +27,7 @@ pub enum Route {
 }
 
 impl Route {
-    pub(crate) fn read(keys: &mut Keys<'_>, name: &str) -> Result<Self, String> {
+    pub(crate) fn read(keys: &mut Keys<'_>, listed: &Listed) -> Result<Self, String> {
         for (key, harmless) in CONFINING {
             if keys.take(&[key]).is_some_and(|(_, value)| value.text() != Some(harmless)) {
                 return Err(format!(
@@ -37,7 +38,7 @@ impl Route {
         }
         Ok(match transport(keys)? {
             None => Self::Process(Process::read(keys)?),
-            Some(transport) => Self::Remote(Remote::read(keys, name, transport)?),
+            Some(transport) => Self::Remote(Remote::read(keys, listed, transport)?),
         })
     }
 }

@@ -7,6 +7,7 @@ use mcp_sansio::Config;
 use crate::document::Value;
 use crate::environment::Environment;
 use crate::file::File;
+use crate::hosts::Host;
 use crate::keys::Keys;
 use crate::lists::Listed;
 use crate::route::Route;
@@ -30,24 +31,23 @@ pub struct Settings {
 
 impl Settings {
     pub(crate) fn read(file: &File, listed: &Listed) -> Result<Self, String> {
-        let Listed { name, settings, host, list, off } = listed;
+        let Listed { name, settings, host, list, off, .. } = listed;
         if let Some(why) = off {
             return Err(why.clone());
         }
         if !matches!(settings, Value::Table(_)) {
             return Err("its settings must be an object".into());
         }
-        let (environment, flaw) = Environment::of(file, host);
+        let (environment, flaws) = Environment::of(file, host);
         let mut keys = Keys::new(file, host, settings, &environment);
-        file.warnings.iter().cloned().chain(flaw).for_each(|warning| keys.warn(warning));
+        file.warnings.iter().cloned().chain(flaws).for_each(|warning| keys.warn(warning));
         if !host.lists.contains(list) {
             let (host, list) = (host.called(), host.lists[0]);
             keys.warn(format!("{host} would not find it, since it is not in {list:?}"));
         }
-        let route = Route::read(&mut keys, name)?;
+        let route = Route::read(&mut keys, listed)?;
         let (connect_timeout, call_timeout) = timeouts(&mut keys);
-        let is_set = |key: &&&str| file.root.at(key).is_some_and(|value| !value.is_blank());
-        let warnings = keys.finish(host.named.iter().filter(is_set).map(|it| it.replace('/', ".")));
+        let warnings = keys.finish(outside(file, host, name).map(|it| it.replace('/', ".")));
         Ok(Self { route, connect_timeout, call_timeout, warnings })
     }
 
@@ -61,6 +61,35 @@ impl Settings {
             None => config,
         }
     }
+}
+
+/// The settings outside a server's entry that bear on it, and are only named.
+fn outside(file: &File, host: &Host, server: &str) -> impl Iterator<Item = &'static str> {
+    let values = move |key| file.documents().filter_map(move |document| document.at(key));
+    // A denial by name is honoured, unlike one by command or URL.
+    let is_by_name = |item: &Value| item.get("serverName").is_some();
+    let is_set = move |key: &&'static str| match host.denied.contains(key) {
+        true => !values(*key).flat_map(Value::items).all(is_by_name),
+        false => !values(*key).all(Value::is_blank),
+    };
+    let forbidding = host.forbids.iter().filter(move |(key, prefix)| {
+        let mut rules = values(*key).flat_map(forbidden).filter_map(|it| it.strip_prefix(prefix));
+        rules.any(|rule| is_about(rule, server))
+    });
+    host.named.iter().copied().filter(is_set).chain(forbidding.map(|(key, _)| *key))
+}
+
+/// The items of a list of rules, or the keys that a table of them says no to.
+fn forbidden(rules: &Value) -> impl Iterator<Item = &str> {
+    let denied =
+        rules.members().iter().filter(|(_, it)| matches!(it.text(), Some("false" | "deny")));
+    rules.items().iter().filter_map(Value::text).chain(denied.map(|(rule, _)| rule.as_str()))
+}
+
+/// Whether a rule such as `notes`, `notes_delete` or `no*` covers any tool of a server.
+fn is_about(rule: &str, server: &str) -> bool {
+    rule.split_once('*').is_some_and(|(start, _)| server.starts_with(start))
+        || rule.strip_prefix(server).is_some_and(|rest| rest.is_empty() || rest.starts_with('_'))
 }
 
 /// The limits on connecting and on a call. One that is no number above zero is left, and so is named.

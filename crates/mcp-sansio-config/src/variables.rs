@@ -3,7 +3,7 @@
 //! A host that has no `${…}` gets its values as they are written. With the others, a form that only
 //! another host knows is replaced too, since that is what its writer meant, and is warned of.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path;
 
@@ -36,8 +36,8 @@ pub(crate) struct Variables<'a> {
     place: &'a Place,
     environment: &'a Environment,
     input_defaults: HashMap<&'a str, &'a str>,
-    /// The entry's own `env`, as written.
-    own: HashMap<&'a str, &'a str>,
+    /// The names that the entry's own `env` gives a value.
+    own: HashSet<&'a str>,
     /// How many more bytes the entry's values may come to.
     room: usize,
     warning: Option<String>,
@@ -50,7 +50,7 @@ impl<'a> Variables<'a> {
         (host, place): (&'a Host, &'a Place),
         environment: &'a Environment,
         input_defaults: HashMap<&'a str, &'a str>,
-        own: HashMap<&'a str, &'a str>,
+        own: HashSet<&'a str>,
     ) -> Self {
         let (room, copied) = (MAX_MIB << 20, BTreeMap::new());
         Self { host, place, environment, input_defaults, own, room, warning: None, copied }
@@ -139,9 +139,12 @@ impl<'a> Variables<'a> {
     }
 
     fn push(&mut self, expanded: &mut String, text: &str) -> Result<(), String> {
+        self.spend(text.len()).map(|()| expanded.push_str(text))
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), String> {
         let too_much = || format!("takes the entry's values past the limit of {MAX_MIB} MiB");
-        self.room = self.room.checked_sub(text.len()).ok_or_else(too_much)?;
-        expanded.push_str(text);
+        self.room = self.room.checked_sub(bytes).ok_or_else(too_much)?;
         Ok(())
     }
 
@@ -172,12 +175,10 @@ impl<'a> Variables<'a> {
         };
 
         let (is_hosts, has_value) = (self.has(form), value.is_ok() || default.is_some());
-        // An entry that only hands a variable on, as `"KEY": "${KEY}"` does, gives it no new value.
-        let is_own = self.own.get(name).is_some_and(|it| !it.contains(&format!("${{{name}")));
         let is_childs = form == Form::Braced
             && match spot {
                 Spot::Setting => false,
-                _ if is_own => !is_hosts || !has_value || self.host.name.is_none(),
+                _ if self.own.contains(name) => !is_hosts || !has_value || self.host.name.is_none(),
                 Spot::Argument => false,
                 Spot::Script => !is_hosts || !has_value,
             };
@@ -218,17 +219,20 @@ impl<'a> Variables<'a> {
         }
     }
 
-    fn undollared(&self, reference: &str) -> Result<String, String> {
+    fn undollared(&mut self, reference: &str) -> Result<String, String> {
         match reference.split_once(':').unwrap_or_default() {
             ("env", name) => self.environment.get(name).ok_or_else(|| not_set(name)),
             (_, path) => self.file(path),
         }
     }
 
-    fn file(&self, written: &str) -> Result<String, String> {
+    fn file(&mut self, written: &str) -> Result<String, String> {
         let path = self.place.in_home(written).unwrap_or_else(|| self.place.folder.join(written));
         let text = text::read(&path, MAX_MIB as u64);
-        Ok(text.map_err(|cause| format!("uses the file {written:?}: {cause}"))?.trim().into())
+        let text = text.map_err(|cause| format!("uses the file {written:?}: {cause}"))?;
+        // Or a file of spaces could be read any number of times.
+        self.spend(text.len() - text.trim().len())?;
+        Ok(text.trim().into())
     }
 
     /// What a host would ask its user for, and keep to itself.

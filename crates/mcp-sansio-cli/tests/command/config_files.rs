@@ -22,7 +22,14 @@ crate::trials![
     a_child_inherits_what_its_host_passes_on_but_for_secrets,
     a_hosts_own_env_files_are_read,
     an_env_file_is_read_as_node_reads_it,
+    the_current_folder_sets_variables_only_if_the_host_trusts_it,
+    gemini_has_its_own_rules_for_variables,
+    vs_code_has_workspaces_and_profiles,
+    a_line_is_split_but_a_path_with_spaces_is_not,
     claude_code_has_servers_for_each_project,
+    the_hosts_other_files_can_turn_a_server_off,
+    rules_outside_an_entry_are_named_if_they_bear_on_it,
+    a_message_is_one_line_of_plain_text,
     a_server_that_its_host_leaves_off_is_not_run,
     what_is_not_honoured_is_named,
     each_host_has_its_timeouts,
@@ -220,6 +227,7 @@ fn each_host_has_its_forms_of_variables() {
         ("claude_desktop_config.json", "~/a", "~/a", false),
         ("app/.mcp.json", "${COLOUR} $COLOUR", "red $COLOUR", false),
         ("app/.mcp.json", "${workspaceFolderBasename}", "app", true),
+        ("app/sub/../.mcp.json", "${workspaceFolderBasename}", "app", true),
         ("app/.cursor/mcp.json", "${env:COLOUR}${/}", &format!("red{separator}"), false),
         ("app/.vscode/mcp.json", "${COLOUR}", "red", true),
         ("app/.vscode/mcp.json", "${NO}", "${NO}", true),
@@ -336,11 +344,172 @@ fn an_env_file_is_read_as_node_reads_it() {
     assert_eq!(values, ["pa$s", r"C:\temp dir", "x # y\nz", "d"]);
 }
 
+/// The folder `work`, as a process in it sees it.
+fn work(sandbox: &Sandbox) -> String {
+    list(sandbox, "mcp.json", json!({}));
+    launched(sandbox, "mcp.json").0["cwd"].as_str().unwrap().to_owned()
+}
+
+fn the_current_folder_sets_variables_only_if_the_host_trusts_it() {
+    let sandbox = Sandbox::new();
+    let work = work(&sandbox);
+    sandbox.write("work/.claude/settings.json", r#"{"env": {"NODE_OPTIONS": "-r ./x"}}"#);
+    sandbox.write("home/.claude/settings.json", r#"{"env": {"SIZE": "9"}}"#);
+    sandbox.write("work/.env", "NODE_OPTIONS=-r ./x");
+    sandbox.write("home/.gemini/.env", "SIZE=9");
+    list(&sandbox, "home/.gemini/settings.json", json!({}));
+    for (is_trusted, level) in [(false, "DO_NOT_TRUST"), (true, "TRUST_FOLDER")] {
+        let claude = json!({
+            "mcpServers": {"s": {"command": program(), "args": [SERVE]}},
+            "projects": {&work: {"hasTrustDialogAccepted": is_trusted}},
+        });
+        sandbox.write("home/.claude.json", claude.to_string());
+        sandbox.write("home/.gemini/trustedFolders.json", json!({&work: level}).to_string());
+        for file in ["home/.claude.json", "home/.gemini/settings.json"] {
+            let (found, said) = launched(&sandbox, file);
+            assert_eq!(found["env"]["NODE_OPTIONS"] == "-r ./x", is_trusted, "{file}");
+            assert_eq!(said.contains("doesn't trust this folder"), !is_trusted, "{said}");
+            assert!(is_trusted || found["env"]["SIZE"] == "9", "{file}");
+        }
+    }
+}
+
+fn gemini_has_its_own_rules_for_variables() {
+    let sandbox = Sandbox::new();
+    let user = json!({"security": {"environmentVariableRedaction": {"blocked": ["colour"]}}});
+    sandbox.write("home/.gemini/settings.json", user.to_string());
+    sandbox.write("app/.env", "DEBUG_MODE=1\nSIZE=9");
+    list(&sandbox, "app/.gemini/settings.json", json!({}));
+    let (found, _) = launched(&sandbox, "app/.gemini/settings.json");
+    let got = ["COLOUR", "DEBUG_MODE", "SIZE", "GEMINI_CLI"].map(|it| found["env"][it].as_str());
+    assert_eq!(got, [None, None, Some("9"), Some("1")]);
+
+    let extension = json!({
+        "settings": [{"envVar": "NOTES_KEY"}, {"envVar": "BANK_TOKEN", "sensitive": true}],
+        "mcpServers": {"s": {"command": program(), "args": [SERVE]}},
+    });
+    sandbox.write("notes/gemini-extension.json", extension.to_string());
+    sandbox.write("notes/.env", "NOTES_KEY=k\nUNDECLARED=1");
+    let (found, said) = launched(&sandbox, "notes/gemini-extension.json");
+    let got = ["NOTES_KEY", "BANK_TOKEN", "UNDECLARED"].map(|it| found["env"][it].as_str());
+    assert_eq!(got, [Some("k"), None, None]);
+    assert!(said.contains("BANK_TOKEN is not in the plugin's .env"), "{said}");
+}
+
+fn vs_code_has_workspaces_and_profiles() {
+    let sandbox = Sandbox::new();
+    let mcp = json!({"servers": {"s": {"command": program(), "args": [SERVE, "~/a", "${workspaceFolder}"]}}});
+    let workspace = json!({"folders": [{"path": "./api"}], "settings": {"mcp": mcp}});
+    sandbox.write("all/api/marker", "");
+    sandbox.write("all/a.code-workspace", workspace.to_string());
+    let (found, _) = launched(&sandbox, "all/a.code-workspace");
+    assert_path(&found["cwd"], "all/api");
+    assert_path(&found["args"][1], "all/api");
+
+    sandbox.write("Code/User/profiles/-5a1/mcp.json", mcp.to_string());
+    let (found, _) = launched(&sandbox, "Code/User/profiles/-5a1/mcp.json");
+    assert_path(&found["args"][0], "home/a");
+    assert_path(&found["args"][1], "work");
+
+    let container = json!({"image": "i", "customizations": {"vscode": {"mcp": mcp}}});
+    for file in ["app/.devcontainer.json", "app/.devcontainer/rust/devcontainer.json"] {
+        sandbox.write(file, container.to_string());
+        let (found, said) = launched(&sandbox, file);
+        assert_path(&found["cwd"], "app");
+        assert!(said.contains(r#"without "image""#), "{said}");
+    }
+}
+
+fn a_line_is_split_but_a_path_with_spaces_is_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bin/node", "");
+    sandbox.write("bin/node -old/x", "");
+    for (line, program, args) in [
+        ("bin/node a.js", "bin/node", &["a.js"][..]),
+        ("${workspaceFolder}/bin/node a.js", "bin/node", &["a.js"]),
+        ("/absent/node a.js --key k", "node", &["a.js", "--key", "k"]),
+        ("npx remote http://h/?a=1&b=2", "npx", &["remote", "http://h/?a=1&b=2"]),
+        ("bin/node -old/x", "node -old/x", &[]),
+        ("/absent/Drive - Work/node", "Drive - Work/node", &[]),
+    ] {
+        sandbox.write("mcp.json", json!({"mcpServers": {"s": {"command": line}}}).to_string());
+        let settings = config_file::read(sandbox.path("mcp.json")).unwrap()[0].settings().unwrap();
+        let config_file::Route::Process(process) = settings.route else { panic!("{line}") };
+        assert!(process.program.ends_with(program) && process.args == args, "{line}: {process:?}");
+    }
+}
+
+fn the_hosts_other_files_can_turn_a_server_off() {
+    let (claude, gemini) = ("app/.mcp.json", "app/.gemini/settings.json");
+    for (file, other, content, cause) in [
+        (claude, "home/.claude.json", json!({"disabledMcpServers": ["s"]}), "disabledMcpServers"),
+        (claude, "home/.claude.json", json!({"disabledMcpjsonServers": ["s"]}), "Mcpjson"),
+        (
+            claude,
+            "app/.claude/settings.json",
+            json!({"deniedMcpServers": [{"serverName": "s"}]}),
+            "denied",
+        ),
+        (gemini, "home/.gemini/settings.json", json!({"mcp": {"excluded": ["s"]}}), "excluded"),
+        (
+            gemini,
+            "home/.gemini/mcp-server-enablement.json",
+            json!({"s": {"enabled": false}}),
+            "enablement",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        list(&sandbox, file, json!({}));
+        let in_ledger = json!({"projects": {sandbox.path("app").to_str().unwrap(): content}});
+        sandbox.write(
+            other,
+            if other.ends_with(".claude.json") { in_ledger } else { content }.to_string(),
+        );
+        from_shell(&sandbox, file, &["tools"]).exits(2).says("disabled").says(cause);
+    }
+}
+
+fn rules_outside_an_entry_are_named_if_they_bear_on_it() {
+    for (settings, is_named) in [
+        (json!({"permissions": {"deny": ["mcp__s__echo"]}}), true),
+        (json!({"permissions": {"deny": ["mcp__*"]}}), true),
+        (json!({"permissions": {"deny": ["mcp__sea", "Bash(*)"]}}), false),
+        (json!({"deniedMcpServers": [{"serverCommand": ["x"]}]}), true),
+        (json!({"deniedMcpServers": [{"serverName": "other"}]}), false),
+        (json!({"allowedMcpServers": [{"serverName": "other"}]}), true),
+    ] {
+        let sandbox = Sandbox::new();
+        list(&sandbox, "app/.mcp.json", json!({}));
+        sandbox.write("app/.claude/settings.json", settings.to_string());
+        let (_, said) = launched(&sandbox, "app/.mcp.json");
+        let key = settings.as_object().unwrap().keys().next().unwrap();
+        assert_eq!(said.contains(&format!("without \"{key}")), is_named, "{settings}: {said}");
+    }
+    for (tools, is_named) in
+        [(json!({"s*": false}), true), (json!({"s*": true, "b": false}), false)]
+    {
+        let sandbox = Sandbox::new();
+        let file = json!({"tools": tools, "mcp": {"s": {"command": [program(), SERVE]}}});
+        sandbox.write("opencode.json", file.to_string());
+        assert_eq!(launched(&sandbox, "opencode.json").1.contains(r#"without "tools""#), is_named);
+    }
+}
+
+fn a_message_is_one_line_of_plain_text() {
+    let sandbox = Sandbox::new();
+    let entry = json!({"command": "x", "args": ["${env:\u{1b}[2J\nerror}"]});
+    for file in ["mcp.json", "claude_desktop_config.json"] {
+        sandbox.write(file, json!({"mcpServers": {"s": entry}}).to_string());
+        let settings = config_file::read(sandbox.path(file)).unwrap()[0].settings();
+        let said = settings.map_or_else(|error| error.to_string(), |it| it.warnings.concat());
+        assert!(said.contains(r"\u{1b}[2J\nerror"), "{said}");
+    }
+}
+
 fn claude_code_has_servers_for_each_project() {
     let sandbox = Sandbox::new();
     let entry = |word: &str| json!({"command": program(), "args": [SERVE, word]});
-    list(&sandbox, "mcp.json", json!({}));
-    let work = launched(&sandbox, "mcp.json").0["cwd"].as_str().unwrap().to_owned();
+    let work = work(&sandbox);
     let file = json!({
         "mcpServers": {"s": entry("user"), "off": entry("user")},
         "projects": {
@@ -384,6 +553,7 @@ fn what_is_not_honoured_is_named() {
         (".gemini/settings.json", json!({"excludeTools": ["echo"]}), r#"without "excludeTools""#),
         (".codex/config.toml", json!({"enabled_tools": []}), r#"without "enabled_tools""#),
         (".cursor/mcp.json", json!({"timeout": 60, "new": 1}), r#"without "new", "timeout""#),
+        (".github/mcp.json", json!({"oauthPublicClient": false}), "oauthPublicClient"),
         (".mcp.json", json!({"cwd": "."}), r#""cwd" is followed here, but Claude Code ignores it"#),
     ] {
         let (_, said) = launch(file, entry);
@@ -402,8 +572,8 @@ fn what_is_not_honoured_is_named() {
 
 fn each_host_has_its_timeouts() {
     for (file, entry, expected) in [
-        (".mcp.json", json!({"timeout": 5000}), [None, Some(5.0)]),
-        (".mcp.json", json!({"timeout": 60}), [None, None]),
+        (".claude.json", json!({"timeout": 5000}), [None, Some(5.0)]),
+        (".claude.json", json!({"timeout": 60}), [None, None]),
         (".gemini/settings.json", json!({"timeout": 1500}), [Some(1.5), Some(1.5)]),
         (".github/mcp.json", json!({"timeout": 5000}), [Some(60.0), Some(5.0)]),
         (".zed/settings.json", json!({"timeout": 5}), [None, Some(5.0)]),
@@ -445,12 +615,21 @@ fn a_helper_gives_headers() {
 
     if cfg!(unix) {
         let script = r#"printf '{"X-Api-Key": "%s"}' "$BANK_TOKEN""#;
-        for (file, folder, code) in [("home/.claude.json", "work", 0), ("app/.mcp.json", "app", 6)]
+        sandbox.write("work/script", "exit 1");
+        for (file, folder, code) in
+            [("home/.claude.json", "home/.claude", 0), ("app/.mcp.json", "app", 6)]
         {
             sandbox.write(&format!("{folder}/script"), script);
             list(&sandbox, file, json!({"url": url, "headersHelper": "sh script"}));
             from_shell(&sandbox, file, &["tools"]).exits(code);
         }
+        tools(script, &[]).exits(6).says("doesn't get the secret BANK_TOKEN");
+
+        let helper = "echo $CLAUDE_CODE_MCP_SERVER_URL >seen; cat good";
+        let entry = json!({"url": format!("{url}?k=${{BANK_TOKEN}}"), "headersHelper": helper});
+        list(&sandbox, "app/.mcp.json", entry);
+        from_shell(&sandbox, "app/.mcp.json", &["tools"]);
+        assert!(fs::read_to_string(sandbox.path("app/seen")).unwrap().ends_with("?k=[secret]\n"));
     }
 }
 
@@ -474,7 +653,8 @@ fn a_login_uses_the_entrys_client_unless_a_flag_gives_one() {
     let (sandbox, url) = (Sandbox::new(), web::serve() + "/guarded");
     let page = |file: &str, flags: &[&str]| {
         let args = [&["login", "--no-browser", "--config", file], flags].concat();
-        let mut child = sandbox.command(&args).spawn().unwrap();
+        let home = ["HOME", "USERPROFILE"].map(|name| (name, sandbox.path("home")));
+        let mut child = sandbox.command(&args).envs(home).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
         let page = lines.find(|line| line.starts_with("http"));
         child.kill().and_then(|()| child.wait()).unwrap();
@@ -494,8 +674,8 @@ fn a_login_uses_the_entrys_client_unless_a_flag_gives_one() {
     let page = page(".mcp.json", &["--client-id=mine", "--scope", "c"]);
     assert!(page.contains("client_id=mine") && page.contains("scope=c"), "{page}");
 
-    list(&sandbox, ".mcp.json", json!({"url": url, "oauth": {"callbackPort": 3118}}));
-    let settings = config_file::read(sandbox.path(".mcp.json")).unwrap()[0].settings().unwrap();
+    list(&sandbox, "mcp.json", json!({"url": url, "oauth": {"callbackPort": 3118}}));
+    let settings = config_file::read(sandbox.path("mcp.json")).unwrap()[0].settings().unwrap();
     let config_file::Route::Remote(remote) = settings.route else { panic!("{settings:?}") };
     assert_eq!(remote.login.unwrap().redirect_uri.unwrap(), "http://localhost:3118/callback");
 
@@ -606,6 +786,11 @@ fn each_limit_is_named() {
     refusal(&sandbox, json!({"command": "x", "args": args})).says("values past the limit of 1 MiB");
     sandbox.write("big.env", "A=1\n".repeat(300_000));
     refusal(&sandbox, json!({"command": "x", "envFile": "big.env"})).says("limit of 1 MiB");
+    sandbox.write("odd.env", "A=x".to_owned() + &"\u{2028}'x".repeat(200_000));
+    refusal(&sandbox, json!({"command": "x", "envFile": "odd.env"})).says("separator");
+    sandbox.write("blank", " ".repeat(100_000));
+    list(&sandbox, "opencode.json", json!({"args": ["{file:blank}".repeat(100_000)]}));
+    sandbox.run(&["tools", "--config", "opencode.json"]).exits(2).says("limit of 1 MiB");
     for (text, limit) in [("[".repeat(100_000), "of 128"), ("[],".repeat(700_000), "JSON tokens")] {
         sandbox.write("mcp.json", format!("[{text}"));
         sandbox.run(&["tools", "--config", "mcp.json"]).exits(2).says(limit);
