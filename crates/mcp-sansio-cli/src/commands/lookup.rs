@@ -1,5 +1,6 @@
 //! Finding a tool or a prompt in the server's listing, and going on where that can't be done.
 
+use mcp_sansio::shared::Trouble;
 use mcp_sansio_blocking::{Error, ErrorKind};
 
 use crate::arguments::Arguments;
@@ -82,7 +83,15 @@ pub(super) fn do_without(kind: &str, error: Error) -> Outcome {
 fn is_the_listings_own(error: &Error) -> bool {
     match error.kind() {
         ErrorKind::Timeout | ErrorKind::Cancelled | ErrorKind::Closed => false,
-        ErrorKind::Unauthorized => error.www_authenticate().is_none() && error.remedy().is_none(),
-        _ => error.retry_after().is_none(),
+        // Only a bare 403 says that this one request is forbidden (RFC 9110, section 15.5.4).
+        ErrorKind::Unauthorized => {
+            error.status() == Some(403)
+                && error.www_authenticate().is_none()
+                && error.remedy().is_none()
+        }
+        _ => {
+            error.retry_after().is_none()
+                && error.status().and_then(Trouble::of) != Some(Trouble::Busy)
+        }
     }
 }

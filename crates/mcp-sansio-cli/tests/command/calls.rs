@@ -15,6 +15,7 @@ crate::trials![
     arguments_come_as_json_too,
     json_arguments_call_a_tool_that_is_not_listed,
     a_failed_listing_stops_only_what_needs_it,
+    a_listing_that_meets_a_rate_limit_or_wants_a_login_stops_the_call,
     a_command_inherits_the_environment,
     json_holds_no_control_character,
     content_is_saved_under_names_of_our_own,
@@ -67,6 +68,18 @@ fn a_failed_listing_stops_only_what_needs_it() {
     sandbox.run(&["call", "verbatim", "SERVER"]).prints("{}").says("no index");
     sandbox.run(&["call", "verbatim", "--args", r#"{"a":1}"#, "SERVER"]).prints(r#"{"a":1}"#);
     sandbox.run(&["prompt", "greet", "name=7", "SERVER"]).prints(r#"Greet "7"."#);
+}
+
+fn a_listing_that_meets_a_rate_limit_or_wants_a_login_stops_the_call() {
+    let origin = crate::web::serve();
+    for (status, exit) in [(401, 6), (429, 3), (403, 0), (500, 0)] {
+        let url = format!("{origin}/unlisting/{status}");
+        for request in [["call", "verbatim"], ["prompt", "greet"]] {
+            let ran =
+                run(&[&request[..], &["--url", &url]].concat()).exits(exit).says("no listing");
+            assert_eq!(ran.stdout.is_empty(), exit != 0, "{ran:#?}");
+        }
+    }
 }
 
 fn a_command_inherits_the_environment() {

@@ -1,6 +1,7 @@
 //! The test server on loopback HTTP, with an authorization server beside it.
 //!
 //! `/500` fails, `/keyed` wants [`KEY`], `/guarded` wants a login, and `/` is open.
+//! `/unlisting/STATUS` refuses only listings, with that status.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -40,6 +41,7 @@ fn exchange(mut stream: &TcpStream) -> io::Result<()> {
     let origin = format!("http://{}", stream.local_addr()?);
     let has_token = header("authorization: bearer") == Some(TOKEN);
     let route = head.first().and_then(|line| line.strip_suffix(" http/1.1")).unwrap_or_default();
+    let unlisting = route.strip_prefix("post /unlisting/").map(|status| status.parse().unwrap());
     let (status, body) = match route {
         "post /500" => (500, json!("the gateway is down")),
         "post /keyed" if header("x-api-key:") != Some(KEY) => (401, json!("no such key")),
@@ -48,7 +50,10 @@ fn exchange(mut stream: &TcpStream) -> io::Result<()> {
             (200, json!({"resource": origin, "authorization_servers": ["https://[fe80::1]"]}))
         }
         "post /guarded" if !has_token => (401, json!("no token")),
-        "post /" | "post /keyed" | "post /guarded" => {
+        _ if unlisting.is_some() && body.contains("/list\"") => {
+            (unlisting.unwrap(), json!("no listing"))
+        }
+        _ if unlisting.is_some() || matches!(route, "post /" | "post /keyed" | "post /guarded") => {
             server::reply(&body).pop().map_or((202, json!({})), |last| (200, last))
         }
         "get /.well-known/oauth-protected-resource/guarded" => (
