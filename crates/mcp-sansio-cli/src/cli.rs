@@ -149,13 +149,13 @@ pub(crate) struct Connection {
     /// The server's URL
     #[arg(long, help_heading = "Server", value_hint = ValueHint::Url)]
     pub(crate) url: Option<String>,
-    /// A file that lists servers, as Claude, Cursor or VS Code keeps it
+    /// A file that lists servers, as Claude, Cursor, VS Code, Codex or another host keeps it
     #[arg(long, value_name = "FILE", help_heading = "Server")]
     pub(crate) config: Option<PathBuf>,
     /// Which server of that file, if it has several
     #[arg(long, value_name = "NAME", requires = "config", help_heading = "Server")]
     pub(crate) server: Option<String>,
-    /// Send an HTTP header. `ps` shows it, so take a key from a file or a variable (see below)
+    /// Send an HTTP header. `ps` shows it, so for a key see below
     #[arg(short = 'H', long = "header", value_name = "'NAME: VALUE'", help_heading = "Server")]
     pub(crate) headers: Vec<String>,
     /// Set a variable for the server's process. KEY alone passes on this shell's value
