@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, IsTerminal, Read};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -18,7 +19,11 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// How many lines a program on stdin gets for one field.
 const TRIES_ON_STDIN: usize = 5;
 
+/// A command's later connections go on where the last one stopped.
+static OPENED: OnceLock<Option<Answers>> = OnceLock::new();
+
 /// Lines of answers. Their source is left alone until the first is wanted.
+#[derive(Clone)]
 pub(crate) struct Answers {
     /// Whether a person types them, and sees the prompts.
     pub(crate) are_typed: bool,
@@ -26,6 +31,10 @@ pub(crate) struct Answers {
     pub(crate) tries: usize,
     /// The shell's line editor, which nothing else may read the terminal beside.
     editor: Option<&'static Editor>,
+    source: Arc<Mutex<Source>>,
+}
+
+struct Source {
     unread: Option<Box<dyn Read + Send>>,
     lines: Option<Receiver<io::Result<String>>>,
 }
@@ -37,6 +46,13 @@ pub(crate) fn is_stdin(path: &Path) -> bool {
 impl Answers {
     /// Those that `--answers` names, or else the terminal. Any other stdin is a script's own input.
     pub(crate) fn open(named: Option<&Path>) -> Outcome<Option<Self>> {
+        match OPENED.get() {
+            Some(answers) => Ok(answers.clone()),
+            None => Self::new(named).map(|answers| OPENED.get_or_init(|| answers).clone()),
+        }
+    }
+
+    fn new(named: Option<&Path>) -> Outcome<Option<Self>> {
         let (source, are_typed, tries): (Box<dyn Read + Send>, _, _) = match named {
             Some(path) if !is_stdin(path) => {
                 let file = open_file(path).map_err(|cause| {
@@ -50,7 +66,12 @@ impl Answers {
         };
         let tries = if are_typed { usize::MAX } else { tries };
         let editor = editor::running().filter(|_| are_typed);
-        Ok(Some(Self { are_typed, tries, editor, unread: Some(source), lines: None }))
+        let source = Arc::new(Source { unread: Some(source), lines: None }.into());
+        Ok(Some(Self { are_typed, tries, editor, source }))
+    }
+
+    fn source(&self) -> MutexGuard<'_, Source> {
+        self.source.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The line that follows this prompt, or why there is none.
@@ -76,15 +97,16 @@ impl Answers {
     }
 
     fn next(&mut self, is_wanted: impl Fn() -> bool) -> Result<String, String> {
+        let mut source = self.source();
         // A read can't be interrupted, so a withdrawn question would take the next one's line.
-        if let Some(source) = self.unread.take() {
+        if let Some(unread) = source.unread.take() {
             let (sender, lines) = mpsc::sync_channel(0);
             thread::spawn(move || {
-                Lines::new(BufReader::new(source)).try_for_each(|line| sender.send(line))
+                Lines::new(BufReader::new(unread)).try_for_each(|line| sender.send(line))
             });
-            self.lines = Some(lines);
+            source.lines = Some(lines);
         }
-        while let Some(lines) = &self.lines {
+        while let Some(lines) = &source.lines {
             if !is_wanted() {
                 return Err("it was withdrawn".into());
             }
@@ -93,7 +115,7 @@ impl Answers {
                     return line.map_err(|cause| format!("--answers can't be read: {cause}"));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => self.abandon(),
+                Err(RecvTimeoutError::Disconnected) => break,
             }
         }
         Err(if self.are_typed { "the input ended" } else { "--answers has no more lines" }.into())
@@ -101,7 +123,7 @@ impl Answers {
 
     /// Gives no more lines. After a form that was left half done, they would meet the wrong fields.
     pub(crate) fn abandon(&mut self) {
-        self.lines = None;
+        self.source().lines = None;
     }
 }
 

@@ -73,7 +73,7 @@ impl<'a> Link<'a> {
 
     /// Shuts the server down. The next use starts it afresh.
     pub(crate) fn close(&mut self) {
-        self.remote.take().inspect(|remote| remote.client.close());
+        self.remote.take().inspect(|remote| shutdown::close(&remote.client));
     }
 }
 
@@ -97,21 +97,21 @@ impl Connected<'_> {
     }
 
     pub(crate) fn send<T: FromResult>(&self, request: Request<T>) -> Result<Reply<T>, Error> {
-        let reply = self.remote.send(self.with_meta(request));
+        let reply = self.remote.send(with_meta(request, self.meta));
         trace::catch_up();
         reply
     }
 
     /// Like [`send`](Self::send), but a result that can't be decoded is kept in the failure.
     pub(crate) fn invoke<T: FromResult>(&self, request: Request<T>) -> Outcome<Reply<T>> {
-        let reply = self.remote.invoke(self.with_meta(request));
+        let reply = self.remote.invoke(with_meta(request, self.meta));
         trace::catch_up();
         reply
     }
+}
 
-    fn with_meta<T>(&self, request: Request<T>) -> Request<T> {
-        self.meta.iter().fold(request, |request, (key, value)| request.meta(key, value))
-    }
+pub(crate) fn with_meta<T>(request: Request<T>, meta: &Object) -> Request<T> {
+    meta.iter().fold(request, |request, (key, value)| request.meta(key, value))
 }
 
 /// A server that won't log is no reason to go without the result.

@@ -61,5 +61,5 @@ fn main() {
         Ok(Err(failure)) => failure.report(cli.style.json),
         Err(_) => PANICKED,
     };
-    shutdown::exit(code);
+    shutdown::finish(code);
 }

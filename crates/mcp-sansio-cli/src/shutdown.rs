@@ -4,7 +4,7 @@
 //! the end, so that nothing new begins meanwhile.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{process, thread};
@@ -18,16 +18,19 @@ use crate::{output, prompt_line, trace};
 const LAST_NOTES: Duration = Duration::from_millis(500);
 
 static RUNNING: Mutex<Running> =
-    Mutex::new(Running { clients: Vec::new(), call: None, notes: None });
+    Mutex::new(Running { clients: Vec::new(), closed: 0, call: None, notes: None });
 
-/// What a shell gives for Ctrl-C.
-const CTRL_C: u8 = 130;
+/// What a shell adds to the number of a signal.
+const SIGNALLED: u8 = 128;
+const CTRL_C: u8 = SIGNALLED + 2;
 
 static IS_INTERRUPTIBLE: AtomicBool = AtomicBool::new(false);
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 struct Running {
     clients: Vec<Client>,
+    /// How many of them, from the first, have had their wait. A second would double it.
+    closed: usize,
     call: Option<Canceller>,
     notes: Option<Receiver<()>>,
 }
@@ -80,25 +83,51 @@ pub(crate) fn on_signal(code: u8) {
     running().call.iter().for_each(Canceller::cancel);
 }
 
-pub(crate) fn exit(mut code: u8) -> ! {
+/// Shuts a server down, and lets its trace reach a reader who takes their time, as with a pager.
+pub(crate) fn close(client: &Client) {
+    client.close();
+    if client.recording_loss().is_some() {
+        trace::await_end();
+    }
+}
+
+/// The exit of a command that has run its course. A signal can cut short the wait for its trace.
+pub(crate) fn finish(code: u8) -> ! {
+    if trace::has_begun() {
+        let clients = running().clients.clone();
+        clients.iter().for_each(close);
+        running().closed = clients.len();
+    }
+    exit(code)
+}
+
+fn exit(mut code: u8) -> ! {
     let running = running();
     running.call.iter().for_each(Canceller::cancel);
     prompt_line::give_up();
+    let open = &running.clients[running.closed..];
     // Each can take seconds.
     thread::scope(|scope| {
-        for client in running.clients.iter().skip(1) {
+        for client in open.iter().skip(1) {
             if thread::Builder::new().spawn_scoped(scope, || client.close()).is_err() {
                 client.close();
             }
         }
-        running.clients.first().into_iter().for_each(Client::close);
+        open.first().into_iter().for_each(Client::close);
     });
     if let Some(done) = &running.notes {
         let _ = done.recv_timeout(LAST_NOTES);
     }
     output::clear_status();
-    if let Some(loss) = running.clients.iter().find_map(Client::recording_loss) {
-        output::note(&format!("error: {loss}"));
+    let loss = running.clients.iter().find_map(Client::recording_loss);
+    if let Some(loss) = loss.filter(|_| !trace::is_whole()) {
+        let (working, done) = mpsc::channel::<()>();
+        thread::spawn(move || {
+            output::note(&format!("error: {loss}"));
+            drop(working);
+        });
+        // The cause may be a stderr that nobody reads, which must not hold up a signal.
+        let _ = done.recv_timeout(if code > SIGNALLED { LAST_NOTES } else { Duration::MAX });
         if code == Exit::Success as u8 {
             code = Exit::Output as u8;
         }

@@ -17,6 +17,8 @@ const MAX_FILE_GIB: u64 = 1;
 /// The first line, which holds only settings, is judged within this much of the file.
 const HEAD_BYTES: u64 = 1 << 20;
 
+const ENDS_EARLY: &str = "warning: the recording ends before its session does";
+
 pub(super) fn replay(file: &Path, shows_messages: bool, style: Style) -> Outcome {
     let flawed = |cause: &dyn Error| Failure::usage(format!("{}: {cause}", file.display()));
     let recording = load(file).map_err(|cause| flawed(&*cause))?;
@@ -46,7 +48,7 @@ pub(super) fn replay(file: &Path, shows_messages: bool, style: Style) -> Outcome
         output::note("warning: this release differs from the recording, at the step \"differs\"");
     }
     if !replay.is_complete() {
-        output::note("warning: the recording ends before its session does");
+        output::note(ENDS_EARLY);
     }
     if style.json { output::json(&format!("[{array}]")) } else { Ok(()) }
 }
@@ -76,6 +78,8 @@ fn messages(recording: &[u8], style: Style) -> Outcome {
         output::note(
             "warning: the recording doesn't hold what was sent; see it without --messages",
         );
+    } else if !transcript.take_close() {
+        output::note(ENDS_EARLY);
     }
     if style.json { output::json(&format!("[{}]", array.join(","))) } else { Ok(()) }
 }

@@ -6,13 +6,14 @@ use std::{iter, thread};
 
 use mcp_sansio_blocking::config_file::{self, Entry};
 use mcp_sansio_blocking::model::ElicitResult;
-use mcp_sansio_blocking::{Client, ErrorKind, Offer};
+use mcp_sansio_blocking::{Client, ErrorKind, Offer, Request};
 
+use crate::arguments::{self, Object};
 use crate::cli::{Connection, Style};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::render::{Health, HealthTable};
 use crate::target::{self, Target};
-use crate::{escape, host, login_hint, output, remote, shutdown, tokens};
+use crate::{escape, host, link, login_hint, output, remote, shutdown, tokens};
 
 /// The most servers that run at one time.
 const AT_ONCE: usize = 16;
@@ -94,8 +95,9 @@ fn examine(name: &str, target: Outcome<Target>, connection: &Connection, style: 
     let mut health = Health::default();
     let outcome = target.and_then(|target| {
         health.login = login(&target);
+        let meta = arguments::members("--meta", &connection.meta)?;
         let client = client(name, target, connection, style)?;
-        let outcome = ask(&client, &mut health);
+        let outcome = ask(&client, &meta, &mut health);
         client.close();
         outcome
     });
@@ -132,11 +134,11 @@ fn client(
     Ok(client)
 }
 
-fn ask(client: &Client, health: &mut Health) -> Outcome {
+fn ask(client: &Client, meta: &Object, health: &mut Health) -> Outcome {
     let began = Instant::now();
     let info = client.connect().map_err(Failure::connecting)?;
     (health.start_up, health.revision) = (Some(began.elapsed()), Some(info.protocol_version));
-    health.tools = Some(match client.list_tools() {
+    health.tools = Some(match client.start(link::with_meta(Request::list_tools(), meta)).wait() {
         Err(error) if error.kind() == ErrorKind::Unsupported => 0,
         Err(error) if error.kind() == ErrorKind::Rpc && info.capabilities.tools.is_none() => 0,
         listing => listing?.tools.len(),

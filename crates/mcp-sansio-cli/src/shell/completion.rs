@@ -10,15 +10,15 @@ use rustyline::completion::Pair;
 
 use super::line::Line;
 use super::words::{self, Words};
-use crate::arguments::{Schema, Signature};
+use crate::arguments::{Object, Schema, Signature};
 use crate::commands::complete;
-use crate::trace;
+use crate::{link, trace};
 
 /// How long the keys may go dead.
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Gives where the last word of `line` begins, and what it could be.
-pub(super) fn complete(line: &str, client: Option<&Client>) -> (usize, Vec<Pair>) {
+pub(super) fn complete(line: &str, client: Option<&Client>, meta: &Object) -> (usize, Vec<Pair>) {
     let (mut words, mut start) = (Words::default(), 0);
     for (at, c) in line.char_indices() {
         words.push(c);
@@ -28,7 +28,7 @@ pub(super) fn complete(line: &str, client: Option<&Client>) -> (usize, Vec<Pair>
     }
     let words = words.so_far();
     let Some((last, before)) = words.split_last() else { return (start, Vec::new()) };
-    let mut found = candidates(before, last, &Server(client)).unwrap_or_default();
+    let mut found = candidates(before, last, &Server(client, meta)).unwrap_or_default();
     found.retain(|word| word.starts_with(last) && !word.contains(is_control));
     found.sort();
     found.dedup();
@@ -127,14 +127,15 @@ fn variables(template: &str) -> impl Iterator<Item = &str> {
     names.filter_map(|name| name.split([':', '*']).next())
 }
 
-struct Server<'a>(Option<&'a Client>);
+/// With what each request gets in its `_meta`.
+struct Server<'a>(Option<&'a Client>, &'a Object);
 
 impl Server<'_> {
     fn ask<T: FromResult>(&self, request: Request<T>) -> Option<T> {
         let (client, was_on) = (self.0?, trace::is_on());
         // Its rows would bury the candidates.
         trace::switch(false);
-        let call = client.start(request.total_timeout(PATIENCE));
+        let call = client.start(link::with_meta(request, self.1).total_timeout(PATIENCE));
         trace::expect(call.id());
         let reply = call.wait();
         trace::switch(was_on);

@@ -12,7 +12,7 @@ Any command takes --json and --trace. `help COMMAND` tells more.";
 
 #[derive(Debug, Parser)]
 #[command(
-    multicall = true,
+    no_binary_name = true,
     help_template = "{subcommands}{after-help}",
     after_help = AFTER_HELP,
     subcommand_value_name = "COMMAND"

@@ -2,6 +2,7 @@
 
 mod completion;
 mod line;
+mod script;
 mod session;
 mod words;
 
@@ -13,13 +14,10 @@ use std::path::Path;
 use crate::cli::{Connection, Style};
 use crate::failure::{Exit, Failure, Outcome};
 use crate::link::Link;
-use crate::text::Lines;
 use crate::{answers, editor, escape, output, shutdown};
+use script::Script;
 use session::Session;
 use words::Words;
-
-/// A command that spans lines is held to the limit of one.
-const MAX_COMMAND_MIB: usize = 1;
 
 pub(crate) fn run(
     script: Option<&Path>,
@@ -48,7 +46,8 @@ pub(crate) fn run(
 /// No failure of a command ends it.
 fn converse(mut session: Session<'_>) -> Outcome {
     let unreadable = |cause| Failure::usage(format!("can't read the terminal: {cause}"));
-    let complete = |line: &str| completion::complete(line, output::session().as_ref());
+    let meta = session.link.meta.clone();
+    let complete = move |line: &str| completion::complete(line, output::session().as_ref(), &meta);
     let editor = editor::start(Box::new(complete)).map_err(unreadable)?;
     session.connect()?;
     let info = session.link.for_calls()?.info()?;
@@ -64,6 +63,7 @@ fn converse(mut session: Session<'_>) -> Outcome {
         let mut words = Words::default();
         for command in text.chars().chain(['\n']).filter_map(|c| words.push(c)) {
             shutdown::allow_interruption();
+            output::begin_command();
             match session.run(&command) {
                 Ok(ControlFlow::Continue(())) if shutdown::is_interrupted() => break,
                 Ok(ControlFlow::Continue(())) => {}
@@ -84,40 +84,25 @@ fn converse(mut session: Session<'_>) -> Outcome {
 
 /// Runs each command as soon as it has come. The first that fails gives the exit code.
 fn follow(script: impl BufRead, name: &str, keep_going: bool, mut session: Session<'_>) -> Outcome {
-    let (mut words, mut start, mut size, mut failed) = (Words::default(), 0, 0, Vec::new());
-    let flawed = |number, flaw| Failure::usage(format!("{name}, line {number}: {flaw}"));
-    for (number, line) in (1_usize..).zip(Lines::new(script)) {
-        let line = line.map_err(|cause| flawed(number, cause.to_string()))?;
-        if words.unfinished().is_none() {
-            (start, size) = (number, 0);
-        }
-        size += line.len() + 1;
-        if size > (MAX_COMMAND_MIB << 20) + 1 {
-            return Err(flawed(
-                start,
-                format!("the command is longer than the limit of {MAX_COMMAND_MIB} MiB"),
-            ));
-        }
-        let Some(command) = line.chars().chain(['\n']).filter_map(|c| words.push(c)).last() else {
-            continue;
-        };
-        match session.run(&command) {
+    session.connect()?;
+    let mut exit = None;
+    for (number, command) in Script::new(script) {
+        output::begin_command();
+        let json = session.link.style.json;
+        let command = command.map_err(|flaw| (Failure::usage(flaw), json));
+        match command.and_then(|command| session.run(&command)) {
             Ok(ControlFlow::Continue(())) => {}
             Ok(ControlFlow::Break(())) => break,
             Err((failure, _)) if failure.exit == Exit::Success => break,
             Err((mut failure, json)) => {
-                failure.message = format!("{name}, line {start}: {}", failure.message);
+                failure.message = format!("{name}, line {number}: {}", failure.message);
                 failure.report(json);
-                failed.push(failure.exit);
+                exit.get_or_insert(failure.exit);
                 if !keep_going {
                     break;
                 }
             }
         }
     }
-    if let Some(flaw) = words.unfinished() {
-        output::begin_command();
-        return Err(flawed(start, flaw.into()));
-    }
-    failed.first().map_or(Ok(()), |&exit| Err(Failure::reported(exit)))
+    exit.map_or(Ok(()), |exit| Err(Failure::reported(exit)))
 }

@@ -53,7 +53,6 @@ impl<'a> Session<'a> {
 
     /// Runs one command. Its failure comes with whether to report that as JSON.
     pub(super) fn run(&mut self, words: &[String]) -> Result<ControlFlow<()>, (Failure, bool)> {
-        output::begin_command();
         self.take_changes();
         let json = self.link.style.json;
         let outcome = match Line::try_parse_from(words) {

@@ -1,5 +1,6 @@
 //! `--trace`: a session's recording, shown as it is written. All that is shown was masked there.
 
+mod ending;
 mod progress;
 mod transcript;
 
@@ -11,6 +12,7 @@ use std::{mem, thread};
 
 use crate::recording::Recording;
 use crate::{escape, output};
+pub(crate) use ending::{await_end, has_begun, is_whole};
 pub(crate) use progress::expect;
 use transcript::Direction;
 pub(crate) use transcript::{Row, Transcript};
@@ -69,6 +71,7 @@ impl Trace {
     /// For a new session, whose recording may go on to a file too.
     pub(crate) fn of_session(self, file: Option<Recording>) -> Self {
         progress::restart();
+        ending::begin();
         Self { file, ..self }
     }
 
@@ -97,7 +100,7 @@ impl Write for Trace {
             self.line.extend(piece);
             if piece.ends_with(b"\n") {
                 let line = mem::take(&mut self.line);
-                self.take(&line);
+                ending::during(|| self.take(&line));
                 self.transcript.take_ended_call().into_iter().for_each(progress::reach);
             }
         }
@@ -105,6 +108,11 @@ impl Write for Trace {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.as_mut().map_or(Ok(()), Write::flush)
+        self.file.as_mut().map_or(Ok(()), Write::flush)?;
+        // A flush comes when the writer has caught up, and so after the lines that follow the close.
+        if self.transcript.take_close() {
+            ending::end();
+        }
+        Ok(())
     }
 }

@@ -64,6 +64,7 @@ pub(crate) struct Transcript {
     held: BTreeMap<(String, Direction), Vec<u8>>,
     rows: Vec<Row>,
     ended_call: Option<u64>,
+    has_closed: bool,
     has_sent: bool,
     has_whole_messages: bool,
 }
@@ -77,7 +78,7 @@ impl Transcript {
         let line: Value = serde_json::from_slice(line).ok().filter(Value::is_object)?;
         if line.get("config").is_some() {
             let rest = self.finish();
-            self.at = Duration::ZERO;
+            (self.at, self.has_closed) = (Duration::ZERO, false);
             self.has_whole_messages = line["config"]["transport"] == "messages";
             return Some(rest);
         }
@@ -87,6 +88,7 @@ impl Transcript {
             line["channel"].as_u64().map(|it| format!("{owner}#{it}")).unwrap_or_default();
         let is_end = line["event"] == "succeeded" || line["event"] == "failed";
         self.ended_call = line["call"].as_u64().filter(|_| is_end);
+        self.has_closed |= line["event"] == "closed";
         self.tell(&line);
         Some(mem::take(&mut self.rows))
     }
@@ -103,6 +105,11 @@ impl Transcript {
     /// The call whose end the last line told of.
     pub(super) fn take_ended_call(&mut self) -> Option<u64> {
         self.ended_call.take()
+    }
+
+    /// Whether the latest session has been closed. It is said once.
+    pub(crate) fn take_close(&mut self) -> bool {
+        mem::take(&mut self.has_closed)
     }
 
     /// Recordings of the first format have only what was received.

@@ -16,6 +16,10 @@ crate::trials![
     notifications_are_printed_as_they_come,
     tools_are_listed_again_only_after_a_change,
     reconnect_starts_a_new_server_and_renews_subscriptions,
+    answers_go_on_after_a_reconnect,
+    a_script_connects_before_its_first_line,
+    a_flaw_in_a_script_is_a_failure_like_any_other,
+    a_path_is_no_command,
     stdin_has_one_use,
 ];
 
@@ -127,6 +131,48 @@ fn reconnect_starts_a_new_server_and_renews_subscriptions() {
     .prints("hi");
     assert_eq!(["initialize", "resources/subscribe"].map(|it| count(&sandbox, it)), [2, 2]);
     assert_eq!(sandbox.run(&["replay", "run"]).prints("tools/call").stderr, "");
+}
+
+fn answers_go_on_after_a_reconnect() {
+    let sandbox = Sandbox::new();
+    sandbox.write("answers", "y\nn\n");
+    sandbox.write("script", "call visit\nreconnect\ncall visit\n");
+    for answers in ["answers", "-"] {
+        let ran = follow(&sandbox, &["script", "--answers", answers], "y\nn\n").exits(0);
+        assert_eq!(ran.stdout, "{\"action\":\"accept\"}\n{\"action\":\"decline\"}\n");
+    }
+}
+
+fn a_script_connects_before_its_first_line() {
+    let sandbox = Sandbox::new();
+    follow(&sandbox, &["--log-level", "info"], "wait 10ms\n").exits(0).says("the level is set");
+    sandbox.run(&["shell"]).exits(2).says("name a server");
+    let ran = sandbox.run_with_input(&["shell", "--keep-going", "SERVER", "crash"], "info\ninfo\n");
+    assert_eq!(ran.exits(3).stderr.matches("error: ").count(), 1);
+}
+
+fn a_flaw_in_a_script_is_a_failure_like_any_other() {
+    let sandbox = Sandbox::new();
+    let long = format!("info '{}'", "a line\n".repeat(200_000));
+    for (rest, flaw) in [
+        (&b"info '"[..], "a quote"),
+        (b"\xe9\n", "it is not UTF-8"),
+        (long.as_bytes(), "the command is longer"),
+    ] {
+        sandbox.write("script", [b"call fail\n", rest].concat());
+        let ran = follow(&sandbox, &["script", "--keep-going", "--json"], "").exits(1);
+        assert!(
+            ran.stdout.lines().nth(1).unwrap().contains(&format!("line 2: {flaw}")),
+            "{ran:#?}"
+        );
+    }
+}
+
+fn a_path_is_no_command() {
+    for word in ["notes/exit.txt", "info.json", "..", "''"] {
+        follow(&Sandbox::new(), &[], word).exits(2).says("line 1: unrecognized command");
+    }
+    follow(&Sandbox::new(), &[], "help call").prints("Usage: call [");
 }
 
 fn stdin_has_one_use() {

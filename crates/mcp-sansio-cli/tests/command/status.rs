@@ -12,6 +12,7 @@ use crate::web::{self, KEY};
 crate::trials![
     each_server_gets_a_row_and_a_failure_costs_no_other,
     servers_are_tried_side_by_side,
+    the_listing_gets_the_meta,
     a_login_is_told_of,
     a_key_for_one_server_goes_to_no_other,
 ];
@@ -72,6 +73,10 @@ fn servers_are_tried_side_by_side() {
         .exits(0)
         .says(" a #1 > {")
         .says(" b #1 < {");
+}
+
+fn the_listing_gets_the_meta() {
+    run(&["status", "--meta", "tenant=a", "--trace", "SERVER"]).exits(0).says(r#""tenant":"a""#);
 }
 
 fn a_login_is_told_of() {

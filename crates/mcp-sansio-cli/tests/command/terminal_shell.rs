@@ -15,9 +15,14 @@ use crate::system::{stop, terminal};
 crate::trials![
     tab_completes_commands_tools_and_arguments,
     history_outlasts_the_shell_but_has_no_answer_or_password,
+    tab_asks_with_the_meta,
+    history_is_trimmed_and_recalled_only_as_text,
+    a_file_that_is_no_history_is_left_alone,
     ctrl_c_ends_only_the_command,
     a_signal_leaves_the_terminal_as_it_was,
 ];
+
+const HISTORY_1: &str = "# mcp-sansio history, format 1\ncall visit\nrequest mirror value=7\n";
 
 struct Shell {
     screen: File,
@@ -26,8 +31,12 @@ struct Shell {
 
 impl Shell {
     fn start(sandbox: &Sandbox) -> Self {
+        Self::with(sandbox, &[])
+    }
+
+    fn with(sandbox: &Sandbox, flags: &[&str]) -> Self {
         let (screen, terminal) = terminal();
-        let mut command = sandbox.command(&["shell", "SERVER"]);
+        let mut command = sandbox.command(&[&["shell"], flags, &["SERVER"]].concat());
         command.stdout(terminal.try_clone().unwrap()).stderr(terminal.try_clone().unwrap());
         let mut shell =
             Self { screen, child: command.stdin(terminal).env("TERM", "xterm").spawn().unwrap() };
@@ -72,14 +81,46 @@ fn history_outlasts_the_shell_but_has_no_answer_or_password() {
     shell.enter("yes", "accept");
     shell.enter("request mirror value=7", r#""value": 7"#);
     shell.enter("request mirror value=8 password=open", r#""value": 8"#);
+    shell.enter("request mirror value=9 db=postgres://ada:open@host", r#""value": 9"#);
     shell.leave();
     let path = sandbox.path("history");
-    assert_eq!(fs::read_to_string(&path).unwrap(), "call visit\nrequest mirror value=7\n");
+    assert_eq!(fs::read_to_string(&path).unwrap(), HISTORY_1);
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
 
     let mut shell = Shell::start(&sandbox);
     shell.enter("\x1b[A", r#""value": 7"#);
     shell.leave();
+}
+
+fn tab_asks_with_the_meta() {
+    let sandbox = Sandbox::new();
+    let mut shell = Shell::with(&sandbox, &["--meta", "tenant=a", "--record", "run"]);
+    shell.enter("read note://t\t", "one\r\n");
+    shell.leave();
+    let rows = sandbox.run(&["replay", "--messages", "run"]).stdout;
+    let listing = rows.lines().find(|row| row.contains("resources/list")).unwrap();
+    assert!(listing.contains(r#""tenant":"a""#), "{listing}");
+}
+
+fn history_is_trimmed_and_recalled_only_as_text() {
+    let (sandbox, old) = (Sandbox::new(), "request mirror value=8\n".repeat(2000));
+    sandbox.write("history", format!("{HISTORY_1}{old}info \x1b[2J\n"));
+    let mut shell = Shell::start(&sandbox);
+    shell.enter("\x1b[A", r#""value": 8"#);
+    shell.enter("info", "test-server");
+    shell.leave();
+    let history = fs::read_to_string(sandbox.path("history")).unwrap();
+    assert!(history.starts_with("# mcp-sansio") && history.ends_with("=8\ninfo\n"), "{history}");
+    assert_eq!(history.lines().count(), 1002);
+}
+
+fn a_file_that_is_no_history_is_left_alone() {
+    let (sandbox, other) = (Sandbox::new(), "ls\n".repeat(3000));
+    sandbox.write("history", &other);
+    let mut shell = Shell::start(&sandbox);
+    shell.enter("info", "test-server");
+    shell.leave();
+    assert_eq!(fs::read_to_string(sandbox.path("history")).unwrap(), other);
 }
 
 fn ctrl_c_ends_only_the_command() {

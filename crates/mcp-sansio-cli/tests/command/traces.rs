@@ -1,8 +1,10 @@
 //! `--trace` and `replay --messages`.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
-use crate::run::{Sandbox, run};
+use crate::processes::read_until;
+use crate::run::{Ran, Sandbox, run};
 use crate::web::{self, CODE, COOKIE, KEY, TOKEN};
 use crate::{logins, server};
 
@@ -13,6 +15,8 @@ crate::trials![
     a_search_for_a_remedy_is_shown_too,
     a_failure_is_shown_before_its_error,
     a_replay_shows_what_the_trace_did,
+    a_pager_gets_the_whole_trace,
+    stored_recordings_still_show_their_messages,
 ];
 
 /// The rows, without their times.
@@ -121,6 +125,37 @@ fn a_replay_shows_what_the_trace_did() {
     let whole = fs::read_to_string(sandbox.path("run")).unwrap();
     sandbox.write("cut", &whole[..whole.len() - 5]);
     sandbox.run(&["replay", "--messages", "cut"]).prints("tools/call").says("cut short");
+    assert_eq!(replayed.stderr, "");
+    sandbox.write("early", whole.split_once(r#"{"event":"closed""#).unwrap().0);
+    sandbox.run(&["replay", "--messages", "early"]).exits(0).says("ends before its session");
     sandbox.write("damaged", whole.replacen('\n', "\n{oops\n", 1));
     sandbox.run(&["replay", "--messages", "damaged"]).exits(2).says("damaged: line 2");
+}
+
+fn a_pager_gets_the_whole_trace() {
+    let (sandbox, message) =
+        (Sandbox::new(), format!(r#"{{"message":"{}end"}}"#, "a ".repeat(100_000)));
+    sandbox.write("script", format!("call echo {message}"));
+    let mut child = sandbox
+        .command(&["shell", "script", "--trace", "--record", "run", "SERVER"])
+        .spawn()
+        .unwrap();
+    read_until(child.stdout.as_mut().unwrap(), "end");
+    // Longer than a client waits for a recording that stands still.
+    thread::sleep(Duration::from_secs(7));
+    let live = Ran::after(child).exits(0).says("it has ended");
+    assert_eq!(rows(&sandbox.run(&["replay", "--messages", "run"]).stdout), rows(&live.stderr));
+}
+
+fn stored_recordings_still_show_their_messages() {
+    let sandbox = Sandbox::new();
+    sandbox.write("1", include_str!("../../../mcp-sansio/tests/recording/v1-http.jsonl"));
+    sandbox
+        .run(&["replay", "--messages", "1"])
+        .prints("#1 < HTTP 401")
+        .says("doesn't hold what was sent");
+    sandbox.write("2", include_str!("v2-login.jsonl"));
+    sandbox.run(&["replay", "2"]).prints("oauth  #").prints("/as/token");
+    let ran = sandbox.run(&["replay", "--messages", "2"]).prints(r#"> {"jsonrpc":"2.0""#);
+    ran.prints("Authorization: [hidden]").prints(r#"< {"access_token":"[hidden]""#);
 }

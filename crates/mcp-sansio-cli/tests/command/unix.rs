@@ -12,6 +12,7 @@ use crate::processes::{assert_server_is_gone, read_until, start_hanging};
 use crate::run::{Ran, Sandbox};
 
 crate::trials![
+    a_signal_ends_a_trace_that_nobody_reads,
     sigterm_ends_a_server_that_outstays_its_stdin,
     a_terminal_gets_a_progress_bar,
     a_terminal_gets_only_text,
@@ -113,4 +114,12 @@ fn an_ignored_signal_stays_ignored() {
         kill_process(Pid::from_child(&child), signal).unwrap();
     }
     stop(child, Signal::TERM).exits(143);
+}
+
+fn a_signal_ends_a_trace_that_nobody_reads() {
+    let sandbox = Sandbox::new();
+    let mut child = sandbox.command(&["call", "long", "--trace", "SERVER"]).spawn().unwrap();
+    crate::processes::read_until(child.stdout.as_mut().unwrap(), "line");
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(143));
 }
