@@ -3,14 +3,13 @@
 use std::sync::mpsc;
 use std::thread;
 
-use mcp_sansio_blocking::config_file::Login;
 use mcp_sansio_blocking::model::{FromResult, LogLevel, ServerInfo};
 use mcp_sansio_blocking::{
-    Builder, Client, Config, Diagnostic, Error, Event, Json, OAuth, Offer, Request, State,
+    Builder, Client, Config, Diagnostic, Error, Event, Json, Offer, Request, State,
 };
 
 use crate::answers::Answers;
-use crate::cli::{self, Connection, Style};
+use crate::cli::{Connection, Style};
 use crate::elicit::{self, Person};
 use crate::failure::{Failure, Outcome};
 use crate::target::{self, Target};
@@ -127,41 +126,13 @@ pub(crate) fn builder(connection: &Connection, style: Style) -> Outcome<Builder>
     prepare(target::server(connection)?, Target::builder, connection, style)
 }
 
-/// A builder for a new login.
+/// The same for a new login, which the caller adds.
 pub(crate) fn builder_for(
     target: Target,
     connection: &Connection,
     style: Style,
-) -> Outcome<NewLogin> {
-    let is_off = || Failure::usage(r#"this server's entry has "oauth": false, and so no login"#);
-    let login = target.login().ok_or_else(is_off)?;
-    let builder = prepare(target, |target| Ok(target.builder_to_log_in()), connection, style)?;
-    Ok(NewLogin { builder, login })
-}
-
-pub(crate) struct NewLogin {
-    builder: Builder,
-    login: Login,
-}
-
-impl NewLogin {
-    /// Logs in with `oauth`, which has the flags' settings, and with the entry's where no flag is given.
-    pub(crate) fn oauth(self, oauth: OAuth) -> Builder {
-        let (Self { builder, mut login }, words) = (self, cli::words());
-        let names = Vec::from_iter(words.iter().filter_map(|it| it.to_str()?.split('=').next()));
-        for (flag, setting) in [
-            ("--client-id", &mut login.client_id),
-            ("--client-id", &mut login.client_secret),
-            ("--redirect-uri", &mut login.redirect_uri),
-            ("--issuer", &mut login.issuer),
-            ("--resource", &mut login.resource),
-        ] {
-            setting.take_if(|_| names.contains(&flag));
-        }
-        login.resource.take_if(|_| names.contains(&"--no-resource"));
-        login.scopes.retain(|_| !names.contains(&"--scope"));
-        builder.oauth(oauth.for_entry(&login))
-    }
+) -> Outcome<Builder> {
+    prepare(target, |target| Ok(target.builder_to_log_in()), connection, style)
 }
 
 fn prepare(

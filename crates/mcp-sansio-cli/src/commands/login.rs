@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, IsTerminal, Read};
 
 use mcp_sansio_blocking::auth::{ClientAuth, Login, LoginPrompt, OAuthConfig};
-use mcp_sansio_blocking::json;
+use mcp_sansio_blocking::{config_file, json};
 
 use crate::cli::{self, Connection, Identity, SecretWay, Style};
 use crate::failure::{Failure, Outcome};
@@ -26,12 +26,15 @@ pub(super) fn login(identity: &Identity, connection: &Connection, style: Style) 
     if is_typed && identity.client_id.is_none() {
         return Err(Failure::usage("--client-secret needs the --client-id that it belongs to"));
     }
+    let is_off = || Failure::usage(r#"this server's entry has "oauth": false, and so no login"#);
+    let of_entry = unless_given(server.login().ok_or_else(is_off)?, identity);
     let config =
         depart(identify(connection.limits.of_oauth(OAuthConfig::new()), identity), identity)?;
-    let mut oauth = tokens::oauth()?.configure(|_| config).on_login(move |login| {
-        attend(&login, no_browser);
-        Ok(())
-    });
+    let mut oauth =
+        tokens::oauth()?.configure(|_| config).for_entry(&of_entry).on_login(move |login| {
+            attend(&login, no_browser);
+            Ok(())
+        });
     if let Some(uri) = &identity.redirect_uri {
         oauth = oauth.redirect_uri(uri);
     }
@@ -80,6 +83,17 @@ pub(super) fn logout(connection: &Connection, style: Style) -> Outcome {
         forgotten,
         if forgotten { "Logged out." } else { "You were not logged in." },
     )
+}
+
+/// What a config entry sets for its login, less whatever a flag sets.
+fn unless_given(mut login: config_file::Login, identity: &Identity) -> config_file::Login {
+    login.client_id.take_if(|_| identity.client_id.is_some());
+    login.client_secret.take_if(|_| identity.client_id.is_some());
+    login.redirect_uri.take_if(|_| identity.redirect_uri.is_some());
+    login.issuer.take_if(|_| identity.issuer.is_some());
+    login.resource.take_if(|_| identity.resource.is_some() || identity.no_resource);
+    login.scopes.retain(|_| identity.scopes.is_empty());
+    login
 }
 
 fn identify(mut config: OAuthConfig, identity: &Identity) -> OAuthConfig {
