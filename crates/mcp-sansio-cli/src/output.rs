@@ -16,6 +16,8 @@ use crate::{escape, prompt_line};
 /// How many columns of stderr's last line the status fills.
 static STATUS_WIDTH: Mutex<usize> = Mutex::new(0);
 
+static IS_IN_SERVERS_LINE: AtomicBool = AtomicBool::new(false);
+
 static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 /// The session whose secrets are kept out of what its server says.
@@ -82,7 +84,16 @@ pub(crate) fn width() -> Option<usize> {
 
 /// Tells the user something beside the result.
 pub(crate) fn note(text: &str) {
-    prompt(&format!("{text}\n"));
+    let _held = erase_status();
+    let start = if IS_IN_SERVERS_LINE.swap(false, Ordering::Relaxed) { "\n" } else { "" };
+    to_stderr(&prompt_line::around(escape::text(&format!("{start}{text}\n"))));
+}
+
+/// Passes on a piece of a server's stderr, which may end in the middle of a line.
+pub(crate) fn relay(text: &str) {
+    let _held = erase_status();
+    IS_IN_SERVERS_LINE.store(!text.ends_with('\n'), Ordering::Relaxed);
+    to_stderr(&prompt_line::around(escape::text(text)));
 }
 
 /// Like [`note`], but leaves the cursor on the line.

@@ -143,7 +143,7 @@ fn prepare(
 ) -> Outcome<Builder> {
     if style.verbose {
         target.server =
-            target.server.on_stderr(|chunk| output::prompt(&String::from_utf8_lossy(chunk)));
+            target.server.on_stderr(|chunk| output::relay(&String::from_utf8_lossy(chunk)));
     }
     let builder = begin(&target)?;
     login_hint::concern(&target);

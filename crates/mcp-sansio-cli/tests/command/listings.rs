@@ -79,5 +79,8 @@ fn request_sends_any_method() {
 
 fn verbose_shows_the_servers_stderr() {
     assert_eq!(run(&["tools", "SERVER"]).stderr, "");
-    run(&["tools", "-v", "SERVER"]).exits(0).says("starting \\u001b[2J");
+    let ran = run(&["tools", "-v", "SERVER"]);
+    // A note can come in the middle of the server's line, and then has a line of its own.
+    assert!(ran.stderr.replace("\nconnected\n", "").contains("starting \\u001b[2J"), "{ran:?}");
+    ran.exits(0);
 }
