@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::path::Path;
 
-use mcp_sansio_blocking::config_file::{self, Entry, Login, Route, Settings};
+use mcp_sansio_blocking::config_file::{self, Entry, LoginSettings, Route, Settings};
 use mcp_sansio_blocking::{Builder, HttpTransport, Server};
 
 use crate::cli::{Connection, Transport};
@@ -53,10 +53,10 @@ impl Target {
     }
 
     /// What the entry sets for a login, or `None` if it turns OAuth off.
-    pub(crate) fn login(&self) -> Option<Login> {
+    pub(crate) fn login(&self) -> Option<LoginSettings> {
         match self.settings.as_ref().map(|settings| &settings.route) {
             Some(Route::Remote(remote)) => remote.login.clone(),
-            _ => Some(Login::default()),
+            _ => Some(LoginSettings::default()),
         }
     }
 }

@@ -35,7 +35,7 @@ mod variables;
 
 pub use entry::{Entry, read};
 pub use helper::HeaderHelper;
-pub use login::Login;
+pub use login::LoginSettings;
 pub use process::Process;
 pub use remote::Remote;
 pub use route::Route;

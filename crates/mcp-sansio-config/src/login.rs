@@ -9,7 +9,7 @@ use crate::variables::Spot;
 /// The OAuth client that an entry names, and what it is to ask for. `Debug` leaves out the secret.
 #[derive(Clone, Default)]
 #[non_exhaustive]
-pub struct Login {
+pub struct LoginSettings {
     /// The id of a client that is registered with the provider.
     pub client_id: Option<String>,
     /// That client's secret.
@@ -24,7 +24,7 @@ pub struct Login {
     pub resource: Option<String>,
 }
 
-impl Login {
+impl LoginSettings {
     pub(crate) fn read(keys: &mut Keys<'_>) -> Result<Option<Self>, String> {
         if let Some(flag) = keys.peek("oauth").and_then(Value::text) {
             keys.take(&["oauth"]);
@@ -49,9 +49,9 @@ impl Login {
     }
 }
 
-impl fmt::Debug for Login {
+impl fmt::Debug for LoginSettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Login").field("client_id", &self.client_id).finish_non_exhaustive()
+        f.debug_struct("LoginSettings").field("client_id", &self.client_id).finish_non_exhaustive()
     }
 }
 

@@ -8,7 +8,7 @@ use mcp_sansio::HttpTransport;
 use crate::helper::HeaderHelper;
 use crate::keys::Keys;
 use crate::lists::{Listed, URL_KEYS};
-use crate::login::Login;
+use crate::login::LoginSettings;
 use crate::variables::{is_name, not_set};
 
 /// A server at a URL. `Debug` shows no URL or header, since either can hold a secret.
@@ -24,7 +24,7 @@ pub struct Remote {
     /// Gives more headers, which take the place of any of the same name.
     pub helper: Option<HeaderHelper>,
     /// How to log in, or `None` if the entry turns OAuth off.
-    pub login: Option<Login>,
+    pub login: Option<LoginSettings>,
 }
 
 impl Remote {
@@ -35,7 +35,7 @@ impl Remote {
     ) -> Result<Self, String> {
         let url = keys.text(&URL_KEYS)?.ok_or(r#"it has no "url""#)?;
         let (headers, helper) = (headers(keys)?, HeaderHelper::read(keys, listed, &url)?);
-        Ok(Self { url, transport, headers, helper, login: Login::read(keys)? })
+        Ok(Self { url, transport, headers, helper, login: LoginSettings::read(keys)? })
     }
 
     /// Leaves out the entry's header of this name, and its helper's, to make room for another.

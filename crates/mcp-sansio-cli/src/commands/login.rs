@@ -86,7 +86,10 @@ pub(super) fn logout(connection: &Connection, style: Style) -> Outcome {
 }
 
 /// What a config entry sets for its login, less whatever a flag sets.
-fn unless_given(mut login: config_file::Login, identity: &Identity) -> config_file::Login {
+fn unless_given(
+    mut login: config_file::LoginSettings,
+    identity: &Identity,
+) -> config_file::LoginSettings {
     login.client_id.take_if(|_| identity.client_id.is_some());
     login.client_secret.take_if(|_| identity.client_id.is_some());
     login.redirect_uri.take_if(|_| identity.redirect_uri.is_some());

@@ -16,7 +16,7 @@
 use std::path::Path;
 
 use mcp_sansio::Error;
-pub use mcp_sansio_config::{HeaderHelper, Login, Process, Remote, Route, Settings};
+pub use mcp_sansio_config::{HeaderHelper, LoginSettings, Process, Remote, Route, Settings};
 
 use crate::Server;
 
@@ -101,7 +101,7 @@ fn at_url(_: &Remote) -> Server {
 #[cfg(feature = "oauth")]
 impl crate::OAuth {
     /// Uses the client, the scopes and all else that a config entry sets for its login.
-    pub fn for_entry(self, login: &Login) -> Self {
+    pub fn for_entry(self, login: &LoginSettings) -> Self {
         use crate::auth::OAuthConfig;
         login.redirect_uri.iter().fold(self, Self::redirect_uri).configure(|mut config| {
             config = login.client_id.iter().fold(config, OAuthConfig::client_id);
