@@ -55,6 +55,8 @@ fn main() {
         Some(system::PRESS) => return system::press_ctrl_c(args[1].parse().unwrap()),
         _ => {}
     }
+    #[cfg(unix)]
+    system::heed_signals();
     let needs_node = real_server::trials().into_iter().map(|trial| trial.with_ignored_flag(true));
     let modules = [
         calls::trials(),

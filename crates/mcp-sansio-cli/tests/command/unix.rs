@@ -123,3 +123,12 @@ fn a_signal_ends_a_trace_that_nobody_reads() {
     kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(143));
 }
+
+/// A shell starts a background job with these ignored, and the command would go on ignoring them.
+#[expect(unsafe_code, reason = "std can't give a signal its default back")]
+pub(crate) fn heed_signals() {
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+}
