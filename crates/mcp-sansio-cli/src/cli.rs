@@ -155,7 +155,7 @@ pub(crate) struct Connection {
     /// Which server of that file, if it has several
     #[arg(long, value_name = "NAME", requires = "config", help_heading = "Server")]
     pub(crate) server: Option<String>,
-    /// Send an HTTP header. `ps` shows it, so for a key see below
+    /// Send an HTTP header. `ps` shows it, so take a key from a file
     #[arg(short = 'H', long = "header", value_name = "'NAME: VALUE'", help_heading = "Server")]
     pub(crate) headers: Vec<String>,
     /// Set a variable for the server's process. KEY alone passes on this shell's value

@@ -5,6 +5,7 @@ use std::time::Duration;
 use mcp_sansio::model::LogLevel;
 use mcp_sansio::{CallId, Challenge, Change, Credential, Error, ErrorKind, Event, Instant, State};
 use mcp_sansio::{Interest, Json, Question, QuestionId, Request, RpcError};
+use mcp_sansio_testkit::Transport;
 use mcp_sansio_testkit::engine::{Aim, Fault};
 use serde_json::json;
 
@@ -180,7 +181,11 @@ impl World<'_> {
 
     fn take_question(&mut self, question: &Question) {
         self.tally.add(Count::Feature("question"));
-        self.ledger.asked(question.id(), question.call().and_then(|id| self.ledger.tag(id)));
+        // On a shared stream a question stops the clock of every call in flight, whichever it names.
+        let server = &self.setup.server;
+        let has_own_stream = server.transport == Transport::Streamable && !server.offers_get;
+        let named = question.call().and_then(|id| self.ledger.tag(id));
+        self.ledger.asked(question.id(), named.filter(|_| has_own_stream));
         let params: serde_json::Value = question.params().decode().unwrap_or_default();
         let tag = params["for"].as_u64().map(|tag| tag as Tag);
         let tag = tag.filter(|&tag| tag < self.ledger.calls.len());
