@@ -45,9 +45,13 @@ fn calls_with_faults_among_them_end_with_flat_memory() {
                 let (levels, succeeded) = soak_session(adapter, over_http, version, calls / 4);
                 println!("{name}: {succeeded} calls succeeded; bytes in use by stage: {levels:?}");
                 assert!(succeeded > calls / 8, "{name}: faults spread to most calls");
-                // Other threads come and go with their buffers, but a leak raises the least level.
-                let least = |stages: &[i64]| stages.iter().copied().min().unwrap();
-                let growth = least(&levels[STAGES - 3..]) - least(&levels[..3]);
+                // Other threads come and go with their buffers, so one stage can be off either way.
+                let median = |stages: &[i64]| {
+                    let mut sorted = stages.to_vec();
+                    sorted.sort_unstable();
+                    sorted[1]
+                };
+                let growth = median(&levels[STAGES - 3..]) - median(&levels[..3]);
                 assert!(growth < SLACK_BYTES, "{name}: the heap grows");
             }
         }
