@@ -14,7 +14,8 @@ use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 
 /// The core's layers, lowest first. The empty name is `lib.rs`.
-const LAYERS: [&str; 8] = ["base", "wire", "protocol", "codec", "secrets", "model", "client", ""];
+const LAYERS: [&str; 10] =
+    ["base", "wire", "protocol", "codec", "secrets", "io", "model", "client", "server", ""];
 
 /// The crates that may have no circle.
 const LIBRARIES: [&str; 8] = [

@@ -61,6 +61,7 @@
 //!
 //! # Features
 //!
+//! `server` adds the module `server`, whose `Endpoint` is the same kind of machine for the other role.
 //! `record` adds `Config::record` and `Replay`. The crate is `no_std` with `alloc` either way.
 #![no_std]
 #![forbid(unsafe_code)]
@@ -78,17 +79,23 @@ pub mod codec;
 
 mod secrets;
 
+mod io;
+
 pub mod model;
 
 mod client;
 
+#[cfg(feature = "server")]
+pub mod server;
+
 pub use base::{Delivery, Diagnostic, Error, ErrorKind, Instant, Json, Remedy, RpcError};
 pub use client::{
-    Action, CallId, Challenge, Change, Channel, Config, Credential, Event, HttpTransport, Input,
-    Interest, Notification, Offer, Question, QuestionId, QuestionKind, Request, Session, State,
+    Action, CallId, Challenge, Change, Config, Credential, Event, HttpTransport, Interest,
+    Notification, Offer, Question, QuestionId, QuestionKind, Request, Session, State,
 };
 #[cfg(feature = "record")]
 pub use client::{Replay, Step};
+pub use io::{Channel, Input};
 pub use protocol::Version;
 pub use secrets::{HiddenStream, Secrets};
 pub use wire::{HttpRequest, Url};

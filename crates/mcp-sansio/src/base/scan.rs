@@ -309,6 +309,14 @@ fn visit_members<'a>(text: &'a [u8], visit: &mut dyn FnMut(&'a [u8], &'a [u8])) 
     Scanner::new(text).object(each).is_some()
 }
 
+/// The items of an array. Anything else has none.
+#[cfg(feature = "server")]
+pub(crate) fn items(array: &[u8]) -> alloc::vec::Vec<&[u8]> {
+    let mut items = alloc::vec::Vec::new();
+    Scanner::new(array).array(|scanner| scanner.value().map(|item| items.push(&array[item])));
+    items
+}
+
 /// The value at `path` in nested objects. `null` counts as absent.
 pub(crate) fn get<'a>(text: &'a [u8], path: &[&str]) -> Option<&'a [u8]> {
     path.iter().try_fold(text, |text, wanted| {

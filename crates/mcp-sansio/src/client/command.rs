@@ -3,9 +3,10 @@
 use alloc::vec::Vec;
 
 use super::event::{CallId, QuestionId};
-use super::io::{Credential, Input};
+use super::io::Credential;
 use super::request::{Interest, Request};
 use crate::base::{Error, Json, RpcError};
+use crate::io::Input;
 
 // A tag of its own lets the compiler leave out the arms that an inlined `match` can't reach.
 #[derive(Clone, Debug)]

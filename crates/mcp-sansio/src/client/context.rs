@@ -5,11 +5,12 @@ use core::fmt;
 
 use super::event::{CallId, Event, QuestionId};
 use super::events::Events;
-use super::io::{Action, Channel};
+use super::io::Action;
 use super::outgoing::{LinkId, MessageId};
 use super::report::{Properties, Report};
 use super::settings::Settings;
 use crate::base::{Diagnostic, Instant, Jitter};
+use crate::io::Channel;
 
 /// The time, the settings, the counters that ids come from, and the queues of all that goes out.
 /// It holds nothing of any part's own state.

@@ -18,8 +18,6 @@ use crate::wire::{Headers, Params, RequestId, write};
 const OWN_META: [&str; 4] =
     [meta::PROTOCOL_VERSION, meta::CLIENT_INFO, meta::CLIENT_CAPABILITIES, meta::PROGRESS_TOKEN];
 
-const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
-
 pub(crate) struct Encoder {
     /// The members of `_meta` that are the same in every request, as an object, by modern revision.
     modern_identities: Vec<(Version, Vec<u8>)>,
@@ -223,7 +221,7 @@ fn capabilities(offers: &Offers, version: Version) -> Vec<u8> {
         (false, false) => &mut all,
     };
     let mut extensions = Members::new();
-    modern.then(|| extensions.insert(TASKS_EXTENSION.into(), Json::EMPTY_OBJECT));
+    modern.then(|| extensions.insert(meta::TASKS_EXTENSION.into(), Json::EMPTY_OBJECT));
     for (id, settings) in &offers.extensions {
         extensions.insert(id.clone(), settings.clone());
     }

@@ -42,7 +42,7 @@ mod session;
 
 pub use config::Config;
 pub use event::{CallId, Change, Event, Notification, Question, QuestionId, QuestionKind, State};
-pub use io::{Action, Challenge, Channel, Credential, Input, add_computed_headers};
+pub use io::{Action, Challenge, Credential, add_computed_headers};
 #[cfg(feature = "record")]
 pub use replay::{Replay, Step};
 pub use request::{Interest, Request};

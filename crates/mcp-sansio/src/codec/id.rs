@@ -26,12 +26,12 @@ impl Id {
     }
 
     /// Copies the text, so that a table of ids doesn't keep their messages alive.
-    pub(super) fn read(text: &[u8]) -> Option<Self> {
+    pub(crate) fn read(text: &[u8]) -> Option<Self> {
         let is_id = matches!(text, [b'"' | b'-' | b'0'..=b'9', ..]) && Flaw::of(text).is_none();
         is_id.then(|| Self(Json(Bytes::copy_from_slice(text))))
     }
 
-    pub(super) fn to_wire(&self) -> RequestId {
+    pub(crate) fn to_wire(&self) -> RequestId {
         RequestId::Other(self.0.0.clone())
     }
 

@@ -12,8 +12,11 @@ pub(crate) const INTERNAL_ERROR: i64 = -32603;
 pub(crate) const HEADER_MISMATCH: i64 = -32020;
 pub(crate) const MISSING_CAPABILITY: i64 = -32021;
 pub(crate) const UNSUPPORTED_VERSION: i64 = -32022;
+/// 2025-11-25, Resources, "Error Handling". Later it is `INVALID_PARAMS`.
+#[cfg(feature = "server")]
+pub(crate) const RESOURCE_NOT_FOUND: i64 = -32002;
 /// 2025-11-25, Elicitation, "URL Elicitation Required Error".
-const VISIT_REQUIRED: i64 = -32042;
+pub(crate) const VISIT_REQUIRED: i64 = -32042;
 
 /// Whether only a peer of 2026-07-28 or later sends this error.
 pub(crate) fn is_modern(error: &Error) -> bool {

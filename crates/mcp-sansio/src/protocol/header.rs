@@ -42,3 +42,12 @@ pub(super) fn encode(text: &str) -> Cow<'_, str> {
     STANDARD.encode_string(text, &mut encoded);
     (encoded + "?=").into()
 }
+
+/// The text that a value stands for. `None` if it is not what [`encode`] could have written.
+#[cfg(feature = "server")]
+pub(crate) fn decode(value: &str) -> Option<Cow<'_, str>> {
+    match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(encoded) => String::from_utf8(STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
+        None => value.is_ascii().then_some(value.into()),
+    }
+}

@@ -13,6 +13,9 @@ pub(crate) const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
 pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub(crate) const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 
+/// The key of the tasks extension, in `extensions` of either side's capabilities.
+pub(crate) const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
+
 /// The id of the task that a message's parameters name (2025-11-25, Tasks, "Associating Task-Related
 /// Messages").
 pub(crate) fn related_task(params: &[u8]) -> Option<Cow<'_, str>> {

@@ -54,6 +54,24 @@ pub(crate) fn is_for_servers(method: &str) -> bool {
     matches!(method, DISCOVER | INITIALIZE) || groups.iter().any(|group| method.starts_with(group))
 }
 
+/// Whether a revision has this request. It has any that the protocol doesn't name.
+#[cfg(feature = "server")]
+pub(crate) fn is_in(version: super::Version, method: &str) -> bool {
+    match method {
+        DISCOVER | LISTEN | UPDATE_TASK => version.is_modern(),
+        INITIALIZE | PING | SET_LOG_LEVEL | SUBSCRIBE | UNSUBSCRIBE | LIST_TASKS | TASK_RESULT => {
+            !version.is_modern()
+        }
+        _ => true,
+    }
+}
+
+/// Whether its result can be a round of questions (2026-07-28, Multi Round-Trip Requests, "Supported Requests").
+#[cfg(feature = "server")]
+pub(crate) fn can_ask(method: &str) -> bool {
+    matches!(method, CALL_TOOL | GET_PROMPT | READ_RESOURCE)
+}
+
 /// What is known about a client's request from its method alone.
 #[derive(Clone, Copy)]
 pub(crate) struct Traits {

@@ -53,7 +53,7 @@ enum Place {
 impl Mirrors {
     pub(crate) const ANNOTATION: &str = "x-mcp-header";
 
-    fn read(schema: &[u8]) -> Result<Self, String> {
+    pub(crate) fn read(schema: &[u8]) -> Result<Self, String> {
         if memmem::find(schema, Self::ANNOTATION.as_bytes()).is_none() {
             return Ok(Self::default());
         }
@@ -64,6 +64,36 @@ impl Mirrors {
 
     pub(crate) fn is_empty(&self) -> bool {
         self.header.is_none() && self.properties.is_empty()
+    }
+
+    /// The first header that doesn't say what `value` does: a call's arguments, or one of them. Every
+    /// member of a name counts, since decoders differ in which one they keep.
+    #[cfg(feature = "server")]
+    pub(crate) fn mismatch(&self, headers: &Headers, value: &[u8]) -> Option<&str> {
+        if let Some(name) = &self.header {
+            let sent = headers.joined(name);
+            let fits = match (value, sent.as_deref().map(header::decode)) {
+                ([] | [b'{' | b'[', ..] | b"null", sent) => sent.is_none(),
+                (_, None | Some(None)) => false,
+                ([b'"', ..], Some(sent)) => scan::string(value) == sent,
+                (_, Some(Some(sent))) => {
+                    let number = scan::integer(value).filter(|_| !sent.contains(['"', '[', ']']));
+                    sent.as_bytes() == value
+                        || number.is_some() && number == scan::integer(sent.as_bytes())
+                }
+            };
+            if !fits {
+                return Some(name);
+            }
+        }
+        self.properties.iter().find_map(|(name, mirrors)| {
+            let mut values = Vec::new();
+            scan::members(value, |key, value| {
+                values.extend(scan::key_is(key, name).then_some(value))
+            });
+            values.extend(values.is_empty().then_some(&[][..]));
+            values.into_iter().find_map(|value| mirrors.mismatch(headers, value))
+        })
     }
 
     /// Adds the headers for `value`: a call's arguments, or one of them.

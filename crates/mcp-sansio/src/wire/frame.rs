@@ -20,7 +20,7 @@ pub(crate) enum Frame {
 
 /// The part of a message that has come so far.
 #[derive(Debug)]
-pub(super) struct FrameBuffer {
+pub(crate) struct FrameBuffer {
     limit: usize,
     held: Held,
     /// The size of the last message that had to be joined. The next is likely to be of that order.
@@ -37,11 +37,11 @@ enum Held {
 }
 
 impl FrameBuffer {
-    pub(super) fn new(limit: usize) -> Self {
+    pub(crate) fn new(limit: usize) -> Self {
         Self { limit, held: Held::Nothing, last_joined: 0 }
     }
 
-    pub(super) fn as_bytes(&self) -> &[u8] {
+    pub(crate) fn as_bytes(&self) -> &[u8] {
         match &self.held {
             Held::Slice(bytes) => bytes,
             Held::Joined(bytes) => bytes,
@@ -55,7 +55,7 @@ impl FrameBuffer {
 
     /// Adds a piece. Returns [`Frame::Overflow`] once, when the limit is passed.
     #[inline]
-    pub(super) fn push(&mut self, piece: Bytes) -> Option<Frame> {
+    pub(crate) fn push(&mut self, piece: Bytes) -> Option<Frame> {
         match &mut self.held {
             Held::Nothing if piece.is_empty() => {}
             Held::Nothing if piece.len() <= self.limit => self.held = Held::Slice(piece),
@@ -94,7 +94,7 @@ impl FrameBuffer {
 
     /// Ends the message and starts the next.
     #[inline(always)]
-    pub(super) fn finish(&mut self) -> Frame {
+    pub(crate) fn finish(&mut self) -> Frame {
         match mem::replace(&mut self.held, Held::Nothing) {
             Held::Nothing => Frame::Whole(Bytes::new()),
             Held::Slice(bytes) => Frame::Whole(bytes),

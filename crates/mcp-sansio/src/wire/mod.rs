@@ -21,6 +21,8 @@ pub(crate) use envelope::{
 };
 pub(crate) use flaws::Flaw;
 pub(crate) use frame::Frame;
+#[cfg(feature = "server")]
+pub(crate) use frame::FrameBuffer;
 pub use http::{CookieJar, HttpRequest, Trouble, USER_AGENT, Url};
 pub(crate) use http::{Headers, date};
 pub(crate) use id::RequestId;

@@ -44,8 +44,9 @@ pub(crate) fn response(id: &RequestId, outcome: &Result<Json, RpcError>) -> Vec<
     one_line(message.finish())
 }
 
+/// The start of any message, with room for about `size` more bytes.
 #[inline]
-fn envelope(id: Option<&RequestId>, size: usize) -> Object {
+pub(crate) fn envelope(id: Option<&RequestId>, size: usize) -> Object {
     let mut message = Object::starting(br#"{"jsonrpc":"2.0""#, size + 160);
     match id {
         Some(RequestId::Number(number)) => _ = message.number("id", *number),

@@ -14,8 +14,9 @@ use super::mask::{mask, mask_header, mask_in, masked_names};
 use crate::base::{Error, Json, RpcError};
 use crate::client::command::Command;
 use crate::client::event::{CallId, QuestionId};
-use crate::client::io::{Credential, Input, Signal};
+use crate::client::io::Credential;
 use crate::client::request::{Interest, Mode, Options, Request};
+use crate::io::{Input, Signal};
 use crate::secrets::Secrets;
 use crate::wire::Params;
 

@@ -12,8 +12,9 @@ use super::{config, entry, output, sent};
 use crate::base::Instant;
 use crate::client::command::Command;
 use crate::client::event::{CallId, Event};
-use crate::client::io::{Action, Channel, Input, Signal};
+use crate::client::io::Action;
 use crate::client::settings::{Settings, Target};
+use crate::io::{Channel, Input, Signal};
 use crate::secrets::{HiddenStream, Secrets};
 
 #[derive(Debug)]

@@ -6,8 +6,8 @@
 use serde_json::Value;
 
 use crate::client::command::Command;
-use crate::client::io::{Input, Signal};
 use crate::client::record::fields::{FORMAT_KEY, Read, damaged, get, get_bytes};
+use crate::io::{Input, Signal};
 
 /// Far more than the recorder holds back, which is up to 16 times the longest secret.
 const MAX_HELD_BYTES: usize = 64 << 20;

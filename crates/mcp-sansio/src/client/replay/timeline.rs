@@ -10,8 +10,8 @@ use serde_json::Value;
 use crate::base::excerpt;
 use crate::client::command::Command;
 use crate::client::event::CallId;
-use crate::client::io::Signal;
 use crate::client::record::output::brief;
+use crate::io::Signal;
 
 #[derive(Debug, Default)]
 pub(super) struct Timeline {

@@ -18,7 +18,7 @@ use super::connection::Connection;
 use super::context::Context;
 use super::encoder::Encoder;
 use super::event::{CallId, Event, QuestionId, State};
-use super::io::{Action, Channel, Credential, Input};
+use super::io::{Action, Credential};
 use super::login::Login;
 use super::questions::Questions;
 #[cfg(feature = "record")]
@@ -30,6 +30,7 @@ use super::shared_stream::{Demand, SharedStream};
 use super::subscriptions::{News, Subscriptions};
 use super::transport::Transport;
 use crate::base::{Delivery, Error, ErrorKind, Instant, Json, RpcError, earliest};
+use crate::io::{Channel, Input};
 use crate::secrets::{Recent, Secrets};
 use crate::wire::Params;
 

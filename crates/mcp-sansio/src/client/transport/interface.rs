@@ -5,9 +5,10 @@ use core::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::base::{Error, Instant};
 use crate::client::context::Context;
-use crate::client::io::{Action, Channel, Credential, Input};
+use crate::client::io::{Action, Credential};
 use crate::client::outgoing::{Leave, LinkId, MessageId, Outgoing};
 use crate::client::report::{Listening, Properties, Report};
+use crate::io::{Channel, Input};
 use crate::protocol::Version;
 use crate::secrets::Secrets;
 

@@ -7,8 +7,8 @@ use core::mem;
 
 use super::exchange::{Exchange, Key, Status};
 use crate::base::{Instant, Table, Timer, Timers};
-use crate::client::io::Channel;
 use crate::client::outgoing::LinkId;
+use crate::io::Channel;
 
 /// Each reply takes a connection, so a server that asks much at once gets its replies in turn.
 const MAX_REPLIES_OUT: usize = 64;

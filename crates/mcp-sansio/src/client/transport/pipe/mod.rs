@@ -26,10 +26,11 @@ use queue::Queue;
 use super::interface::Transport;
 use crate::base::{Error, ErrorKind, Instant, earliest};
 use crate::client::context::Context;
-use crate::client::io::{Action, Channel, Input, Signal};
+use crate::client::io::Action;
 use crate::client::outgoing::{Leave, LinkId, MessageId, Outgoing};
 use crate::client::report::{Properties, Report};
 use crate::client::settings::Target;
+use crate::io::{Channel, Input, Signal};
 use crate::wire::Flaw;
 
 /// The exit, the end of stdout and the end of stderr come in any order, or not at all.

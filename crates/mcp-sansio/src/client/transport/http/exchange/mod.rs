@@ -40,9 +40,10 @@ use stream::Stream;
 use super::env::{Env, Route, Style};
 use crate::base::{Error, Instant, earliest};
 use crate::client::context::Context;
-use crate::client::io::{Action, Channel};
+use crate::client::io::Action;
 use crate::client::outgoing::{Kind, LinkId, Outgoing};
 use crate::client::report::Report;
+use crate::io::Channel;
 use crate::protocol::header;
 use crate::wire::{Headers, HttpRequest, Url};
 

@@ -15,12 +15,13 @@ use super::redirect::Repeat;
 
 use crate::base::{Error, ErrorKind, excerpt};
 use crate::client::context::Context;
-use crate::client::io::{Challenge, Channel, Signal};
+use crate::client::io::Challenge;
 use crate::client::outgoing::Kind;
 use crate::client::report::{Cause, Report, Suspect};
 use crate::client::transport::http::env::{Env, Step};
 use crate::client::transport::lookalike;
 use crate::client::transport::unpack::MAX_SKIP_TIME;
+use crate::io::{Channel, Signal};
 use crate::wire::{self, Frame, Headers};
 
 use super::{Exchange, Purpose, Stage, policy, redirect};

@@ -1,8 +1,8 @@
 //! What the table knows of an exchange.
 
 use crate::base::Instant;
-use crate::client::io::Channel;
 use crate::client::outgoing::{LinkId, MessageId};
+use crate::io::Channel;
 
 /// What an exchange is for. Requests go out in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,12 +5,14 @@ use core::fmt;
 
 use bytes::Bytes;
 
-use super::action::Channel;
+use super::channel::Channel;
 use crate::base::excerpt;
 use crate::secrets::Secrets;
 use crate::wire::Headers;
 
 /// Something that happened on a [`Channel`]. Each [`Action`](crate::Action) says which to report.
+///
+/// A server reports only `data`, `ended`, `written` and `failed`, which are then about its client.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Input {
     pub(crate) channel: Channel,

@@ -1,0 +1,95 @@
+//! What the server says of itself, and which subscriptions follow from that.
+
+use alloc::collections::BTreeSet;
+use alloc::vec::Vec;
+
+use serde_json::json;
+
+use super::admission;
+use super::catalog::Catalog;
+use super::config::EndpointConfig;
+use super::subscriptions::{News, Topic};
+use crate::base::{Json, Object, scan};
+use crate::protocol::{Version, meta, method};
+
+/// The result of `initialize` or of `server/discover`.
+pub(super) fn describe(config: &EndpointConfig, capabilities: &Json, version: Version) -> Json {
+    let mut result = Object::new();
+    if version.is_modern() {
+        let versions: Vec<_> =
+            admission::supported(&config.versions).map(Version::as_str).collect();
+        result.raw("supportedVersions", Json::of(&json!(versions)).as_bytes());
+    } else {
+        result
+            .string("protocolVersion", version.as_str())
+            .raw("serverInfo", config.info.as_bytes());
+    }
+    result.raw("capabilities", capabilities.as_bytes());
+    config.instructions.iter().for_each(|text| _ = result.string("instructions", text));
+    result.into_json()
+}
+
+pub(super) fn capabilities(config: &EndpointConfig, catalog: &Catalog, version: Version) -> Json {
+    const ALWAYS: &[u8] = br#"{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"listChanged":true,"subscribe":true},"logging":{}}"#;
+    if let Some(given) = &config.capabilities {
+        return given.clone();
+    }
+    let (mut all, mut extensions) = (Object::new(), config.extensions.clone());
+    all.merge(ALWAYS);
+    if catalog.method(method::COMPLETE).is_some() {
+        all.raw("completions", "{}");
+    }
+    if catalog.has_had_tasks() && version.is_modern() {
+        extensions.entry(meta::TASKS_EXTENSION.into()).or_default();
+    } else if catalog.has_had_tasks() && version == Version::V2025_11_25 {
+        all.raw("tasks", r#"{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}"#);
+    }
+    if !extensions.is_empty() {
+        all.map("extensions", &extensions);
+    }
+    all.into_json()
+}
+
+/// The lists whose changes are announced, each with its member in a subscription's filter.
+pub(super) fn announced_lists(capabilities: &Json) -> impl Iterator<Item = (Topic, &'static str)> {
+    let lists =
+        Topic::LISTS.into_iter().filter(|(.., name)| declares(capabilities, name, "listChanged"));
+    lists.map(|(topic, member, _)| (topic, member))
+}
+
+pub(super) fn declares(capabilities: &Json, name: &str, flag: &str) -> bool {
+    scan::get(capabilities.as_bytes(), &[name, flag]) == Some(b"true")
+}
+
+/// The part of a subscription's filter that is honoured, as interests and as the parameters of its
+/// acknowledgment (2026-07-28, Subscriptions, "Acknowledgment"). `tasks` are those that it may hear of.
+pub(super) fn honoured(
+    capabilities: &Json,
+    filter: &[u8],
+    tasks: Vec<(&[u8], News)>,
+) -> (BTreeSet<News>, Json) {
+    let (mut interests, mut agreed) = (BTreeSet::new(), Object::new());
+    for (topic, member) in
+        announced_lists(capabilities).filter(|(_, it)| scan::get(filter, &[it]) == Some(b"true"))
+    {
+        interests.insert(News::Topic(topic));
+        agreed.raw(member, "true");
+    }
+    let uris = scan::get(filter, &["resourceSubscriptions"])
+        .filter(|_| declares(capabilities, "resources", "subscribe"));
+    let resource = |uri| Some((uri, News::Topic(Topic::Resource(scan::string(uri)?.into()))));
+    let resources =
+        scan::items(uris.unwrap_or_default()).into_iter().filter_map(resource).collect();
+    for (member, found) in [("resourceSubscriptions", resources), ("taskIds", tasks)] {
+        let named: Vec<_> = found
+            .into_iter()
+            .filter_map(|(name, news)| interests.insert(news).then_some(name))
+            .collect();
+        if !named.is_empty() {
+            agreed.raw(member, [b"[", &named.join(&b',')[..], b"]"].concat());
+        }
+    }
+    let mut params = Object::new();
+    params.raw("notifications", agreed.finish());
+    (interests, params.into_json())
+}

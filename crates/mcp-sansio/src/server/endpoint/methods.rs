@@ -1,0 +1,377 @@
+//! What meets a request: the endpoint's own answer, or a handler.
+
+use alloc::collections::BTreeSet;
+use alloc::string::String;
+use alloc::sync::Arc;
+use core::time::Duration;
+
+use super::{Endpoint, Life};
+use crate::base::{Instant, Json, scan};
+use crate::model::TaskSupport;
+use crate::protocol::{Version, code, header, meta, method};
+use crate::server::admission::{self, Meta};
+use crate::server::caller::Caller;
+use crate::server::catalog::Listing;
+use crate::server::ids::{JobId, ReplyTo, Route};
+use crate::server::incoming::{Asked, Memory, Sender, Target};
+use crate::server::io::ResponseHead;
+use crate::server::params::Params;
+use crate::server::refusal::Refusal;
+use crate::server::rounds::Rounds;
+use crate::server::seal::Nonce;
+use crate::server::shares::Owner;
+use crate::server::subscriptions::{ListenerId, News, Subscriptions, Topic};
+use crate::server::transport::Need;
+use crate::server::{carried, description, messages, shape};
+
+enum Plan {
+    Answer(Json),
+    /// With the id of its new session, over HTTP.
+    Handshake(Json, Option<String>),
+    Handle(Option<Memory>),
+    /// As a task from the start, with the time to live that was asked for.
+    HandleAsTask(Option<Duration>),
+    /// With the parameters of its acknowledgment.
+    Listen(BTreeSet<News>, Json),
+    AwaitTask(JobId),
+}
+
+const DONE: Plan = Plan::Answer(Json::EMPTY_OBJECT);
+
+impl Endpoint {
+    pub(super) fn take_request(
+        &mut self,
+        now: Instant,
+        mut to: ReplyTo,
+        sender: Option<Arc<Sender>>,
+        method: String,
+        params: Json,
+    ) {
+        let (asked, plan) = match self.admit(now, &mut to, sender, method, params) {
+            Ok(admitted) => admitted,
+            Err(refusal) => return self.refuse(now, to, refusal),
+        };
+        match plan {
+            Plan::Answer(result) => self.reply(now, to, &asked.method, Ok(result)),
+            Plan::Handshake(result, session) => {
+                let head = session
+                    .iter()
+                    .fold(ResponseHead::new(200), |head, id| head.with(header::SESSION_ID, id));
+                let message =
+                    messages::result(to.id.as_ref(), 0, |it| _ = it.merge(result.as_bytes()));
+                self.deliver(now, to, head, Some(message));
+            }
+            Plan::Handle(memory) => {
+                let job = self.jobs.add(asked, to);
+                self.enter(now, job, memory);
+            }
+            Plan::HandleAsTask(ttl) => {
+                let job = self.jobs.add(asked, to);
+                self.make_task(now, job, ttl);
+                self.enter(now, job, None);
+            }
+            Plan::Listen(interests, agreed) => {
+                let label = to.id.as_ref().map(|id| id.to_wire().to_json()).unwrap_or_default();
+                let ack = messages::request(
+                    None,
+                    method::ACKNOWLEDGED,
+                    agreed.as_bytes(),
+                    Some((meta::SUBSCRIPTION_ID, &label)),
+                );
+                let (route, id) = (to.route, to.id.clone());
+                self.transport.send(now, route, ack, Need::Must);
+                self.subscriptions.add(
+                    ListenerId::Request(self.jobs.add(asked, to)),
+                    Some(route),
+                    id,
+                    interests,
+                );
+            }
+            Plan::AwaitTask(task) => {
+                let waiter = self.jobs.add(asked, to);
+                self.await_task(now, task, waiter);
+            }
+        }
+    }
+
+    fn admit(
+        &mut self,
+        now: Instant,
+        to: &mut ReplyTo,
+        sender: Option<Arc<Sender>>,
+        method: String,
+        json: Json,
+    ) -> Result<(Arc<Asked>, Plan), Refusal> {
+        let (route, agreed) = (to.route, self.peers.caller(to.route.peer));
+        to.version = agreed.map(|caller| caller.version);
+        let (params, headers) =
+            (Params::read(&json)?, sender.as_ref().map(|sender| &sender.headers));
+        let meta = Meta::of(&params);
+        let caller =
+            admission::caller(&self.config.versions, agreed, headers, &method, (&params, &meta))
+                .inspect_err(|_| to.version = None)?;
+        to.version = Some(caller.version);
+        headers
+            .map(|headers| admission::check_routing(caller.version, headers, &method, &params))
+            .transpose()?;
+        if self.life != Life::Serving {
+            return Err(Refusal::closing());
+        }
+        if self.transport.is_shared(route)
+            && to.id.as_ref().is_some_and(|id| !self.jobs.with_id(route.peer, id).is_empty())
+        {
+            return Err(Refusal::new(
+                code::INVALID_REQUEST,
+                "the request was not run, since its id is still in use",
+            ));
+        }
+        let progress_token = meta.progress_token.map(|token| params.keep(token));
+        let mut asked = Asked {
+            method,
+            params: json.clone(),
+            target: Target::default(),
+            caller,
+            progress_token,
+            sender,
+        };
+        let plan = self.plan(now, to, &mut asked, &params)?;
+        if !matches!(plan, Plan::Answer(_) | Plan::Handshake(..)) {
+            self.jobs.check_room(&asked, route.peer)?;
+        }
+        Ok((Arc::new(asked), plan))
+    }
+
+    fn plan(
+        &mut self,
+        now: Instant,
+        to: &ReplyTo,
+        asked: &mut Asked,
+        params: &Params<'_>,
+    ) -> Result<Plan, Refusal> {
+        let (route, version) = (to.route, asked.caller.version);
+        let (listener, resource) = (ListenerId::Peer(route.peer), || {
+            params.string("uri").map(|it| News::Topic(Topic::Resource(it)))
+        });
+        match &*asked.method {
+            name if !method::is_in(version, name) => Err(Refusal::no_method(name)),
+            method::INITIALIZE if to.batch.is_some() => {
+                Err(Refusal::new(code::INVALID_REQUEST, "initialize can't be in a batch"))
+            }
+            method::INITIALIZE => self.shake_hands(now, route, asked),
+            method::DISCOVER => Ok(Plan::Answer(self.describe(version))),
+            method::PING => Ok(DONE),
+            method::SET_LOG_LEVEL => {
+                let level = admission::log_level(params.get("level").unwrap_or(b"nothing"))?;
+                self.peers
+                    .caller_mut(route.peer)
+                    .into_iter()
+                    .for_each(|it| it.log_level = Some(level.clone()));
+                Ok(DONE)
+            }
+            method::SUBSCRIBE => self.subscriptions.subscribe(listener, resource()?).map(|()| DONE),
+            method::UNSUBSCRIBE => {
+                self.subscriptions.unsubscribe(listener, &resource()?);
+                Ok(DONE)
+            }
+            method::LISTEN => self.plan_listen(route, asked, params),
+            method::GET_TASK
+            | method::UPDATE_TASK
+            | method::CANCEL_TASK
+            | method::TASK_RESULT
+            | method::LIST_TASKS => self.plan_for_task(now, route, asked, params),
+            name => match method::traits(name).list {
+                Some(list) => match self.catalog.list(
+                    (name, list),
+                    version,
+                    params,
+                    (self.config.limits.page, self.config.has_fallback),
+                )? {
+                    Listing::Page(page) => Ok(Plan::Answer(page)),
+                    Listing::Fallback(params) => {
+                        (asked.params, asked.target.arguments) = (params.clone(), params);
+                        Ok(Plan::Handle(None))
+                    }
+                },
+                None => self.plan_work(now, route, asked, params),
+            },
+        }
+    }
+
+    fn plan_work(
+        &mut self,
+        now: Instant,
+        route: Route,
+        asked: &mut Asked,
+        params: &Params<'_>,
+    ) -> Result<Plan, Refusal> {
+        asked.target = self.catalog.find(&asked.method, params)?;
+        let (target, caller) = (&asked.target, &asked.caller);
+        if target.entry.is_none() && !self.config.has_fallback {
+            return Err(shape::not_found(&asked.method, target.name.as_deref()));
+        }
+        let tool = target
+            .name
+            .as_deref()
+            .filter(|_| asked.method == method::CALL_TOOL)
+            .and_then(|it| self.catalog.tool(it));
+        let support = tool.map(|tool| &tool.task_support);
+        if caller.version.is_modern() {
+            let mirrored = tool.zip(asked.sender.as_ref());
+            if let Some(name) = mirrored.and_then(|(tool, it)| {
+                tool.mirrors.mismatch(&it.headers, target.arguments.as_bytes())
+            }) {
+                return Err(admission::mismatch(name));
+            }
+            if support == Some(&TaskSupport::Required) && !caller.takes_tasks() {
+                return Err(Refusal::lacks_tasks());
+            }
+            let memory = method::can_ask(&asked.method)
+                .then(|| carried::memory(&self.sealer, now, asked, params));
+            return Ok(Plan::Handle(memory.transpose()?.flatten()));
+        }
+        // 2025-11-25, Tasks, "Tool-Level Negotiation". Older revisions have no tasks, and just wait.
+        let has_tasks = caller.version == Version::V2025_11_25 && self.catalog.has_had_tasks();
+        match (support.filter(|_| has_tasks), params.get("task")) {
+            (Some(TaskSupport::Required), None) => {
+                Err(Refusal::new(code::METHOD_NOT_FOUND, "this tool must be called as a task"))
+            }
+            (Some(TaskSupport::Forbidden), Some(_)) => {
+                Err(Refusal::new(code::METHOD_NOT_FOUND, "this tool can't be called as a task"))
+            }
+            (Some(_), Some(task)) => {
+                self.tasks.check_room(&Owner::of(asked.principal(), route.peer))?;
+                let ttl = scan::get(task, &["ttl"])
+                    .and_then(scan::integer)
+                    .and_then(|it| it.try_into().ok());
+                Ok(Plan::HandleAsTask(ttl.filter(|&ttl| ttl > 0).map(Duration::from_millis)))
+            }
+            _ => Ok(Plan::Handle(None)),
+        }
+    }
+
+    fn describe(&self, version: Version) -> Json {
+        description::describe(
+            &self.config,
+            &description::capabilities(&self.config, &self.catalog, version),
+            version,
+        )
+    }
+
+    fn shake_hands(&mut self, now: Instant, route: Route, asked: &Asked) -> Result<Plan, Refusal> {
+        let session = asked.sender.as_ref().map(|_| self.make_room(now)).transpose()?;
+        let session = session
+            .map(|()| carried::session_id(&mut self.sealer, now, asked.principal(), &asked.caller));
+        let (nonce, id) = session.unzip();
+        self.add_peer(route, asked.caller.clone(), nonce);
+        Ok(Plan::Handshake(self.describe(asked.caller.version), id))
+    }
+
+    /// A client before 2026-07-28 hears of every list, on its pipe or once it opens a stream.
+    pub(super) fn add_peer(&mut self, route: Route, caller: Caller, session: Option<Nonce>) {
+        let capabilities = description::capabilities(&self.config, &self.catalog, caller.version);
+        let lists =
+            description::announced_lists(&capabilities).map(|(topic, _)| News::Topic(topic));
+        self.subscriptions.add(
+            ListenerId::Peer(route.peer),
+            session.is_none().then_some(route),
+            None,
+            lists.collect(),
+        );
+        self.peers.add(route.peer, caller, session);
+    }
+
+    /// For one more session. An idle one loses little, since its id still works.
+    pub(super) fn make_room(&mut self, now: Instant) -> Result<(), Refusal> {
+        if self.peers.session_count() >= self.config.limits.sessions {
+            let spare = self.peers.idle().take(64).find(|&peer| !self.jobs.owes(peer));
+            self.end_peer(
+                now,
+                spare.ok_or_else(|| Refusal::busy(503, "the server has too many sessions"))?,
+                false,
+            );
+        }
+        Ok(())
+    }
+
+    fn plan_listen(
+        &self,
+        route: Route,
+        asked: &Asked,
+        params: &Params<'_>,
+    ) -> Result<Plan, Refusal> {
+        let filter = params.object("notifications")?.unwrap_or_default();
+        if !self.transport.can_stream(route) {
+            return Err(Refusal::http(406, "a subscription must accept text/event-stream"));
+        }
+        let ids = scan::items(scan::get(filter.as_bytes(), &["taskIds"]).unwrap_or_default());
+        if !ids.is_empty() && !asked.caller.takes_tasks() {
+            return Err(Refusal::lacks_tasks());
+        }
+        let owner = Owner::of(asked.principal(), route.peer);
+        let task = |id| Some((id, News::Task(self.tasks.find(&scan::string(id)?, &owner).ok()?)));
+        let capabilities =
+            description::capabilities(&self.config, &self.catalog, asked.caller.version);
+        let (interests, agreed) = description::honoured(
+            &capabilities,
+            filter.as_bytes(),
+            ids.into_iter().filter_map(task).collect(),
+        );
+        Subscriptions::check_size(interests.iter())?;
+        Ok(Plan::Listen(interests, agreed))
+    }
+
+    /// 2025-11-25, Tasks, "Behavior Requirements", and the extension that follows it.
+    fn plan_for_task(
+        &mut self,
+        now: Instant,
+        route: Route,
+        asked: &mut Asked,
+        params: &Params<'_>,
+    ) -> Result<Plan, Refusal> {
+        let (version, owner) = (asked.caller.version, Owner::of(asked.principal(), route.peer));
+        if !self.catalog.has_had_tasks() {
+            return self.plan_work(now, route, asked, params);
+        } else if version.is_modern() && !asked.caller.takes_tasks() {
+            return Err(Refusal::lacks_tasks());
+        } else if asked.method == method::LIST_TASKS {
+            return self
+                .tasks
+                .page(&owner, params.optional_string("cursor")?.as_deref(), self.config.limits.page)
+                .map(Plan::Answer);
+        }
+        let id = params.string("taskId")?;
+        let task = match self.tasks.find(&id, &owner) {
+            Err(_) if self.config.has_fallback => return self.plan_work(now, route, asked, params),
+            found => found?,
+        };
+        self.tasks.prolong(now, task);
+        match &*asked.method {
+            method::TASK_RESULT => {
+                asked.target.name = Some(id);
+                Ok(Plan::AwaitTask(task))
+            }
+            method::UPDATE_TASK => {
+                for (key, answer) in
+                    carried::answers_in(&params.object("inputResponses")?.unwrap_or_default())?
+                {
+                    Rounds::number_in(&key)
+                        .into_iter()
+                        .for_each(|number| self.answer(now, task, number, answer.clone()));
+                }
+                Ok(DONE)
+            }
+            method::CANCEL_TASK if !version.is_modern() && self.jobs.get(task).is_none() => {
+                Err(Refusal::invalid_params("the task has ended already"))
+            }
+            method::CANCEL_TASK => {
+                self.interrupt(now, task, None);
+                Ok(if version.is_modern() {
+                    DONE
+                } else {
+                    Plan::Answer(self.task_view(task, version))
+                })
+            }
+            _ => Ok(Plan::Answer(self.task_view(task, version))),
+        }
+    }
+}

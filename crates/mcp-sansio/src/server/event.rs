@@ -1,0 +1,62 @@
+//! What an endpoint tells its host, and the queue in which that waits.
+
+use alloc::collections::VecDeque;
+use alloc::format;
+use core::mem;
+
+use super::auth::Bearer;
+use super::ids::Ticket;
+use super::incoming::Incoming;
+use crate::base::Diagnostic;
+
+/// Something for the host to do or to know. One that is added later comes only after an opt-in.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum EndpointEvent {
+    /// A request to handle. [`respond`](super::Endpoint::respond) to its ticket once.
+    Request(Incoming),
+    /// Nobody waits for this ticket any more, so its work should stop. A response would be ignored.
+    Cancelled(Ticket),
+    /// A notification whose method was [added](super::Endpoint::add_method), or any for a
+    /// [fallback](super::EndpointConfig::fallback). Nothing can be sent under its ticket.
+    Notification(Incoming),
+    /// A request waits for its token to be checked, since the server is
+    /// [protected](super::EndpointConfig::protect). Reply with [`authorize`](super::Endpoint::authorize).
+    Verify(Bearer),
+    /// Something was skipped, or a handler's outcome couldn't be used.
+    Diagnostic(Diagnostic),
+}
+
+/// Past this many events, those that nobody waits for are only counted.
+const MAX_EVENTS: usize = 4096;
+
+#[derive(Default)]
+pub(super) struct Events {
+    queue: VecDeque<EndpointEvent>,
+    dropped: usize,
+}
+
+impl Events {
+    pub(super) fn push(&mut self, event: EndpointEvent) {
+        let is_news =
+            matches!(event, EndpointEvent::Notification(_) | EndpointEvent::Diagnostic(_));
+        if is_news && self.queue.len() >= MAX_EVENTS {
+            self.dropped += 1;
+        } else {
+            self.queue.push_back(event);
+        }
+    }
+
+    pub(super) fn note(&mut self, message: impl core::fmt::Display) {
+        self.push(EndpointEvent::Diagnostic(Diagnostic::new(format!("{message}"))));
+    }
+
+    pub(super) fn pop(&mut self) -> Option<EndpointEvent> {
+        self.queue.pop_front().or_else(|| {
+            let count = Some(mem::take(&mut self.dropped)).filter(|&count| count > 0)?;
+            let message =
+                format!("{count} notifications were dropped, since events were not polled");
+            Some(EndpointEvent::Diagnostic(Diagnostic::omission(message)))
+        })
+    }
+}

@@ -1,0 +1,203 @@
+//! Pipes and HTTP behind one face, so that the rest of the endpoint speaks only of routes.
+
+mod http;
+mod outbox;
+mod pipes;
+mod report;
+
+use alloc::vec::Vec;
+
+use self::http::Http;
+pub(super) use self::http::{Listening, needs_scopes, only_post};
+use self::pipes::Pipes;
+use self::report::Out;
+pub(super) use self::report::{Need, Report};
+use super::auth::{Denial, Principal};
+use super::config::{Access, Limits};
+use super::ids::{PeerId, Route};
+use super::io::{EndpointAction, RequestHead, ResponseHead};
+use crate::base::{Instant, earliest};
+use crate::codec::Id;
+use crate::io::{Channel, Input};
+use crate::protocol::Version;
+
+pub(super) struct Transport {
+    pipes: Pipes,
+    http: Http,
+    out: Out,
+    last: u64,
+}
+
+impl Transport {
+    pub(super) fn new(access: Access, limits: Limits, instance: u32) -> Self {
+        Self {
+            pipes: Pipes::new(limits),
+            http: Http::new(access, limits, instance),
+            out: Out::default(),
+            last: 0,
+        }
+    }
+
+    pub(super) fn open_pipe(&mut self) -> Channel {
+        self.last += 1;
+        self.pipes.open(self.last.into());
+        self.last.into()
+    }
+
+    pub(super) fn open_http(&mut self, now: Instant, head: RequestHead) -> Channel {
+        self.last += 1;
+        self.http.open(now, self.last.into(), head, &mut self.out);
+        self.last.into()
+    }
+
+    pub(super) fn handle_input(&mut self, now: Instant, Input { channel, signal, .. }: Input) {
+        if self.pipes.has(channel) {
+            self.pipes.handle(now, channel, signal, &mut self.out);
+        } else {
+            self.http.handle(now, channel, signal, &mut self.out);
+        }
+    }
+
+    pub(super) fn handle_timeout(&mut self, now: Instant) {
+        self.pipes.handle_timeout(now, &mut self.out);
+        self.http.handle_timeout(now, &mut self.out);
+    }
+
+    pub(super) fn next_timeout(&self) -> Option<Instant> {
+        earliest(self.pipes.next_timeout(), self.http.next_timeout())
+    }
+
+    pub(super) fn poll_report(&mut self) -> Option<Report> {
+        self.out.reports.pop_front()
+    }
+
+    pub(super) fn poll_action(&mut self) -> Option<EndpointAction> {
+        self.out.actions.pop_front().or_else(|| self.pipes.poll_write())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.pipes.is_empty() && self.http.is_empty()
+    }
+
+    pub(super) fn wants_input(&self, channel: Channel) -> bool {
+        !self.pipes.is_full(channel)
+    }
+
+    /// Whether all the route's requests share one channel, so that only their ids tell the responses apart.
+    pub(super) fn is_shared(&self, route: Route) -> bool {
+        self.pipes.has(route.channel)
+    }
+
+    /// Whether its peer will send nothing more.
+    pub(super) fn is_draining(&self, route: Route) -> bool {
+        self.pipes.is_draining(route.channel)
+    }
+
+    pub(super) fn is_connected(&self, route: Route) -> bool {
+        self.is_shared(route) || self.http.is_connected(route)
+    }
+
+    /// Whether it can carry anything but its last message.
+    pub(super) fn can_stream(&self, route: Route) -> bool {
+        self.is_shared(route) || self.http.can_stream(route)
+    }
+
+    pub(super) fn has_room(&self, route: Route) -> bool {
+        self.pipes.has_room(route.channel) || self.http.has_room(route)
+    }
+
+    /// Says whether the message was taken.
+    pub(super) fn send(
+        &mut self,
+        now: Instant,
+        route: Route,
+        message: Vec<u8>,
+        need: Need,
+    ) -> bool {
+        let is_taken = self.can_stream(route) && (need == Need::Must || self.has_room(route));
+        match is_taken {
+            true if self.is_shared(route) => self.pipes.send(route.channel, message.into(), need),
+            true => self.http.send(now, route, message.into(), need, &mut self.out),
+            false => {}
+        }
+        is_taken
+    }
+
+    /// What came on the route is done with, and this is its response, if it has one.
+    pub(super) fn finish(
+        &mut self,
+        now: Instant,
+        route: Route,
+        head: ResponseHead,
+        message: Option<Vec<u8>>,
+    ) {
+        match message {
+            Some(message) if self.is_shared(route) => {
+                self.pipes.send(route.channel, message.into(), Need::Must)
+            }
+            None if self.is_shared(route) => {}
+            message => self.http.finish(now, route, head, message.map(Into::into), &mut self.out),
+        }
+    }
+
+    /// The peer is owed nothing now, so its pipe can close if it was waiting to.
+    pub(super) fn settle(&mut self, peer: PeerId) {
+        self.pipes.settle(peer.0, &mut self.out);
+    }
+
+    pub(super) fn awaits_verdict(&self, channel: Channel) -> bool {
+        self.http.awaits_verdict(channel)
+    }
+
+    pub(super) fn authorize(
+        &mut self,
+        now: Instant,
+        channel: Channel,
+        verdict: Result<Principal, Denial>,
+    ) {
+        self.http.authorize(now, channel, verdict, &mut self.out);
+    }
+
+    pub(super) fn join(
+        &mut self,
+        now: Instant,
+        route: Route,
+        version: Version,
+        request: Option<Id>,
+    ) {
+        self.http.join(now, route, version, request);
+    }
+
+    pub(super) fn listen(
+        &mut self,
+        now: Instant,
+        route: Route,
+        last_event_id: Option<&str>,
+    ) -> Listening {
+        self.http.listen(now, route, last_event_id, &mut self.out)
+    }
+
+    pub(super) fn disconnect(&mut self, now: Instant, route: Route) -> bool {
+        self.http.disconnect(now, route, &mut self.out)
+    }
+
+    /// Ends a session's stream for good. Says whether it has had any event.
+    pub(super) fn forget(&mut self, now: Instant, route: Route) -> bool {
+        self.http.forget(now, route, &mut self.out)
+    }
+
+    pub(super) fn forget_peer(&mut self, now: Instant, peer: PeerId) {
+        self.http.routes_of(peer).into_iter().for_each(|route| _ = self.forget(now, route));
+    }
+
+    /// Takes no more requests over HTTP, and has each pipe close once it is owed nothing.
+    pub(super) fn close(&mut self, now: Instant) {
+        self.pipes.drain_all(now, &mut self.out);
+        self.http.close(now, &mut self.out);
+    }
+
+    /// Drops the responses that have not left. A pipe has its own deadline.
+    pub(super) fn abort(&mut self, now: Instant) {
+        self.http.abort_all(now, &mut self.out);
+    }
+}
