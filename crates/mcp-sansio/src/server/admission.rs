@@ -106,9 +106,9 @@ fn modern(
     meta: &Meta<'_>,
 ) -> Result<Caller, Refusal> {
     let named = meta.version.and_then(scan::string).ok_or_else(|| lacks(meta::PROTOCOL_VERSION))?;
-    headers
-        .map(|headers| check_header(headers, header::PROTOCOL_VERSION, &named, true))
-        .transpose()?;
+    if let Some(headers) = headers {
+        check_header(headers, header::PROTOCOL_VERSION, &named, true)?;
+    }
     let version = supported(versions).find(|it| it.is_modern() && it.as_str() == named);
     let version = version.ok_or_else(|| unsupported(versions, &named))?;
     let capabilities = meta.capabilities.filter(|it| it.starts_with(b"{"));
@@ -127,8 +127,8 @@ pub(super) fn log_level(value: &[u8]) -> Result<LogLevel, Refusal> {
         .ok_or_else(|| Refusal::invalid_params(format!("{} is not a log level", excerpt(value))))
 }
 
-/// The headers by which a gateway may have routed a request must say what its body does (2026-07-28,
-/// Streamable HTTP, "Server Validation"). An older client need not send them.
+/// The headers by which a gateway may have routed a request must say what its body does
+/// (2026-07-28, Streamable HTTP, "Server Validation"). An older client need not send them.
 pub(super) fn check_routing(
     version: Version,
     headers: &Headers,

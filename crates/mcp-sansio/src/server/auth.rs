@@ -13,7 +13,8 @@ use crate::wire::Url;
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
-/// Makes every HTTP request need a bearer token, which the host [verifies](super::EndpointEvent::Verify).
+/// Makes every HTTP request need a bearer token, which the host
+/// [verifies](super::EndpointEvent::Verify).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Protection {
@@ -28,9 +29,9 @@ impl Protection {
         Self { resource: None, issuers: Vec::new(), scopes: Vec::new() }
     }
 
-    /// For tokens from the authorization server with this issuer. `resource` is the URL of this server
-    /// as its clients write it, and the audience that tokens must have. Clients are sent to the issuer
-    /// by the metadata of RFC 9728.
+    /// For tokens from the authorization server with this issuer. `resource` is the URL of this
+    /// server as its clients write it, and the audience that tokens must have. Clients are sent to
+    /// the issuer by the metadata of RFC 9728.
     pub fn oauth(resource: Url, issuer: impl Into<String>) -> Self {
         Self { resource: Some(resource), ..Self::keys() }.issuer(issuer)
     }
@@ -51,11 +52,14 @@ impl Protection {
         &self.scopes
     }
 
-    /// The metadata, if `path` is one of the two at which clients look for it (RFC 9728, section 3.1).
+    /// The metadata, if `path` is one of the two at which clients look for it (RFC 9728, section
+    /// 3.1).
     pub(super) fn metadata_at(&self, path: &str) -> Option<Json> {
         let (resource, rest) = (self.resource.as_ref()?, path.strip_prefix(WELL_KNOWN)?);
         let rest = rest.trim_end_matches('/');
-        (rest.is_empty() || rest == path_of(resource)).then_some(())?;
+        if !rest.is_empty() && rest != path_of(resource) {
+            return None;
+        }
         let mut metadata = json!({
             "resource": resource.as_str(),
             "authorization_servers": self.issuers,
@@ -72,8 +76,8 @@ fn path_of(resource: &Url) -> &str {
     resource.target().split('?').next().unwrap_or_default().trim_end_matches('/')
 }
 
-/// A `WWW-Authenticate` value (RFC 6750, section 3; RFC 9728, section 5.1). It names the scopes that
-/// every request needs too, so that a client which asks for these alone loses none.
+/// A `WWW-Authenticate` value (RFC 6750, section 3; RFC 9728, section 5.1). It names the scopes
+/// that every request needs too, so that a client which asks for these alone loses none.
 pub(super) fn challenge(
     protection: Option<&Protection>,
     error: Option<(&str, &str)>,
@@ -180,7 +184,8 @@ impl fmt::Debug for Principal {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Denial {
-    /// It is unknown, expired, revoked or for another audience. That is a 401, so the client gets another.
+    /// It is unknown, expired, revoked or for another audience. That is a 401, so the client gets
+    /// another.
     InvalidToken(String),
     /// It can't be checked now. That is a 503, so the client keeps it.
     Unavailable(String),

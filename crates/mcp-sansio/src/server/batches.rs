@@ -19,13 +19,18 @@ struct Batch {
 impl Batches {
     pub(super) const MAX_MESSAGES: usize = 100;
 
+    pub(super) fn entries(&self) -> usize {
+        self.open.len()
+    }
+
     pub(super) fn open(&mut self, messages: usize) -> BatchId {
         self.last += 1;
         self.open.insert(BatchId(self.last), Batch { awaited: messages, responses: Vec::new() });
         BatchId(self.last)
     }
 
-    /// One message is done with. After the last, this gives the batch's response, which may be none.
+    /// One message is done with. After the last, this gives the batch's response, which may be
+    /// none.
     pub(super) fn add(
         &mut self,
         id: BatchId,
@@ -37,7 +42,9 @@ impl Batches {
             batch.responses.extend(response);
         }
         batch.awaited -= 1;
-        (batch.awaited == 0).then_some(())?;
+        if batch.awaited > 0 {
+            return None;
+        }
         let mut responses = self.open.remove(&id)?.responses;
         responses.push(b']');
         Some(Some(responses).filter(|responses| responses.len() > 1))

@@ -28,7 +28,8 @@ impl Caller {
         Self { version, capabilities: Json::EMPTY_OBJECT, info: None, log_level: None }
     }
 
-    /// From the parameters of `initialize`. They are copied, so that a session keeps no buffer alive.
+    /// From the parameters of `initialize`. They are copied, so that a session keeps no buffer
+    /// alive.
     pub(super) fn of_handshake(version: Version, params: &[u8]) -> Result<Self, Refusal> {
         let (capabilities, info) = (object(params, "capabilities"), object(params, "clientInfo"));
         if capabilities.is_some_and(|it| it.len() > MAX_BYTES) {
@@ -46,14 +47,16 @@ impl Caller {
         })
     }
 
-    /// The same as the parameters of a handshake, for a session id. If that is too long, it has only what
-    /// the endpoint goes by.
+    /// The same as the parameters of a handshake, for a session id. If that is too long, it has
+    /// only what the endpoint goes by.
     pub(super) fn to_carried(&self) -> Json {
         let write = |capabilities: &Json, info: Option<Json>| {
             let mut facts = Object::new();
             facts.string("protocolVersion", self.version.as_str());
             facts.raw("capabilities", capabilities.as_bytes());
-            info.iter().for_each(|info| _ = facts.raw("clientInfo", info.as_bytes()));
+            if let Some(info) = info {
+                facts.raw("clientInfo", info.as_bytes());
+            }
             facts.into_json()
         };
         let name = || self.info.as_ref().map(|info| name_of(info.as_bytes()));

@@ -1,8 +1,9 @@
 //! The two things that a client carries for the server, and what each is bound to.
 //!
 //! A session id is bound to `session` and its principal, and holds the parameters of a handshake. A
-//! `requestState` is bound to `state`, its principal, and its request's method, name and arguments, and
-//! holds `{"answers": {…}, "asked": {…}, "state": …}`. A principal is `+` and its id, or else nothing.
+//! `requestState` is bound to `state`, its principal, and its request's method, name and arguments,
+//! and holds `{"answers": {…}, "asked": {…}, "state": …}`. A principal is `+` and its id, or else
+//! nothing.
 
 use alloc::format;
 use alloc::string::String;
@@ -47,7 +48,8 @@ pub(super) fn open_session(
     sealer.open(now, &[b"session", &owner(principal)], id).ok()
 }
 
-/// The result that asks a 2026 client these questions (Multi Round-Trip Requests, "InputRequiredResult").
+/// The result that asks a 2026 client these questions (Multi Round-Trip Requests,
+/// "InputRequiredResult").
 pub(super) fn input_required(
     sealer: &mut Sealer,
     expiry: Instant,
@@ -59,7 +61,9 @@ pub(super) fn input_required(
     payload.map("answers", &memory.answers).nested("asked", |keys| {
         questions.asked.keys().for_each(|key| keys.entry(key, &Json::EMPTY_OBJECT));
     });
-    memory.state.iter().for_each(|state| _ = payload.raw("state", state.as_bytes()));
+    if let Some(state) = &memory.state {
+        payload.raw("state", state.as_bytes());
+    }
     let binding = binding(asked);
     let (_, state) = sealer.seal(&binding.each_ref().map(Vec::as_slice), expiry, &payload.finish());
 
@@ -76,7 +80,8 @@ pub(super) fn input_required(
     result.into_json()
 }
 
-/// What a 2026 request brings of its earlier rounds. With a state, only what that round asked is taken.
+/// What a 2026 request brings of its earlier rounds. With a state, only what that round asked is
+/// taken.
 pub(super) fn memory(
     sealer: &Sealer,
     now: Instant,
@@ -131,7 +136,8 @@ fn owner(principal: Option<&Principal>) -> Vec<u8> {
     principal.map(|it| ["+", it.id()].concat().into_bytes()).unwrap_or_default()
 }
 
-/// The arguments are written with sorted keys and no white space, since a gateway may write them anew.
+/// The arguments are written with sorted keys and no white space, since a gateway may write them
+/// anew.
 fn binding(asked: &Asked) -> [Vec<u8>; 5] {
     let written = asked.target.arguments.as_bytes();
     let sorted = serde_json::from_slice(written).and_then(|mut value: Value| {

@@ -61,8 +61,8 @@ impl Limits {
         self.message_bytes.saturating_mul(3).max(48 << 20)
     }
 
-    /// How much may be kept for later, in each of: the parameters of calls, the results of tasks, and
-    /// streams that wait to be resumed.
+    /// How much may be kept for later, in each of: the parameters of calls, the results of tasks,
+    /// and streams that wait to be resumed.
     pub(super) fn kept_bytes(&self) -> usize {
         self.message_bytes.saturating_mul(16).max(256 << 20)
     }
@@ -107,8 +107,9 @@ impl EndpointConfig {
 
     /// Declares these capabilities and no others.
     ///
-    /// By default tools, prompts, resources and logging are always declared, since a 2025 client asks only
-    /// once and any of them can be added later. Completion and tasks are declared once there are any.
+    /// By default tools, prompts, resources and logging are always declared, since a 2025 client
+    /// asks only once and any of them can be added later. Completion and tasks are declared once
+    /// there are any.
     pub fn capabilities(self, capabilities: ServerCapabilities) -> Self {
         Self { capabilities: Json::encode(&capabilities).ok(), ..self }
     }
@@ -124,18 +125,18 @@ impl EndpointConfig {
         Self { versions, ..self }
     }
 
-    /// Seals session ids and the state of questions with this secret, so that every replica that has it
-    /// can take them, also after a restart. Without one, only this endpoint can.
+    /// Seals session ids and the state of questions with this secret, so that every replica that
+    /// has it can take them, also after a restart. Without one, only this endpoint can.
     ///
     /// # Errors
-    /// [`InvalidInput`](ErrorKind::InvalidInput) if it has fewer than 32 bytes. White space around it, as
-    /// at the end of a file, doesn't count.
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if it has fewer than 32 bytes. White space around
+    /// it, as at the end of a file, doesn't count.
     pub fn key(self, secret: impl AsRef<[u8]>) -> Result<Self, Error> {
         Ok(Self { key: Some(key_of(secret.as_ref())?), ..self })
     }
 
-    /// Also takes what was sealed with this secret. To change keys, give every replica the new one here,
-    /// then swap the two, and at last drop the old one.
+    /// Also takes what was sealed with this secret. To change keys, give every replica the new one
+    /// here, then swap the two, and at last drop the old one.
     ///
     /// # Errors
     /// As for [`key`](Self::key).
@@ -144,21 +145,22 @@ impl EndpointConfig {
         Ok(self)
     }
 
-    /// Serves HTTP at this path alone, such as `/mcp`. The default is any, which suits a server that a
-    /// router has mounted.
+    /// Serves HTTP at this path alone, such as `/mcp`. The default is any, which suits a server
+    /// that a router has mounted.
     pub fn path(mut self, path: &str) -> Self {
         self.access.path = Some(path.trim_matches('/').into());
         self
     }
 
-    /// Lets the pages of this origin call the server from a browser, with the CORS headers that this takes.
+    /// Lets the pages of this origin call the server from a browser, with the CORS headers that
+    /// this takes.
     ///
-    /// By default a request with an `Origin` gets 403 unless that is on loopback, and no page of another
-    /// origin may read a response.
+    /// By default a request with an `Origin` gets 403 unless that is on loopback, and no page of
+    /// another origin may read a response.
     ///
     /// # Errors
-    /// [`InvalidInput`](ErrorKind::InvalidInput) unless it is a scheme, a host and perhaps a port, as in
-    /// `https://app.example.com`.
+    /// [`InvalidInput`](ErrorKind::InvalidInput) unless it is a scheme, a host and perhaps a port,
+    /// as in `https://app.example.com`.
     pub fn allow_origin(mut self, origin: &str) -> Result<Self, Error> {
         let origin = origin.trim().trim_end_matches('/').to_ascii_lowercase();
         let is_host = |host: &str| {
@@ -182,19 +184,21 @@ impl EndpointConfig {
         self
     }
 
-    /// Hands the host every request and notification that nothing else takes, as a gateway needs. Those
-    /// have no [`entry`](super::Incoming::entry). A listing has the endpoint's own pages, then the host's.
+    /// Hands the host every request and notification that nothing else takes, as a gateway needs.
+    /// Those have no [`entry`](super::Incoming::entry). A listing has the endpoint's own pages,
+    /// then the host's.
     pub fn fallback(self, has_fallback: bool) -> Self {
         Self { has_fallback, ..self }
     }
 
-    /// For how long, and for whom, a 2026 client may cache a listing or a resource that doesn't say. The
-    /// default is not at all.
+    /// For how long, and for whom, a 2026 client may cache a listing or a resource that doesn't
+    /// say. The default is not at all.
     pub fn cache(self, ttl: Duration, scope: CacheScope) -> Self {
         Self { cache: (ttl, scope), ..self }
     }
 
-    /// How many items a page of a listing has. The default is 1,000, since some hosts read only the first.
+    /// How many items a page of a listing has. The default is 1,000, since some hosts read only the
+    /// first.
     pub fn page_size(mut self, items: usize) -> Self {
         self.limits.page = items.max(1);
         self
@@ -212,15 +216,15 @@ impl EndpointConfig {
         self
     }
 
-    /// How many requests, and how many tasks, one principal can have. Without a principal it is for one
-    /// pipe or session. The default is 1,024.
+    /// How many requests, and how many tasks, one principal can have. Without a principal it is for
+    /// one pipe or session. The default is 1,024.
     pub fn max_peer_calls(mut self, limit: usize) -> Self {
         self.limits.peer_calls = limit;
         self
     }
 
-    /// How many 2025 sessions are held. An idle one makes room for another, and with none idle a new one
-    /// gets 503. The default is 10,000.
+    /// How many 2025 sessions are held. An idle one makes room for another, and with none idle a
+    /// new one gets 503. The default is 10,000.
     pub fn max_sessions(mut self, limit: usize) -> Self {
         self.limits.sessions = limit;
         self
@@ -232,8 +236,8 @@ impl EndpointConfig {
         self
     }
 
-    /// How long a 2025 session is held with no client connected. Its work is then cancelled. The default is
-    /// 10 minutes.
+    /// How long a 2025 session is held with no client connected. Its work is then cancelled. The
+    /// default is 10 minutes.
     pub fn session_timeout(mut self, limit: Duration) -> Self {
         self.limits.session_idle = limit;
         self
@@ -245,29 +249,29 @@ impl EndpointConfig {
         self
     }
 
-    /// How long a task runs with nobody asking after it, and how long its result is kept. A 2025 client can
-    /// ask for less. The default is an hour.
+    /// How long a task runs with nobody asking after it, and how long its result is kept. A 2025
+    /// client can ask for less. The default is an hour.
     pub fn task_ttl(mut self, limit: Duration) -> Self {
         self.limits.task_ttl = limit;
         self
     }
 
-    /// How long an HTTP response can be quiet before a comment is sent, so that proxies keep it. The default
-    /// is 15 s, and the least 10 ms.
+    /// How long an HTTP response can be quiet before a comment is sent, so that proxies keep it.
+    /// The default is 15 s, and the least 10 ms.
     pub fn keep_alive(mut self, interval: Duration) -> Self {
         self.limits.keep_alive = interval.max(Duration::from_millis(10));
         self
     }
 
-    /// How long an HTTP client can take over 256 KiB of a request or a response, and the host over a token.
-    /// The default is a minute.
+    /// How long an HTTP client can take over 256 KiB of a request or a response, and the host over
+    /// a token. The default is a minute.
     pub fn stall_timeout(mut self, limit: Duration) -> Self {
         self.limits.stall = limit;
         self
     }
 
-    /// How long work can go on after a shutdown, or after the end of a pipe's input. Replies then have half
-    /// as long again to leave. The default is 4 s.
+    /// How long work can go on after a shutdown, or after the end of a pipe's input. Replies then
+    /// have half as long again to leave. The default is 4 s.
     pub fn shutdown_grace(mut self, limit: Duration) -> Self {
         self.limits.grace = limit;
         self

@@ -25,7 +25,9 @@ pub(super) fn describe(config: &EndpointConfig, capabilities: &Json, version: Ve
             .raw("serverInfo", config.info.as_bytes());
     }
     result.raw("capabilities", capabilities.as_bytes());
-    config.instructions.iter().for_each(|text| _ = result.string("instructions", text));
+    if let Some(text) = &config.instructions {
+        result.string("instructions", text);
+    }
     result.into_json()
 }
 
@@ -62,7 +64,8 @@ pub(super) fn declares(capabilities: &Json, name: &str, flag: &str) -> bool {
 }
 
 /// The part of a subscription's filter that is honoured, as interests and as the parameters of its
-/// acknowledgment (2026-07-28, Subscriptions, "Acknowledgment"). `tasks` are those that it may hear of.
+/// acknowledgment (2026-07-28, Subscriptions, "Acknowledgment"). `tasks` are those that it may hear
+/// of.
 pub(super) fn honoured(
     capabilities: &Json,
     filter: &[u8],

@@ -21,7 +21,8 @@ pub enum EndpointEvent {
     /// [fallback](super::EndpointConfig::fallback). Nothing can be sent under its ticket.
     Notification(Incoming),
     /// A request waits for its token to be checked, since the server is
-    /// [protected](super::EndpointConfig::protect). Reply with [`authorize`](super::Endpoint::authorize).
+    /// [protected](super::EndpointConfig::protect). Reply with
+    /// [`authorize`](super::Endpoint::authorize).
     Verify(Bearer),
     /// Something was skipped, or a handler's outcome couldn't be used.
     Diagnostic(Diagnostic),

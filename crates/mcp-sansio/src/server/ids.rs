@@ -4,9 +4,11 @@ use crate::codec::Id;
 use crate::io::Channel;
 use crate::protocol::Version;
 
-/// One turn of a handler, from its [`Incoming`](super::Incoming) to its [`Outcome`](super::Outcome).
+/// One turn of a handler, from its [`Incoming`](super::Incoming) to its
+/// [`Outcome`](super::Outcome).
 ///
-/// It is not a wire id, which clients reuse, and each entry after a round of questions has a new one.
+/// It is not a wire id, which clients reuse, and each entry after a round of questions has a new
+/// one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(u64);
 
@@ -36,8 +38,8 @@ impl From<u64> for Ticket {
     }
 }
 
-/// A tool, prompt, resource, template or method that an endpoint was given. One that takes the place
-/// of another of its name has the same id.
+/// A tool, prompt, resource, template or method that an endpoint was given. One that takes the
+/// place of another of its name has the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntryId(pub(super) u64);
 
@@ -51,13 +53,13 @@ impl From<JobId> for u64 {
     }
 }
 
-/// Whatever has its own request ids: a pipe, a 2025 session, or else one HTTP exchange. It goes by the
-/// channel on which it began.
+/// Whatever has its own request ids: a pipe, a 2025 session, or else one HTTP exchange. It goes by
+/// the channel on which it began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct PeerId(pub(super) Channel);
 
-/// Where messages for a request go. It is named for the channel that brought the request, and outlives
-/// that if it can be resumed.
+/// Where messages for a request go. It is named for the channel that brought the request, and
+/// outlives that if it can be resumed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Route {
     pub(super) peer: PeerId,
@@ -74,7 +76,8 @@ impl Route {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct BatchId(pub(super) u64);
 
-/// The one response that a request is owed. It can't be cloned, and sending the response uses it up.
+/// The one response that a request is owed. It can't be cloned, and sending the response uses it
+/// up.
 #[derive(Debug)]
 pub(super) struct ReplyTo {
     pub(super) route: Route,

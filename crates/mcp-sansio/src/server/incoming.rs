@@ -61,7 +61,8 @@ impl Asked {
 }
 
 impl Incoming {
-    /// What to pass to [`respond`](super::Endpoint::respond), and to `progress`, `log` and the like.
+    /// What to pass to [`respond`](super::Endpoint::respond), and to `progress`, `log` and the
+    /// like.
     pub fn ticket(&self) -> Ticket {
         self.ticket
     }
@@ -87,21 +88,23 @@ impl Incoming {
         self.asked.target.name.as_deref()
     }
 
-    /// An object: the arguments of a tool or a prompt, or the variables of a resource's template. For
-    /// any other method it is the parameters.
+    /// An object: the arguments of a tool or a prompt, or the variables of a resource's template.
+    /// For any other method it is the parameters.
     pub fn arguments(&self) -> &Json {
         &self.asked.target.arguments
     }
 
-    /// The client's answer to the question that was [asked](Questions) under this key, in any round so far.
+    /// The client's answer to the question that was [asked](Questions) under this key, in any round
+    /// so far.
     ///
-    /// It is an object, but otherwise whatever the client likes. A 2026 client can even send it unasked,
-    /// so keep anything that must be so in the [`state`](Self::state).
+    /// It is an object, but otherwise whatever the client likes. A 2026 client can even send it
+    /// unasked, so keep anything that must be so in the [`state`](Self::state).
     pub fn answer(&self, key: &str) -> Option<&Json> {
         self.memory.as_ref()?.answers.get(key)
     }
 
-    /// The [state](Questions::state) that the handler last left for itself. No client can read or alter it.
+    /// The [state](Questions::state) that the handler last left for itself. No client can read or
+    /// alter it.
     pub fn state(&self) -> Option<&Json> {
         self.memory.as_ref()?.state.as_ref()
     }

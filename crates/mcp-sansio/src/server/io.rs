@@ -9,7 +9,8 @@ use super::auth::Principal;
 use crate::io::Channel;
 use crate::wire::Headers;
 
-/// I/O to perform. Every channel ends with exactly one `End` or `Abort`, and later input for it is ignored.
+/// I/O to perform. Every channel ends with exactly one `End` or `Abort`, and later input for it is
+/// ignored.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum EndpointAction {
@@ -17,8 +18,8 @@ pub enum EndpointAction {
     Head(Channel, ResponseHead),
     /// Write all the bytes, and answer with `written` or `failed`. No other write comes until then.
     Write(Channel, Bytes),
-    /// Write these last bytes, and end the response or close the pipe's output. It needs no answer. A small
-    /// response is only a `Head` and this. On a pipe the bytes are always empty.
+    /// Write these last bytes, and end the response or close the pipe's output. It needs no answer.
+    /// A small response is only a `Head` and this. On a pipe the bytes are always empty.
     End(Channel, Bytes),
     /// Drop the connection or the pipe now, with any write that is under way.
     Abort(Channel),

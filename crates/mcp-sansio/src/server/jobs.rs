@@ -12,6 +12,7 @@ use super::refusal::Refusal;
 use super::shares::{Owner, Shares};
 use crate::base::Table;
 use crate::codec::Id;
+use crate::wire::RequestId;
 
 /// Requests up to this size are let in whatever larger ones hold.
 const SMALL: usize = 16 << 10;
@@ -24,6 +25,7 @@ pub(super) struct Job {
     pub(super) reply_to: Option<ReplyTo>,
     pub(super) state: State,
     round: u8,
+    size: usize,
     /// Whether losing its connection cancels it.
     pub(super) needs_connection: bool,
     /// The last that was reported.
@@ -57,7 +59,8 @@ pub(super) struct Jobs {
     limits: Limits,
     table: Table<JobId, Job>,
     last: u64,
-    /// Those that owe a response. Several can have one id, since real clients send id 1 on many at once.
+    /// Those that owe a response. Several can have one id, since real clients send id 1 on many at
+    /// once.
     by_peer: BTreeMap<PeerId, BTreeSet<(Id, JobId)>>,
     shares: Shares,
     bytes: usize,
@@ -72,12 +75,16 @@ impl Jobs {
         Self { limits, table, last: 0, by_peer, shares, bytes: 0 }
     }
 
+    pub(super) fn entries(&self) -> usize {
+        self.table.len() + self.by_peer.len() + self.shares.entries()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.table.is_empty()
     }
 
-    pub(super) fn check_room(&self, asked: &Asked, peer: PeerId) -> Result<(), Refusal> {
-        let (limits, size) = (&self.limits, asked.params.as_bytes().len());
+    pub(super) fn check_room(&self, asked: &Asked, to: &ReplyTo) -> Result<(), Refusal> {
+        let (limits, size, peer) = (&self.limits, size_of_request(asked, to), to.route.peer);
         if self.shares.of(&Owner::of(asked.principal(), peer)) >= limits.peer_calls {
             let cause =
                 format!("this client has {} in progress, which is the limit", limits.peer_calls);
@@ -96,7 +103,8 @@ impl Jobs {
         self.last += 1;
         let (id, route) = (JobId(self.last), reply_to.route);
         self.by_peer.entry(route.peer).or_default().extend(reply_to.id.clone().map(|it| (it, id)));
-        self.bytes += asked.params.as_bytes().len();
+        let size = size_of_request(&asked, &reply_to);
+        self.bytes += size;
         let job = Job {
             // 2026-07-28, Streamable HTTP, "Cancellation". Before that a disconnection is none.
             needs_connection: asked.caller.version.is_modern(),
@@ -106,6 +114,7 @@ impl Jobs {
             reply_to: Some(reply_to),
             state: State::Parked,
             round: 0,
+            size,
             progress: None,
             skipped_logs: 0,
         };
@@ -127,8 +136,10 @@ impl Jobs {
 
     /// The host takes up a turn. Says whether that is still wanted.
     pub(super) fn start(&mut self, ticket: Ticket) -> bool {
-        let job = self.table.get_mut(ticket.job()).filter(|job| job.state == State::Queued);
-        job.map(|job| job.state = State::Running).is_some()
+        let queued = self.table.get_mut(ticket.job()).filter(|job| job.state == State::Queued);
+        let Some(job) = queued else { return false };
+        job.state = State::Running;
+        true
     }
 
     pub(super) fn get(&self, id: JobId) -> Option<&Job> {
@@ -168,7 +179,7 @@ impl Jobs {
         let reply_to = self.take_reply(id);
         let job = self.table.remove(id)?;
         self.shares.remove(&job.owner());
-        self.bytes -= job.asked.params.as_bytes().len();
+        self.bytes -= job.size;
         Some(Job { reply_to, ..job })
     }
 
@@ -192,4 +203,13 @@ impl Jobs {
     pub(super) fn select(&self, wanted: &dyn Fn(&Job) -> bool) -> Vec<JobId> {
         self.table.select(wanted)
     }
+}
+
+/// All of a request whose size is its client's choice.
+fn size_of_request(asked: &Asked, to: &ReplyTo) -> usize {
+    let id = match to.id.as_ref().map(Id::to_wire) {
+        Some(RequestId::Other(text)) => text.len(),
+        Some(RequestId::Number(_)) | None => 0,
+    };
+    id + asked.method.len() + asked.params.as_bytes().len()
 }

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use crate::base::{Json, Object, RpcError, one_line, scan};
 use crate::codec::Id;
+use crate::model::LogLevel;
 use crate::protocol::method;
 use crate::wire::{RequestId, write};
 
@@ -14,12 +15,12 @@ pub(super) fn result(id: Option<&Id>, size: usize, fill: impl FnOnce(&mut Object
     one_line(message.finish())
 }
 
-/// An id that couldn't be read is left out, since MCP's schema has no `null` there (Overview, "Error
-/// Responses").
+/// An id that couldn't be read is left out, since MCP's schema has no `null` there (Overview,
+/// "Error Responses").
 pub(super) fn error(id: Option<&Id>, error: &RpcError) -> Vec<u8> {
     let mut message = write::envelope(id.map(Id::to_wire).as_ref(), error.message().len());
     message.raw("error", Json::encode(error).unwrap_or_default().as_bytes());
-    message.finish()
+    one_line(message.finish())
 }
 
 /// A request, or with no id a notification. `meta` is a member to add to the `_meta` of `params`.
@@ -61,9 +62,10 @@ pub(super) fn object_of(key: &str, value: &str) -> Json {
     object.into_json()
 }
 
-/// Tells a client of something that it has missed.
-pub(super) fn warning(text: &str) -> Vec<u8> {
+/// Tells a client of something that it has missed, at a level that it wants.
+pub(super) fn warning(text: &str, least: Option<&LogLevel>) -> Vec<u8> {
+    let level = least.filter(|least| **least > LogLevel::Warning).unwrap_or(&LogLevel::Warning);
     let mut params = Object::new();
-    params.string("level", "warning").string("logger", "mcp-sansio").string("data", text);
+    params.string("level", level.as_str()).string("logger", "mcp-sansio").string("data", text);
     request(None, method::LOG_MESSAGE, &params.finish(), None)
 }

@@ -1,10 +1,10 @@
 //! The server role as a pure state machine.
 //!
-//! An [`Endpoint`] serves any number of clients, of any revision, over pipes and Streamable HTTP. Like a
-//! [`Session`](crate::Session) it has no clock, thread, socket or entropy. It is fed
+//! An [`Endpoint`] serves any number of clients, of any revision, over pipes and Streamable HTTP.
+//! Like a [`Session`](crate::Session) it has no clock, thread, socket or entropy. It is fed
 //! [`Input`](crate::Input)s and the time, and hands back [`EndpointAction`]s to perform and
-//! [`EndpointEvent`]s to handle. It answers handshakes, listings, subscriptions and polls by itself, so
-//! what is left for the loop around it is the work:
+//! [`EndpointEvent`]s to handle. It answers handshakes, listings, subscriptions and polls by
+//! itself, so what is left for the loop around it is the work:
 //!
 //! ```
 //! use mcp_sansio::model::{CallToolResult, Content, Implementation, Tool};

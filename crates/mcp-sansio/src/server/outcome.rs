@@ -19,27 +19,30 @@ use crate::protocol::{code, elicitation, method};
 pub enum Outcome {
     /// The result, an object.
     Result(Json),
-    /// The handler needs these answered, and will be entered again. Only tools, prompts and resources can ask.
+    /// The handler needs these answered, and will be entered again. Only tools, prompts and
+    /// resources can ask.
     Ask(Questions),
-    /// The work failed, for this reason. For a tool that is a result with `isError`, which its model reads.
-    /// Otherwise it is the error -32603.
+    /// The work failed, for this reason. For a tool that is a result with `isError`, which its
+    /// model reads. Otherwise it is the error -32603.
     Failed(String),
-    /// The arguments don't fit, for this reason. For a tool that too is a result with `isError`, so that its
-    /// model can correct itself. Otherwise it is the error -32602.
+    /// The arguments don't fit, for this reason. For a tool that too is a result with `isError`, so
+    /// that its model can correct itself. Otherwise it is the error -32602.
     InvalidArguments(String),
     /// There is no such tool, prompt, resource or method.
     NotFound,
-    /// The principal lacks these scopes. That is a 403, with which a client asks its user for them, so
-    /// check before sending progress or logs: once a response has begun it can only be an error.
+    /// The principal lacks these scopes. That is a 403, with which a client asks its user for them,
+    /// so check before sending progress or logs: once a response has begun it can only be an error.
     NeedsScopes(Vec<String>),
     /// This JSON-RPC error.
     Error(RpcError),
-    /// The handler panicked or was dropped. The client gets the error -32603, and none of the details.
+    /// The handler panicked or was dropped. The client gets the error -32603, and none of the
+    /// details.
     Crashed,
 }
 
 impl Outcome {
-    /// A result such as a [`CallToolResult`](crate::model::CallToolResult), or an error if it has no JSON form.
+    /// A result such as a [`CallToolResult`](crate::model::CallToolResult), or an error if it has
+    /// no JSON form.
     pub fn result(result: &impl Serialize) -> Self {
         match Json::encode(result) {
             Ok(json) => Self::Result(json),
@@ -48,10 +51,11 @@ impl Outcome {
     }
 }
 
-/// A round of questions for the client, each under a key by which its [answer](super::Incoming::answer) is found.
+/// A round of questions for the client, each under a key by which its
+/// [answer](super::Incoming::answer) is found.
 ///
-/// A 2026 client gets them as an `input_required` result, and an older one as requests. If it has not
-/// declared that it can answer them all, the request fails with the error -32021.
+/// A 2026 client gets them as an `input_required` result, and an older one as requests. If it has
+/// not declared that it can answer them all, the request fails with the error -32021.
 #[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Questions {
@@ -78,20 +82,22 @@ impl Questions {
         self.with(key.into(), method::ELICIT, request)
     }
 
-    /// Asks the client's model. The answer is a [`CreateMessageResult`](crate::model::CreateMessageResult).
+    /// Asks the client's model. The answer is a
+    /// [`CreateMessageResult`](crate::model::CreateMessageResult).
     pub fn sample(self, key: impl Into<String>, request: &CreateMessageRequest) -> Self {
         self.with(key.into(), method::SAMPLE, request)
     }
 
-    /// Asks for the client's roots. The answer is a [`ListRootsResult`](crate::model::ListRootsResult).
+    /// Asks for the client's roots. The answer is a
+    /// [`ListRootsResult`](crate::model::ListRootsResult).
     pub fn roots(self, key: impl Into<String>) -> Self {
         self.with(key.into(), method::LIST_ROOTS, &Json::EMPTY_OBJECT)
     }
 
     /// Leaves this for the handler's later rounds, which may be on another replica.
     ///
-    /// A 2026 client carries it, sealed, and can bring it back more than once until it expires. So a step
-    /// that must happen only once needs a record of its own.
+    /// A 2026 client carries it, sealed, and can bring it back more than once until it expires. So
+    /// a step that must happen only once needs a record of its own.
     pub fn state(self, state: Json) -> Self {
         Self { state: Some(state), ..self }
     }
@@ -122,7 +128,9 @@ impl Questions {
                 missing.entry(name).or_default().extend(detail);
             }
         }
-        (!missing.is_empty()).then_some(())?;
+        if missing.is_empty() {
+            return None;
+        }
         let mut required = Object::new();
         for (name, details) in missing {
             required.nested(name, |object| details.iter().for_each(|it| _ = object.raw(it, "{}")));
@@ -149,8 +157,8 @@ impl Query {
         }
     }
 
-    /// Its parameters as a request of its own. In 2025-11-25 a visit needs an id ("URL Mode Elicitation
-    /// Requests"), which later revisions dropped.
+    /// Its parameters as a request of its own. In 2025-11-25 a visit needs an id ("URL Mode
+    /// Elicitation Requests"), which later revisions dropped.
     pub(super) fn params_as_request(&self, number: u64) -> Json {
         let is_visit = self.method == method::ELICIT && elicitation::is_visit(&self.params);
         if !is_visit || scan::get(self.params.as_bytes(), &["elicitationId"]).is_some() {

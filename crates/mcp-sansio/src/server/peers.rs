@@ -1,8 +1,9 @@
 //! The clients that have shaken hands: pipes, and the sessions of 2025 over HTTP.
 //!
-//! A session's id carries what was agreed, so the record here is only a cache of that, and a home for
-//! its streams. One that is unknown, as on another replica, is taken in. So an id stops working only if
-//! it is buried: because it was deleted, or lost something that its client would not know to ask for again.
+//! A session's id carries what was agreed, so the record here is only a cache of that, and a home
+//! for its streams. One that is unknown, as on another replica, is taken in. So an id stops working
+//! only if it is buried: because it was deleted, or lost something that its client would not know
+//! to ask for again.
 
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::vec::Vec;
@@ -41,6 +42,10 @@ impl Peers {
     pub(super) fn new(idle_limit: Duration) -> Self {
         let (peers, sessions, idle, buried, burials) = Default::default();
         Self { idle_limit, peers, sessions, idle, buried, burials }
+    }
+
+    pub(super) fn entries(&self) -> usize {
+        self.peers.len() + self.sessions.len() + self.idle.len()
     }
 
     pub(super) fn caller(&self, peer: PeerId) -> Option<&Caller> {
@@ -107,8 +112,10 @@ impl Peers {
         if buries && self.buried.insert(nonce) {
             self.burials.push_back(nonce);
         }
-        if self.burials.len() > MAX_BURIED {
-            self.burials.pop_front().inspect(|oldest| _ = self.buried.remove(oldest));
+        if self.burials.len() > MAX_BURIED
+            && let Some(oldest) = self.burials.pop_front()
+        {
+            self.buried.remove(&oldest);
         }
     }
 

@@ -7,6 +7,9 @@ use super::io::ResponseHead;
 use crate::base::{Json, Object, RpcError, excerpt};
 use crate::protocol::{Version, code, meta};
 
+/// What a request ends in: a result or an error.
+pub(super) type Answer = Result<Json, Refusal>;
+
 #[derive(Debug)]
 pub(super) struct Refusal {
     pub(super) error: RpcError,

@@ -1,4 +1,5 @@
-//! The questions that the endpoint holds open itself: those for a client before 2026-07-28, and a task's.
+//! The questions that the endpoint holds open itself: those for a client before 2026-07-28, and a
+//! task's.
 
 use alloc::collections::BTreeMap;
 use alloc::format;
@@ -14,7 +15,8 @@ pub(super) struct Rounds {
     rounds: BTreeMap<JobId, Round>,
     /// The job that waits for each open question.
     askers: BTreeMap<u64, JobId>,
-    /// Questions are numbered from a random start, so that no other replica takes an answer for its own.
+    /// Questions are numbered from a random start, so that no other replica takes an answer for its
+    /// own.
     first: u64,
     next: u64,
     timers: Timers<JobId>,
@@ -40,6 +42,10 @@ impl Rounds {
         Self { rounds, askers, first, next: first, timers }
     }
 
+    pub(super) fn entries(&self) -> usize {
+        self.rounds.len() + self.askers.len()
+    }
+
     pub(super) fn begin(
         &mut self,
         job: JobId,
@@ -57,10 +63,16 @@ impl Rounds {
         self.rounds.insert(job, round);
     }
 
-    /// The questions that this peer has not been sent, which now count as sent on this route.
-    pub(super) fn send(&mut self, job: JobId, route: Route) -> Vec<(u64, Query)> {
+    /// The questions that may not have reached this peer, which now count as sent on this route.
+    pub(super) fn send(
+        &mut self,
+        job: JobId,
+        route: Route,
+        is_connected: impl Fn(Route) -> bool,
+    ) -> Vec<(u64, Query)> {
         let open = self.rounds.get_mut(&job).into_iter().flat_map(|round| &mut round.open);
-        let unsent = open.filter(|(_, open)| open.sent_on.is_none_or(|on| on.peer != route.peer));
+        let has_arrived = |on: Route| on.peer == route.peer && is_connected(on);
+        let unsent = open.filter(|(_, open)| !open.sent_on.is_some_and(has_arrived));
         let sent = unsent.map(|(&number, open)| {
             open.sent_on = Some(route);
             (number, open.query.clone())
@@ -83,13 +95,17 @@ impl Rounds {
         let round = self.rounds.get_mut(&job)?;
         round.memory.answers.insert(round.open.remove(&number)?.key, answer);
         self.askers.remove(&number);
-        round.open.is_empty().then_some(())?;
+        if !round.open.is_empty() {
+            return None;
+        }
         self.remove(job).map(|round| round.memory)
     }
 
     /// Its client has answered it with an error, so it needn't be withdrawn.
     pub(super) fn drop_question(&mut self, job: JobId, number: u64) {
-        self.rounds.get_mut(&job).and_then(|round| round.open.remove(&number));
+        if let Some(round) = self.rounds.get_mut(&job) {
+            round.open.remove(&number);
+        }
         self.askers.remove(&number);
     }
 
@@ -124,7 +140,9 @@ impl Rounds {
     fn remove(&mut self, job: JobId) -> Option<Round> {
         let mut round = self.rounds.remove(&job)?;
         self.timers.set(job, &mut round.timer, None);
-        round.open.keys().for_each(|number| _ = self.askers.remove(number));
+        for number in round.open.keys() {
+            self.askers.remove(number);
+        }
         Some(round)
     }
 }

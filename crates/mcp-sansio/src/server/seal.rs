@@ -1,9 +1,10 @@
 //! Sealing what a client carries for the server, so that it can neither read nor alter it.
 //!
-//! Format 1 is the URL-safe Base64, without padding, of the byte 1, a nonce of 24 bytes, and the output
-//! of XChaCha20-Poly1305. That encrypts the expiry, as eight big-endian bytes of Unix milliseconds, and then
-//! the payload. Its associated data is the byte 1, then each part of the binding after its length in eight
-//! such bytes. Its key is the HMAC-SHA-256 of `mcp-sansio seal 1` under the secret.
+//! Format 1 is the URL-safe Base64, without padding, of the byte 1, a nonce of 24 bytes, and the
+//! output of XChaCha20-Poly1305. That encrypts the expiry, as eight big-endian bytes of Unix
+//! milliseconds, and then the payload. Its associated data is the byte 1, then each part of the
+//! binding after its length in eight such bytes. Its key is the HMAC-SHA-256 of `mcp-sansio seal 1`
+//! under the secret.
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -79,7 +80,8 @@ impl Sealer {
     ) -> (Nonce, String) {
         let (aad, plain) =
             (associated(binding), [&self.millis(expiry).to_be_bytes(), payload].concat());
-        // With the text in it, a nonce is not used for another even where a seed is, as after a fork.
+        // With the text in it, a nonce is not used for another even where a seed is, as after a
+        // fork.
         let nonce: Nonce = self.draw(&aad, &plain);
         let sealed = self.keys[0].0.encrypt(&nonce.into(), Payload { msg: &plain, aad: &aad });
         // It fails only for a text of 256 GiB, and then nothing opens.

@@ -13,7 +13,8 @@ use crate::protocol::{Version, code, meta, method};
 /// Completion, "Completion Results".
 const MAX_COMPLETIONS: usize = 100;
 
-/// Writes the members of a result of `method`, with what the revision requires and without what it forbids.
+/// Writes the members of a result of `method`, with what the revision requires and without what it
+/// forbids.
 pub(super) fn write_result(
     config: &EndpointConfig,
     version: Version,
@@ -85,7 +86,8 @@ pub(super) fn failure(method: &str, code: i64, reason: String) -> Result<Json, R
     Ok(result.into_json())
 }
 
-/// For a handler that has nothing by that name. A fallback with no list of its own adds an empty page.
+/// For a handler that has nothing by that name. A fallback with no list of its own adds an empty
+/// page.
 pub(super) fn nothing_found(method: &str, name: Option<&str>) -> Result<Json, Refusal> {
     let (list, mut page) = (method::traits(method).list, Object::new());
     page.raw(list.ok_or_else(|| not_found(method, name))?.items, "[]");
@@ -93,7 +95,8 @@ pub(super) fn nothing_found(method: &str, name: Option<&str>) -> Result<Json, Re
 }
 
 pub(super) fn not_found(method: &str, name: Option<&str>) -> Refusal {
-    let name = excerpt(name.unwrap_or_default().as_bytes());
+    let whole = name.unwrap_or_default();
+    let name = excerpt(whole.as_bytes());
     match method {
         method::CALL_TOOL => Refusal::invalid_params(format!("the server has no tool \"{name}\"")),
         method::GET_PROMPT => {
@@ -102,7 +105,7 @@ pub(super) fn not_found(method: &str, name: Option<&str>) -> Refusal {
         method::READ_RESOURCE => {
             let message = format!("the server has no resource \"{name}\"");
             RpcError::new(code::RESOURCE_NOT_FOUND, message)
-                .with_data(object_of("uri", &name))
+                .with_data(object_of("uri", whole))
                 .into()
         }
         _ => Refusal::no_method(method),
@@ -117,11 +120,11 @@ pub(super) fn error(version: Option<Version>, error: RpcError) -> RpcError {
         code::VISIT_REQUIRED => code::INTERNAL_ERROR,
         _ => return error,
     };
-    error
-        .data()
-        .cloned()
-        .into_iter()
-        .fold(RpcError::new(code, error.message()), RpcError::with_data)
+    let renamed = RpcError::new(code, error.message());
+    match error.data() {
+        Some(data) => renamed.with_data(data.clone()),
+        None => renamed,
+    }
 }
 
 fn text_content(text: &str) -> Vec<u8> {

@@ -23,6 +23,10 @@ impl Owner {
 pub(super) struct Shares(BTreeMap<Owner, usize>);
 
 impl Shares {
+    pub(super) fn entries(&self) -> usize {
+        self.0.len()
+    }
+
     pub(super) fn of(&self, owner: &Owner) -> usize {
         self.0.get(owner).copied().unwrap_or(0)
     }

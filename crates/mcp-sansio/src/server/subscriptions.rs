@@ -1,7 +1,7 @@
 //! Who listens for which changes, and what each has still to be told.
 //!
-//! News waits here until its route has room, and the same news twice is one. So a listener that doesn't
-//! read costs no more than its own list of interests, and misses nothing.
+//! News waits here until its route has room, and the same news twice is one. So a listener that
+//! doesn't read costs no more than its own list of interests, and misses nothing.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::string::String;
@@ -77,7 +77,8 @@ struct Listener {
     route: Option<Route>,
     /// The id of its `subscriptions/listen`.
     label: Option<Id>,
-    /// A sorted list, since most listeners have three, and a tree's least node would be most of a session.
+    /// A sorted list, since most listeners have three, and a tree's least node would be most of a
+    /// session.
     interests: Vec<News>,
     bytes: usize,
     untold: BTreeSet<News>,
@@ -91,6 +92,10 @@ pub(super) struct Subscriptions {
 }
 
 impl Subscriptions {
+    pub(super) fn entries(&self) -> usize {
+        self.listeners.len() + self.waiting.len()
+    }
+
     pub(super) fn check_size<'a>(interests: impl Iterator<Item = &'a News>) -> Result<(), Refusal> {
         (interests.map(News::size).sum::<usize>() <= MAX_BYTES).then_some(()).ok_or_else(too_many)
     }
@@ -113,7 +118,9 @@ impl Subscriptions {
     /// Says whether it had subscribed to any resource.
     pub(super) fn remove(&mut self, id: ListenerId) -> bool {
         let Some(listener) = self.listeners.remove(&id) else { return false };
-        listener.route.inspect(|&route| _ = self.waiting.remove(&(route, id)));
+        if let Some(route) = listener.route {
+            self.waiting.remove(&(route, id));
+        }
         listener.interests.iter().any(|it| matches!(it, News::Topic(Topic::Resource(_))))
     }
 
@@ -141,10 +148,13 @@ impl Subscriptions {
         self.listeners.get(&id)?.route
     }
 
-    /// It has a new stream. If news may have been lost with the old one, it is told that all has changed.
+    /// It has a new stream. If news may have been lost with the old one, it is told that all has
+    /// changed.
     pub(super) fn reroute(&mut self, id: ListenerId, route: Route, has_missed: bool) {
         let Some(listener) = self.listeners.get_mut(&id) else { return };
-        listener.route.replace(route).inspect(|&old| _ = self.waiting.remove(&(old, id)));
+        if let Some(old) = listener.route.replace(route) {
+            self.waiting.remove(&(old, id));
+        }
         if has_missed {
             listener.untold.extend(listener.interests.iter().cloned());
         }

@@ -87,6 +87,10 @@ impl Tasks {
         Self { limits, prefix, origin, tasks, by_id, shares, bytes: 0, timers }
     }
 
+    pub(super) fn entries(&self) -> usize {
+        self.tasks.len() + self.by_id.len() + self.shares.entries()
+    }
+
     pub(super) fn check_room(&self, owner: &Owner) -> Result<(), Refusal> {
         if self.shares.of(owner) >= self.limits.peer_calls {
             Err(Refusal::busy(429, "this client has too many tasks"))
@@ -167,7 +171,9 @@ impl Tasks {
         });
         let (items, mut page) = (described.collect::<Vec<_>>(), Object::new());
         page.raw("tasks", [b"[", &items.join(&b',')[..], b"]"].concat());
-        theirs.next().inspect(|(JobId(next), _)| _ = page.string("nextCursor", &next.to_string()));
+        if let Some((JobId(next), _)) = theirs.next() {
+            page.string("nextCursor", &next.to_string());
+        }
         Ok(page.into_json())
     }
 
@@ -179,7 +185,8 @@ impl Tasks {
         }
     }
 
-    /// A final status is kept for a whole time to live. This then gives the requests that waited for it.
+    /// A final status is kept for a whole time to live. This then gives the requests that waited
+    /// for it.
     pub(super) fn set_status(&mut self, now: Instant, job: JobId, status: Status) -> Vec<JobId> {
         if status.is_final() {
             self.prolong(now, job);
@@ -204,12 +211,15 @@ impl Tasks {
     }
 
     pub(super) fn add_waiter(&mut self, job: JobId, waiter: JobId) {
-        self.tasks.get_mut(&job).into_iter().for_each(|task| task.waiters.push(waiter));
+        if let Some(task) = self.tasks.get_mut(&job) {
+            task.waiters.push(waiter);
+        }
     }
 
     pub(super) fn remove_waiter(&mut self, id: &str, waiter: JobId) {
-        let task = self.by_id.get(id).and_then(|job| self.tasks.get_mut(job));
-        task.into_iter().for_each(|task| task.waiters.retain(|&other| other != waiter));
+        if let Some(task) = self.by_id.get(id).and_then(|job| self.tasks.get_mut(job)) {
+            task.waiters.retain(|&other| other != waiter);
+        }
     }
 
     pub(super) fn remove(&mut self, job: JobId) {
@@ -226,7 +236,9 @@ impl Tasks {
         let [ttl, interval] =
             if version.is_modern() { ["ttlMs", "pollIntervalMs"] } else { ["ttl", "pollInterval"] };
         into.string("taskId", &task.id).string("status", task.status.name(version));
-        task.message.iter().for_each(|message| _ = into.string("statusMessage", message));
+        if let Some(message) = &task.message {
+            into.string("statusMessage", message);
+        }
         into.string("createdAt", &self.timestamp(task.created));
         into.string("lastUpdatedAt", &self.timestamp(task.updated));
         into.number(ttl, (task.expiry - task.created).as_millis() as u64)
@@ -241,7 +253,7 @@ impl Tasks {
     pub(super) fn first_expired(&mut self, now: Instant) -> Option<JobId> {
         loop {
             let job = self.timers.first_due(now)?;
-            if self.get(job).is_none_or(|task| task.waiters.is_empty() || task.ttl.is_zero()) {
+            if self.get(job).is_none_or(|task| task.waiters.is_empty() || now + task.ttl == now) {
                 return Some(job);
             }
             self.prolong(now, job);

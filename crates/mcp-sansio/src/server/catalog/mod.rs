@@ -98,7 +98,11 @@ impl Catalog {
         if is_own
             || matches!(
                 name,
-                method::INITIALIZE | method::DISCOVER | method::LISTEN | method::TASK_RESULT
+                method::INITIALIZE
+                    | method::DISCOVER
+                    | method::LISTEN
+                    | method::TASK_RESULT
+                    | method::CANCELLED
             )
         {
             return Err(invalid("method", name, "the server answers it by itself".into()));

@@ -1,6 +1,5 @@
 //! Finding the variables of a URI template (RFC 6570) in a URI, in time that is linear in the URI.
 
-use alloc::borrow::Cow;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -71,7 +70,9 @@ impl Template {
     }
 
     fn extend(&mut self, literal: &str) {
-        self.literals.last_mut().into_iter().for_each(|last| last.push_str(literal));
+        if let Some(last) = self.literals.last_mut() {
+            last.push_str(literal);
+        }
     }
 
     /// The values as an object of strings, if the URI fits.
@@ -83,13 +84,16 @@ impl Template {
             let is_wide = self.wide == Some(index);
             let value = percent_decode_str(written).decode_utf8().ok()?;
             let fits = !written.is_empty() && (is_wide || !written.contains(['/', '?', '#']));
-            (fits && !escapes(&value, is_wide && !self.literals[index].ends_with('/')))
-                .then_some(())?;
+            if !fits || escapes(&value, is_wide && !self.literals[index].ends_with('/')) {
+                return None;
+            }
             found.string(&self.variables[index], &value);
         }
         for name in &self.query {
-            let value = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name);
-            value.map(|(_, value): (_, Cow<'_, str>)| found.string(name, &value));
+            let mut pairs = form_urlencoded::parse(query.as_bytes());
+            if let Some((_, value)) = pairs.find(|(key, _)| key == name) {
+                found.string(name, &value);
+            }
         }
         Some(found.into_json())
     }

@@ -57,7 +57,9 @@ impl Endpoint {
                     let orphans = self
                         .jobs
                         .of_peer(route.peer, |job| job.route == route && job.needs_connection);
-                    orphans.into_iter().for_each(|job| self.interrupt(now, job, None));
+                    for job in orphans {
+                        self.interrupt(now, job, None);
+                    }
                 }
             }
         }
@@ -71,8 +73,10 @@ impl Endpoint {
         sender: Option<Arc<Sender>>,
         frame: Bytes,
     ) {
-        let mut messages = Message::decode(frame);
-        let (is_batch, Some(first)) = (messages.is_batch(), messages.next()) else { return };
+        let (size, messages) = (frame.len(), Message::decode(frame));
+        let is_batch = messages.is_batch();
+        let mut messages = messages.map(|message| message.map(|it| apart_from_frame(it, size)));
+        let Some(first) = messages.next() else { return };
         let request = match &first {
             Ok(Message::Request { id, method, .. }) if !is_batch => Some((id, &**method)),
             _ => None,
@@ -174,7 +178,10 @@ impl Endpoint {
     ) {
         if method == method::CANCELLED {
             let id = scan::get(params.as_bytes(), &["requestId"]).and_then(Id::read);
-            return id.into_iter().for_each(|id| self.cancel(now, peer, &id));
+            if let Some(id) = id {
+                self.cancel(now, peer, &id);
+            }
+            return;
         }
         let entry = self.catalog.method(&method);
         if entry.is_none() && (!self.config.has_fallback || method == method::INITIALIZED) {
@@ -272,8 +279,8 @@ impl Endpoint {
         self.tell(now, route);
     }
 
-    /// Connects an exchange to the session that it names, if any (2025-11-25, Transports, "Session Management").
-    /// A refusal has no id, which tells a client that the request was never seen.
+    /// Connects an exchange to the session that it names, if any (2025-11-25, Transports, "Session
+    /// Management"). A refusal has no id, which tells a client that the request was never seen.
     fn join(
         &mut self,
         now: Instant,
@@ -318,4 +325,17 @@ impl Endpoint {
         self.transport.join(now, route, version, request.cloned());
         Ok(Some(route))
     }
+}
+
+/// A message's JSON is a slice, which keeps all of its frame in memory. Limits count only the
+/// slice, so a small part of a large frame is copied out.
+fn apart_from_frame(mut message: Message, frame_size: usize) -> Message {
+    if let Message::Request { params: json, .. }
+    | Message::Notification { params: json, .. }
+    | Message::Response { outcome: Ok(json), .. } = &mut message
+        && frame_size > 2 * json.as_bytes().len() + 1024
+    {
+        *json = Json(Bytes::copy_from_slice(json.as_bytes()));
+    }
+    message
 }

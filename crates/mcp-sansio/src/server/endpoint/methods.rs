@@ -54,9 +54,10 @@ impl Endpoint {
         match plan {
             Plan::Answer(result) => self.reply(now, to, &asked.method, Ok(result)),
             Plan::Handshake(result, session) => {
-                let head = session
-                    .iter()
-                    .fold(ResponseHead::new(200), |head, id| head.with(header::SESSION_ID, id));
+                let mut head = ResponseHead::new(200);
+                if let Some(id) = session {
+                    head = head.with(header::SESSION_ID, &id);
+                }
                 let message =
                     messages::result(to.id.as_ref(), 0, |it| _ = it.merge(result.as_bytes()));
                 self.deliver(now, to, head, Some(message));
@@ -108,12 +109,12 @@ impl Endpoint {
             (Params::read(&json)?, sender.as_ref().map(|sender| &sender.headers));
         let meta = Meta::of(&params);
         let caller =
-            admission::caller(&self.config.versions, agreed, headers, &method, (&params, &meta))
-                .inspect_err(|_| to.version = None)?;
-        to.version = Some(caller.version);
-        headers
-            .map(|headers| admission::check_routing(caller.version, headers, &method, &params))
-            .transpose()?;
+            admission::caller(&self.config.versions, agreed, headers, &method, (&params, &meta));
+        to.version = caller.as_ref().ok().map(|caller| caller.version);
+        let caller = caller?;
+        if let Some(headers) = headers {
+            admission::check_routing(caller.version, headers, &method, &params)?;
+        }
         if self.life != Life::Serving {
             return Err(Refusal::closing());
         }
@@ -136,7 +137,7 @@ impl Endpoint {
         };
         let plan = self.plan(now, to, &mut asked, &params)?;
         if !matches!(plan, Plan::Answer(_) | Plan::Handshake(..)) {
-            self.jobs.check_room(&asked, route.peer)?;
+            self.jobs.check_room(&asked, to)?;
         }
         Ok((Arc::new(asked), plan))
     }
@@ -162,10 +163,9 @@ impl Endpoint {
             method::PING => Ok(DONE),
             method::SET_LOG_LEVEL => {
                 let level = admission::log_level(params.get("level").unwrap_or(b"nothing"))?;
-                self.peers
-                    .caller_mut(route.peer)
-                    .into_iter()
-                    .for_each(|it| it.log_level = Some(level.clone()));
+                if let Some(caller) = self.peers.caller_mut(route.peer) {
+                    caller.log_level = Some(level);
+                }
                 Ok(DONE)
             }
             method::SUBSCRIBE => self.subscriptions.subscribe(listener, resource()?).map(|()| DONE),
@@ -229,7 +229,8 @@ impl Endpoint {
                 .then(|| carried::memory(&self.sealer, now, asked, params));
             return Ok(Plan::Handle(memory.transpose()?.flatten()));
         }
-        // 2025-11-25, Tasks, "Tool-Level Negotiation". Older revisions have no tasks, and just wait.
+        // 2025-11-25, Tasks, "Tool-Level Negotiation". Older revisions have no tasks, and just
+        // wait.
         let has_tasks = caller.version == Version::V2025_11_25 && self.catalog.has_had_tasks();
         match (support.filter(|_| has_tasks), params.get("task")) {
             (Some(TaskSupport::Required), None) => {
@@ -258,9 +259,12 @@ impl Endpoint {
     }
 
     fn shake_hands(&mut self, now: Instant, route: Route, asked: &Asked) -> Result<Plan, Refusal> {
-        let session = asked.sender.as_ref().map(|_| self.make_room(now)).transpose()?;
-        let session = session
-            .map(|()| carried::session_id(&mut self.sealer, now, asked.principal(), &asked.caller));
+        let mut session = None;
+        if asked.sender.is_some() {
+            self.make_room(now)?;
+            session =
+                Some(carried::session_id(&mut self.sealer, now, asked.principal(), &asked.caller));
+        }
         let (nonce, id) = session.unzip();
         self.add_peer(route, asked.caller.clone(), nonce);
         Ok(Plan::Handshake(self.describe(asked.caller.version), id))
@@ -354,9 +358,9 @@ impl Endpoint {
                 for (key, answer) in
                     carried::answers_in(&params.object("inputResponses")?.unwrap_or_default())?
                 {
-                    Rounds::number_in(&key)
-                        .into_iter()
-                        .for_each(|number| self.answer(now, task, number, answer.clone()));
+                    if let Some(number) = Rounds::number_in(&key) {
+                        self.answer(now, task, number, answer);
+                    }
                 }
                 Ok(DONE)
             }

@@ -64,7 +64,7 @@ impl Transport {
     }
 
     pub(super) fn next_timeout(&self) -> Option<Instant> {
-        earliest(self.pipes.next_timeout(), self.http.next_timeout())
+        earliest(self.pipes.next_timeout(), self.http.responses.next_timeout())
     }
 
     pub(super) fn poll_report(&mut self) -> Option<Report> {
@@ -75,15 +75,20 @@ impl Transport {
         self.out.actions.pop_front().or_else(|| self.pipes.poll_write())
     }
 
+    pub(super) fn entries(&self) -> usize {
+        self.pipes.entries() + self.http.entries()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.pipes.is_empty() && self.http.is_empty()
+        self.pipes.is_empty() && self.http.responses.open_count() == 0
     }
 
     pub(super) fn wants_input(&self, channel: Channel) -> bool {
         !self.pipes.is_full(channel)
     }
 
-    /// Whether all the route's requests share one channel, so that only their ids tell the responses apart.
+    /// Whether all the route's requests share one channel, so that only their ids tell the
+    /// responses apart.
     pub(super) fn is_shared(&self, route: Route) -> bool {
         self.pipes.has(route.channel)
     }
@@ -94,16 +99,16 @@ impl Transport {
     }
 
     pub(super) fn is_connected(&self, route: Route) -> bool {
-        self.is_shared(route) || self.http.is_connected(route)
+        self.is_shared(route) || self.http.responses.is_connected(route)
     }
 
     /// Whether it can carry anything but its last message.
     pub(super) fn can_stream(&self, route: Route) -> bool {
-        self.is_shared(route) || self.http.can_stream(route)
+        self.is_shared(route) || self.http.responses.can_stream(route)
     }
 
     pub(super) fn has_room(&self, route: Route) -> bool {
-        self.pipes.has_room(route.channel) || self.http.has_room(route)
+        self.pipes.has_room(route.channel) || self.http.responses.has_room(route)
     }
 
     /// Says whether the message was taken.
@@ -117,7 +122,7 @@ impl Transport {
         let is_taken = self.can_stream(route) && (need == Need::Must || self.has_room(route));
         match is_taken {
             true if self.is_shared(route) => self.pipes.send(route.channel, message.into(), need),
-            true => self.http.send(now, route, message.into(), need, &mut self.out),
+            true => self.http.responses.send(now, route, message.into(), need, &mut self.out),
             false => {}
         }
         is_taken
@@ -136,7 +141,9 @@ impl Transport {
                 self.pipes.send(route.channel, message.into(), Need::Must)
             }
             None if self.is_shared(route) => {}
-            message => self.http.finish(now, route, head, message.map(Into::into), &mut self.out),
+            message => {
+                self.http.responses.finish(now, route, head, message.map(Into::into), &mut self.out)
+            }
         }
     }
 
@@ -165,7 +172,7 @@ impl Transport {
         version: Version,
         request: Option<Id>,
     ) {
-        self.http.join(now, route, version, request);
+        self.http.responses.join(now, route, version, request);
     }
 
     pub(super) fn listen(
@@ -174,20 +181,22 @@ impl Transport {
         route: Route,
         last_event_id: Option<&str>,
     ) -> Listening {
-        self.http.listen(now, route, last_event_id, &mut self.out)
+        self.http.responses.listen(now, route, last_event_id, &mut self.out)
     }
 
     pub(super) fn disconnect(&mut self, now: Instant, route: Route) -> bool {
-        self.http.disconnect(now, route, &mut self.out)
+        self.http.responses.disconnect(now, route, &mut self.out)
     }
 
     /// Ends a session's stream for good. Says whether it has had any event.
     pub(super) fn forget(&mut self, now: Instant, route: Route) -> bool {
-        self.http.forget(now, route, &mut self.out)
+        self.http.responses.forget(now, route, &mut self.out)
     }
 
     pub(super) fn forget_peer(&mut self, now: Instant, peer: PeerId) {
-        self.http.routes_of(peer).into_iter().for_each(|route| _ = self.forget(now, route));
+        for route in self.http.responses.routes_of(peer) {
+            self.forget(now, route);
+        }
     }
 
     /// Takes no more requests over HTTP, and has each pipe close once it is owed nothing.
@@ -198,6 +207,6 @@ impl Transport {
 
     /// Drops the responses that have not left. A pipe has its own deadline.
     pub(super) fn abort(&mut self, now: Instant) {
-        self.http.abort_all(now, &mut self.out);
+        self.http.responses.abort_all(now, &mut self.out);
     }
 }

@@ -25,7 +25,8 @@ pub(super) struct Outbox {
     queued: usize,
     /// The size of the write that is under way.
     writing: usize,
-    /// At least as much as the notifications among the rest, so that a large result crowds out none.
+    /// At least as much as the notifications among the rest, so that a large result crowds out
+    /// none.
     news: usize,
 }
 
@@ -50,7 +51,9 @@ impl Outbox {
 
     /// The next write, unless one is under way.
     pub(super) fn take(&mut self) -> Option<Bytes> {
-        (self.writing == 0).then_some(())?;
+        if self.is_writing() {
+            return None;
+        }
         if self.pieces.is_empty() {
             self.seal();
         }

@@ -1,7 +1,7 @@
 //! Stdio and other byte streams: a message on each line (2026-07-28, stdio).
 
 use alloc::collections::VecDeque;
-use alloc::vec::Vec;
+
 use core::{iter, mem};
 
 use bytes::Bytes;
@@ -21,7 +21,8 @@ const MAX_BACKLOG: usize = 16 << 20;
 pub(super) struct Pipes {
     limits: Limits,
     pipes: Table<Channel, Pipe>,
-    /// Those with something to write. It is taken only when it is polled, so that one write has the most.
+    /// Those with something to write. It is taken only when it is polled, so that one write has the
+    /// most.
     ready: VecDeque<Channel>,
     timers: Timers<Channel>,
 }
@@ -60,6 +61,10 @@ impl Pipes {
         );
     }
 
+    pub(super) fn entries(&self) -> usize {
+        self.pipes.len()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.pipes.is_empty()
     }
@@ -84,6 +89,8 @@ impl Pipes {
         let is_full = self.is_full(channel);
         let Some(pipe) = self.pipes.get_mut(channel) else { return };
         match signal {
+            // Each refusal would be more to flush, so a client could keep the pipe open for ever.
+            Signal::Data(_) if matches!(pipe.state, State::Flushing(_)) => {}
             Signal::Data(mut bytes) => {
                 pipe.excess = if is_full { pipe.excess + bytes.len() } else { 0 };
                 if pipe.excess > MAX_BACKLOG {
@@ -130,8 +137,9 @@ impl Pipes {
     }
 
     pub(super) fn drain_all(&mut self, now: Instant, out: &mut Out) {
-        let all: Vec<_> = self.pipes.select(&|_| true);
-        all.into_iter().for_each(|channel| self.drain(now, channel, out));
+        for channel in self.pipes.select(&|_| true) {
+            self.drain(now, channel, out);
+        }
     }
 
     /// The pipe is owed nothing more. If it was draining, it ends when all is written.

@@ -24,7 +24,8 @@ pub(in crate::server) enum Report {
     /// The grace period of such a pipe is over.
     Overdue(Channel),
     PipeClosed(Channel),
-    /// An exchange that carried this route has ended. It is clean if the server ended it with nothing unsent.
+    /// An exchange that carried this route has ended. It is clean if the server ended it with
+    /// nothing unsent.
     Disconnected {
         route: Route,
         is_clean: bool,

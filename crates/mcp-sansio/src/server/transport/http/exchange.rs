@@ -1,13 +1,14 @@
 //! The response of one HTTP exchange.
 //!
-//! Its head is held back for as long as can be. A quick result is then plain JSON, and an error can still
-//! have its own status. It becomes a stream of events when something has to go first, or time has passed.
+//! Its head is held back for as long as can be. A quick result is then plain JSON, and an error can
+//! still have its own status. It becomes a stream of events when something has to go first, or time
+//! has passed.
 
 use alloc::format;
 
 use bytes::Bytes;
 
-use super::gate::{Accepts, EVENTS, JSON};
+use super::gate::{ALLOW_ORIGIN, Accepts, EVENTS, JSON};
 use crate::base::Timer;
 use crate::codec::Id;
 use crate::io::Channel;
@@ -64,7 +65,8 @@ impl Exchange {
         self.begin(head, State::Ending)
     }
 
-    /// Begins a stream, which nginx is told not to hold back (2026-07-28, Streamable HTTP, "Receiving Messages").
+    /// Begins a stream, which nginx is told not to hold back (2026-07-28, Streamable HTTP,
+    /// "Receiving Messages").
     pub(super) fn stream(&mut self, head: ResponseHead) -> EndpointAction {
         let head =
             head.with("Content-Type", EVENTS).with("Cache-Control", "no-cache, no-transform");
@@ -77,8 +79,8 @@ impl Exchange {
         self.outbox.push([start.as_deref().unwrap_or("data: ").as_bytes(), b"\n\n"], message, need);
     }
 
-    /// Gives the client an id to resume from, and a pause to take first (2025-11-25, Transports, "Sending
-    /// Messages to the Server").
+    /// Gives the client an id to resume from, and a pause to take first (2025-11-25, Transports,
+    /// "Sending Messages to the Server").
     pub(super) fn prime(&mut self, id: &str) {
         self.outbox.push(
             [format!("id: {id}\nretry: 500\ndata: ").as_bytes(), b"\n\n"],
@@ -93,7 +95,9 @@ impl Exchange {
 
     /// The next write, or the end.
     pub(super) fn next_action(&mut self) -> Option<EndpointAction> {
-        (!self.outbox.is_writing()).then_some(())?;
+        if self.outbox.is_writing() {
+            return None;
+        }
         let bytes = self.outbox.take();
         if matches!(self.state, State::Ending) && self.outbox.queued() == 0 {
             return Some(EndpointAction::End(self.channel, bytes.unwrap_or_default()));
@@ -103,7 +107,10 @@ impl Exchange {
 
     fn begin(&mut self, mut head: ResponseHead, state: State) -> EndpointAction {
         self.state = state;
-        head.headers.append(&self.cors);
+        // What any page may read says so itself, and a browser refuses the header twice.
+        if head.headers.get(ALLOW_ORIGIN).is_none() {
+            head.headers.append(&self.cors);
+        }
         EndpointAction::Head(self.channel, head)
     }
 }

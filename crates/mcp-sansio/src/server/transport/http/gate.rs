@@ -59,7 +59,8 @@ pub(super) fn judge(
             _ => Verdict::Answer(ResponseHead::new(200).with(ALLOW_ORIGIN, "*"), Some(metadata)),
         });
     }
-    // 2026-07-28, Streamable HTTP, "Security & Endpoint". After DNS rebinding, a page still sends its own.
+    // 2026-07-28, Streamable HTTP, "Security & Endpoint". After DNS rebinding, a page still sends
+    // its own.
     if let Some(origin) =
         headers.joined("origin").filter(|it| !is_loopback(it) && !is_listed(access, it))
     {
@@ -110,7 +111,8 @@ pub(super) fn too_large(limit: usize) -> Refusal {
 
 fn check_post(headers: &Headers, accepts: Accepts, max_bytes: usize) -> Result<(), Refusal> {
     let length = headers.get("content-length").and_then(|length| length.parse::<u64>().ok());
-    // A page can send other types without asking first (Fetch Standard, "CORS-safelisted request-header").
+    // A page can send other types without asking first (Fetch Standard, "CORS-safelisted
+    // request-header").
     if !headers.get("content-type").is_some_and(|kind| is_type(kind, JSON)) {
         Err(Refusal::http(415, format!("the Content-Type must be {JSON}")))
     } else if headers.all("content-encoding").any(|coding| !is_type(coding, "identity")) {
@@ -190,9 +192,10 @@ fn challenge(
         .with_head(ResponseHead::new(status).with("WWW-Authenticate", &value))
 }
 
-const ALLOW_ORIGIN: &str = "Access-Control-Allow-Origin";
+pub(super) const ALLOW_ORIGIN: &str = "Access-Control-Allow-Origin";
 
-/// The headers that let a page read any response, if its origin is listed (Fetch Standard, "CORS protocol").
+/// The headers that let a page read any response, if its origin is listed (Fetch Standard, "CORS
+/// protocol").
 pub(super) fn cors(access: &Access, headers: &Headers) -> Headers {
     let mut added = Headers::default();
     if let Some(origin) = headers.get("origin").filter(|origin| is_listed(access, origin)) {

@@ -1,8 +1,8 @@
-//! The streams of 2025 sessions, kept so that they can be resumed (2025-11-25, Transports, "Resumability and
-//! Redelivery").
+//! The streams of 2025 sessions, kept so that they can be resumed (2025-11-25, Transports,
+//! "Resumability and Redelivery").
 //!
-//! An event's id is `INSTANCE.STREAM.POSITION.REQUEST`. The last is the request's id, in Base64, so that a call
-//! can be failed by a server that no longer has its stream, or never had.
+//! An event's id is `INSTANCE.STREAM.POSITION.REQUEST`. The last is the request's id, in Base64, so
+//! that a call can be failed by a server that no longer has its stream, or never had.
 
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::format;
@@ -21,7 +21,8 @@ use crate::server::config::Limits;
 use crate::server::ids::{PeerId, Route};
 use crate::server::transport::outbox::MAX_NEWS;
 
-/// Past this, what has been sent once gives way: ended streams go, and others keep only [`LEAST_WINDOW`].
+/// Past this, what has been sent once gives way: ended streams go, and others keep only
+/// [`LEAST_WINDOW`].
 const SOFT_LIMIT: usize = 16 << 20;
 const LEAST_WINDOW: usize = 64 << 10;
 
@@ -71,6 +72,10 @@ impl Replay {
     pub(super) fn new(limits: Limits, instance: u32) -> Self {
         let (streams, resting) = Default::default();
         Self { limits, instance: format!("{instance:x}"), streams, resting, bytes: 0 }
+    }
+
+    pub(super) fn entries(&self) -> usize {
+        self.streams.len() + self.resting.len()
     }
 
     /// Gives the id of its start.
@@ -125,7 +130,9 @@ impl Replay {
 
     /// Nothing more will be pushed.
     pub(super) fn end(&mut self, now: Instant, route: Route) {
-        self.streams.get_mut(&route).into_iter().for_each(|stream| stream.has_ended = true);
+        if let Some(stream) = self.streams.get_mut(&route) {
+            stream.has_ended = true;
+        }
         self.rest(now, route, true);
     }
 
@@ -155,10 +162,9 @@ impl Replay {
                 URL_SAFE_NO_PAD.decode(request).ok().and_then(|id| read_id(&id)),
             );
         };
-        stream
-            .rest
-            .take()
-            .inspect(|&(is_unsent, expiry)| _ = self.resting.remove(&(is_unsent, expiry, route)));
+        if let Some((is_unsent, expiry)) = stream.rest.take() {
+            self.resting.remove(&(is_unsent, expiry, route));
+        }
         stream.unsent = 0;
         let replaced = stream.connection.replace(channel);
         let newest_first = (0..missing).zip(stream.events.iter().rev());
@@ -179,9 +185,9 @@ impl Replay {
     /// Says whether it has had any event.
     pub(super) fn remove(&mut self, route: Route) -> bool {
         let Some(stream) = self.streams.remove(&route) else { return false };
-        stream
-            .rest
-            .inspect(|&(is_unsent, expiry)| _ = self.resting.remove(&(is_unsent, expiry, route)));
+        if let Some((is_unsent, expiry)) = stream.rest {
+            self.resting.remove(&(is_unsent, expiry, route));
+        }
         self.bytes -= OVERHEAD + stream.bytes;
         stream.last > 0
     }

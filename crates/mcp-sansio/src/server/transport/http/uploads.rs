@@ -34,6 +34,10 @@ impl Uploads {
         Self { limits, uploads: BTreeMap::new(), by_size: BTreeSet::new(), bytes: 0 }
     }
 
+    pub(super) fn entries(&self) -> usize {
+        self.uploads.len() + self.by_size.len()
+    }
+
     pub(super) fn begin(&mut self, channel: Channel, head: RequestHead, awaits_verdict: bool) {
         let body = FrameBuffer::new(self.limits.message_bytes);
         self.uploads
