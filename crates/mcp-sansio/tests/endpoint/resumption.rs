@@ -1,0 +1,104 @@
+//! A 2025 stream outlives its connection.
+
+use crate::world::*;
+
+/// Reads what has come, drops the connection, and gives a client that will resume from there.
+fn lose(w: &mut World, client: &Client, channel: Channel) -> Client {
+    w.read(channel);
+    w.hang_up(channel);
+    client.with("last-event-id", w.wire(channel).last_event_id.as_ref().unwrap())
+}
+
+#[test]
+fn the_rest_comes_once_and_nothing_of_anothers() {
+    let mut w = World::new(config());
+    let client = w.connect(OLD, Over::Http);
+    let [(channel, ticket), (_, neighbour)] = [1, 2].map(|id| w.call(&client, id));
+    w.progress(ticket, json!({"progress": 1}));
+    let resumer = lose(&mut w, &client, channel);
+    w.progress(ticket, json!({"progress": 2}));
+    w.progress(neighbour, json!({"progress": 9}));
+    let resumed = w.bare(&resumer, "GET");
+    assert_eq!(w.one(resumed)["params"], json!({"progressToken": 1, "progress": 2}));
+
+    let resumer = lose(&mut w, &client, resumed);
+    w.respond(ticket, text("done"));
+    let last = w.bare(&resumer, "GET");
+    assert_eq!(text_of(&w.one(last)), "done");
+    assert!(w.wire(last).has_ended && w.cancelled.is_empty());
+    let resumer = lose(&mut w, &client, last);
+    let spent = w.bare(&resumer, "GET");
+    assert_eq!(w.status(spent), 204);
+    w.assert_nothing_is_left();
+}
+
+#[test]
+fn a_stream_that_is_not_held_fails_its_call() {
+    let mut w = World::new(config().key(KEY).unwrap());
+    let (client, other) = (w.connect(OLD, Over::Http), w.connect(OLD, Over::Http));
+    let (channel, ticket) = w.call(&client, "call");
+    w.pass(secs(1));
+    let resumer = lose(&mut w, &client, channel);
+    w.respond(ticket, text("private"));
+    let stranger = other.with("last-event-id", &resumer.headers["last-event-id"]);
+    for (w, client) in
+        [(&mut World::replica(config().key(KEY).unwrap(), 2), resumer), (&mut w, stranger)]
+    {
+        let channel = w.bare(&client, "GET");
+        let response = w.one(channel);
+        assert_eq!((&response["id"], code(&response)), (&json!("call"), -32603));
+    }
+}
+
+#[test]
+fn the_server_can_have_its_client_poll() {
+    let mut w = World::new(config());
+    for (version, polls) in [("2025-06-18", false), (NEW, false), (OLD, true)] {
+        let client = w.connect(version, Over::Http);
+        let (mut channel, ticket) = w.call(&client, 1);
+        assert_eq!(w.act(|it, now| it.disconnect(now, ticket)), polls);
+        assert_eq!(w.wire(channel).has_ended, polls);
+        if polls {
+            let resumer = lose(&mut w, &client, channel);
+            channel = w.bare(&resumer, "GET");
+        }
+        w.respond(ticket, text("done"));
+        assert_eq!(text_of(&w.one(channel)), "done");
+    }
+    w.assert_nothing_is_left();
+}
+
+#[test]
+fn news_waits_for_its_listener_to_come_back() {
+    let mut w = World::new(config());
+    let client = w.connect(OLD, Over::Http);
+    let stream = w.listen(&client);
+    let resumer = lose(&mut w, &client, stream);
+    w.announce(Topic::Tools);
+    let resumed = w.bare(&resumer, "GET");
+    assert_eq!(w.one(resumed)["method"], "notifications/tools/list_changed");
+
+    // Nobody knows what the old stream delivered, so a new one is told that every list has changed.
+    let fresh = w.listen(&client);
+    assert!(w.wire(resumed).has_ended);
+    assert_eq!(w.read(fresh).len(), 3);
+    w.assert_nothing_is_left();
+}
+
+#[test]
+fn a_gap_is_owned_up_to() {
+    let mut w = World::new(config());
+    let client = w.connect(OLD, Over::Http);
+    let (channel, ticket) = w.call(&client, 1);
+    w.pass(secs(1));
+    w.read(channel);
+    let resumer = client.with("last-event-id", w.wire(channel).last_event_id.as_ref().unwrap());
+    for step in 0..6 {
+        w.progress(ticket, json!({"progress": step, "message": "x".repeat(1 << 20)}));
+    }
+    w.respond(ticket, text("done"));
+    let resumed = w.bare(&resumer, "GET");
+    let messages = w.read(resumed);
+    assert_eq!(messages[0]["params"]["level"], "warning");
+    assert_eq!(text_of(messages.last().unwrap()), "done");
+}
