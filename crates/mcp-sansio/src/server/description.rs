@@ -52,6 +52,11 @@ pub(super) fn capabilities(config: &EndpointConfig, catalog: &Catalog, version: 
     all.into_json()
 }
 
+/// A server that sends logs must have declared that (Logging, "Capabilities").
+pub(super) fn has_logging(config: &EndpointConfig) -> bool {
+    config.capabilities.as_ref().is_none_or(|it| scan::get(it.as_bytes(), &["logging"]).is_some())
+}
+
 /// The lists whose changes are announced, each with its member in a subscription's filter.
 pub(super) fn announced_lists(capabilities: &Json) -> impl Iterator<Item = (Topic, &'static str)> {
     let lists =

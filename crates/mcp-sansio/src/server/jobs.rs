@@ -123,6 +123,17 @@ impl Jobs {
         id
     }
 
+    /// It is to keep an answer of this size too. Says whether there is room for that.
+    pub(super) fn grow(&mut self, id: JobId, size: usize) -> bool {
+        let Some(job) = self.table.get_mut(id) else { return false };
+        let has_room = job.size + size <= SMALL || self.bytes <= self.limits.kept_bytes();
+        if has_room {
+            job.size += size;
+            self.bytes += size;
+        }
+        has_room
+    }
+
     /// Begins its next turn, unless it has had too many.
     pub(super) fn enter(&mut self, id: JobId, memory: Option<Memory>) -> Option<Incoming> {
         let job = self.table.get_mut(id).filter(|job| job.round <= Self::MAX_ROUNDS)?;

@@ -86,6 +86,10 @@ impl Rounds {
         (self.rounds.get(&job)?.open.get(&number)?.sent_on?.peer == peer).then_some(job)
     }
 
+    pub(super) fn awaits(&self, job: JobId, number: u64) -> bool {
+        self.askers.get(&number) == Some(&job)
+    }
+
     pub(super) fn has_asked(&self, number: u64) -> bool {
         (self.first..self.next).contains(&number)
     }
@@ -101,7 +105,7 @@ impl Rounds {
         self.remove(job).map(|round| round.memory)
     }
 
-    /// Its client has answered it with an error, so it needn't be withdrawn.
+    /// Its client's answer was of no use, but it needn't be withdrawn.
     pub(super) fn drop_question(&mut self, job: JobId, number: u64) {
         if let Some(round) = self.rounds.get_mut(&job) {
             round.open.remove(&number);

@@ -18,6 +18,9 @@ use crate::protocol::Version;
 
 const POLL_INTERVAL_MS: u64 = 500;
 
+/// With less, a task would expire between two polls, and an awaited one keep the timer busy.
+const LEAST_TTL: Duration = Duration::from_millis(4 * POLL_INTERVAL_MS);
+
 pub(super) struct Tasks {
     limits: Limits,
     /// The start of each id, by which another replica's can be told.
@@ -120,7 +123,7 @@ impl Tasks {
             message: None,
             created: now,
             updated: now,
-            ttl: ttl.map_or(limit, |ttl| ttl.min(limit)),
+            ttl: ttl.map_or(limit, |ttl| ttl.max(LEAST_TTL).min(limit)),
             expiry: now,
             timer: Timer::default(),
             waiters: Vec::new(),

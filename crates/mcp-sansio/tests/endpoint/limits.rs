@@ -70,3 +70,21 @@ fn a_pipe_that_is_not_read_is_not_read_from() {
     assert!(w.wire(pipe).is_aborted && w.cancelled == [second]);
     w.assert_nothing_is_left();
 }
+
+#[test]
+fn answers_count_too() {
+    let mut w = World::new(config());
+    let (client, large) = (w.connect(OLD, Over::Http), "x".repeat(15 << 20));
+    let calls = [(); 19].map(|()| w.call(&client, 1));
+    for (channel, ticket) in calls {
+        w.respond(ticket, Outcome::Ask(form("a")));
+        let id = &w.one(channel)["id"];
+        w.post_text(
+            &client,
+            &Value::Null,
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"a":"{large}"}}}}"#),
+        );
+    }
+    assert_eq!((w.requests.len(), code(&w.one(calls[18].0))), (18, -32603));
+    w.assert_nothing_is_left();
+}

@@ -73,3 +73,11 @@ fn a_slow_reader_is_told_what_it_missed_and_gets_its_result() {
         assert_eq!(text_of(&response), "done");
     }
 }
+
+#[test]
+fn a_server_that_declares_no_logging_sends_no_logs() {
+    let mut w = World::new(config().capabilities(typed(json!({"tools": {}}))));
+    let client = w.connect(OLD, Over::Pipe);
+    let (_, ticket) = w.call(&client, 1);
+    assert!(!log(&mut w, ticket, "alert", ""));
+}

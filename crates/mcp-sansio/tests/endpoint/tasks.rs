@@ -162,3 +162,11 @@ fn an_awaited_task_ends_even_at_the_end_of_time() {
     w.act(Endpoint::handle_timeout);
     assert_eq!((code(&w.one(pipe)), w.cancelled), (-32603, vec![ticket]));
 }
+
+#[test]
+fn a_task_lives_long_enough_to_be_polled() {
+    let mut w = world(config(), "optional");
+    let client = w.join(taker(OLD), Over::Pipe);
+    let created = w.rpc(&client, "tools/call", json!({"name": "work", "task": {"ttl": 1}}));
+    assert_eq!(created["result"]["task"]["ttl"], 2000);
+}

@@ -8,6 +8,7 @@ use super::Endpoint;
 use crate::base::{Instant, Json};
 use crate::model::{LogLevel, LogMessage, Progress};
 use crate::protocol::{Version, meta, method};
+use crate::server::description;
 use crate::server::ids::{JobId, Route, Ticket};
 use crate::server::messages::{self, object_of};
 use crate::server::subscriptions::{ListenerId, News};
@@ -64,7 +65,7 @@ impl Endpoint {
         ticket: Ticket,
         message: &LogMessage,
     ) -> Option<()> {
-        if message.level < *self.log_level(ticket)? {
+        if message.level < *self.log_level(ticket)? || !description::has_logging(&self.config) {
             return None;
         }
         if !self.has_room(ticket) {

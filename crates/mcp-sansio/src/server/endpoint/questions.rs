@@ -63,7 +63,14 @@ impl Endpoint {
     }
 
     pub(super) fn answer(&mut self, now: Instant, job: JobId, number: u64, answer: Json) {
-        if let Some(memory) = self.rounds.answer(job, number, answer) {
+        if !self.rounds.awaits(job, number) {
+            return;
+        }
+        if !self.jobs.grow(job, answer.as_bytes().len()) {
+            self.rounds.drop_question(job, number);
+            let refusal = Refusal::internal("the server has no room for so large an answer now");
+            self.interrupt(now, job, Some(refusal));
+        } else if let Some(memory) = self.rounds.answer(job, number, answer) {
             self.set_status(now, job, Status::Working);
             self.enter(now, job, Some(memory));
         }
