@@ -30,6 +30,7 @@ pub enum EndpointAction {
 pub struct RequestHead {
     pub(super) verb: Verb,
     pub(super) path: String,
+    pub(super) default_path: Option<&'static str>,
     pub(super) headers: Headers,
     pub(super) principal: Option<Principal>,
 }
@@ -58,7 +59,20 @@ impl RequestHead {
             _ => Verb::Other,
         };
         let path = path.split('?').next().unwrap_or_default().into();
-        Self { verb, path, headers: Headers::received(headers), principal: None }
+        Self {
+            verb,
+            path,
+            default_path: None,
+            headers: Headers::received(headers),
+            principal: None,
+        }
+    }
+
+    /// Says that no router has chosen it, so that an endpoint with no [path](super::EndpointConfig::path)
+    /// serves only this one.
+    #[must_use]
+    pub fn with_default_path(self, path: &'static str) -> Self {
+        Self { default_path: Some(path.trim_matches('/')), ..self }
     }
 
     /// Says who sent it, where a layer in front has found that out. No token is then asked for.

@@ -69,7 +69,7 @@ pub(super) fn judge(
             format!("the Origin {} is not allowed", excerpt(origin.as_bytes())),
         ));
     }
-    match &access.path {
+    match access.path.as_deref().or(head.default_path) {
         Some(path) if head.path.trim_matches('/') != path => {
             return Err(Refusal::http(404, format!("the MCP endpoint is at /{path}")));
         }
