@@ -121,3 +121,11 @@ impl CompleteRequest {
         Self { reference, argument, ..Self::default() }
     }
 }
+
+impl CompleteResult {
+    /// Suggests these values, best first.
+    pub fn new(values: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let values = values.into_iter().map(Into::into).collect();
+        Self { completion: Completion { values, ..Completion::default() }, ..Self::default() }
+    }
+}

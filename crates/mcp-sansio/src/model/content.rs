@@ -122,6 +122,22 @@ impl Content {
         Self::Audio(MediaContent::boxed(bytes.as_ref(), mime_type.into()))
     }
 
+    /// A link to a resource.
+    pub fn link(resource: Resource) -> Self {
+        Self::ResourceLink(Box::new(resource))
+    }
+
+    /// A resource with its contents.
+    pub fn resource(resource: ResourceContents) -> Self {
+        Self::Resource(Box::new(EmbeddedResource { resource, ..EmbeddedResource::default() }))
+    }
+
+    /// What came of the [wish](Self::tool_use) with this id.
+    pub fn tool_result(id: impl Into<String>, content: impl IntoIterator<Item = Self>) -> Self {
+        let (tool_use_id, content) = (id.into(), content.into_iter().collect());
+        Self::ToolResult(Box::new(ToolResultContent { tool_use_id, content, ..Default::default() }))
+    }
+
     /// A model's wish to call the tool `name` with the object `input`.
     pub fn tool_use(id: impl Into<String>, name: impl Into<String>, input: Value) -> Self {
         let (id, name, input) = (id.into(), name.into(), Json::of(&input));

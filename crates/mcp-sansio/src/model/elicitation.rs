@@ -82,6 +82,20 @@ record! {
     }
 }
 
+impl ElicitRequest {
+    /// Asks for a form, which is the JSON Schema of a flat object. It must not ask for secrets.
+    pub fn form(message: impl Into<String>, schema: Value) -> Self {
+        let (message, requested_schema) = (message.into(), Some(Json::of(&schema)));
+        Self { message, requested_schema, ..Self::default() }
+    }
+
+    /// Asks the user to visit a URL.
+    pub fn visit(message: impl Into<String>, url: impl Into<String>) -> Self {
+        let (message, url) = (message.into(), Some(url.into()));
+        Self { mode: ElicitMode::Url, message, url, ..Self::default() }
+    }
+}
+
 impl ElicitResult {
     /// The user sent the form with these values, an object. The session adds the schema's defaults.
     pub fn accept(content: Value) -> Self {

@@ -2,6 +2,8 @@
 
 use alloc::string::String;
 
+use serde_json::Value;
+
 use super::Members;
 use super::codec::{open_enum, record};
 use crate::base::Json;
@@ -57,5 +59,45 @@ open_enum! {
         Alert = "alert",
         /// The server can't be used.
         Emergency = "emergency",
+    }
+}
+
+impl Progress {
+    /// This much is done.
+    pub fn new(progress: f64) -> Self {
+        Self { progress, ..Self::default() }
+    }
+
+    /// The same with how much there is to do.
+    #[must_use]
+    pub fn of(self, total: f64) -> Self {
+        Self { total: Some(total), ..self }
+    }
+
+    /// The same with what is going on.
+    #[must_use]
+    pub fn with_message(self, message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..self }
+    }
+}
+
+impl LogMessage {
+    /// A string, or any other value, at this level.
+    pub fn new(level: LogLevel, data: impl Into<Value>) -> Self {
+        Self { level, data: Json::of(&data.into()), ..Self::default() }
+    }
+}
+
+/// At the level `info`.
+impl From<&str> for LogMessage {
+    fn from(text: &str) -> Self {
+        Self::new(LogLevel::Info, text)
+    }
+}
+
+/// At the level `info`.
+impl From<String> for LogMessage {
+    fn from(text: String) -> Self {
+        Self::new(LogLevel::Info, text)
     }
 }

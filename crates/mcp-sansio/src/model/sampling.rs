@@ -139,6 +139,26 @@ open_enum! {
     }
 }
 
+impl CreateMessageRequest {
+    /// Asks for at most `max_tokens` in reply to these messages.
+    pub fn new(messages: impl IntoIterator<Item = SamplingMessage>, max_tokens: u64) -> Self {
+        let (messages, max_tokens) = (messages.into_iter().collect(), Some(max_tokens));
+        Self { messages, max_tokens, ..Self::default() }
+    }
+}
+
+impl SamplingMessage {
+    /// What the person says: a [`Content`], a `Vec` of them, or a string.
+    pub fn user(content: impl Into<MessageContent>) -> Self {
+        Self { role: Role::User, content: content.into(), ..Self::default() }
+    }
+
+    /// What the model says.
+    pub fn assistant(content: impl Into<MessageContent>) -> Self {
+        Self { role: Role::Assistant, ..Self::user(content) }
+    }
+}
+
 impl CreateMessageResult {
     /// What `model` said as the assistant: a [`Content`], a `Vec` of them, or a string.
     pub fn new(model: impl Into<String>, content: impl Into<MessageContent>) -> Self {

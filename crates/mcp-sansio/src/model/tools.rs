@@ -93,12 +93,56 @@ impl Tool {
     pub fn new(name: impl Into<String>, input_schema: Value) -> Self {
         Self { name: name.into(), input_schema: Json::of(&input_schema), ..Self::default() }
     }
+
+    /// The same with a description.
+    #[must_use]
+    pub fn described(self, description: impl Into<String>) -> Self {
+        Self { description: Some(description.into()), ..self }
+    }
+
+    /// The same with a name for people.
+    #[must_use]
+    pub fn titled(self, title: impl Into<String>) -> Self {
+        Self { title: Some(title.into()), ..self }
+    }
+
+    /// The same with the JSON Schema of its structured result.
+    #[must_use]
+    pub fn with_output_schema(self, schema: Value) -> Self {
+        Self { output_schema: Some(Json::of(&schema)), ..self }
+    }
+
+    /// The same, claiming that it changes nothing.
+    #[must_use]
+    pub fn read_only(mut self) -> Self {
+        self.annotations.get_or_insert_default().read_only_hint = Some(true);
+        self
+    }
+
+    /// The same, saying whether it runs as a task.
+    #[must_use]
+    pub fn with_task_support(mut self, support: TaskSupport) -> Self {
+        self.execution.get_or_insert_default().task_support = support;
+        self
+    }
 }
 
 impl CallToolResult {
     /// A successful result with these blocks.
     pub fn new(content: impl IntoIterator<Item = Content>) -> Self {
         Self { content: content.into_iter().collect(), ..Self::default() }
+    }
+
+    /// A failure, with these blocks to say why.
+    pub fn error(content: impl IntoIterator<Item = Content>) -> Self {
+        Self { is_error: true, ..Self::new(content) }
+    }
+
+    /// A structured result, which is also given as text for the clients that read only that (Tools,
+    /// "Structured Content").
+    pub fn from_structured(value: Json) -> Self {
+        let text = Content::text(String::from_utf8_lossy(value.as_bytes()));
+        Self { structured_content: Some(value), ..Self::new([text]) }
     }
 
     /// The blocks of text, with a line break between them. Other blocks are in `content`.
