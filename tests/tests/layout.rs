@@ -18,12 +18,13 @@ const LAYERS: [&str; 10] =
     ["base", "wire", "protocol", "codec", "secrets", "io", "model", "client", "server", ""];
 
 /// The crates that may have no circle.
-const LIBRARIES: [&str; 8] = [
+const LIBRARIES: [&str; 9] = [
     "mcp-sansio",
     "mcp-sansio-testkit",
     "mcp-sansio-oauth",
     "mcp-sansio-config",
     "mcp-sansio-client",
+    "mcp-sansio-server",
     "mcp-sansio-tokio",
     "mcp-sansio-smol",
     "mcp-sansio-blocking",
@@ -53,7 +54,7 @@ impl Module {
             syn::UseTree::Group(it) => {
                 return it.items.iter().for_each(|it| self.import(path.clone(), it, is_reexport));
             }
-            syn::UseTree::Glob(_) if is_reexport && path == ["mcp_sansio_client"] => return,
+            syn::UseTree::Glob(_) if is_reexport && path[0].starts_with("mcp_sansio_") => return,
             // An enum's variants are all in one file.
             syn::UseTree::Glob(_) if path[path.len() - 1].starts_with(char::is_uppercase) => {
                 return self.uses.push(path);

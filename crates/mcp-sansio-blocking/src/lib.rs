@@ -25,11 +25,15 @@
 //!     .wait()?;
 //! # Ok::<(), mcp_sansio_blocking::Error>(())
 //! ```
+//!
+//! To write a server, turn on the feature `server` and see the module of that name.
 
 #[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
 mod io;
 #[cfg(feature = "messages")]
 mod messages;
+#[cfg(feature = "server")]
+pub mod server;
 mod streams;
 
 pub use mcp_sansio_client::*;

@@ -25,6 +25,8 @@
 //! let tools = client.list_tools().await?;
 //! # Ok(()) }
 //! ```
+//!
+//! To write a server, turn on the feature `server` and see the module of that name.
 
 #[expect(hidden_glob_reexports, reason = "the shared `io` module is only for writing adapters")]
 mod io;
@@ -34,6 +36,10 @@ mod messages;
 mod reactor;
 #[cfg(feature = "reqwest")]
 mod reqwest;
+#[cfg(feature = "server")]
+mod runtime;
+#[cfg(feature = "server")]
+pub mod server;
 mod streams;
 
 #[cfg(feature = "reqwest")]

@@ -35,7 +35,7 @@ where
 }
 
 /// From tokio's I/O traits to those of futures-io.
-struct Compat<T>(T);
+pub(crate) struct Compat<T>(pub(crate) T);
 
 impl<T: AsyncRead + Unpin> shared::AsyncRead for Compat<T> {
     fn poll_read(
@@ -55,6 +55,14 @@ impl<T: AsyncWrite + Unpin> shared::AsyncWrite for Compat<T> {
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(cx, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[io::IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write_vectored(cx, slices)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -9,7 +9,7 @@ use mcp_sansio_tokio::{Server, json};
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     if std::env::args().any(|argument| argument == "--serve") {
-        return Ok(server::serve()?);
+        return server::serve().await;
     }
 
     let server = Server::command(std::env::current_exe()?).arg("--serve");

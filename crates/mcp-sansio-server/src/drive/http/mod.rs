@@ -1,0 +1,10 @@
+//! Streamable HTTP, whose bytes are hyper's.
+
+mod body;
+mod exchange;
+mod listener;
+mod socket;
+
+pub use body::ResponseBody;
+pub use exchange::HttpService;
+pub(super) use listener::{bind, serve};

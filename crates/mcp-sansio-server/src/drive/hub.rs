@@ -1,0 +1,213 @@
+//! One lock around the machine. Whoever takes it passes on all that follows from their call: actions to
+//! the channels that they are for, the next deadline to the clock's thread, and work to the runtime.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::task::{Context, Poll, Waker};
+use std::thread::{self, Thread};
+use std::{io, time};
+
+use mcp_sansio::server::EndpointAction;
+use mcp_sansio::{Channel, Input, Instant};
+
+use super::machine::{Machine, Work};
+use super::runtime::{Job, Runtime};
+use crate::flag::Flag;
+use crate::sync::{contain, lock, spawn};
+
+pub(crate) type Reporter = Box<dyn Fn(&str) + Send + Sync>;
+
+pub(crate) struct Hub<M: ?Sized = dyn Machine> {
+    pub(crate) stopping: Flag,
+    pub(crate) closed: Flag,
+    origin: time::Instant,
+    clock: OnceLock<Thread>,
+    runtime: Mutex<Option<Arc<dyn Runtime>>>,
+    reporter: Reporter,
+    state: Mutex<State<M>>,
+}
+
+struct State<M: ?Sized> {
+    mailboxes: HashMap<Channel, Mailbox>,
+    /// When the clock's thread wakes next.
+    alarm: Option<Instant>,
+    machine: M,
+}
+
+/// The actions that a channel's driver has yet to take.
+#[derive(Default)]
+struct Mailbox {
+    actions: VecDeque<EndpointAction>,
+    waker: Option<Waker>,
+}
+
+impl<M: Machine> Hub<M> {
+    pub(crate) fn start(
+        reporter: Reporter,
+        machine: impl FnOnce(Weak<Self>) -> M,
+    ) -> io::Result<Arc<Self>> {
+        let hub = Arc::new_cyclic(|hub| {
+            let state = Mutex::new(State {
+                mailboxes: HashMap::new(),
+                alarm: None,
+                machine: machine(hub.clone()),
+            });
+            let (stopping, closed, clock, runtime) = Default::default();
+            Self { stopping, closed, origin: time::Instant::now(), clock, runtime, reporter, state }
+        });
+        // Deadlines have a thread of their own, so that they hold whichever runtimes come and go.
+        let weak = Arc::downgrade(&hub);
+        let clock = spawn("mcp-sansio-clock", move || {
+            while let Some(pause) = weak.upgrade().map(|hub| hub.tick()) {
+                pause.map_or_else(thread::park, thread::park_timeout);
+            }
+        })?;
+        hub.clock.get_or_init(|| clock);
+        Ok(hub)
+    }
+}
+
+impl<M: Machine + ?Sized> Hub<M> {
+    /// Changes the machine, from any thread.
+    pub(crate) fn with<T>(&self, change: impl FnOnce(&mut M, Instant) -> T) -> T {
+        self.step(false, |state, now| change(&mut state.machine, now))
+    }
+
+    pub(crate) fn peek<T>(&self, look: impl FnOnce(&M) -> T) -> T {
+        look(&lock(&self.state).machine)
+    }
+
+    pub(crate) fn shutdown(&self) {
+        self.with(|machine, now| machine.shutdown(now));
+        self.stopping.raise();
+    }
+
+    pub(crate) fn report(&self, message: &str) {
+        contain(|| (self.reporter)(message));
+    }
+
+    pub(super) fn set_runtime(&self, runtime: Arc<dyn Runtime>) {
+        *lock(&self.runtime) = Some(runtime);
+    }
+
+    pub(super) fn open(&self, open: impl FnOnce(&mut M, Instant) -> Channel) -> Channel {
+        self.step(true, |state, now| {
+            let channel = open(&mut state.machine, now);
+            state.mailboxes.insert(channel, Mailbox::default());
+            channel
+        })
+    }
+
+    /// For a channel's driver, which is on the runtime and looks for actions next, so needs no waking.
+    pub(super) fn feed(&self, input: Input) {
+        let _waker = self.step(true, |state, now| {
+            let waker = state.mailboxes.get_mut(&input.channel()).and_then(|it| it.waker.take());
+            state.machine.handle_input(now, input);
+            waker
+        });
+    }
+
+    pub(super) fn poll_action(&self, channel: Channel, cx: &Context<'_>) -> Poll<EndpointAction> {
+        let mut state = lock(&self.state);
+        let Some(mailbox) = state.mailboxes.get_mut(&channel) else {
+            return Poll::Ready(EndpointAction::Abort(channel));
+        };
+        let Some(action) = mailbox.actions.pop_front() else {
+            mailbox.waker = Some(cx.waker().clone());
+            return Poll::Pending;
+        };
+        if matches!(action, EndpointAction::End(..) | EndpointAction::Abort(_)) {
+            state.mailboxes.remove(&channel);
+        }
+        Poll::Ready(action)
+    }
+
+    /// The channel's driver has gone before the channel's end.
+    pub(super) fn abandon(&self, channel: Channel) {
+        let _mailbox = self.step(false, |state, now| {
+            state.machine.handle_input(now, Input::failed(channel, "the connection was lost"));
+            state.mailboxes.remove(&channel)
+        });
+    }
+
+    /// Acts on the deadlines that have come, and gives the time until the next.
+    fn tick(&self) -> Option<time::Duration> {
+        self.step(false, |state, now| {
+            state.machine.handle_timeout(now);
+            state.alarm = state.machine.poll_timeout();
+            state.alarm.map(|alarm| alarm.max(now) - now)
+        })
+    }
+
+    fn step<T>(&self, is_on_runtime: bool, change: impl FnOnce(&mut State<M>, Instant) -> T) -> T {
+        let mut state = lock(&self.state);
+        let now = Instant::ZERO + self.origin.elapsed();
+        let output = change(&mut state, now);
+        let work: Vec<_> = std::iter::from_fn(|| state.machine.poll_work(now)).collect();
+        let wakers = state.deliver();
+        let is_sooner = state.advance_alarm();
+        let is_closed = state.machine.is_closed();
+        drop(state);
+
+        wakers.into_iter().for_each(Waker::wake);
+        if is_sooner {
+            self.clock.get().inspect(|clock| clock.unpark());
+        }
+        for work in work {
+            match work {
+                Work::Call(call) => _ = contain(call),
+                Work::Task(job) => self.run(job, is_on_runtime),
+            }
+        }
+        if is_closed {
+            self.closed.raise();
+        }
+        output
+    }
+
+    /// Most handlers never wait, so one is polled here first, and costs a task only if it does.
+    fn run(&self, mut job: Job, is_on_runtime: bool) {
+        contain(move || {
+            if !is_on_runtime
+                || job.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending()
+            {
+                let runtime = lock(&self.runtime).clone();
+                runtime.inspect(|runtime| runtime.spawn(job));
+            }
+        });
+    }
+}
+
+impl<M: Machine + ?Sized> State<M> {
+    fn deliver(&mut self) -> Vec<Waker> {
+        let mut wakers = Vec::new();
+        while let Some(action) = self.machine.poll_action() {
+            let (EndpointAction::Head(channel, _)
+            | EndpointAction::Write(channel, _)
+            | EndpointAction::End(channel, _)
+            | EndpointAction::Abort(channel)) = action
+            else {
+                continue;
+            };
+            if let Some(mailbox) = self.mailboxes.get_mut(&channel) {
+                mailbox.actions.push_back(action);
+                wakers.extend(mailbox.waker.take());
+            }
+        }
+        wakers
+    }
+
+    /// An alarm is never put back, since waking early once is cheaper than moving it for each request.
+    fn advance_alarm(&mut self) -> bool {
+        let sooner =
+            self.machine.poll_timeout().filter(|&at| self.alarm.is_none_or(|alarm| at < alarm));
+        self.alarm = sooner.or(self.alarm);
+        sooner.is_some()
+    }
+}
+
+impl<M: ?Sized> Drop for Hub<M> {
+    fn drop(&mut self) {
+        self.clock.get().inspect(|clock| clock.unpark());
+    }
+}
