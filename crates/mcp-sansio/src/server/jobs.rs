@@ -63,6 +63,8 @@ pub(super) struct Jobs {
     /// once.
     by_peer: BTreeMap<PeerId, BTreeSet<(Id, JobId)>>,
     shares: Shares,
+    /// Of `bytes`, counting only the jobs that are not small.
+    byte_shares: Shares,
     bytes: usize,
 }
 
@@ -71,12 +73,12 @@ impl Jobs {
     pub(super) const MAX_ROUNDS: u8 = 100;
 
     pub(super) fn new(limits: Limits) -> Self {
-        let (table, by_peer, shares) = Default::default();
-        Self { limits, table, last: 0, by_peer, shares, bytes: 0 }
+        let (table, by_peer, shares, byte_shares) = Default::default();
+        Self { limits, table, last: 0, by_peer, shares, byte_shares, bytes: 0 }
     }
 
     pub(super) fn entries(&self) -> usize {
-        self.table.len() + self.by_peer.len() + self.shares.entries()
+        self.table.len() + self.by_peer.len() + self.shares.entries() + self.byte_shares.entries()
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -85,10 +87,13 @@ impl Jobs {
 
     pub(super) fn check_room(&self, asked: &Asked, to: &ReplyTo) -> Result<(), Refusal> {
         let (limits, size, peer) = (&self.limits, size_of_request(asked, to), to.route.peer);
-        if self.shares.of(&Owner::of(asked.principal(), peer)) >= limits.peer_calls {
+        let owner = Owner::of(asked.principal(), peer);
+        if self.shares.of(&owner) >= limits.peer_calls {
             let cause =
                 format!("this client has {} in progress, which is the limit", limits.peer_calls);
             Err(Refusal::busy(429, cause))
+        } else if size > SMALL && self.is_greedy(&owner) {
+            Err(Refusal::busy(429, "this client has too many large ones in progress"))
         } else if self.table.len() >= limits.calls
             || size > SMALL && self.bytes > limits.kept_bytes()
         {
@@ -96,6 +101,10 @@ impl Jobs {
         } else {
             Ok(())
         }
+    }
+
+    fn is_greedy(&self, owner: &Owner) -> bool {
+        self.byte_shares.of(owner) > self.limits.kept_bytes() / 2
     }
 
     /// It begins as [`State::Parked`].
@@ -118,18 +127,23 @@ impl Jobs {
             progress: None,
             skipped_logs: 0,
         };
-        self.shares.add(job.owner());
+        self.shares.add(job.owner(), 1);
+        self.byte_shares.add(job.owner(), unless_small(size));
         self.table.insert(id, job);
         id
     }
 
     /// It is to keep an answer of this size too. Says whether there is room for that.
     pub(super) fn grow(&mut self, id: JobId, size: usize) -> bool {
-        let Some(job) = self.table.get_mut(id) else { return false };
-        let has_room = job.size + size <= SMALL || self.bytes <= self.limits.kept_bytes();
-        if has_room {
+        let Some((owner, old)) = self.get(id).map(|job| (job.owner(), job.size)) else {
+            return false;
+        };
+        let has_room = old + size <= SMALL
+            || self.bytes <= self.limits.kept_bytes() && !self.is_greedy(&owner);
+        if let Some(job) = self.table.get_mut(id).filter(|_| has_room) {
             job.size += size;
             self.bytes += size;
+            self.byte_shares.add(owner, unless_small(job.size) - unless_small(old));
         }
         has_room
     }
@@ -189,7 +203,8 @@ impl Jobs {
     pub(super) fn remove(&mut self, id: JobId) -> Option<Job> {
         let reply_to = self.take_reply(id);
         let job = self.table.remove(id)?;
-        self.shares.remove(&job.owner());
+        self.shares.remove(&job.owner(), 1);
+        self.byte_shares.remove(&job.owner(), unless_small(job.size));
         self.bytes -= job.size;
         Some(Job { reply_to, ..job })
     }
@@ -223,4 +238,8 @@ fn size_of_request(asked: &Asked, to: &ReplyTo) -> usize {
         Some(RequestId::Number(_)) | None => 0,
     };
     id + asked.method.len() + asked.params.as_bytes().len()
+}
+
+fn unless_small(size: usize) -> usize {
+    if size > SMALL { size } else { 0 }
 }

@@ -31,13 +31,15 @@ impl Shares {
         self.0.get(owner).copied().unwrap_or(0)
     }
 
-    pub(super) fn add(&mut self, owner: Owner) {
-        *self.0.entry(owner).or_default() += 1;
+    pub(super) fn add(&mut self, owner: Owner, amount: usize) {
+        if amount > 0 {
+            *self.0.entry(owner).or_default() += amount;
+        }
     }
 
-    pub(super) fn remove(&mut self, owner: &Owner) {
+    pub(super) fn remove(&mut self, owner: &Owner, amount: usize) {
         match self.0.get_mut(owner) {
-            Some(count @ 2..) => *count -= 1,
+            Some(held) if *held > amount => *held -= amount,
             _ => _ = self.0.remove(owner),
         }
     }

@@ -115,7 +115,7 @@ impl Tasks {
     ) {
         let (id, limit) = (format!("{}{random:032x}", self.prefix), self.limits.task_ttl);
         self.by_id.insert(id.clone(), job);
-        self.shares.add(owner.clone());
+        self.shares.add(owner.clone(), 1);
         let task = Task {
             id,
             owner,
@@ -229,7 +229,7 @@ impl Tasks {
         if let Some(mut task) = self.tasks.remove(&job) {
             self.timers.set(job, &mut task.timer, None);
             self.by_id.remove(&task.id);
-            self.shares.remove(&task.owner);
+            self.shares.remove(&task.owner, 1);
             self.bytes -= task.status.size();
         }
     }

@@ -57,7 +57,7 @@ fn only_a_listed_origin_may_read_a_response() {
 fn a_response_has_a_form_that_its_client_accepts() {
     let mut w = World::new(config());
     for (kind, gets_progress) in [("application/json", false), ("text/event-stream", true)] {
-        let client = Client::new(NEW).with("accept", kind);
+        let client = Client::new(NEW).with("accept", &format!("{kind};q=0.5, */*; q=0.0"));
         let quick = w.send(&client, "tools/list", json!({}));
         let (slow, ticket) = w.call(&client, 1);
         w.pass(secs(100));

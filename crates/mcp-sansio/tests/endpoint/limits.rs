@@ -75,7 +75,7 @@ fn a_pipe_that_is_not_read_is_not_read_from() {
 fn answers_count_too() {
     let mut w = World::new(config());
     let (client, large) = (w.connect(OLD, Over::Http), "x".repeat(15 << 20));
-    let calls = [(); 19].map(|()| w.call(&client, 1));
+    let calls = [(); 10].map(|()| w.call(&client, 1));
     for (channel, ticket) in calls {
         w.respond(ticket, Outcome::Ask(form("a")));
         let id = &w.one(channel)["id"];
@@ -85,6 +85,38 @@ fn answers_count_too() {
             format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"a":"{large}"}}}}"#),
         );
     }
-    assert_eq!((w.requests.len(), code(&w.one(calls[18].0))), (18, -32603));
+    assert_eq!((w.requests.len(), code(&w.one(calls[9].0))), (9, -32603));
+    w.assert_nothing_is_left();
+}
+
+#[test]
+fn one_clients_large_requests_leave_room_for_anothers() {
+    let mut w = World::new(config());
+    let (greedy, other) = (w.connect(OLD, Over::Http), w.connect(OLD, Over::Http));
+    let call = greedy.request(1, "tools/call", json!({"name": "work", "pad": "@"}));
+    let large = call.to_string().replace('@', &"x".repeat(15 << 20));
+    let channels = [(); 10].map(|()| w.post_text(&greedy, &call, large.clone()));
+    assert_eq!((w.requests.len(), w.status(channels[9])), (9, 429));
+    w.post_text(&other, &call, large);
+    assert_eq!(w.requests.len(), 10);
+    w.assert_nothing_is_left();
+}
+
+#[test]
+fn the_more_is_unread_the_shorter_a_reader_may_pause() {
+    let (mut w, client, large) =
+        (World::new(config()), Client::new(NEW), text(&"x".repeat(12 << 20)));
+    let channels = [(); 4].map(|()| {
+        let (channel, ticket) = w.call(&client, 1);
+        w.wire(channel).is_stalled = true;
+        w.respond(ticket, large.clone());
+        w.pass(secs(1));
+        channel
+    });
+    assert_eq!(channels.map(|it| w.wire(it).is_aborted), [false; 4]);
+    w.pass(secs(10));
+    assert_eq!(channels.map(|it| w.wire(it).is_aborted), [true, true, false, false]);
+    w.unstall(channels[3]);
+    assert!(w.wire(channels[3]).has_ended);
     w.assert_nothing_is_left();
 }

@@ -102,3 +102,15 @@ fn a_gap_is_owned_up_to() {
     assert_eq!(messages[0]["params"]["level"], "warning");
     assert_eq!(text_of(messages.last().unwrap()), "done");
 }
+
+#[test]
+fn a_lost_stream_whose_id_is_unknown_is_not_taken_for_one_of_news() {
+    let mut w = World::new(config().key(KEY).unwrap());
+    let client = w.connect(OLD, Over::Http);
+    let (channel, _) = w.call(&client, "x".repeat(200));
+    w.pass(secs(1));
+    let resumer = lose(&mut w, &client, channel);
+    let mut replica = World::replica(config().key(KEY).unwrap(), 2);
+    let channel = replica.bare(&resumer, "GET");
+    assert_eq!(replica.status(channel), 410);
+}

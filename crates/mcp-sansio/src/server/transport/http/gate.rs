@@ -37,7 +37,9 @@ impl Accepts {
                 .flat_map(|all| all.split(','))
                 .filter(|it| !it.is_empty())
                 .peekable();
-            ranges.peek().is_none() || ranges.any(|range| types.iter().any(|it| is_type(range, it)))
+            ranges.peek().is_none()
+                || ranges
+                    .any(|range| types.iter().any(|it| is_type(range, it)) && !is_ruled_out(range))
         };
         Self {
             json: takes([JSON, "application/*", "*/*"]),
@@ -124,6 +126,11 @@ fn check_post(headers: &Headers, accepts: Accepts, max_bytes: usize) -> Result<(
     } else {
         Ok(())
     }
+}
+
+/// A weight of 0 means "not acceptable" (RFC 9110, section 12.4.2).
+fn is_ruled_out(range: &str) -> bool {
+    range.split(';').filter_map(|it| it.trim().strip_prefix("q=")).any(|it| it.parse() == Ok(0.0))
 }
 
 fn is_type(value: &str, wanted: &str) -> bool {

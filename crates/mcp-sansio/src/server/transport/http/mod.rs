@@ -5,6 +5,7 @@ mod exchange;
 mod gate;
 mod replay;
 mod responses;
+mod unread;
 mod uploads;
 
 use self::exchange::Exchange;

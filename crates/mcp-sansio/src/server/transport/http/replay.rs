@@ -2,7 +2,8 @@
 //! "Resumability and Redelivery").
 //!
 //! An event's id is `INSTANCE.STREAM.POSITION.REQUEST`. The last is the request's id, in Base64, so
-//! that a call can be failed by a server that no longer has its stream, or never had.
+//! that a call can be failed by a server that no longer has its stream, or never had. It is `-`
+//! for a batch or a very long id, and empty for a stream of news.
 
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::format;
@@ -64,8 +65,9 @@ pub(super) enum Resumption {
         has_gap: bool,
         has_ended: bool,
     },
-    /// It is of a stream that is not held: that of this request, or else one for news.
-    Lost(Option<Id>),
+    /// It is of a request's stream that is not held.
+    LostCall(Option<Id>),
+    LostNews,
 }
 
 impl Replay {
@@ -78,11 +80,19 @@ impl Replay {
         self.streams.len() + self.resting.len()
     }
 
-    /// Gives the id of its start.
+    /// Opens a request's stream, and gives the id of its start.
     pub(super) fn open(&mut self, route: Route, request: Option<&Id>) -> String {
         let request = request.map(|id| id.to_wire().to_json()).filter(|id| id.len() <= 96);
+        self.insert(route, request.map_or("-".into(), |id| URL_SAFE_NO_PAD.encode(id)))
+    }
+
+    pub(super) fn open_for_news(&mut self, route: Route) -> String {
+        self.insert(route, String::new())
+    }
+
+    fn insert(&mut self, route: Route, request: String) -> String {
         let stream = Stream {
-            request: URL_SAFE_NO_PAD.encode(request.unwrap_or_default()),
+            request,
             connection: Some(route.channel),
             events: VecDeque::new(),
             last: 0,
@@ -158,9 +168,12 @@ impl Replay {
             },
         );
         let Some((route, missing, stream)) = found else {
-            return Resumption::Lost(
-                URL_SAFE_NO_PAD.decode(request).ok().and_then(|id| read_id(&id)),
-            );
+            let id = URL_SAFE_NO_PAD.decode(request).ok().and_then(|id| read_id(&id));
+            return if request.is_empty() {
+                Resumption::LostNews
+            } else {
+                Resumption::LostCall(id)
+            };
         };
         if let Some((is_unsent, expiry)) = stream.rest.take() {
             self.resting.remove(&(is_unsent, expiry, route));

@@ -1,6 +1,7 @@
 //! The exchanges that are open, and each response's way out: whole, or as a stream that may be
 //! resumed.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::time::Duration;
 
@@ -8,6 +9,7 @@ use bytes::Bytes;
 
 use super::exchange::{Exchange, State};
 use super::replay::{Replay, Resumption};
+use super::unread::Unread;
 use crate::base::{Instant, Table, Timers, earliest};
 use crate::codec::Id;
 use crate::io::Channel;
@@ -26,6 +28,7 @@ pub(in crate::server::transport) struct Responses {
     limits: Limits,
     exchanges: Table<Channel, Exchange>,
     replay: Replay,
+    unread: Unread,
     timers: Timers<Channel>,
 }
 
@@ -41,12 +44,12 @@ pub(in crate::server) enum Listening {
 
 impl Responses {
     pub(super) fn new(limits: Limits, instance: u32) -> Self {
-        let (exchanges, timers) = Default::default();
-        Self { limits, exchanges, replay: Replay::new(limits, instance), timers }
+        let (exchanges, unread, timers) = Default::default();
+        Self { limits, exchanges, replay: Replay::new(limits, instance), unread, timers }
     }
 
     pub(super) fn entries(&self) -> usize {
-        self.exchanges.len() + self.replay.entries()
+        self.exchanges.len() + self.replay.entries() + self.unread.entries()
     }
 
     pub(in crate::server::transport) fn open_count(&self) -> usize {
@@ -79,6 +82,7 @@ impl Responses {
         if let Some(exchange) = self.exchanges.get_mut(channel).filter(|it| it.outbox.is_writing())
         {
             exchange.outbox.written();
+            self.unread.remove(channel);
             out.reports.push_back(Report::Drained(exchange.route));
             self.pump(now, channel, out);
         }
@@ -140,21 +144,19 @@ impl Responses {
                 self.pump(now, channel, out);
                 Listening::Resumed(route, has_gap)
             }
-            Some(Resumption::Lost(Some(id))) => {
+            Some(Resumption::LostCall(id)) => {
                 let lost = Refusal::internal(
                     "the request may have run, but its stream has expired or is another replica's",
                 );
-                self.stream_only(
-                    now,
-                    channel,
-                    ok,
-                    Some(messages::error(Some(&id), &lost.error).into()),
-                    out,
-                );
+                let error = Some(messages::error(id.as_ref(), &lost.error).into());
+                match id {
+                    Some(_) => self.stream_only(now, channel, ok, error, out),
+                    None => self.whole(now, channel, ResponseHead::new(410), error, out),
+                }
                 Listening::Ended
             }
-            Some(Resumption::Lost(None)) | None => {
-                self.begin_stream(own, out);
+            Some(Resumption::LostNews) | None => {
+                self.begin_stream_by(own, out, |replay, _| replay.open_for_news(own));
                 self.keep_alive(now, channel, out);
                 Listening::Opened(own, last_id.is_some())
             }
@@ -277,12 +279,16 @@ impl Responses {
     }
 
     pub(in crate::server::transport) fn next_timeout(&self) -> Option<Instant> {
-        earliest(self.timers.next(), self.replay.next_timeout())
+        let slowest = self.unread.next().map(|(at, _)| at);
+        earliest(earliest(self.timers.next(), slowest), self.replay.next_timeout())
     }
 
     /// Gives the exchanges whose request has not arrived in time.
     pub(super) fn handle_timeout(&mut self, now: Instant, out: &mut Out) -> Vec<Channel> {
         self.replay.prune(now);
+        while let Some((_, slowest)) = self.unread.next().filter(|&(at, _)| at <= now) {
+            self.abort(now, slowest, out);
+        }
         let mut stalled = Vec::new();
         while let Some(channel) = self.timers.first_due(now) {
             self.set_timer(channel, None);
@@ -335,13 +341,23 @@ impl Responses {
 
     /// Makes a stream of a response that has not begun, if its client takes one.
     fn begin_stream(&mut self, route: Route, out: &mut Out) {
+        self.begin_stream_by(route, out, |replay, request| replay.open(route, request));
+    }
+
+    /// In a session, `keep` makes it one that can be resumed.
+    fn begin_stream_by(
+        &mut self,
+        route: Route,
+        out: &mut Out,
+        keep: impl FnOnce(&mut Replay, Option<&Id>) -> String,
+    ) {
         let Some(exchange) = self.exchanges.get_mut(route.channel).filter(|it| it.accepts.events)
         else {
             return;
         };
         let State::Waiting(session) = &exchange.state else { return };
         let start =
-            session.as_ref().map(|(version, id)| (*version, self.replay.open(route, id.as_ref())));
+            session.as_ref().map(|(version, id)| (*version, keep(&mut self.replay, id.as_ref())));
         out.actions.push_back(exchange.stream(ResponseHead::new(200)));
         // Older clients take an event with no data for a broken message.
         if let Some((_, id)) = start.filter(|(version, _)| *version >= Version::V2025_11_25) {
@@ -392,6 +408,9 @@ impl Responses {
             Some(None) => self.set_timer(channel, Some(now + self.limits.keep_alive)),
             None => {}
         }
+        if let Some(exchange) = self.exchanges.get(channel) {
+            self.unread.set(now, channel, exchange.outbox.queued());
+        }
     }
 
     fn set_timer(&mut self, channel: Channel, at: Option<Instant>) {
@@ -405,6 +424,7 @@ impl Responses {
         let Some(route) = self.exchanges.remove_with(channel, |exchange| exchange.route) else {
             return;
         };
+        self.unread.remove(channel);
         let is_clean = matches!(last, EndpointAction::End(..));
         self.replay.detach(now, route, channel, is_clean);
         out.actions.push_back(last);
