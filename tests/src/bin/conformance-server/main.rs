@@ -1,0 +1,30 @@
+//! The server that the official suite drives: `conformance-server ADAPTER [--listen ADDRESS]`.
+//!
+//! It has the fixtures that the suite's scenarios name, and the default settings. Its handlers are
+//! plain functions, so they are the same on every adapter.
+
+mod content;
+mod notifications;
+mod questions;
+mod tasks;
+
+use mcp_sansio_server::Service;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let (adapter, address) = match &arguments[..] {
+        [adapter] => (adapter.parse()?, None),
+        [adapter, flag, address] if flag == "--listen" => (adapter.parse()?, Some(&**address)),
+        _ => return Err("usage: conformance-server ADAPTER [--listen ADDRESS]".into()),
+    };
+    let service = Service::new("conformance-server", "1.0.0");
+    content::add_tools(&service)?;
+    content::add_schemas(&service)?;
+    content::add_resources(&service)?;
+    content::add_prompts(&service)?;
+    notifications::add(&service)?;
+    questions::add_forms(&service)?;
+    questions::add_rounds(&service)?;
+    tasks::add(&service)?;
+    Ok(mcp_sansio_tests::serve(adapter, &service, address)?)
+}
