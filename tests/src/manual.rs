@@ -15,6 +15,7 @@ pages! {
     command = "docs/command.md",
     deployment = "docs/deployment.md",
     embedding = "docs/embedding.md",
+    server = "docs/server.md",
     testing = "docs/testing.md",
     testkit = "docs/testkit.md",
 }
