@@ -22,6 +22,7 @@
 //! The feature `server-http` adds Streamable HTTP.
 
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
 use std::sync::{Mutex, PoisonError};
 use std::{future, thread};
 
@@ -32,6 +33,8 @@ use mcp_sansio_client::io::{self as shared, Reader, Writer};
 use mcp_sansio_client::{Blocking, Builder, Client, Server};
 use mcp_sansio_server::drive::{AsyncIo, Job};
 pub use mcp_sansio_server::*;
+
+use crate::streams::as_socket;
 
 const THREADS: AsyncIo = AsyncIo(spawn);
 
@@ -64,6 +67,8 @@ pub fn serve_stdio(service: &Service) -> io::Result<()> {
 /// Serves one client on any reader and writer, which carry one JSON message to a line. It returns when that
 /// client has gone and the service can go on, or at a [shutdown](Service::shutdown). No signal is handled.
 ///
+/// A reader that is std's `TcpStream` or `UnixStream` is then shut down. No other read can be interrupted.
+///
 /// # Errors
 /// If they can't be read or written.
 pub fn serve_streams(
@@ -71,10 +76,12 @@ pub fn serve_streams(
     reader: impl Read + Send + 'static,
     writer: impl Write + Send + 'static,
 ) -> io::Result<()> {
-    block_on(service.on(THREADS).serve_streams(
-        Unblock::with_capacity(64 << 10, reader),
-        Unblock::with_capacity(64 << 10, writer),
-    ))
+    let socket = as_socket(&reader).map(|socket| socket.try_clone()).transpose()?;
+    let (reader, writer) =
+        (Unblock::with_capacity(64 << 10, reader), Unblock::with_capacity(64 << 10, writer));
+    let served = block_on(service.on(THREADS).serve_streams(reader, writer));
+    socket.inspect(|socket| _ = socket.shutdown(Shutdown::Both));
+    served
 }
 
 /// Serves Streamable HTTP at `/mcp`, or at the [path](EndpointConfig::path) that was set. `address` is a port,

@@ -40,7 +40,7 @@ where
     })
 }
 
-fn as_socket(reader: &dyn Any) -> Option<SockRef<'_>> {
+pub(crate) fn as_socket(reader: &dyn Any) -> Option<SockRef<'_>> {
     #[cfg(unix)]
     if let Some(socket) = reader.downcast_ref::<std::os::unix::net::UnixStream>() {
         return Some(socket.into());

@@ -135,7 +135,7 @@ impl Service {
     /// Suggests values for the arguments of all prompts and templates.
     ///
     /// # Errors
-    /// None so far.
+    /// As for [`method`](Self::method), which this is a form of.
     pub fn completion<S: 'static>(
         &self,
         handler: impl Responder<CompleteResult, S, Arguments = CompleteRequest>,

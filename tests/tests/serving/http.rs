@@ -1,0 +1,89 @@
+//! Listening, and being mounted.
+
+use std::io::ErrorKind;
+use std::net::{TcpListener, TcpStream};
+
+use axum::routing::get;
+use axum::{Extension, Router};
+use mcp_sansio_client::Server;
+use mcp_sansio_server::model::Implementation;
+use mcp_sansio_server::{Context, EndpointConfig, Principal, Service, json};
+use mcp_sansio_tests::each_adapter;
+use mcp_sansio_tokio::server;
+
+use crate::stage::{ERAS, Listening, TOKIO, builder, exchange, service};
+
+const INITIALIZE: &[u8] =
+    br#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}"#;
+
+#[test]
+fn axum_mounts_it_at_any_path_and_a_layer_can_name_the_principal() {
+    let service = service();
+    let who = async |context: Context| {
+        format!("{} {}", context.principal().unwrap().id(), context.header("x-team").unwrap())
+    };
+    service.tool("who", "", who).unwrap();
+    let (listener, router) = TOKIO.block_on(async {
+        let router = Router::new()
+            .route("/health", get(async || "well"))
+            .route_service("/api/tools", server::mount(&service))
+            .layer(Extension(Principal::new("ann")));
+        (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), router)
+    });
+    let (address, it) = (listener.local_addr().unwrap(), service.clone());
+    let closed = async move { it.closed().await };
+    let serving =
+        TOKIO.spawn(axum::serve(listener, router).with_graceful_shutdown(closed).into_future());
+    for era in ERAS {
+        let server =
+            Server::url(format!("http://{address}/api/tools")).no_proxy().header("X-Team", "red");
+        let client = builder(server, era).build().unwrap();
+        assert_eq!(client.call_tool("who", json!({})).unwrap().text(), "ann red");
+    }
+    assert!(exchange(address, "GET /health", "", b"").ends_with("well"));
+    service.shutdown();
+    TOKIO.block_on(serving).unwrap().unwrap();
+}
+
+#[test]
+fn a_listener_serves_one_path() {
+    each_adapter(|adapter| {
+        let moved =
+            Service::with(EndpointConfig::new(Implementation::new("test", "1.0")).path("/own"));
+        for (service, statuses) in [(service(), ["200", "404"]), (moved, ["404", "200"])] {
+            let listening = Listening::new(adapter, &service);
+            let status = |line| exchange(listening.address, line, "", INITIALIZE)[9..12].to_owned();
+            assert_eq!(["POST /mcp", "POST /own"].map(status), statuses);
+        }
+    });
+}
+
+#[test]
+fn a_body_past_the_limit_gets_its_refusal_after_all_is_sent() {
+    each_adapter(|adapter| {
+        let listening = Listening::new(adapter, &service());
+        let refusal = exchange(listening.address, "POST /mcp", "", &vec![b' '; 17 << 20]);
+        assert!(refusal.starts_with("HTTP/1.1 413"), "{refusal}");
+    });
+}
+
+#[test]
+fn a_shutdown_closes_idle_connections() {
+    each_adapter(|adapter| {
+        let listening = Listening::new(adapter, &service());
+        let idle = TcpStream::connect(listening.address).unwrap();
+        // It was accepted before this one was.
+        exchange(listening.address, "POST /mcp", "", INITIALIZE);
+        drop(listening);
+        assert_eq!(idle.peek(&mut [0]).unwrap(), 0);
+    });
+}
+
+#[test]
+fn a_port_that_is_in_use_is_named() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port();
+    let error = mcp_sansio_blocking::server::listen(&service(), port).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::AddrInUse);
+    assert!(error.to_string().starts_with(&format!("can't listen on \"{port}\"")), "{error}");
+}

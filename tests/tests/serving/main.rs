@@ -1,0 +1,11 @@
+//! Servers that are written with `mcp-sansio-server`, on each adapter, against our client.
+
+mod auth;
+mod entries;
+mod failures;
+mod http;
+mod questions;
+mod running;
+mod stage;
+mod stdio;
+mod tools;
