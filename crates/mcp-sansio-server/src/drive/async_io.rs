@@ -24,6 +24,8 @@ impl Runtime for AsyncIo {
     }
 
     fn listen(&self, listener: TcpListener) -> io::Result<Accept> {
+        // An executor starts with its first job, and smol's panics if descriptors have run out by then.
+        self.spawn(Box::pin(async {}));
         let listener = Async::new_nonblocking(listener)?;
         Ok(Box::new(move |cx| {
             loop {
