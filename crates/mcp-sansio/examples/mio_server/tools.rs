@@ -95,10 +95,12 @@ impl Tools {
             } else if waiting.next_report <= now {
                 waiting.reports += 1.0;
                 waiting.next_report = after(now, report.every_ms.get());
-                let mut progress = Progress::default();
-                progress.progress = waiting.reports;
-                progress.message = Some(".".repeat(report.pad.into()));
-                endpoint.progress(now, ticket, progress);
+                let message = ".".repeat(report.pad.into());
+                endpoint.progress(
+                    now,
+                    ticket,
+                    Progress::new(waiting.reports).with_message(message),
+                );
             }
             now < waiting.end
         });
@@ -130,10 +132,7 @@ impl Tools {
 fn ask(request: &Incoming) -> serde_json::Result<Outcome> {
     let Ask { topic } = read(request.arguments())?;
     let Some(reply) = request.answer("form") else {
-        let mut form = ElicitRequest::default();
-        form.message = topic;
-        form.requested_schema =
-            Json::encode(&object([("answer", &json!({"type": "string"}))])).ok();
+        let form = ElicitRequest::form(topic, object([("answer", &json!({"type": "string"}))]));
         return Ok(Outcome::Ask(Questions::new().elicit("form", &form)));
     };
     Ok(match read(reply)? {
