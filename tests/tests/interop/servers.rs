@@ -14,9 +14,14 @@ const LAUNCHER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/servers/run");
 
 /// A program that `.ci/install` got from npm.
 pub(crate) fn npm_program(name: &str) -> PathBuf {
+    installed(&format!("npm/node_modules/.bin/{name}"))
+}
+
+/// A program by its path among all that `.ci/install` got.
+pub(crate) fn installed(path: &str) -> PathBuf {
     let default = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/servers");
     let servers = env::var_os("MCP_SANSIO_SERVERS").map_or_else(default, PathBuf::from);
-    let program = servers.join("npm/node_modules/.bin").join(name);
+    let program = servers.join(path);
     assert!(program.exists(), "{} is missing: run .ci/install", program.display());
     program
 }
@@ -25,12 +30,16 @@ pub(crate) fn npm_program(name: &str) -> PathBuf {
 /// such ports, and only there is it safe to start a server that listens on every interface.
 pub(crate) fn private_port() -> u16 {
     static NEXT: AtomicU16 = AtomicU16::new(4000);
+    assert_private_network();
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+pub(crate) fn assert_private_network() {
     let links =
         Command::new("ip").args(["-brief", "link", "show", "up"]).output().expect("ip runs");
     let links = String::from_utf8_lossy(&links.stdout);
     let names: Vec<_> = links.lines().filter_map(|link| link.split(' ').next()).collect();
     assert_eq!(names, ["lo"], "this test needs a network with only loopback: use .ci/interop");
-    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 /// A server that is ready for clients. One on HTTP is killed when this is dropped.
@@ -88,6 +97,27 @@ impl Drop for Running {
         if let Some((child, _)) = &mut self.listening {
             let _ = (child.kill(), child.wait());
         }
+    }
+}
+
+/// A process that listens on loopback, and is killed when this is dropped.
+pub(crate) struct Listener(pub(crate) Child);
+
+impl Listener {
+    pub(crate) fn start(command: &mut Command, port: u16) -> Self {
+        let mut listener = Self(spawn(command));
+        show_on_failure(listener.0.stdout.take());
+        eventually("it listens", || {
+            assert_eq!(listener.0.try_wait().unwrap(), None, "{command:?} has exited");
+            TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
+        listener
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
     }
 }
 
