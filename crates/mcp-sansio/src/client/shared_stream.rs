@@ -10,6 +10,7 @@
 //! | Closed, Yielded  | a ping overtakes a slow call, which may need it | Opening                    |
 //! | Opening, Up      | nothing needs it                                | Closed                     |
 //! | Up               | a call is slow, and no ping has been answered   | Yielded, or then Abandoned |
+//! | Up               | the host drops its channels                     | Opening                    |
 //! | Yielded          | the calls pause, or some time has passed        | Closed                     |
 //! | Opening, Up      | it is refused, or its budget is spent           | Down                       |
 //! | Down             | a call succeeds                                 | Closed                     |
@@ -160,6 +161,13 @@ impl SharedStream {
     pub(crate) fn disconnect(&mut self) {
         if let Some(ping) = self.link.take().and_then(|link| link.ping) {
             self.steps.push_back(Step::Withdraw(ping));
+        }
+    }
+
+    /// The host has dropped the stream. Its subscribers hear when it is back, even if it resumes.
+    pub(crate) fn abort(&mut self) {
+        if let Some(link) = self.link.as_mut().filter(|link| matches!(link.stage, Stage::Up)) {
+            link.stage = Stage::Opening;
         }
     }
 

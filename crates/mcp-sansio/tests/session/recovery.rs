@@ -312,6 +312,25 @@ fn an_abort_fails_a_subscription_that_has_not_begun() {
 }
 
 #[test]
+fn after_an_abort_a_subscriber_hears_that_its_stream_is_back_even_if_that_resumes() {
+    let (mut world, get) = World::listening(http());
+    let subscription = world.subscribe(Interest::new().tools());
+    world.open_stream(&get);
+    world.respond(&get, 200, &[SSE], "id: 1\ndata:\n\n");
+    let get = world.await_sent("GET").0;
+    world.head(&get, 200, &[SSE]);
+    world.ok(subscription);
+    assert_eq!(world.changes(), []);
+
+    world.act(|session, now| session.abort(now, Error::new(ErrorKind::Closed, "it is gone")));
+    world.open.clear();
+    let get = world.await_sent("GET").0;
+    assert_eq!(get.header("Last-Event-ID"), Some("1"));
+    world.head(&get, 200, &[SSE]);
+    assert_eq!(world.changes(), [Change::Missed]);
+}
+
+#[test]
 fn an_abort_during_a_back_off_launches_nothing_later() {
     let mut world = World::new(Config::stdio());
     for _ in 0..4 {

@@ -448,6 +448,7 @@ impl Session {
         self.connection.abort_attempt(&mut self.cx, error);
         self.follow_steps();
         self.withdraw_login(cause.clone());
+        self.shared_stream.abort();
         self.transport.abort(&mut self.cx, cause);
         // No answer can come any more, and a deadline that was left due would hold actions back.
         self.settle(Deadlines::Judge);
