@@ -57,6 +57,12 @@ pub(super) fn has_logging(config: &EndpointConfig) -> bool {
     config.capabilities.as_ref().is_none_or(|it| scan::get(it.as_bytes(), &["logging"]).is_some())
 }
 
+/// Whether the capabilities that were given leave out the one that this listing belongs to.
+pub(super) fn omits(config: &EndpointConfig, listing: &str) -> bool {
+    let name = listing.split('/').next().unwrap_or_default();
+    config.capabilities.as_ref().is_some_and(|it| scan::get(it.as_bytes(), &[name]).is_none())
+}
+
 /// The lists whose changes are announced, each with its member in a subscription's filter.
 pub(super) fn announced_lists(capabilities: &Json) -> impl Iterator<Item = (Topic, &'static str)> {
     let lists =

@@ -25,6 +25,18 @@ fn a_cursor_stays_good_while_entries_come_and_go() {
 }
 
 #[test]
+fn what_is_not_declared_is_not_listed() {
+    for version in [OLD, NEW] {
+        let mut w = World::new(config().capabilities(typed(json!({"tools": {}}))));
+        let client = w.connect(version, Over::Pipe);
+        assert_eq!(w.rpc(&client, "tools/list", json!({}))["result"]["tools"][0], tool("work"));
+        for method in ["prompts/list", "resources/list", "resources/templates/list"] {
+            assert_eq!(code(&w.rpc(&client, method, json!({}))), -32601);
+        }
+    }
+}
+
+#[test]
 fn the_fallback_takes_what_nothing_else_does() {
     let mut w = World::new(config().fallback(true));
     let client = w.connect(OLD, Over::Pipe);

@@ -180,6 +180,7 @@ impl Endpoint {
             | method::TASK_RESULT
             | method::LIST_TASKS => self.plan_for_task(now, route, asked, params),
             name => match method::traits(name).list {
+                Some(_) if description::omits(&self.config, name) => Err(Refusal::no_method(name)),
                 Some(list) => match self.catalog.list(
                     (name, list),
                     version,
