@@ -1,128 +1,98 @@
-//! The test server over HTTP/1.1, with a thread for each connection.
+//! For faults: the tap on HTTP, a gateway that refuses, and HTTP+SSE, which no service offers.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::convert::Infallible;
+use std::net::TcpListener;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex, mpsc};
+use std::task::Poll;
+use std::{io, thread};
 
-use serde_json::{Value, json};
+use axum::Router;
+use axum::body::{Body, to_bytes};
+use axum::extract::{Path, Request, State};
+use axum::http::{Method, StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get, post};
+use axum::serve::ListenerExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use mcp_sansio_tokio::server::{Service, json, mount};
 
-use super::{Era, Server, Sink, lock};
+use super::lines;
+use super::tap::{Tap, lock};
 
-const EVENT_STREAM: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\
-                            Transfer-Encoding: chunked\r\n";
-
-/// Serves Streamable HTTP at `/mcp` and HTTP+SSE at `/sse`, for ever. All clients share one state.
-/// `/status/N` answers anything with that status and the body `the gateway says no`.
-///
-/// # Errors
-/// If accepting fails.
-pub fn serve_http(era: Era, listener: &TcpListener) -> io::Result<()> {
-    let server = Arc::new(Mutex::new(Server::new(era)));
-    loop {
-        let (socket, server) = (Arc::new(listener.accept()?.0), Arc::clone(&server));
-        socket.set_nodelay(true)?;
-        thread::spawn(move || {
-            let (mut input, mut streams) = (BufReader::new(&*socket), Vec::new());
-            while let Ok(Some(request)) = Request::read(&mut input) {
-                streams.extend(respond(&mut lock(&server), &request, &socket));
-            }
-            let is_gone = |sink: &Sink| streams.iter().any(|own| Arc::ptr_eq(own, sink));
-            lock(&server).listeners.retain(|(_, sink)| !is_gone(sink));
-        });
-    }
+struct Sse {
+    service: Service,
+    tap: Arc<Tap>,
+    /// The input of each stream that was opened.
+    inputs: Mutex<Vec<mpsc::Sender<String>>>,
 }
 
-struct Request {
-    method: String,
-    path: String,
-    body: Value,
-}
-
-impl Request {
-    fn read(input: &mut BufReader<&TcpStream>) -> io::Result<Option<Self>> {
-        let mut head = Vec::new();
-        while !head.ends_with(b"\r\n\r\n") {
-            if input.read_until(b'\n', &mut head)? == 0 {
-                return Ok(None);
-            }
-        }
-        let mut headers = [httparse::EMPTY_HEADER; 64];
-        let mut parsed = httparse::Request::new(&mut headers);
-        parsed.parse(&head).map_err(io::Error::other)?;
-        let length = (parsed.headers.iter())
-            .find(|header| header.name.eq_ignore_ascii_case("content-length"))
-            .and_then(|header| serde_json::from_slice(header.value).ok());
-        let mut body = vec![0; length.unwrap_or(0)];
-        input.read_exact(&mut body)?;
-        Ok(Some(Self {
-            method: parsed.method.unwrap_or_default().into(),
-            path: parsed.path.unwrap_or_default().into(),
-            body: serde_json::from_slice(&body).unwrap_or_default(),
-        }))
-    }
-}
-
-/// Returns the event stream that it began, if any.
-fn respond(server: &mut Server, request: &Request, socket: &Arc<TcpStream>) -> Option<Sink> {
-    let Request { method, path, body } = request;
-    let whole = |status: &str, body: &str| {
-        let length = body.len();
-        send(socket, &format!("HTTP/1.1 {status} -\r\nContent-Length: {length}\r\n\r\n{body}"));
-        None
+pub(super) async fn serve(
+    service: Service,
+    tap: Arc<Tap>,
+    listener: TcpListener,
+) -> io::Result<()> {
+    let refuse = async |Path(status): Path<u16>| {
+        (StatusCode::from_u16(status).unwrap_or_default(), "the gateway says no")
     };
-    match (server.era, method.as_str(), path.as_str()) {
-        (_, "POST", "/mcp") if body["id"].is_null() || body["method"].is_null() => {
-            server.receive(body, &(Arc::new(|_: &Value| {}) as Sink));
-            whole("202", "")
-        }
-        (_, "POST", "/mcp") => {
-            let session = if body["method"] == "initialize" { "Mcp-Session-Id: 1\r\n" } else { "" };
-            send(socket, &format!("{EVENT_STREAM}{session}\r\n"));
-            let sink = event_stream(socket, true);
-            server.receive(body, &sink);
-            Some(sink)
-        }
-        (Era::Legacy, "GET", "/mcp" | "/sse") => {
-            send(socket, &format!("{EVENT_STREAM}\r\n"));
-            if path == "/sse" {
-                send(socket, &chunk("event: endpoint\ndata: /messages\n\n"));
-            }
-            let sink = event_stream(socket, false);
-            server.listeners.push((Value::Null, Arc::clone(&sink)));
-            Some(sink)
-        }
-        (Era::Legacy, "POST", "/messages") => match server.listeners.last().cloned() {
-            Some((_, newest_stream)) => {
-                whole("202", "");
-                server.receive(body, &newest_stream);
-                None
-            }
-            None => whole("404", ""),
-        },
-        (Era::Legacy, "DELETE", "/mcp") => {
-            server.journal.push(json!({"method": "DELETE"}));
-            whole("200", "")
-        }
-        _ => match path.strip_prefix("/status/") {
-            Some(status) => whole(status, "the gateway says no"),
-            None => whole("405", ""),
-        },
-    }
+    let router = Router::new()
+        .route_service("/mcp", mount(&service))
+        .route_layer(from_fn_with_state(tap.clone(), through_tap))
+        .route("/status/{status}", any(refuse))
+        .route("/sse", get(open_stream))
+        .route("/messages/{stream}", post(take_message))
+        .with_state(Arc::new(Sse { service, tap, inputs: Mutex::default() }));
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    axum::serve(listener.tap_io(|socket| _ = socket.set_nodelay(true)), router).await
 }
 
-fn event_stream(socket: &Arc<TcpStream>, ends_on_response: bool) -> Sink {
-    let socket = Arc::clone(socket);
-    Arc::new(move |message| {
-        let end = if ends_on_response && message["method"].is_null() { "0\r\n\r\n" } else { "" };
-        send(&socket, &(chunk(&format!("event: message\ndata: {message}\n\n")) + end));
+async fn through_tap(State(tap): State<Arc<Tap>>, request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let message = match head.method {
+        Method::DELETE => Some(json!({"method": "DELETE"})),
+        _ => serde_json::from_slice(&body).ok(),
+    };
+    if message.is_some_and(|message| !tap.receive(message)) {
+        return StatusCode::ACCEPTED.into_response();
+    }
+    let mut response = next.run(Request::from_parts(head, body.into())).await;
+    response.headers_mut().remove(header::CONTENT_LENGTH);
+    let counter = tap.clone();
+    let end = stream::poll_fn(move |_| {
+        counter.written.fetch_add(1, SeqCst);
+        Poll::Ready(None)
+    });
+    response.map(|body| {
+        let altered = body.into_data_stream().map_ok(move |it| tap.alter(&it).into_owned());
+        Body::from_stream(altered.chain(end))
     })
 }
 
-fn chunk(text: &str) -> String {
-    format!("{:x}\r\n{text}\r\n", text.len())
+/// To the service, each stream is a pipe.
+async fn open_stream(State(sse): State<Arc<Sse>>) -> impl IntoResponse {
+    let ((input, lines), (output, events)) = (mpsc::channel(), futures_channel::mpsc::unbounded());
+    let send = move |kind: &str, line: &[u8]| {
+        let _ =
+            output.unbounded_send([b"event: ", kind.as_bytes(), b"\ndata: ", line, b"\n"].concat());
+    };
+    send("endpoint", format!("/messages/{}\n", lock(&sse.inputs).len()).as_bytes());
+    lock(&sse.inputs).push(input);
+    thread::spawn(move || {
+        let lines = lines.into_iter().map(Ok);
+        lines::serve(&sse.service, sse.tap.clone(), lines, move |line| send("message", line))
+    });
+    let body = Body::from_stream(events.map(Ok::<_, Infallible>));
+    ([(header::CONTENT_TYPE, "text/event-stream")], body)
 }
 
-fn send(mut socket: &TcpStream, text: &str) {
-    let _ = socket.write_all(text.as_bytes());
+async fn take_message(
+    State(sse): State<Arc<Sse>>,
+    Path(stream): Path<usize>,
+    body: String,
+) -> StatusCode {
+    let taken = lock(&sse.inputs).get(stream).and_then(|input| input.send(body).ok());
+    taken.map_or(StatusCode::NOT_FOUND, |()| StatusCode::ACCEPTED)
 }

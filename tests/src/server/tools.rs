@@ -1,115 +1,96 @@
-//! The test server's tools.
+//! The test server's well-behaved tools.
+//!
+//! They are async, so each runs up to its first wait before the next message is looked at.
 
-use std::fmt::Display;
+use std::future::pending;
 use std::process;
 use std::sync::Arc;
+use std::time::Duration;
 
-use serde_json::{Value, json};
+use mcp_sansio_server::model::Progress;
+use mcp_sansio_server::{Context, Error, Halt, Json, Outcome, Questions, Service, Topic, Value};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, from_value};
 
-use super::{Era, Outcome, Server, Sink, later, notification};
+use super::faults;
+use super::tap::Tap;
 
-const NAMES: [&str; 11] = [
-    "echo",
-    "pid",
-    "journal",
-    "hang",
-    "exit",
-    "pause",
-    "notify",
-    "broadcast",
-    "ask",
-    "reply",
-    "set_schema",
-];
-
-pub(super) fn text(text: impl Display) -> Value {
-    json!({"content": [{"type": "text", "text": text.to_string()}]})
+#[derive(Deserialize, JsonSchema)]
+struct Echo {
+    #[serde(default)]
+    message: String,
 }
 
-impl Server {
-    pub(super) fn list_tools(&self) -> Value {
-        let tools = NAMES.map(|name| {
-            let mut tool = json!({"name": name, "inputSchema": {"type": "object"}});
-            if let ("reply", Some(schema)) = (name, &self.output_schema) {
-                tool["outputSchema"] = schema.clone();
-            }
-            tool
-        });
-        match self.era {
-            Era::Legacy => json!({"tools": tools}),
-            Era::Modern => json!({"tools": tools, "ttlMs": 0, "cacheScope": "private"}),
-        }
-    }
+#[derive(Deserialize, JsonSchema)]
+struct Notify {
+    method: String,
+    #[serde(default)]
+    params: Map<String, Value>,
+    times: Option<u32>,
+    #[serde(default)]
+    hang: bool,
+}
 
-    pub(super) fn call_tool(&mut self, id: &Value, call: &Value, sink: &Sink) -> Option<Outcome> {
-        let arguments = &call["arguments"];
-        let method = arguments["method"].as_str().unwrap_or_default();
-        let mut params = arguments.get("params").cloned().unwrap_or_else(|| json!({}));
-        let times = 1..=arguments["times"].as_u64().unwrap_or(1);
-        let message = arguments["message"].as_str().unwrap_or_default();
-        let echo = || self.response(id, Ok(text(message)));
-        Some(Ok(match call["name"].as_str().unwrap_or_default() {
-            "echo" => text(message),
-            "pid" => text(process::id()),
-            "journal" => text(json!(self.journal)),
-            "hang" => return None,
-            "exit" => process::exit(3),
-            "pause" => text("paused"),
-            "notify" => {
-                for count in times {
-                    if method == "notifications/progress" {
-                        params["progressToken"] = call["_meta"]["progressToken"].clone();
-                        params["progress"] = count.into();
-                    }
-                    sink(&notification(method, &params));
-                }
-                if arguments["hang"] == true {
-                    return None;
-                }
-                text("notified")
-            }
-            "broadcast" => {
-                times.for_each(|_| self.broadcast(method, &params));
-                text(self.listeners.len())
-            }
-            "ask" if self.era == Era::Legacy => {
-                let question = format!("question-{}", self.journal.len());
-                sink(
-                    &json!({"jsonrpc": "2.0", "id": question, "method": method, "params": params}),
-                );
-                self.asked.insert(question, (id.clone(), Arc::clone(sink)));
-                return None;
-            }
-            "ask" => match call["inputResponses"].get("question") {
-                Some(answer) => text(answer),
-                None => json!({
-                    "resultType": "input_required",
-                    "inputRequests": {"question": {"method": method, "params": params}},
-                }),
-            },
-            "reply" => {
-                self.stopped_listing |= arguments["stop_listing"] == true;
-                arguments["result"].clone()
-            }
-            "set_schema" => {
-                self.output_schema = arguments.get("schema").cloned();
-                self.broadcast("notifications/tools/list_changed", &params);
-                text("set")
-            }
-            "slow" => {
-                later::slowly(echo(), sink);
-                return None;
-            }
-            "gather" => {
-                self.later.gather(arguments, echo(), sink);
-                return None;
-            }
-            "nudge" => {
-                let listeners = self.listeners.iter().map(|(_, sink)| Arc::clone(sink));
-                self.later.nudge(arguments, listeners.collect());
-                text("soon")
-            }
-            unknown => return Some(Err((-32602, format!("Unknown tool: {unknown}")))),
-        }))
+#[derive(Deserialize, JsonSchema)]
+struct Update {
+    uri: String,
+    times: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Ask {
+    method: String,
+    #[serde(default)]
+    params: Map<String, Value>,
+}
+
+pub(super) fn add(service: &Service, tap: &Arc<Tap>) -> Result<(), Error> {
+    service.tool("echo", "Returns the message", async |Echo { message }| message)?;
+    service.tool("slow", "Returns the message soon", async |Echo { message }| {
+        smol::Timer::after(Duration::from_millis(100)).await;
+        message
+    })?;
+    service.tool("pid", "Returns the process id", async || process::id())?;
+    service.tool("hang", "Never answers", pending::<()>)?;
+    service.tool("notify", "Notifies as part of the call", notify)?;
+    service.tool("update", "Changes a resource", async |it: Update, context: Context| {
+        (0..it.times).for_each(|_| context.announce(Topic::Resource(it.uri.clone())));
+    })?;
+    let tap = tap.clone();
+    service
+        .tool("ask", "Asks a question", move |it: Ask, context: Context| ask(it, context, tap))?;
+    service.method("example/policy", async || ())?;
+    Ok(())
+}
+
+async fn notify(notify: Notify, context: Context) -> Result<&'static str, Halt> {
+    let params = Json::encode(&notify.params)?;
+    for count in 1..=notify.times.unwrap_or(1) {
+        match &*notify.method {
+            "notifications/progress" => context.progress(Progress::new(count.into())),
+            method => context.notify(method, &params),
+        };
+    }
+    if notify.hang { pending().await } else { Ok("notified") }
+}
+
+async fn ask(Ask { method, params }: Ask, context: Context, tap: Arc<Tap>) -> Result<String, Halt> {
+    const KEY: &str = "question";
+    if let Some(answer) = context.answer(KEY) {
+        return Ok(answer.to_string());
+    }
+    let params = Value::Object(params);
+    let question = match &*method {
+        "elicitation/create" => Some(Questions::new().elicit(KEY, &from_value(params.clone())?)),
+        "sampling/createMessage" => {
+            Some(Questions::new().sample(KEY, &from_value(params.clone())?))
+        }
+        "roots/list" => Some(Questions::new().roots(KEY)),
+        _ => None,
+    };
+    match question.filter(|question| context.can_ask(question)) {
+        Some(question) => Err(Halt(Outcome::Ask(question))),
+        None => faults::ask_regardless(KEY, &method, &params, &context, &tap).await,
     }
 }

@@ -75,7 +75,7 @@ fn an_unknown_tool() {
     each_setup(|setup| {
         let client = setup.client();
         let error = client.call_tool("ehco", ()).unwrap_err();
-        assert_names(&error, ErrorKind::Rpc, &["Unknown tool: ehco"]);
+        assert_names(&error, ErrorKind::Rpc, &[r#"no tool "ehco""#]);
         assert_eq!(error.delivery(), Delivery::Answered);
         assert_works(&client);
     });

@@ -9,7 +9,7 @@ use mcp_sansio_client::{Call, Client, ErrorKind, Offer, RpcError, Value, json};
 use mcp_sansio_tests::server::Era;
 use mcp_sansio_tests::{Adapter, each_adapter, each_setup, eventually};
 
-use crate::{PATIENCE, assert_works, received, start, stdio_server, text};
+use crate::{PATIENCE, assert_works, journal, received, start, stdio_server, text};
 
 fn elicit<M>(client: &Client<M>, message: &str) -> Call<CallToolResult> {
     let form = json!({"type": "object", "properties": {"name": {"type": "string"}}});
@@ -23,10 +23,14 @@ fn answer(call: Call<CallToolResult>) -> Value {
 }
 
 /// Why a question got no answer. A legacy server is sent that, and in the modern era the call fails.
-fn refusal(era: Era, call: Call<CallToolResult>) -> String {
+fn refusal<M>(era: Era, client: &Client<M>, message: &str) -> String {
+    let before = journal(client).len();
+    let outcome = elicit(client, message).wait();
     match era {
-        Era::Legacy => answer(call)["error"].to_string(),
-        Era::Modern => call.wait().unwrap_err().to_string(),
+        Era::Legacy => {
+            journal(client)[before..].iter().find_map(|it| it.get("error")).unwrap().to_string()
+        }
+        Era::Modern => outcome.unwrap_err().to_string(),
     }
 }
 
@@ -112,10 +116,10 @@ fn a_handler_that_fails_or_panics_costs_only_its_own_question() {
             _ => Ok(ElicitResult::decline()),
         });
         let client = builder.build().unwrap();
-        let panicked = refusal(setup.era, elicit(&client, "panic"));
+        let panicked = refusal(setup.era, &client, "panic");
         assert!(panicked.contains("panicked") && !panicked.contains("secret"), "{panicked}");
-        assert!(refusal(setup.era, elicit(&client, "fail")).contains("the window was closed"));
-        let refused = refusal(setup.era, elicit(&client, "refuse"));
+        assert!(refusal(setup.era, &client, "fail").contains("the window was closed"));
+        let refused = refusal(setup.era, &client, "refuse");
         assert!(refused.contains("the user said no"), "{refused}");
         assert!(setup.era == Era::Modern || refused.contains(r#""code":-1"#), "{refused}");
         assert_eq!(answer(elicit(&client, "again"))["action"], "decline");
@@ -127,7 +131,7 @@ fn a_question_with_no_handler_is_refused() {
     each_setup(|setup| {
         let offers = setup.builder().configure(|config| config.offer(Offer::FormElicitation));
         for client in [setup.builder(), offers].map(|builder| builder.build().unwrap()) {
-            let refused = refusal(setup.era, elicit(&client, "anyone?"));
+            let refused = refusal(setup.era, &client, "anyone?");
             let cause = if setup.era == Era::Legacy { "-32601" } else { "elicitation" };
             assert!(refused.to_lowercase().contains(cause), "{refused}");
             assert_works(&client);
@@ -222,8 +226,10 @@ fn handlers_that_ignore_withdrawal_are_not_started_without_limit() {
         };
         let stragglers: Vec<_> = (0..64).map(strand).collect();
         text(&client, "pid", json!({}));
-        assert!(refusal(Era::Legacy, elicit(&client, "more")).contains("still running"));
+        assert!(refusal(Era::Legacy, &client, "more").contains("still running"));
         drop(stragglers);
-        eventually("questions are taken", || answer(elicit(&client, "now"))["action"] == "decline");
+        eventually("questions are taken", || {
+            elicit(&client, "now").wait().is_ok_and(|it| it.text() == r#"{"action":"decline"}"#)
+        });
     });
 }

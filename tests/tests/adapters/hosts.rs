@@ -7,7 +7,7 @@ use mcp_sansio_client::{Delivery, ErrorKind, Json, Request, State, Value, json};
 use mcp_sansio_tests::server::Era;
 use mcp_sansio_tests::{Transport, each_adapter, each_setup};
 
-use crate::{assert_works, received, start, stdio_server, text};
+use crate::{assert_works, journal, received, start, stdio_server};
 
 #[test]
 fn after_a_crash_the_set_up_reaches_the_new_server_before_any_call() {
@@ -16,8 +16,7 @@ fn after_a_crash_the_set_up_reaches_the_new_server_before_any_call() {
         client.set_up([Request::call_tool("slow", json!({"message": "policy"}))]).unwrap();
         for _ in 0..3 {
             start(&client, "exit", json!({})).wait().unwrap_err();
-            let journal: Vec<Value> =
-                serde_json::from_str(&text(&client, "journal", json!({}))).unwrap();
+            let journal = journal(&client);
             let tools: Vec<_> =
                 journal.iter().filter_map(|it| it["params"]["name"].as_str()).collect();
             assert_eq!(tools, ["slow", "journal"]);

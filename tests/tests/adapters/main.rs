@@ -39,10 +39,14 @@ fn assert_works<M>(client: &Client<M>) {
     assert_eq!(text(client, "echo", json!({"message": "still here"})), "still here");
 }
 
-/// The messages that the server has received with this method, or that called this tool.
+/// The messages that the server has received.
+fn journal<M>(client: &Client<M>) -> Vec<Value> {
+    serde_json::from_str(&text(client, "journal", json!({}))).unwrap()
+}
+
+/// Those with this method, or that called this tool.
 fn received<M>(client: &Client<M>, name: &str) -> Vec<Value> {
-    let mut journal: Vec<Value> =
-        serde_json::from_str(&text(client, "journal", json!({}))).unwrap();
+    let mut journal = journal(client);
     journal.retain(|message| message["method"] == name || message["params"]["name"] == name);
     journal
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use mcp_sansio_blocking::{Client, Subscription, Watch};
+use mcp_sansio_blocking::{Client, Watch};
 use mcp_sansio_client::{Change, ErrorKind, Event, Interest, Value, json};
 use mcp_sansio_tests::server::Era;
 use mcp_sansio_tests::{TestServer, Transport, each_adapter, each_setup, eventually};
@@ -26,16 +26,8 @@ fn drain(watch: &mut Watch) -> Vec<Event> {
     events.filter(|event| matches!(event, Event::Notification(_) | Event::Lagged(_))).collect()
 }
 
-/// Subscribes, and waits for the server to see the stream: one opened by `GET` may come later.
-fn subscribe(client: &Client, interest: Interest) -> Subscription {
-    let subscription = client.subscribe(interest).unwrap();
-    eventually("the client listens", || text(client, "broadcast", json!({"times": 0})) != "0");
-    subscription
-}
-
 fn update(client: &Client, uri: &str, times: usize) {
-    let method = "notifications/resources/updated";
-    text(client, "broadcast", json!({"method": method, "params": {"uri": uri}, "times": times}));
+    text(client, "update", json!({"uri": uri, "times": times}));
 }
 
 #[test]
@@ -116,8 +108,8 @@ fn a_callback_may_make_blocking_calls_or_panic() {
 fn each_subscriber_hears_what_it_asked_for_until_close() {
     each_setup(|setup| {
         let client = setup.client();
-        let mut tools = subscribe(&client, Interest::new().tools());
-        let mut file = subscribe(&client, Interest::new().resource("file:///a"));
+        let mut tools = client.subscribe(Interest::new().tools()).unwrap();
+        let mut file = client.subscribe(Interest::new().resource("file:///a")).unwrap();
         update(&client, "file:///a", 1);
         text(&client, "set_schema", json!({}));
         assert_eq!(tools.next_timeout(PATIENCE), Some(Change::Tools));
@@ -148,7 +140,7 @@ fn an_async_subscription_is_restored_after_a_crash_and_says_so() {
 fn dropping_a_subscription_unsubscribes() {
     each_adapter(|adapter| {
         let client = adapter.client(stdio_server());
-        drop(subscribe(&client, Interest::new().resource("file:///a")));
+        drop(client.subscribe(Interest::new().resource("file:///a")).unwrap());
         eventually("it unsubscribed", || received(&client, "resources/unsubscribe").len() == 1);
     });
 }
@@ -157,7 +149,7 @@ fn dropping_a_subscription_unsubscribes() {
 fn slow_readers_are_told_of_the_gap_and_stall_nothing() {
     each_adapter(|adapter| {
         let client = adapter.builder(stdio_server()).max_backlog(8).build().unwrap();
-        let mut file = subscribe(&client, Interest::new().resource("file:///a"));
+        let mut file = client.subscribe(Interest::new().resource("file:///a")).unwrap();
         let mut watch = client.watch();
         update(&client, "file:///a", 5000);
         assert_works(&client);

@@ -13,8 +13,6 @@ fn the_session_is_served((kind, transport): (Kind, Transport), leave: fn(Host, &
     let (client, cues) = (host.client(server.server()), Cues::new());
     host.assert_works(&client);
     let mut changes = client.blocking().subscribe(Interest::new().tools()).unwrap();
-    let listeners = || host.call(&client, Request::call_tool("broadcast", json!({"times": 0})));
-    eventually("the client listens", || listeners().unwrap().text() == "1");
     host.call(&client, Request::call_tool("nudge", json!({"cues": cues.path()}))).unwrap();
 
     leave(host, &mut || {

@@ -28,7 +28,7 @@ pub(crate) fn play_if_asked() {
     let args: Vec<&str> = args.iter().map(String::as_str).collect();
     let ["play", address, role, rest @ ..] = &args[..] else { return };
     report(address, role, rest);
-    let serve = || serve_lines(Era::Modern, io::stdin().lock(), io::stdout()).unwrap();
+    let serve = || serve_lines(Era::Modern, BufReader::new(io::stdin()), io::stdout()).unwrap();
     match (*role, rest) {
         ("server", _) => serve(),
         ("failing", _) => {
