@@ -29,6 +29,8 @@ pub(crate) struct Catalog {
     /// A listing has ended since the tools last may have changed.
     is_fresh: bool,
     is_listing: bool,
+    /// Its own latest listing failed, so calls go ahead on a guess.
+    has_failed: bool,
     /// The definitions for the host, and until when they hold.
     definitions: BTreeMap<String, Json>,
     expires: Instant,
@@ -93,12 +95,18 @@ impl Catalog {
 
     /// That request has ended. Even if it failed, calls now go ahead.
     pub(crate) fn end_refresh(&mut self, cx: &mut Context, outcome: Result<Json, Error>) {
-        (self.is_listing, self.is_fresh) = (false, true);
+        (self.is_listing, self.is_fresh, self.has_failed) = (false, true, outcome.is_err());
         if let Some(error) = outcome.err().filter(|error| error.kind() != ErrorKind::Closed) {
             cx.note(format_args!(
                 "calling tools without their definitions, which could not be listed: {error}"
             ));
         }
+    }
+
+    /// A call has failed so. If that may be for a wrong guess, the next one lists the tools again
+    /// (2025-11-25, Tasks, "Tool-Level Negotiation").
+    pub(crate) fn take_failure(&mut self, error: &Error) {
+        self.is_fresh &= !(self.has_failed && error.kind() == ErrorKind::Unsupported);
     }
 
     /// Learns from a page of any listing. Where headers are mirrored, a tool with bad annotations is

@@ -380,3 +380,22 @@ fn a_task_that_is_made_after_its_call_has_ended_is_cancelled() {
         world.expect_nothing();
     }
 }
+
+#[test]
+fn a_listing_that_failed_does_not_bar_a_tool_for_good() {
+    let mut world = World::new(Config::stdio());
+    let first = world.call();
+    world.refuse_probe();
+    let capabilities = json!({"tasks": {"requests": {"tools": {"call": {}}}}});
+    world.shake_hands("", with(initialized("2025-11-25"), "capabilities", capabilities));
+    for (what, code) in [("tools/list", -32603), ("tools/call", -32601)] {
+        let sent = world.expect(what);
+        world.reply(&sent, error(sent.id(), code, "no"));
+    }
+    world.failed(first, ErrorKind::Unsupported, Answered, "no");
+
+    world.call();
+    let tool = json!({"name": "append", "execution": {"taskSupport": "required"}});
+    world.serve("tools/list", json!({"tools": [tool]}));
+    assert_eq!(world.expect("tools/call").body["params"]["task"], json!({}));
+}

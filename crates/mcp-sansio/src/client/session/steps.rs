@@ -90,6 +90,9 @@ impl Session {
         self.questions.end_call(cx, call, self.connection.agreement().is_some());
         match owner {
             Owner::Host => {
+                if let Err(error) = &outcome {
+                    self.catalog.take_failure(error);
+                }
                 cx.emit(Event::Completed(id, outcome));
                 if was_served {
                     self.shared_stream.revive(self.subscriptions.len() > 0);
