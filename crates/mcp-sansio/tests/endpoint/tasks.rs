@@ -170,3 +170,19 @@ fn a_task_lives_long_enough_to_be_polled() {
     let created = w.rpc(&client, "tools/call", json!({"name": "work", "task": {"ttl": 1}}));
     assert_eq!(created["result"]["task"]["ttl"], 2000);
 }
+
+#[test]
+fn a_task_that_the_fallback_lacks_too_is_another_replicas() {
+    for (version, method) in [(NEW, "tasks/get"), (NEW, "tasks/cancel"), (OLD, "tasks/result")] {
+        let (task, _) = start(&mut world(config(), "optional"), &taker(NEW));
+        let mut replica = World::replica(config().fallback(true), 2);
+        replica.add_tool(json!({"name": "t", "inputSchema": {"type": "object"}, "execution": {"taskSupport": "optional"}}));
+        let client = replica.join(taker(version), Over::Http);
+        for (outcome, status) in [(Outcome::NotFound, 421), (text("a gateway's"), 200)] {
+            let channel = replica.send(&client, method, task.clone());
+            let ticket = replica.request().ticket();
+            replica.respond(ticket, outcome);
+            assert_eq!(replica.status(channel), status, "{method}");
+        }
+    }
+}

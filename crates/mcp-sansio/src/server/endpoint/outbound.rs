@@ -50,7 +50,10 @@ impl Endpoint {
             Outcome::InvalidArguments(reason) => {
                 shape::failure(method, code::INVALID_PARAMS, reason)
             }
-            Outcome::NotFound => shape::nothing_found(method, asked.target.name.as_deref()),
+            Outcome::NotFound => match self.unknown_task(ticket) {
+                Some(refusal) => Err(refusal),
+                None => shape::nothing_found(method, asked.target.name.as_deref()),
+            },
             Outcome::NeedsScopes(scopes) => Err(needs_scopes(&self.config.access, &scopes)),
             Outcome::Error(error) => Err(error.into()),
             Outcome::Crashed => Err(Refusal::internal(

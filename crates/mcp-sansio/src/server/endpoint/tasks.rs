@@ -3,7 +3,7 @@
 use core::time::Duration;
 
 use super::{Endpoint, Life};
-use crate::base::{Instant, Json, Object};
+use crate::base::{Instant, Json, Object, scan};
 use crate::protocol::{Version, meta, method};
 use crate::server::ids::{JobId, Route, Ticket};
 use crate::server::messages::{self, object_of};
@@ -38,6 +38,19 @@ impl Endpoint {
             false => created.raw("task", task.as_bytes()),
         };
         self.reply(now, to, method::GET_TASK, Ok(created.into_json()));
+    }
+
+    /// The refusal for a request about a task that the fallback doesn't have either. Only then is
+    /// it taken for another replica's, since the tasks of a server behind a gateway look the same.
+    pub(super) fn unknown_task(&self, ticket: Ticket) -> Option<Refusal> {
+        let job = self.jobs.running(ticket)?;
+        let is_for_task = matches!(
+            &*job.asked.method,
+            method::GET_TASK | method::UPDATE_TASK | method::CANCEL_TASK | method::TASK_RESULT
+        );
+        (is_for_task && self.catalog.has_had_tasks()).then_some(())?;
+        let id = scan::get_string(job.asked.params.as_bytes(), &["taskId"])?;
+        self.tasks.find(&id, &Owner::of(job.asked.principal(), job.route.peer)).err()
     }
 
     /// What `tasks/get` gives. Only the extension has the questions and the outcome in it.
