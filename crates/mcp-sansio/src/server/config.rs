@@ -128,6 +128,9 @@ impl EndpointConfig {
     /// Seals session ids and the state of questions with this secret, so that every replica that
     /// has it can take them, also after a restart. Without one, only this endpoint can.
     ///
+    /// A 2025 session's subscriptions to resources stay with the replica that took them, so those need
+    /// a balancer that keeps a session on one.
+    ///
     /// # Errors
     /// [`InvalidInput`](ErrorKind::InvalidInput) if it has fewer than 32 bytes. White space around
     /// it, as at the end of a file, doesn't count.

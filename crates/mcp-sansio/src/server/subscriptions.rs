@@ -84,6 +84,12 @@ struct Listener {
     untold: BTreeSet<News>,
 }
 
+impl Listener {
+    fn has_resources(&self) -> bool {
+        self.interests.iter().any(|it| matches!(it, News::Topic(Topic::Resource(_))))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Subscriptions {
     listeners: BTreeMap<ListenerId, Listener>,
@@ -121,7 +127,7 @@ impl Subscriptions {
         if let Some(route) = listener.route {
             self.waiting.remove(&(route, id));
         }
-        listener.interests.iter().any(|it| matches!(it, News::Topic(Topic::Resource(_))))
+        listener.has_resources()
     }
 
     pub(super) fn subscribe(&mut self, id: ListenerId, news: News) -> Result<(), Refusal> {
@@ -142,6 +148,11 @@ impl Subscriptions {
             listener.bytes -= listener.interests.remove(place).size();
             listener.untold.remove(news);
         }
+    }
+
+    /// Whether it has subscribed to any resource.
+    pub(super) fn has_resources(&self, id: ListenerId) -> bool {
+        self.listeners.get(&id).is_some_and(Listener::has_resources)
     }
 
     pub(super) fn route(&self, id: ListenerId) -> Option<Route> {

@@ -114,3 +114,30 @@ fn a_lost_stream_whose_id_is_unknown_is_not_taken_for_one_of_news() {
     let channel = replica.bare(&resumer, "GET");
     assert_eq!(replica.status(channel), 410);
 }
+
+#[test]
+fn another_replica_does_not_carry_on_a_stream_without_its_subscriptions() {
+    let (subscribe, unsubscribe) = ("resources/subscribe", "resources/unsubscribe");
+    let cases: [(&[&str], u16); 4] = [
+        (&["GET"], 200),
+        (&["GET", subscribe], 410),
+        (&[subscribe, "GET"], 410),
+        (&["GET", subscribe, unsubscribe], 200),
+    ];
+    for (steps, status) in cases {
+        let mut w = World::new(config().key(KEY).unwrap());
+        let (client, mut stream) = (w.connect(OLD, Over::Http), None);
+        for &step in steps {
+            match step {
+                "GET" => stream = Some(w.bare(&client, step)),
+                _ => _ = w.rpc(&client, step, json!({"uri": "file:///a"})),
+            }
+        }
+        let resumer = lose(&mut w, &client, stream.unwrap());
+        let mut replica = World::replica(config().key(KEY).unwrap(), 2);
+        let (there, here) = (replica.bare(&resumer, "GET"), w.bare(&resumer, "GET"));
+        assert_eq!((replica.status(there), w.status(here)), (status, 200), "{steps:?}");
+        let anew = replica.bare(&client, "GET");
+        assert_eq!(replica.status(anew), 200);
+    }
+}

@@ -276,6 +276,7 @@ impl Endpoint {
                 }
             };
         self.subscriptions.reroute(listener, route, has_missed);
+        self.mark_stream(now, route.peer);
         self.tell(now, route);
     }
 

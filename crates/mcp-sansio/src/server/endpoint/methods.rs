@@ -168,9 +168,14 @@ impl Endpoint {
                 }
                 Ok(DONE)
             }
-            method::SUBSCRIBE => self.subscriptions.subscribe(listener, resource()?).map(|()| DONE),
+            method::SUBSCRIBE => {
+                self.subscriptions.subscribe(listener, resource()?)?;
+                self.mark_stream(now, route.peer);
+                Ok(DONE)
+            }
             method::UNSUBSCRIBE => {
                 self.subscriptions.unsubscribe(listener, &resource()?);
+                self.mark_stream(now, route.peer);
                 Ok(DONE)
             }
             method::LISTEN => self.plan_listen(route, asked, params),

@@ -9,7 +9,7 @@ use crate::base::{Instant, Json};
 use crate::model::{LogLevel, LogMessage, Progress};
 use crate::protocol::{Version, meta, method};
 use crate::server::description;
-use crate::server::ids::{JobId, Route, Ticket};
+use crate::server::ids::{JobId, PeerId, Route, Ticket};
 use crate::server::messages::{self, object_of};
 use crate::server::subscriptions::{ListenerId, News};
 use crate::server::transport::Need;
@@ -109,6 +109,18 @@ impl Endpoint {
             params.as_bytes(),
             related.as_ref().map(|it| (meta::RELATED_TASK, it.as_bytes())),
         )
+    }
+
+    /// Has the ids on a session's stream of news show whether it has subscribed to a resource.
+    pub(super) fn mark_stream(&mut self, now: Instant, peer: PeerId) {
+        let listener = ListenerId::Peer(peer);
+        // An event with no data brings the new id at once. Older clients take one for a broken message.
+        if let Some(route) = self.subscriptions.route(listener)
+            && self.transport.mark(route, self.subscriptions.has_resources(listener))
+            && self.peers.caller(peer).is_some_and(|it| it.version == Version::V2025_11_25)
+        {
+            self.transport.send(now, route, Vec::new(), Need::Must);
+        }
     }
 
     pub(super) fn spread(&mut self, now: Instant, news: &News) {

@@ -193,6 +193,12 @@ impl Transport {
         self.http.responses.forget(now, route, &mut self.out)
     }
 
+    /// Notes on a stream of news whether its session has subscribed to a resource, and says
+    /// whether that is a change.
+    pub(super) fn mark(&mut self, route: Route, has_subscribed: bool) -> bool {
+        self.http.responses.mark(route, has_subscribed)
+    }
+
     pub(super) fn forget_peer(&mut self, now: Instant, peer: PeerId) {
         for route in self.http.responses.routes_of(peer) {
             self.forget(now, route);

@@ -3,7 +3,8 @@
 //!
 //! An event's id is `INSTANCE.STREAM.POSITION.REQUEST`. The last is the request's id, in Base64, so
 //! that a call can be failed by a server that no longer has its stream, or never had. It is `-`
-//! for a batch or a very long id, and empty for a stream of news.
+//! for a batch or a very long id. For a stream of news it is empty, or `+` while its session has
+//! subscribed to a resource: another replica would not know of that, and must not carry on as if it did.
 
 use alloc::collections::{BTreeMap, BTreeSet, VecDeque};
 use alloc::format;
@@ -32,6 +33,8 @@ const OVERHEAD: usize = 256;
 
 /// How long a stream that was sent to its end is kept, in case its last bytes never arrived.
 const AFTER_DELIVERY: Duration = Duration::from_secs(60);
+
+const SUBSCRIBED: &str = "+";
 
 pub(super) struct Replay {
     limits: Limits,
@@ -68,6 +71,8 @@ pub(super) enum Resumption {
     /// It is of a request's stream that is not held.
     LostCall(Option<Id>),
     LostNews,
+    /// It is of a stream of news that is not held, with which subscriptions were lost.
+    LostSubscriptions,
 }
 
 impl Replay {
@@ -88,6 +93,14 @@ impl Replay {
 
     pub(super) fn open_for_news(&mut self, route: Route) -> String {
         self.insert(route, String::new())
+    }
+
+    /// Has the later ids of a stream of news say whether its session has subscribed to a resource.
+    /// Says whether that is a change.
+    pub(super) fn mark(&mut self, route: Route, has_subscribed: bool) -> bool {
+        let mark = if has_subscribed { SUBSCRIBED } else { "" };
+        let stream = self.streams.get_mut(&route).filter(|it| it.request != mark);
+        stream.map(|stream| stream.request = mark.into()).is_some()
     }
 
     fn insert(&mut self, route: Route, request: String) -> String {
@@ -168,11 +181,12 @@ impl Replay {
             },
         );
         let Some((route, missing, stream)) = found else {
-            let id = URL_SAFE_NO_PAD.decode(request).ok().and_then(|id| read_id(&id));
-            return if request.is_empty() {
-                Resumption::LostNews
-            } else {
-                Resumption::LostCall(id)
+            return match request {
+                "" => Resumption::LostNews,
+                SUBSCRIBED => Resumption::LostSubscriptions,
+                _ => Resumption::LostCall(
+                    URL_SAFE_NO_PAD.decode(request).ok().and_then(|id| read_id(&id)),
+                ),
             };
         };
         if let Some((is_unsent, expiry)) = stream.rest.take() {

@@ -155,12 +155,30 @@ impl Responses {
                 }
                 Listening::Ended
             }
+            Some(Resumption::LostSubscriptions) => {
+                let lost = Refusal::internal(
+                    "the stream is gone, with its subscriptions; subscribe again and open a new one",
+                );
+                let error = Some(messages::error(None, &lost.error).into());
+                self.whole(now, channel, ResponseHead::new(410), error, out);
+                Listening::Ended
+            }
             Some(Resumption::LostNews) | None => {
                 self.begin_stream_by(own, out, |replay, _| replay.open_for_news(own));
                 self.keep_alive(now, channel, out);
                 Listening::Opened(own, last_id.is_some())
             }
         }
+    }
+
+    /// Notes on a stream of news whether its session has subscribed to a resource, and says
+    /// whether that is a change.
+    pub(in crate::server::transport) fn mark(
+        &mut self,
+        route: Route,
+        has_subscribed: bool,
+    ) -> bool {
+        self.replay.mark(route, has_subscribed)
     }
 
     /// The exchange that carries the route now.
