@@ -1,18 +1,19 @@
-//! A deterministic simulator: a [`Session`](mcp_sansio::Session) on virtual time, against the test
-//! kit's server and network, and a modelled caller and OAuth provider.
+//! A deterministic simulator, with two worlds on virtual time. `client` has a
+//! [`Session`](mcp_sansio::Session) meet the test kit's faulty server, and `server` has an
+//! [`Endpoint`](mcp_sansio::server::Endpoint) meet real sessions and rude peers.
 //!
-//! A [`Script`] is a string of bytes, from a seed or from a fuzzer. `scenario` reads it as a set-up
-//! and a list of moves, `world` plays those, and `ledger` keeps its own record of what
-//! happened and holds the session to its promises.
+//! A [`Script`] is a string of bytes, from a seed or from a fuzzer. In either world, `scenario` reads it
+//! as a set-up and a list of moves, `world` plays those, and `ledger` keeps its own record of what
+//! happened and holds the machine to its promises.
 
-mod content;
-mod ledger;
-mod provider;
-mod scenario;
+mod client;
+mod net;
+mod promise;
 mod script;
+mod server;
 mod tally;
-mod world;
+mod trace;
 
-pub use ledger::{Promise, Violation};
+pub use promise::{Promise, Violation};
 pub use script::Script;
 pub use tally::Tally;

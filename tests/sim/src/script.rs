@@ -1,43 +1,62 @@
 //! Running a script, and shrinking one that fails.
 
-use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
 use mcp_sansio_testkit::Choices;
 
-use crate::scenario::Scenario;
-use crate::world::World;
-use crate::{Promise, Tally, Violation};
+use crate::{Promise, Tally, Violation, client, server};
 
 /// All the choices of one run. Any bytes will do.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Script(Vec<u8>);
+pub struct Script {
+    subject: Subject,
+    bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Subject {
+    Client,
+    Server(server::Words),
+}
 
 impl Script {
-    /// The script that a seed stands for.
+    /// The script for a client that a seed stands for.
     pub fn seeded(seed: u64) -> Self {
         Self::new(Choices::seeded(seed).rest())
     }
 
-    /// A script of exactly these bytes.
+    /// A script for a client, of exactly these bytes.
     pub fn new(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+        Self { subject: Subject::Client, bytes: bytes.into() }
     }
 
     /// A script whose client uses OAuth, with all other choices taken from these bytes.
     pub fn with_oauth(bytes: &[u8]) -> Self {
-        Self([&[Scenario::WITH_OAUTH], bytes].concat())
+        Self::new(&[&[client::Scenario::WITH_OAUTH], bytes].concat())
+    }
+
+    /// The script for a server that a seed stands for.
+    pub fn seeded_server(seed: u64) -> Self {
+        let mut bytes = Self::seeded(seed).bytes;
+        // Many short runs find more than a few long ones.
+        bytes.truncate(if seed.is_multiple_of(8) { bytes.len() } else { 16 + bytes.len() / 3 });
+        Self { subject: Subject::Server(server::Words::Stock), bytes }
+    }
+
+    /// A script for a server, whose rude peers take their words from these bytes too.
+    pub fn for_endpoint(bytes: &[u8]) -> Self {
+        Self { subject: Subject::Server(server::Words::Raw), ..Self::new(bytes) }
     }
 
     /// The bytes, as a fuzzer's corpus holds them.
     pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 
     /// Plays the script, and adds what happened to `tally`.
     ///
     /// # Errors
-    /// The first promise that the session broke.
+    /// The first promise that was broken.
     pub fn run(&self, tally: &mut Tally) -> Result<(), Violation> {
         self.play(tally, None)
     }
@@ -72,25 +91,38 @@ impl Script {
     }
 
     fn drop_moves(&mut self, adopt: &mut impl FnMut(&mut Self, Self)) {
-        for Range { start, end } in Scenario::read(&self.0).spans.into_iter().rev() {
-            let shorter = Self([&self.0[..start], &self.0[end..]].concat());
+        let spans = match self.subject {
+            Subject::Client => client::Scenario::read(&self.bytes).spans,
+            Subject::Server(words) => server::Scenario::read(&self.bytes, words).spans,
+        };
+        for span in spans.into_iter().rev() {
+            let mut shorter = self.clone();
+            shorter.bytes.drain(span);
             adopt(self, shorter);
         }
     }
 
     fn dull_choices(&mut self, adopt: &mut impl FnMut(&mut Self, Self)) {
-        for index in 0..self.0.len() {
-            if self.0[index] != 0 {
+        for index in 0..self.bytes.len() {
+            if self.bytes[index] != 0 {
                 let mut duller = self.clone();
-                duller.0[index] = 0;
+                duller.bytes[index] = 0;
                 adopt(self, duller);
             }
         }
     }
 
     fn play(&self, tally: &mut Tally, trace: Option<&mut Vec<String>>) -> Result<(), Violation> {
-        let scenario = Scenario::read(&self.0);
-        let run = AssertUnwindSafe(|| World::new(&scenario.setup, tally, trace).play(&scenario));
+        let run = AssertUnwindSafe(|| match self.subject {
+            Subject::Client => {
+                let scenario = client::Scenario::read(&self.bytes);
+                client::World::new(&scenario.setup, tally, trace).play(&scenario)
+            }
+            Subject::Server(words) => {
+                let scenario = server::Scenario::read(&self.bytes, words);
+                server::World::new(&scenario.setup, tally, trace).play(&scenario)
+            }
+        });
         panic::catch_unwind(run).unwrap_or_else(|payload| {
             let words = payload.downcast_ref::<String>().map(String::as_str);
             let detail = words.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default();

@@ -3,26 +3,47 @@
 use mcp_sansio_sim::{Script, Tally};
 
 const SEEDS: u64 = 1500;
+const SERVER_SEEDS: u64 = 500;
+
+fn check(seeds: u64, script: impl Fn(u64) -> Script) -> Tally {
+    let mut tally = Tally::default();
+    for seed in 0..seeds {
+        if script(seed).run(&mut tally).is_err() {
+            panic!("seed {seed}, shrunk:\n{}", script(seed).shrink().trace().join("\n"));
+        }
+    }
+    tally
+}
+
+/// How many kinds of set-up, fault and feature came up.
+fn kinds(tally: &Tally) -> [usize; 3] {
+    let rows = tally.rows();
+    ["set-up", "fault", "feature"]
+        .map(|group| rows.keys().filter(|it| it.starts_with(group)).count())
+}
 
 #[test]
 fn every_promise_is_kept_through_every_kind_of_fault() {
-    let mut tally = Tally::default();
-    for seed in 0..SEEDS {
-        if Script::seeded(seed).run(&mut tally).is_err() {
-            panic!("seed {seed}, shrunk:\n{}", Script::seeded(seed).shrink().trace().join("\n"));
-        }
-    }
+    let tally = check(SEEDS, Script::seeded);
     // Runs in which nothing happens would keep every promise too.
-    let rows = tally.rows();
-    let kinds = |group| rows.keys().filter(|name| name.starts_with(group)).count();
-    assert_eq!([kinds("set-up"), kinds("fault"), kinds("feature")], [11, 35, 17], "{tally}");
-    assert!(rows["outcome: success"] > 2 * SEEDS, "{tally}");
+    assert_eq!(kinds(&tally), [11, 35, 17], "{tally}");
+    assert!(tally.rows()["outcome: success"] > 2 * SEEDS, "{tally}");
+}
+
+#[test]
+fn the_server_keeps_its_promises_too() {
+    let tally = check(SERVER_SEEDS, Script::seeded_server);
+    let [setups, faults, features] = kinds(&tally);
+    assert!(setups == 14 && faults == 10 && features >= 34, "{tally}");
+    assert!(tally.rows()["feature: healthy call judged"] > SERVER_SEEDS, "{tally}");
 }
 
 #[test]
 fn the_same_inputs_give_the_same_outputs() {
     for seed in SEEDS..SEEDS + 50 {
-        assert_eq!(Script::seeded(seed).trace(), Script::seeded(seed).trace(), "seed {seed}");
+        for script in [Script::seeded(seed), Script::seeded_server(seed)] {
+            assert_eq!(script.trace(), script.trace(), "seed {seed}");
+        }
     }
 }
 

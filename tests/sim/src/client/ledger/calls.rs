@@ -6,7 +6,7 @@ use mcp_sansio::{CallId, Delivery, Error, ErrorKind, Instant, Json};
 use mcp_sansio_testkit::engine::WireId;
 
 use super::{Ledger, require};
-use crate::scenario::{ENDLESS, Plan, Setup, Tool, What};
+use crate::client::scenario::{ENDLESS, Plan, Setup, Tool, What};
 
 /// A call's place in the ledger. Its requests carry it in `_meta`, and its result names it.
 pub(crate) type Tag = usize;

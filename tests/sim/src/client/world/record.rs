@@ -4,7 +4,7 @@ use mcp_sansio_testkit::Signal;
 use mcp_sansio_testkit::engine::{Aim, Fact, Fault, Meaning, Side, Wire, WireId};
 
 use super::{World, trace};
-use crate::ledger::{Tag, require};
+use crate::client::ledger::{Tag, require};
 use crate::tally::Count;
 
 impl World<'_> {

@@ -6,9 +6,9 @@ use mcp_sansio_testkit::engine::{Era, MESSAGE_BYTES, Side};
 
 use super::{World, trace};
 use crate::Violation;
-use crate::content::changes;
-use crate::ledger::require;
-use crate::scenario::{Plan, What, Work};
+use crate::client::content::changes;
+use crate::client::ledger::require;
+use crate::client::scenario::{Plan, What, Work};
 
 const AMPLE: Duration = Duration::from_secs(200);
 

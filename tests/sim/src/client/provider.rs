@@ -2,11 +2,11 @@
 
 use mcp_sansio_testkit::engine::{Ending, Fault, MESSAGE_BYTES, Mangling, Visit};
 
-use crate::content::{LIFETIME, number_in};
-use crate::ledger::require;
-use crate::scenario::{Auth, Departure};
+use crate::client::content::{LIFETIME, number_in};
+use crate::client::ledger::require;
+use crate::client::scenario::{Auth, Departure};
+use crate::client::world::World;
 use crate::tally::Count;
-use crate::world::World;
 
 /// The bits of [`Auth::Oauth`]'s habits.
 const SPEAKS_IN_FORMS: u8 = 1;

@@ -12,27 +12,16 @@ use mcp_sansio::{Action, Instant, Session};
 use mcp_sansio_testkit::engine::{Aim, Engine, Fault, Happening, Side};
 pub(crate) use oauth::Reply;
 
-use crate::content::{Alarm, Content, changes};
-use crate::ledger::{Ledger, require};
-use crate::provider::Provider;
-use crate::scenario::{Auth, Move, Scenario, Setup};
+use crate::client::content::{Alarm, Content, changes};
+use crate::client::ledger::{Ledger, require};
+use crate::client::provider::Provider;
+use crate::client::scenario::{Auth, Move, Scenario, Setup};
 use crate::tally::Count;
+use crate::trace::trace;
 use crate::{Tally, Violation};
 
 /// Far more than any run needs, so a run that takes them never goes idle.
 const MAX_STEPS: usize = 200_000;
-
-/// Adds a line to the trace, if one is kept.
-macro_rules! trace {
-    ($world:expr, $($line:tt)+) => {
-        if let Some(lines) = &mut $world.trace {
-            let seconds = ($world.ledger.now - mcp_sansio::Instant::ZERO).as_secs_f64();
-            let line: String = format!($($line)+).chars().take(400).collect();
-            lines.push(format!("{seconds:>9.3}  {line}"));
-        }
-    };
-}
-pub(crate) use trace;
 
 pub(crate) struct World<'a> {
     pub(crate) setup: &'a Setup,

@@ -10,9 +10,9 @@ use mcp_sansio_testkit::engine::{Aim, Fault};
 use serde_json::json;
 
 use super::{World, trace};
-use crate::content::Alarm;
-use crate::ledger::{Tag, require};
-use crate::scenario::{Plan, Tool, What, Work};
+use crate::client::content::Alarm;
+use crate::client::ledger::{Tag, require};
+use crate::client::scenario::{Plan, Tool, What, Work};
 use crate::tally::Count;
 
 impl World<'_> {
@@ -128,7 +128,7 @@ impl World<'_> {
             Event::State(State::Disconnected(_)) => self.ledger.disconnected(),
             Event::StateLost => {
                 self.tally.add(Count::Feature("state lost"));
-                let timed_out = |call: &crate::ledger::Call| matches!(&call.outcome, Some(Err(error)) if error.kind() == ErrorKind::Timeout);
+                let timed_out = |call: &crate::client::ledger::Call| matches!(&call.outcome, Some(Err(error)) if error.kind() == ErrorKind::Timeout);
                 let has_cause = self.ledger.disturbed || self.ledger.calls.iter().any(timed_out);
                 require!(self.ledger, SparesOthers, has_cause, "a living session is given up");
             }

@@ -10,9 +10,9 @@ use mcp_sansio_oauth::{
 use mcp_sansio_testkit::engine::{Aim, Fault, MESSAGE_BYTES, Side, Visit, WireId};
 
 use super::{World, trace};
-use crate::content::Alarm;
-use crate::ledger::require;
-use crate::scenario::{Departure, Grant, Setup};
+use crate::client::content::Alarm;
+use crate::client::ledger::require;
+use crate::client::scenario::{Departure, Grant, Setup};
 use crate::tally::Count;
 
 const REDIRECT_URI: &str = "http://127.0.0.1:4000/callback";

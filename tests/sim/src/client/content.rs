@@ -6,9 +6,9 @@ use mcp_sansio::{Instant, QuestionId};
 use mcp_sansio_testkit::engine::{self, Body, Kind, Message, Script, Status, Visit, WireId};
 use serde_json::{Value, json};
 
-use crate::ledger::Tag;
-use crate::scenario::{ENDLESS, Plan, Tool, What};
-use crate::world::Reply;
+use crate::client::ledger::Tag;
+use crate::client::scenario::{ENDLESS, Plan, Tool, What};
+use crate::client::world::Reply;
 
 /// That of an access token.
 pub(crate) const LIFETIME: Duration = Duration::from_secs(120);

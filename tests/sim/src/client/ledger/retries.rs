@@ -6,7 +6,7 @@ use std::time::Duration;
 use mcp_sansio::Instant;
 
 use super::{Ledger, Tag, require};
-use crate::scenario::{Setup, What};
+use crate::client::scenario::{Setup, What};
 
 /// One request is sent anew for each challenge, and follows its redirects each time.
 const MAX_REPEATS: usize = 5 * (Setup::REDIRECTS + 1);

@@ -8,7 +8,7 @@ use mcp_sansio_testkit::Transport;
 use mcp_sansio_testkit::engine::{Side, Visit, WireId};
 
 use super::{World, trace};
-use crate::ledger::require;
+use crate::client::ledger::require;
 use crate::tally::Count;
 
 /// A stream that lasts this long earns another try.

@@ -1,0 +1,9 @@
+//! Endpoints with scripted handlers, against real sessions and rude peers.
+
+mod ledger;
+mod marks;
+mod scenario;
+mod world;
+
+pub(crate) use scenario::{Scenario, Words};
+pub(crate) use world::World;
