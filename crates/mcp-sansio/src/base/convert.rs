@@ -45,7 +45,7 @@ impl Json {
             let cause = excerpt(format!("{cause}").as_bytes());
             Error::new(
                 ErrorKind::InvalidReply,
-                format!("the server's JSON can't be decoded: {cause}"),
+                format!("the JSON can't be decoded: {cause}"),
             )
             .with_delivery(Delivery::Answered)
         })
