@@ -119,6 +119,27 @@ impl Tool {
         self
     }
 
+    /// The same, claiming that it only adds, and neither deletes nor overwrites.
+    #[must_use]
+    pub fn non_destructive(mut self) -> Self {
+        self.annotations.get_or_insert_default().destructive_hint = Some(false);
+        self
+    }
+
+    /// The same, claiming that a second call with the same arguments changes nothing more.
+    #[must_use]
+    pub fn idempotent(mut self) -> Self {
+        self.annotations.get_or_insert_default().idempotent_hint = Some(true);
+        self
+    }
+
+    /// The same, claiming that it keeps to a closed domain, as a memory does and a web search does not.
+    #[must_use]
+    pub fn closed_world(mut self) -> Self {
+        self.annotations.get_or_insert_default().open_world_hint = Some(false);
+        self
+    }
+
     /// The same, saying whether it runs as a task.
     #[must_use]
     pub fn with_task_support(mut self, support: TaskSupport) -> Self {
