@@ -146,9 +146,10 @@ impl Context {
 /// Questions. Each has a key, by which its answer is found.
 impl Context {
     /// Asks the user to fill in a form, which is a struct of strings, numbers, `bool`s and plain enums.
+    /// With `()` it has no fields, and only asks for consent.
     ///
     /// # Errors
-    /// Until it is answered; if the user declines or dismisses it; or if the answer doesn't fit.
+    /// Until it is answered; if the user declines or dismisses it; if the answer doesn't fit; or if `T` is no form.
     #[cfg(feature = "schemars")]
     pub fn elicit<T>(&self, key: &str, message: impl Into<String>) -> Result<T, Halt>
     where
@@ -161,16 +162,18 @@ impl Context {
     /// The same, but with `None` if the user declines or dismisses it.
     ///
     /// # Errors
-    /// Until it is answered, or if the answer doesn't fit.
+    /// Until it is answered, if the answer doesn't fit, or if `T` is no form.
     #[cfg(feature = "schemars")]
     pub fn try_elicit<T>(&self, key: &str, message: impl Into<String>) -> Result<Option<T>, Halt>
     where
         T: serde::de::DeserializeOwned + schemars::JsonSchema,
     {
-        let answer =
-            self.elicit_with(key, &ElicitRequest::form(message, crate::schema::form_of::<T>()))?;
+        let form = crate::schema::form_of::<T>()
+            .map_err(|flaw| format!("the server can't ask the question \"{key}\": {flaw}"))?;
+        let answer = self.elicit_with(key, &ElicitRequest::form(message, form))?;
         let is_accepted = answer.action == mcp_sansio::model::ElicitAction::Accept;
-        let form = is_accepted.then(|| crate::decode::decode(&answer.content.unwrap_or_default()));
+        let content = answer.content.unwrap_or_default();
+        let form = is_accepted.then(|| crate::decode::decode(&content, crate::fit::Scalars::Json));
         form.transpose().map_err(|flaw| misfit(key, flaw))
     }
 

@@ -3,16 +3,23 @@
 use mcp_sansio::Json;
 use serde::de::DeserializeOwned;
 
-/// The error names the field, as in `report.every_ms: invalid type: string "x", expected u64`.
-pub(crate) fn decode<T: DeserializeOwned>(json: &Json) -> Result<T, String> {
+use crate::fit::{Fit, Scalars};
+
+/// The error names the field, as in `report.every_ms: invalid type: string "x", expected an integer`.
+pub(crate) fn decode<T: DeserializeOwned>(json: &Json, scalars: Scalars) -> Result<T, String> {
+    let reader = || serde_json::Deserializer::from_slice(json.as_bytes());
     // Keeping track of the path costs allocations, so only what has failed is read that way.
-    serde_json::from_slice(json.as_bytes()).or_else(|_| {
-        let mut reader = serde_json::Deserializer::from_slice(json.as_bytes());
-        serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+    T::deserialize(Fit(&mut reader(), scalars)).or_else(|_| {
+        serde_path_to_error::deserialize(Fit(&mut reader(), scalars)).map_err(|error| {
             // The place is in a text that its author never saw.
             let place =
                 format!(" at line {} column {}", error.inner().line(), error.inner().column());
-            shortened(error.to_string().trim_end_matches(&place))
+            let message = shortened(error.to_string().trim_end_matches(&place));
+            // That is all that serde_json says of a number, say, in the place of an enum.
+            match message.strip_suffix("expected value") {
+                Some(path) => format!("{path}invalid type, expected one of the schema's choices"),
+                None => message,
+            }
         })
     })
 }

@@ -33,6 +33,7 @@ mod context;
 mod decode;
 mod diagnostics;
 pub mod drive;
+mod fit;
 mod flag;
 mod host;
 mod pool;

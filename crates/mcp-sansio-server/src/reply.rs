@@ -48,7 +48,7 @@ pub struct Structured<T>(pub T);
 /// |---|---|---|
 /// | a tool | [`CallToolResult`] | text, a number, a `bool`, `()`, [`Content`] or a `Vec` of it, [`Structured`], [`Value`] |
 /// | a prompt | [`GetPromptResult`] | text, which the user says, or a `Vec` of [`PromptMessage`] |
-/// | a resource | [`ReadResourceResult`] | text, `Vec<u8>`, [`ResourceContents`] |
+/// | a resource | [`ReadResourceResult`] | text, `Vec<u8>`, [`ResourceContents`], or [`Structured`] or [`Value`] as JSON text |
 /// | completion | [`CompleteResult`] | `Vec<String>` |
 /// | a method | [`Json`] | `()`, [`Structured`], [`Value`] |
 ///
@@ -98,6 +98,12 @@ impl<T: serde::Serialize + schemars::JsonSchema> Reply<CallToolResult> for Struc
     }
 }
 
+impl<T: serde::Serialize> Reply<ReadResourceResult> for Structured<T> {
+    fn into_result(self) -> Result<ReadResourceResult, Halt> {
+        serde_json::to_string(&self.0)?.into_result()
+    }
+}
+
 impl<T: serde::Serialize> Reply<Json> for Structured<T> {
     fn into_result(self) -> Result<Json, Halt> {
         Ok(Json::encode(&self.0)?)
@@ -136,6 +142,7 @@ replies! {
         String, &str => |text| ReadResourceResult::new([ResourceContents::text("", text)]);
         Vec<u8>, &[u8] => |bytes| ReadResourceResult::new([ResourceContents::blob("", bytes)]);
         ResourceContents => |contents| ReadResourceResult::new([contents]);
+        Value => |value| Structured(value).into_result()?;
     }
     CompleteResult {
         CompleteResult => |result| result;

@@ -8,11 +8,11 @@ use futures_lite::future::block_on;
 use mcp_sansio::server::{Denial, Incoming, Outcome, Principal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
 
 use crate::context::Context;
 use crate::decode::decode;
 use crate::drive::Work;
+use crate::fit::Scalars;
 use crate::host::{Check, Duty, Start, Turn};
 use crate::pool::Chore;
 use crate::reply::{Halt, Reply};
@@ -30,8 +30,10 @@ use crate::reply::{Halt, Reply};
 /// `Shape` tells these forms apart, and is always inferred.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no handler",
-    note = "a handler takes `()`, `(A)`, `(Context)` or `(A, Context)`, where `A: Deserialize`",
-    note = "it gives a `Reply`; to give a type of your own, wrap it in `Structured`",
+    label = "its parameters or its result don't fit",
+    note = "it takes one struct that derives `Deserialize`, a `Context`, both in that order, or nothing; no references",
+    note = "it gives text or another `Reply`; wrap other data in `Structured`, and derive `Serialize` and `JsonSchema` for it",
+    note = "its error is `Halt`, or any that is `Send + Sync`, which `Box<dyn Error>` is not",
     note = "an async one must be `Clone`, and its future `Send`"
 )]
 pub trait Responder<K, Shape>: Send + Sync + 'static {
@@ -84,8 +86,8 @@ macro_rules! responders {
 
 // A shape is the function's signature with one more parameter, which differs wherever two could overlap.
 responders! {
-    [] Map<String, Value>, |_, _| ();
-    [] Map<String, Value>, |_, context| (context: Context);
+    [] (), |_, _| ();
+    [] (), |_, context| (context: Context);
     [A] A, |arguments, _| (arguments: A);
     [A] A, |arguments, context| (arguments: A, context: Context);
 }
@@ -124,6 +126,7 @@ where
 /// `finish` fills in what a result has left out.
 pub(crate) fn start<K: Serialize + 'static, S: 'static, R: Responder<K, S>>(
     responder: R,
+    scalars: Scalars,
     finish: impl Fn(&mut K, &Incoming) + Send + Sync + 'static,
 ) -> Start<Duty> {
     let parts = Arc::new((responder, finish));
@@ -131,7 +134,7 @@ pub(crate) fn start<K: Serialize + 'static, S: 'static, R: Responder<K, S>>(
         let (parts, turn) = (parts.clone(), R::BLOCKS.then(|| duty.turn.clone()));
         let work = async move {
             let context = Context(duty.turn.clone());
-            let outcome = pin!(respond(&parts.0, &parts.1, &context));
+            let outcome = pin!(respond(&parts.0, scalars, &parts.1, &context));
             if let Some(outcome) = context.0.cancelled.unless(outcome).await {
                 duty.outcome = context.complete(outcome);
             }
@@ -147,10 +150,11 @@ pub(crate) fn start<K: Serialize + 'static, S: 'static, R: Responder<K, S>>(
 
 async fn respond<K: Serialize, S, R: Responder<K, S>>(
     responder: &R,
+    scalars: Scalars,
     finish: &impl Fn(&mut K, &Incoming),
     context: &Context,
 ) -> Outcome {
-    let running = match decode(context.arguments()) {
+    let running = match decode(context.arguments(), scalars) {
         Ok(arguments) => responder.call(arguments, context.clone()),
         Err(flaw) => return Outcome::InvalidArguments(format!("the arguments don't fit: {flaw}")),
     };

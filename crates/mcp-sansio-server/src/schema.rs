@@ -1,17 +1,20 @@
 //! JSON Schemas from types.
 
-use schemars::JsonSchema;
+use std::slice;
+
 use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, ReplaceBoolSchemas};
+use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 /// The schema of a tool's arguments, for [`Tool::new`](mcp_sansio::model::Tool::new).
 ///
 /// Nested types are written in place, since many models and hosts don't follow `$ref`. Only a type that
-/// contains itself has one.
+/// contains itself has one. For a tool with no arguments, `T` is `()`.
 pub fn schema_of<T: JsonSchema>() -> Value {
     let mut schema = derive::<T>(SchemaSettings::draft2020_12().for_deserialize());
-    // Arguments are always an object, which an enum or a `Value` leaves unsaid.
-    if schema.get("type").is_none() {
+    // Arguments are always an object, which an enum or a `Value` leaves unsaid and `()` ignores.
+    if schema.get("type").is_none_or(|kind| kind == "null") {
         schema["type"] = json!("object");
     }
     // Some models' APIs refuse an object that lists no properties.
@@ -26,25 +29,53 @@ pub(crate) fn output_schema_of<T: JsonSchema>() -> Value {
 }
 
 /// A form takes only a few shapes (Elicitation, "Requested Schema").
-pub(crate) fn form_of<T: JsonSchema>() -> Value {
+pub(crate) fn form_of<T: JsonSchema>() -> Result<Value, String> {
     let mut form = schema_of::<T>();
-    form["properties"]
-        .as_object_mut()
-        .into_iter()
-        .flat_map(|it| it.values_mut())
-        .for_each(to_field);
-    form
+    if form["type"] != "object" {
+        return Err(format!(
+            "a form's fields need names, so put the {} in a struct",
+            T::schema_name()
+        ));
+    }
+    for (name, field) in form["properties"].as_object_mut().into_iter().flatten() {
+        to_field(field);
+        let fits = match field["type"].as_str() {
+            Some("array") => ["enum", "anyOf"].iter().any(|key| field["items"][key].is_array()),
+            kind => matches!(kind, Some("string" | "number" | "integer" | "boolean")),
+        };
+        if !fits {
+            return Err(format!(
+                "`{name}` is no string, number, bool, plain enum or list of such an enum"
+            ));
+        }
+    }
+    Ok(form)
 }
 
 fn derive<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
     // 2020-12 is the protocol's default, and some validators fail on seeing it named.
     (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    // A `Value` has the schema `true`. For one such property, hosts refuse the whole listing.
+    let mut as_objects = ReplaceBoolSchemas::default();
+    as_objects.skip_additional_properties = true;
+    let settings =
+        settings.with_transform(as_objects).with_transform(RecursiveTransform(drop_number_format));
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     if schema.get("title").is_some_and(|title| *title == *T::schema_name()) {
         schema.remove("title");
     }
     schema.ensure_object();
     schema.to_value()
+}
+
+/// JSON Schema has no formats such as `uint32`, and hosts print a warning for each.
+fn drop_number_format(schema: &mut Schema) {
+    let is_number = |kind: &Value| kind == "integer" || kind == "number";
+    let kinds =
+        schema.get("type").map(|it| it.as_array().map_or(slice::from_ref(it), Vec::as_slice));
+    if kinds.is_some_and(|kinds| kinds.iter().any(is_number)) {
+        schema.remove("format");
+    }
 }
 
 /// An optional field is left out rather than `null`, and each choice has a title.
@@ -64,9 +95,6 @@ fn to_field(schema: &mut Value) {
         values.retain(|value| !value.is_null());
     }
     field.retain(|_, value| !value.is_null());
-    if field.get("type").is_some_and(|kind| kind != "string") {
-        field.remove("format");
-    }
     if let Some(choices) = field.get("oneOf").map(titled) {
         field.extend([("type".into(), json!("string")), ("oneOf".into(), choices)]);
     }

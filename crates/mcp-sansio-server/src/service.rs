@@ -11,6 +11,7 @@ use mcp_sansio::server::{Endpoint, EndpointConfig, EntryId, Incoming, Topic};
 use mcp_sansio::{Error, Instant, Json};
 
 use crate::drive::{Bound, Hub, Runtime};
+use crate::fit::Scalars;
 use crate::host::{Duty, Handler, Host, Start};
 use crate::reply::Reply;
 use crate::responder::{Responder, start};
@@ -55,6 +56,13 @@ impl Service {
         R: Responder<CallToolResult, S, Arguments: schemars::JsonSchema>,
     {
         let schema = crate::schema::schema_of::<R::Arguments>();
+        if schema["type"] != "object" {
+            let given = std::any::type_name::<R::Arguments>();
+            let message = format!(
+                "the tool {name:?} can't be served: its arguments need names, so put the {given} in a struct"
+            );
+            return Err(Error::new(mcp_sansio::ErrorKind::InvalidInput, message));
+        }
         self.tool_with(Tool::new(name, schema).described(description), handler)
     }
 
@@ -93,7 +101,7 @@ impl Service {
         self.add_tool(tool, false, handler)
     }
 
-    /// Adds a prompt. The values of its arguments are strings.
+    /// Adds a prompt. Its arguments come as strings, which are parsed for fields that are numbers or `bool`s.
     ///
     /// # Errors
     /// If it has no name.
@@ -102,7 +110,9 @@ impl Service {
         prompt: Prompt,
         handler: impl Responder<GetPromptResult, S>,
     ) -> Result<EntryId, Error> {
-        self.add(start(handler, |_, _| ()), false, |endpoint, now| endpoint.add_prompt(now, prompt))
+        self.add(start(handler, Scalars::Text, |_, _| ()), false, |endpoint, now| {
+            endpoint.add_prompt(now, prompt)
+        })
     }
 
     /// Adds a resource. Contents that name no URI or media type get the resource's.
@@ -114,12 +124,12 @@ impl Service {
         resource: Resource,
         handler: impl Responder<ReadResourceResult, S>,
     ) -> Result<EntryId, Error> {
-        let start = start(handler, label(resource.mime_type.clone()));
+        let start = start(handler, Scalars::Text, label(resource.mime_type.clone()));
         self.add(start, false, |endpoint, now| endpoint.add_resource(now, resource))
     }
 
     /// Adds the resources that [fit a template](Endpoint::add_template). The handler's arguments are the
-    /// template's variables, as strings.
+    /// template's variables, which are parsed as a [prompt's](Self::prompt) are.
     ///
     /// # Errors
     /// If a URI could fit it in two ways, as with `{a}{b}`.
@@ -128,7 +138,7 @@ impl Service {
         template: ResourceTemplate,
         handler: impl Responder<ReadResourceResult, S>,
     ) -> Result<EntryId, Error> {
-        let start = start(handler, label(template.mime_type.clone()));
+        let start = start(handler, Scalars::Text, label(template.mime_type.clone()));
         self.add(start, false, |endpoint, now| endpoint.add_template(now, template))
     }
 
@@ -140,7 +150,7 @@ impl Service {
         &self,
         handler: impl Responder<CompleteResult, S, Arguments = CompleteRequest>,
     ) -> Result<EntryId, Error> {
-        self.add(start(handler, |_, _| ()), false, |endpoint, _| {
+        self.add(start(handler, Scalars::Json, |_, _| ()), false, |endpoint, _| {
             endpoint.add_method("completion/complete")
         })
     }
@@ -155,7 +165,9 @@ impl Service {
         method: &str,
         handler: impl Responder<Json, S>,
     ) -> Result<EntryId, Error> {
-        self.add(start(handler, |_, _| ()), false, |endpoint, _| endpoint.add_method(method))
+        self.add(start(handler, Scalars::Json, |_, _| ()), false, |endpoint, _| {
+            endpoint.add_method(method)
+        })
     }
 
     /// Removes what was added, and says whether it was there. Handlers that have begun run on.
@@ -197,7 +209,9 @@ impl Service {
         if let (None, Some(schema)) = (&tool.output_schema, R::Output::output_schema()) {
             tool = tool.with_output_schema(schema);
         }
-        self.add(start(handler, |_, _| ()), detaches, |endpoint, now| endpoint.add_tool(now, tool))
+        self.add(start(handler, Scalars::Json, |_, _| ()), detaches, |endpoint, now| {
+            endpoint.add_tool(now, tool)
+        })
     }
 
     fn add(

@@ -9,6 +9,7 @@ use mcp_sansio::server::{Endpoint, EndpointConfig, Protection};
 
 use crate::diagnostics;
 use crate::drive::{Hub, Reporter};
+use crate::fit::Scalars;
 use crate::host::{Fixtures, Handler, Host};
 use crate::responder::{Responder, Verifier, start, start_check};
 
@@ -58,7 +59,7 @@ impl Setup {
     /// either, it gives [`Outcome::NotFound`](crate::Outcome::NotFound).
     pub fn fallback<S: 'static>(mut self, handler: impl Responder<Json, S>) -> Self {
         self.fixtures.fallback =
-            Some(Handler { start: start(handler, |_, _| ()), detaches: false });
+            Some(Handler { start: start(handler, Scalars::Json, |_, _| ()), detaches: false });
         Self { config: self.config.fallback(true), ..self }
     }
 

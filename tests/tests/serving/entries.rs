@@ -6,7 +6,9 @@ use mcp_sansio_client::{Change, Interest, Request};
 use mcp_sansio_server::model::{
     CompleteRequest, Implementation, Prompt, Resource, ResourceTemplate,
 };
-use mcp_sansio_server::{Context, EndpointConfig, Halt, Outcome, Service, Setup, Value, json};
+use mcp_sansio_server::{
+    Context, EndpointConfig, Halt, Outcome, Service, Setup, Structured, Value, json,
+};
 use serde::Deserialize;
 
 use crate::stage::{OnDrop, PATIENCE, connect, everywhere, next, service};
@@ -43,6 +45,17 @@ fn prompts_resources_templates_and_completion_are_served() {
         let completed = client.complete(CompleteRequest::prompt("greet", "name", "A")).unwrap();
         assert_eq!(completed.completion.values, ["Ann"]);
     });
+}
+
+#[test]
+fn a_resource_gives_data_as_json_text() {
+    let service = service();
+    service.resource(Resource::new("app://typed", "typed"), || Structured([1, 2])).unwrap();
+    service.resource(Resource::new("app://value", "value"), || json!([1, 2])).unwrap();
+    let client = connect(&service);
+    for uri in ["app://typed", "app://value"] {
+        assert_eq!(client.read_resource(uri).unwrap().contents[0].text.as_deref(), Some("[1,2]"));
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Servers that are written with `mcp-sansio-server`, on each adapter, against our client.
 
+mod arguments;
 mod auth;
 mod entries;
 mod failures;

@@ -125,6 +125,29 @@ fn a_form_has_only_the_shapes_that_clients_take() {
 }
 
 #[test]
+fn a_type_that_is_no_form_is_not_sent() {
+    #[derive(Deserialize, JsonSchema)]
+    #[expect(dead_code)]
+    struct Nested {
+        inner: Form,
+    }
+    let service = service();
+    service.tool("bare", "", |it: Context| it.elicit::<bool>("it", "?")).unwrap();
+    service.tool("nested", "", |it: Context| it.elicit::<Nested>("it", "?").map(drop)).unwrap();
+    service.tool("consent", "", |it: Context| it.elicit("it", "?").map(|()| "agreed")).unwrap();
+    let client = builder(in_memory(Adapter::Blocking, &service), Version::V2026_07_28)
+        .on_elicitation(|_, _| Ok(ElicitResult::accept(json!({}))))
+        .build()
+        .unwrap();
+    for (name, part) in
+        [("bare", "in a struct"), ("nested", "`inner` is no"), ("consent", "agreed")]
+    {
+        let result = client.call_tool(name, json!({})).unwrap();
+        assert!(result.text().contains(part), "{result:?}");
+    }
+}
+
+#[test]
 fn a_visit_is_asked_for_only_of_a_client_that_can_make_it() {
     let service = service();
     let visit = ElicitRequest::visit("Sign in", "https://example.com/in");

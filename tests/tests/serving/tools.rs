@@ -114,6 +114,43 @@ fn a_type_that_contains_itself_has_a_schema_that_holds() {
 }
 
 #[test]
+fn a_schema_has_nothing_that_hosts_refuse_or_warn_of() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    struct Odd {
+        any: Value,
+        sizes: Vec<Option<usize>>,
+        format: std::net::Ipv4Addr,
+    }
+    let service = service();
+    service.tool("same", "", |odd: Odd| Structured(odd)).unwrap();
+    let tool = connect(&service).list_tools().unwrap().tools.remove(0);
+    let properties = json!({
+        "any": {},
+        "sizes": {"type": "array", "items": {"type": ["integer", "null"], "minimum": 0}},
+        "format": {"type": "string", "format": "ipv4"},
+    });
+    for schema in [tool.input_schema, tool.output_schema.unwrap()] {
+        let schema: Value = schema.decode().unwrap();
+        assert_eq!(schema["properties"], properties);
+        assert_eq!(schema["additionalProperties"], false);
+    }
+}
+
+#[test]
+fn a_tool_is_listed_with_its_claims() {
+    let service = service();
+    let tool = Tool::new("add", schema_of::<()>()).non_destructive().idempotent().closed_world();
+    service.tool_with(tool, || ()).unwrap();
+    let listed = json!({
+        "name": "add",
+        "inputSchema": {"type": "object", "properties": {}},
+        "annotations": {"destructiveHint": false, "idempotentHint": true, "openWorldHint": false},
+    });
+    assert_eq!(json!(connect(&service).list_tools().unwrap().tools), json!([listed]));
+}
+
+#[test]
 fn arguments_that_do_not_fit_are_named() {
     let service = service();
     service.tool("order", "", |order: Order| order.lines.len()).unwrap();
@@ -130,7 +167,7 @@ fn arguments_that_do_not_fit_are_named() {
     );
     let long = flaw(json!({"lines": "é".repeat(100_000)}));
     assert!(
-        long.len() < 3000 && long.starts_with("lines: ") && long.ends_with("a sequence"),
+        long.len() < 3000 && long.starts_with("lines: ") && long.ends_with("an array"),
         "{long}"
     );
 }

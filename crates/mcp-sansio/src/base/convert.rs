@@ -43,11 +43,8 @@ impl Json {
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Error> {
         serde_json::from_slice(&self.0).map_err(|cause| {
             let cause = excerpt(format!("{cause}").as_bytes());
-            Error::new(
-                ErrorKind::InvalidReply,
-                format!("the JSON can't be decoded: {cause}"),
-            )
-            .with_delivery(Delivery::Answered)
+            Error::new(ErrorKind::InvalidReply, format!("the JSON can't be decoded: {cause}"))
+                .with_delivery(Delivery::Answered)
         })
     }
 }
