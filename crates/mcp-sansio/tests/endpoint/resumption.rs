@@ -41,13 +41,15 @@ fn a_stream_that_is_not_held_fails_its_call() {
     let resumer = lose(&mut w, &client, channel);
     w.respond(ticket, text("private"));
     let stranger = other.with("last-event-id", &resumer.headers["last-event-id"]);
-    for (w, client) in
-        [(&mut World::replica(config().key(KEY).unwrap(), 2), resumer), (&mut w, stranger)]
-    {
-        let channel = w.bare(&client, "GET");
-        let response = w.one(channel);
-        assert_eq!((&response["id"], code(&response)), (&json!("call"), -32603));
-    }
+    let mut replica = World::replica(config().key(KEY).unwrap(), 2);
+    let channel = replica.bare(&resumer, "GET");
+    let response = replica.one(channel);
+    assert_eq!((&response["id"], code(&response)), (&json!("call"), -32603));
+
+    // Another session may have a request of its own with that id.
+    let (refused, resumed) = (w.bare(&stranger, "GET"), w.bare(&resumer, "GET"));
+    assert_eq!(w.status(refused), 410);
+    assert_eq!(text_of(&w.one(resumed)), "private");
 }
 
 #[test]

@@ -40,6 +40,8 @@ pub(super) struct Replay {
     limits: Limits,
     instance: String,
     streams: BTreeMap<Route, Stream>,
+    /// Their numbers, whichever sessions they belong to.
+    numbers: BTreeSet<Channel>,
     /// The ended streams with no connection: whether some of it is unsent, and its expiry.
     resting: BTreeSet<(bool, Instant, Route)>,
     bytes: usize,
@@ -77,12 +79,12 @@ pub(super) enum Resumption {
 
 impl Replay {
     pub(super) fn new(limits: Limits, instance: u32) -> Self {
-        let (streams, resting) = Default::default();
-        Self { limits, instance: format!("{instance:x}"), streams, resting, bytes: 0 }
+        let (streams, numbers, resting) = Default::default();
+        Self { limits, instance: format!("{instance:x}"), streams, numbers, resting, bytes: 0 }
     }
 
     pub(super) fn entries(&self) -> usize {
-        self.streams.len() + self.resting.len()
+        self.streams.len() + self.numbers.len() + self.resting.len()
     }
 
     /// Opens a request's stream, and gives the id of its start.
@@ -115,6 +117,7 @@ impl Replay {
             rest: None,
         };
         self.bytes += OVERHEAD;
+        self.numbers.insert(route.channel);
         event_id(&self.instance, route, 0, self.streams.entry(route).or_insert(stream))
     }
 
@@ -173,6 +176,8 @@ impl Replay {
         let mut parts = last_id.splitn(4, '.');
         let [instance, number, position, request] =
             [(); 4].map(|()| parts.next().unwrap_or_default());
+        let is_held = instance == self.instance
+            && number.parse::<u64>().is_ok_and(|it| self.numbers.contains(&it.into()));
         let found = number.parse::<u64>().ok().zip(position.parse::<u64>().ok()).and_then(
             |(number, seen)| {
                 let route = Route { peer, channel: number.into() };
@@ -184,6 +189,8 @@ impl Replay {
             return match request {
                 "" => Resumption::LostNews,
                 SUBSCRIBED => Resumption::LostSubscriptions,
+                // The id of another session's request would fail whichever of this one's has the same.
+                _ if is_held => Resumption::LostCall(None),
                 _ => Resumption::LostCall(
                     URL_SAFE_NO_PAD.decode(request).ok().and_then(|id| read_id(&id)),
                 ),
@@ -212,6 +219,7 @@ impl Replay {
     /// Says whether it has had any event.
     pub(super) fn remove(&mut self, route: Route) -> bool {
         let Some(stream) = self.streams.remove(&route) else { return false };
+        self.numbers.remove(&route.channel);
         if let Some((is_unsent, expiry)) = stream.rest {
             self.resting.remove(&(is_unsent, expiry, route));
         }
