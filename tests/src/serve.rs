@@ -1,13 +1,27 @@
 //! Serving on an adapter that is chosen at run time.
 
-use std::io;
+use std::error::Error;
+use std::{env, io};
 
 use mcp_sansio_server::Service;
 
 use crate::adapter::Adapter;
 
+/// The `main` of a program whose arguments are `ADAPTER [--listen ADDRESS]`.
+pub fn serve(
+    service: impl FnOnce(Adapter) -> Result<Service, Box<dyn Error>>,
+) -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let (adapter, address) = match &arguments[..] {
+        [adapter] => (adapter.parse()?, None),
+        [adapter, flag, address] if flag == "--listen" => (adapter.parse()?, Some(&**address)),
+        _ => return Err("the arguments are ADAPTER [--listen ADDRESS]".into()),
+    };
+    Ok(serve_on(adapter, &service(adapter)?, address)?)
+}
+
 /// Serves HTTP at `address`, or else stdio, in the adapter's one-line way.
-pub fn serve(adapter: Adapter, service: &Service, address: Option<&str>) -> io::Result<()> {
+fn serve_on(adapter: Adapter, service: &Service, address: Option<&str>) -> io::Result<()> {
     use {
         mcp_sansio_blocking::server as blocking, mcp_sansio_smol::server as on_smol,
         mcp_sansio_tokio::server as on_tokio,

@@ -163,11 +163,5 @@ fn service(adapter: Adapter) -> Result<Service, Failure> {
 }
 
 fn main() -> Result<(), Failure> {
-    let arguments: Vec<_> = env::args().skip(1).collect();
-    let (adapter, address) = match &arguments[..] {
-        [adapter] => (adapter.parse()?, None),
-        [adapter, flag, address] if flag == "--listen" => (adapter.parse()?, Some(&**address)),
-        _ => return Err("usage: gauntlet-server ADAPTER [--listen ADDRESS]".into()),
-    };
-    Ok(mcp_sansio_tests::serve(adapter, &service(adapter)?, address)?)
+    mcp_sansio_tests::serve(service)
 }

@@ -11,12 +11,10 @@ mod tasks;
 use mcp_sansio_server::Service;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let (adapter, address) = match &arguments[..] {
-        [adapter] => (adapter.parse()?, None),
-        [adapter, flag, address] if flag == "--listen" => (adapter.parse()?, Some(&**address)),
-        _ => return Err("usage: conformance-server ADAPTER [--listen ADDRESS]".into()),
-    };
+    mcp_sansio_tests::serve(|_| service())
+}
+
+fn service() -> Result<Service, Box<dyn std::error::Error>> {
     let service = Service::new("conformance-server", "1.0.0");
     content::add_tools(&service)?;
     content::add_schemas(&service)?;
@@ -26,5 +24,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     questions::add_forms(&service)?;
     questions::add_rounds(&service)?;
     tasks::add(&service)?;
-    Ok(mcp_sansio_tests::serve(adapter, &service, address)?)
+    Ok(service)
 }
