@@ -4,9 +4,9 @@ use mcp_sansio_server::model::Implementation;
 use mcp_sansio_server::{
     Context, Denial, EndpointConfig, Halt, Principal, Protection, Service, Setup, json,
 };
-use mcp_sansio_tests::each_adapter;
+use mcp_sansio_tests::{Adapter, each_adapter};
 
-use crate::stage::{ERAS, Listening, builder, exchange};
+use crate::stage::{ERAS, Listening, builder, exchange, next};
 
 fn verify(token: String) -> Result<Principal, Denial> {
     match &*token {
@@ -71,5 +71,29 @@ fn metadata_needs_no_token_and_a_refusal_reaches_a_client_that_is_still_sending(
         assert!(metadata.contains("https://issuer.example"), "{metadata}");
         let refusal = exchange(listening.address, "POST /mcp", "", &vec![b' '; 12 << 20]);
         assert!(refusal.starts_with("HTTP/1.1 401"), "{refusal}");
+    });
+}
+
+/// After a plain hook, the handler is started from a thread that is no runtime's.
+#[test]
+fn a_handler_runs_on_its_own_listeners_runtime_whichever_others_come_and_go() {
+    each_adapter(|adapter| {
+        let service = protected(false);
+        let (sender, entered) = std::sync::mpsc::channel();
+        let probe = async move || {
+            smol::future::yield_now().await;
+            sender.send(tokio::runtime::Handle::try_current().is_ok()).unwrap();
+        };
+        service.tool("probe", "", probe).unwrap();
+        let listening = Listening::new(adapter, &service);
+        let server = listening.server().header("Authorization", "Bearer ann-token");
+        let client = builder(server, ERAS[1]).build().unwrap();
+        client.list_tools().unwrap();
+
+        let brief = tokio::runtime::Runtime::new().unwrap();
+        drop(brief.block_on(mcp_sansio_tokio::server::connect(&service)).unwrap());
+        drop(brief);
+        client.call_tool("probe", json!({})).unwrap();
+        assert_eq!(next(&entered), adapter == Adapter::Tokio);
     });
 }

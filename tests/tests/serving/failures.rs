@@ -50,21 +50,18 @@ fn a_handler_whose_runtime_stops_is_answered_for() {
         pending::<()>().await;
     };
     service.tool("never", "", never).unwrap();
-    let (runtime, listener) =
-        (tokio::runtime::Runtime::new().unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
-    // The pipe outlives the runtime, which the service was put on last.
-    let it = service.clone();
+    // A runtime that has stopped drops its jobs.
+    let stopped = service.on(mcp_sansio_server::drive::AsyncIo(drop));
     thread::spawn(move || {
-        let socket = listener.accept()?.0;
-        mcp_sansio_blocking::server::serve_streams(&it, socket.try_clone()?, socket)
+        let socket = smol::Async::new(listener.accept()?.0)?;
+        smol::block_on(stopped.serve_streams(&socket, &socket))
     });
     let client = Adapter::Blocking.client(Adapter::Blocking.over_tcp(move || Ok(port)));
     client.connect().unwrap();
-    runtime.block_on(async { mcp_sansio_tokio::server::mount(&service) });
     let call = client.start(Request::call_tool("never", json!({})));
     next(&started);
-    drop(runtime);
     assert_eq!(call.wait().unwrap_err().rpc().unwrap().code(), -32603);
 }
 
@@ -88,4 +85,23 @@ fn a_shutdown_ends_although_a_plain_handler_never_does() {
         assert_eq!(call.wait().unwrap_err().rpc().unwrap().code(), -32603);
         smol::block_on(service.closed());
     });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_the_process_again_once_nothing_is_served() {
+    use std::os::unix::process::ExitStatusExt;
+
+    use mcp_sansio_tests::{is_rerun, rerun_command};
+    use rustix::process::{Signal, getpid, kill_process};
+
+    if is_rerun() {
+        let service = service();
+        service.shutdown();
+        mcp_sansio_blocking::server::listen(&service, 0).unwrap();
+        kill_process(getpid(), Signal::TERM).unwrap();
+        return thread::sleep(crate::stage::PATIENCE);
+    }
+    let status = rerun_command(&[]).output().unwrap().status;
+    assert_eq!(status.signal(), Some(Signal::TERM.as_raw()));
 }

@@ -5,6 +5,7 @@ mod auth;
 mod entries;
 mod failures;
 mod http;
+mod pacing;
 mod questions;
 mod running;
 mod stage;

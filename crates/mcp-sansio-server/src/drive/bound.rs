@@ -22,7 +22,6 @@ pub struct Bound {
 
 impl Bound {
     pub(crate) fn new(hub: Arc<Hub>, runtime: Arc<dyn Runtime>) -> Self {
-        hub.set_runtime(runtime.clone());
         Self { hub, runtime }
     }
 
@@ -35,7 +34,8 @@ impl Bound {
         let (runtime, mut loan) = (&*self.runtime, Loan::default());
         let (reader, writer) = (loan.stream(input, runtime)?, loan.stream(output, runtime)?);
         let served =
-            pipe::serve(self.hub.clone(), runtime, reader, writer, || self.hub.shutdown()).await;
+            pipe::serve(self.hub.clone(), &self.runtime, reader, writer, || self.hub.shutdown())
+                .await;
         self.hub.shutdown();
         self.hub.closed.raised().await;
         served
@@ -50,7 +50,7 @@ impl Bound {
         reader: impl AsyncRead,
         writer: impl AsyncWrite,
     ) -> io::Result<()> {
-        pipe::serve(self.hub, &*self.runtime, Box::pin(reader), Box::pin(writer), || ()).await
+        pipe::serve(self.hub, &self.runtime, Box::pin(reader), Box::pin(writer), || ()).await
     }
 
     /// Serves one client in a task, and gives that client's reader and writer.

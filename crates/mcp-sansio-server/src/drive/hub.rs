@@ -22,7 +22,6 @@ pub(crate) struct Hub<M: ?Sized = dyn Machine> {
     pub(crate) closed: Flag,
     origin: time::Instant,
     clock: OnceLock<Thread>,
-    runtime: Mutex<Option<Arc<dyn Runtime>>>,
     reporter: Reporter,
     state: Mutex<State<M>>,
 }
@@ -31,14 +30,17 @@ struct State<M: ?Sized> {
     mailboxes: HashMap<Channel, Mailbox>,
     /// When the clock's thread wakes next.
     alarm: Option<Instant>,
+    /// That of the channel that was opened last.
+    runtime: Option<Arc<dyn Runtime>>,
     machine: M,
 }
 
 /// The actions that a channel's driver has yet to take.
-#[derive(Default)]
 struct Mailbox {
     actions: VecDeque<EndpointAction>,
     waker: Option<Waker>,
+    /// The driver's, which also runs the work that its channel brings.
+    runtime: Arc<dyn Runtime>,
 }
 
 impl<M: Machine> Hub<M> {
@@ -50,10 +52,11 @@ impl<M: Machine> Hub<M> {
             let state = Mutex::new(State {
                 mailboxes: HashMap::new(),
                 alarm: None,
+                runtime: None,
                 machine: machine(hub.clone()),
             });
-            let (stopping, closed, clock, runtime) = Default::default();
-            Self { stopping, closed, origin: time::Instant::now(), clock, runtime, reporter, state }
+            let (stopping, closed, clock) = Default::default();
+            Self { stopping, closed, origin: time::Instant::now(), clock, reporter, state }
         });
         // Deadlines have a thread of their own, so that they hold whichever runtimes come and go.
         let weak = Arc::downgrade(&hub);
@@ -86,16 +89,20 @@ impl<M: Machine + ?Sized> Hub<M> {
         contain(|| (self.reporter)(message));
     }
 
-    pub(super) fn set_runtime(&self, runtime: Arc<dyn Runtime>) {
-        *lock(&self.runtime) = Some(runtime);
-    }
-
-    pub(super) fn open(&self, open: impl FnOnce(&mut M, Instant) -> Channel) -> Channel {
-        self.step(true, |state, now| {
-            let channel = open(&mut state.machine, now);
-            state.mailboxes.insert(channel, Mailbox::default());
-            channel
-        })
+    pub(super) fn open(
+        &self,
+        runtime: Arc<dyn Runtime>,
+        open: impl FnOnce(&mut M, Instant) -> Channel,
+    ) -> Channel {
+        let (channel, _former) = self.step(true, |state, now| {
+            let (channel, former) =
+                (open(&mut state.machine, now), state.runtime.replace(runtime.clone()));
+            state
+                .mailboxes
+                .insert(channel, Mailbox { actions: VecDeque::new(), waker: None, runtime });
+            (channel, former)
+        });
+        channel
     }
 
     /// For a channel's driver, which is on the runtime and looks for actions next, so needs no waking.
@@ -134,16 +141,24 @@ impl<M: Machine + ?Sized> Hub<M> {
     fn tick(&self) -> Option<time::Duration> {
         self.step(false, |state, now| {
             state.machine.handle_timeout(now);
-            state.alarm = state.machine.poll_timeout();
-            state.alarm.map(|alarm| alarm.max(now) - now)
-        })
+            // It is awake, so it needs no waking.
+            state.alarm = Some(Instant::ZERO);
+        });
+        let mut state = lock(&self.state);
+        state.alarm = state.machine.poll_timeout();
+        let now = self.now();
+        state.alarm.map(|alarm| alarm.max(now) - now)
+    }
+
+    fn now(&self) -> Instant {
+        Instant::ZERO + self.origin.elapsed()
     }
 
     fn step<T>(&self, is_on_runtime: bool, change: impl FnOnce(&mut State<M>, Instant) -> T) -> T {
         let mut state = lock(&self.state);
-        let now = Instant::ZERO + self.origin.elapsed();
+        let now = self.now();
         let output = change(&mut state, now);
-        let work: Vec<_> = std::iter::from_fn(|| state.machine.poll_work(now)).collect();
+        let work: Vec<_> = std::iter::from_fn(|| state.poll_work(now)).collect();
         let wakers = state.deliver();
         let is_sooner = state.advance_alarm();
         let is_closed = state.machine.is_closed();
@@ -155,8 +170,8 @@ impl<M: Machine + ?Sized> Hub<M> {
         }
         for work in work {
             match work {
-                Work::Call(call) => _ = contain(call),
-                Work::Task(job) => self.run(job, is_on_runtime),
+                (Work::Call(call), _) => _ = contain(call),
+                (Work::Task(job), runtime) => _ = contain(|| run(job, runtime, is_on_runtime)),
             }
         }
         if is_closed {
@@ -164,21 +179,26 @@ impl<M: Machine + ?Sized> Hub<M> {
         }
         output
     }
+}
 
-    /// Most handlers never wait, so one is polled here first, and costs a task only if it does.
-    fn run(&self, mut job: Job, is_on_runtime: bool) {
-        contain(move || {
-            if !is_on_runtime
-                || job.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending()
-            {
-                let runtime = lock(&self.runtime).clone();
-                runtime.inspect(|runtime| runtime.spawn(job));
-            }
-        });
+/// Most handlers never wait, so one is polled here first, and costs a task only if it does.
+fn run(mut job: Job, runtime: Option<Arc<dyn Runtime>>, is_on_runtime: bool) {
+    if !is_on_runtime || job.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+        runtime.inspect(|runtime| runtime.spawn(job));
     }
 }
 
 impl<M: Machine + ?Sized> State<M> {
+    /// A task comes with its channel's runtime. If that channel has ended, its runtime may have too, whereas
+    /// that of any open one still runs.
+    fn poll_work(&mut self, now: Instant) -> Option<(Work, Option<Arc<dyn Runtime>>)> {
+        let (work, channel) = self.machine.poll_work(now)?;
+        let Work::Task(_) = work else { return Some((work, None)) };
+        let own = channel.and_then(|channel| self.mailboxes.get(&channel));
+        let open = own.or_else(|| self.mailboxes.values().next());
+        Some((work, open.map(|it| &it.runtime).or(self.runtime.as_ref()).cloned()))
+    }
+
     fn deliver(&mut self) -> Vec<Waker> {
         let mut wakers = Vec::new();
         while let Some(action) = self.machine.poll_action() {

@@ -17,12 +17,16 @@ pub(crate) trait Machine: Send + 'static {
 
     fn wants_input(&self, channel: Channel) -> bool;
 
-    /// How many of a pipe's messages are being worked on.
+    /// How many of a pipe's messages are being worked on, or wait for that.
     fn load(&self, pipe: Channel) -> usize;
+
+    /// Whether some of them have yet to begin.
+    fn is_holding(&self, pipe: Channel) -> bool;
 
     fn poll_action(&mut self) -> Option<EndpointAction>;
 
-    fn poll_work(&mut self, now: Instant) -> Option<Work>;
+    /// Work comes with the channel that it follows from, if there is one.
+    fn poll_work(&mut self, now: Instant) -> Option<(Work, Option<Channel>)>;
 
     fn poll_timeout(&self) -> Option<Instant>;
 

@@ -33,15 +33,21 @@ const BUDGET: usize = 16;
 /// Serves one client until its pipe has ended. `at_end` is called when its input does.
 pub(super) async fn serve(
     hub: Arc<Hub>,
-    runtime: &dyn Runtime,
+    runtime: &Arc<dyn Runtime>,
     reader: impl AsyncRead + Unpin,
     writer: impl AsyncWrite + Unpin,
     at_end: impl Fn(),
 ) -> io::Result<()> {
-    let mut port = Port::open(hub, |machine, now| machine.open_pipe(now));
+    let mut port = Port::open(hub, runtime.clone(), |machine, now| machine.open_pipe(now));
     let mut output = Outbound { writer, unwritten: None };
-    let mut input =
-        Some(Inbound { reader, buffer: vec![0; 4 * SLICE], unfed: 0..0, pace: Pace::Free });
+    let mut input = Some(Inbound {
+        reader,
+        buffer: vec![0; 4 * SLICE],
+        unfed: 0..0,
+        pace: Pace::Free,
+        has_ended: false,
+        linger: None,
+    });
     let mut failure = None;
     let served = poll_fn(|cx| {
         for _ in 0..BUDGET {
@@ -62,8 +68,12 @@ pub(super) async fn serve(
             if output.poll(cx)?.is_ready() {
                 is_idle = false;
                 port.hub.feed(Input::written(port.channel));
+                if let Some(input) = &mut input {
+                    input.linger = None;
+                }
             }
-            if let Some(Poll::Ready(read)) = input.as_mut().map(|it| it.poll(cx, &port, runtime)) {
+            if let Some(Poll::Ready(read)) = input.as_mut().map(|it| it.poll(cx, &port, &**runtime))
+            {
                 is_idle = false;
                 match read {
                     Ok(bytes) if !bytes.is_empty() => {
@@ -90,7 +100,8 @@ pub(super) async fn serve(
     }
     // Hanging up is how a client leaves, and no failure of the server's.
     let has_left = |error: &io::Error| {
-        matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset)
+        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
+        matches!(error.kind(), BrokenPipe | ConnectionReset | ConnectionAborted)
     };
     failure.or(served.err()).filter(|error| !has_left(error)).map_or(Ok(()), Err)
 }
@@ -121,6 +132,9 @@ struct Inbound<R> {
     buffer: Vec<u8>,
     unfed: Range<usize>,
     pace: Pace,
+    has_ended: bool,
+    /// It runs since the last write, while the end is kept back.
+    linger: Option<Sleep>,
 }
 
 enum Pace {
@@ -139,6 +153,15 @@ impl<R: AsyncRead + Unpin> Inbound<R> {
         port: &Port,
         runtime: &dyn Runtime,
     ) -> Poll<io::Result<Bytes>> {
+        if self.has_ended {
+            // The end starts the grace period, which requests must not spend waiting for a slow reader.
+            if port.hub.peek(|it| it.is_holding(port.channel)) {
+                ready!(
+                    self.linger.get_or_insert_with(|| runtime.sleep(PATIENCE)).as_mut().poll(cx)
+                );
+            }
+            return Poll::Ready(Ok(Bytes::new()));
+        }
         let (is_wanted, load) =
             port.hub.peek(|it| (it.wants_input(port.channel), it.load(port.channel)));
         if !is_wanted {
@@ -154,6 +177,10 @@ impl<R: AsyncRead + Unpin> Inbound<R> {
         }
         if self.unfed.is_empty() {
             self.unfed = 0..ready!(Pin::new(&mut self.reader).poll_read(cx, &mut self.buffer))?;
+            if self.unfed.is_empty() {
+                self.has_ended = true;
+                return self.poll(cx, port, runtime);
+            }
         }
         let slice = &self.buffer[self.unfed.start..][..self.unfed.len().min(SLICE)];
         self.unfed.start += slice.len();

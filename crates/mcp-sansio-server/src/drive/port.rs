@@ -8,6 +8,7 @@ use mcp_sansio::{Channel, Instant};
 
 use super::hub::Hub;
 use super::machine::Machine;
+use super::runtime::Runtime;
 
 /// If it is dropped before the channel's last action, the machine is told that the client has gone.
 pub(super) struct Port {
@@ -19,9 +20,10 @@ pub(super) struct Port {
 impl Port {
     pub(super) fn open(
         hub: Arc<Hub>,
+        runtime: Arc<dyn Runtime>,
         open: impl FnOnce(&mut dyn Machine, Instant) -> Channel,
     ) -> Self {
-        Self { channel: hub.open(|machine, now| open(machine, now)), hub, is_over: false }
+        Self { channel: hub.open(runtime, |machine, now| open(machine, now)), hub, is_over: false }
     }
 
     pub(super) fn poll_action(&mut self, cx: &Context<'_>) -> Poll<EndpointAction> {

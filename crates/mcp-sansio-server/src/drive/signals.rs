@@ -1,13 +1,18 @@
 //! SIGTERM and Ctrl-C, which shut down whatever is being served.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use super::hub::Hub;
 use crate::sync::lock;
 
 /// `None` until the handlers are installed.
 static SERVED: Mutex<Option<Vec<Arc<Hub>>>> = Mutex::new(None);
+
+/// Whether nothing is served. A handler can't be removed, so then it has to end the process as the signal
+/// would have.
+static IS_IDLE: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// While it lives, a signal begins the hub's shutdown.
 pub(super) struct Heed(Arc<Hub>);
@@ -19,6 +24,7 @@ impl Heed {
             install()?;
         }
         served.get_or_insert_default().push(hub.clone());
+        IS_IDLE.store(false, SeqCst);
         Ok(Self(hub))
     }
 }
@@ -29,36 +35,37 @@ impl Drop for Heed {
             && let Some(index) = served.iter().position(|hub| Arc::ptr_eq(hub, &self.0))
         {
             served.swap_remove(index);
+            IS_IDLE.store(served.is_empty(), SeqCst);
         }
     }
 }
 
-/// Says whether anything was being served. A handler can't be removed, so if not, it has to end the process
-/// as the signal would have.
-fn shut_down() -> bool {
+fn shut_down() {
     let served = lock(&SERVED).clone().unwrap_or_default();
     served.iter().for_each(|hub| hub.shutdown());
-    !served.is_empty()
 }
 
 #[cfg(unix)]
 fn install() -> io::Result<()> {
     use signal_hook::consts::{SIGINT, SIGTERM};
-    use signal_hook::low_level::emulate_default_handler;
 
+    // This is decided as the signal comes. A moment later, a program that hears it too may have dropped its
+    // serving, and be cleaning up.
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, IS_IDLE.clone())?;
+    }
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
-    let listen = move || {
-        signals.forever().filter(|_| !shut_down()).for_each(|it| drop(emulate_default_handler(it)));
-    };
+    let listen = move || signals.forever().for_each(|_| shut_down());
     crate::sync::spawn("mcp-sansio-signals", listen).map(drop)
 }
 
 #[cfg(windows)]
 fn install() -> io::Result<()> {
     let handler = || {
-        if !shut_down() {
+        if IS_IDLE.load(SeqCst) {
             std::process::exit(130);
         }
+        shut_down();
     };
     match ctrlc::try_set_handler(handler) {
         // The program has a handler of its own, and so its own idea of what to do.

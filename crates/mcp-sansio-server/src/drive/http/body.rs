@@ -36,11 +36,17 @@ impl Body for ResponseBody {
             return Poll::Ready(None);
         }
         // hyper asks for more only when it has room, which is as near as it comes to saying "written".
-        if mem::take(&mut self.is_writing) {
+        let was_writing = mem::take(&mut self.is_writing);
+        if was_writing {
             self.port.hub.feed(Input::written(self.port.channel));
         }
         let bytes = match ready!(self.port.poll_action(cx)) {
-            EndpointAction::Write(_, bytes) | EndpointAction::End(_, bytes) => bytes,
+            EndpointAction::End(_, bytes) if !was_writing => bytes,
+            // A slice would keep all of its message in memory for as long as hyper waits to write it, even
+            // after the machine has given up on the reader.
+            EndpointAction::Write(_, bytes) | EndpointAction::End(_, bytes) => {
+                Bytes::copy_from_slice(&bytes)
+            }
             _ => return Poll::Ready(Some(Err(io::ErrorKind::ConnectionAborted.into()))),
         };
         (self.is_writing, self.has_ended) = (!self.port.is_over, self.port.is_over);

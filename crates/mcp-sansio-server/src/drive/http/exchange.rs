@@ -53,7 +53,8 @@ impl HttpService {
             .fold(head, RequestHead::with_principal);
         drop(parts);
 
-        let mut port = Port::open(self.hub, |machine, now| machine.open_http(now, head));
+        let mut port =
+            Port::open(self.hub, self.runtime.clone(), |machine, now| machine.open_http(now, head));
         let mut upload = Some(Box::pin(body));
         let first = poll_fn(|cx| poll_head(cx, &mut port, &mut upload)).await;
         // Closing with bytes unread resets the connection, and the refusal would be lost with it (RFC 9112,

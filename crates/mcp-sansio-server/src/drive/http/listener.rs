@@ -1,6 +1,7 @@
 //! Accepting connections, and letting them go at a shutdown.
 
 use std::future::poll_fn;
+use std::io::ErrorKind::{ConnectionAborted, ConnectionReset};
 use std::net::{Ipv4Addr, TcpListener};
 use std::pin::pin;
 use std::sync::Arc;
@@ -68,7 +69,8 @@ async fn accept(service: &HttpService, mut next: Accept, connections: &Arc<Conne
                     Seat::new(connections),
                 )));
             }
-            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            // Its client left while it was queued. Windows calls that a reset.
+            Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset) => {}
             Err(error) => {
                 if !mem::replace(&mut is_failing, true) {
                     service.hub.report(&format!("connections can't be accepted for now: {error}"));

@@ -1,5 +1,7 @@
 //! The endpoint with its handlers: it turns each event into work, and takes that work's outcome.
 
+mod pacer;
+
 use std::any::Any;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -12,6 +14,7 @@ use mcp_sansio::server::{
 };
 use mcp_sansio::{Channel, Input, Instant};
 
+use self::pacer::Pacer;
 use crate::drive::{Hub, Machine, Work};
 use crate::flag::Flag;
 use crate::pool::Pool;
@@ -44,9 +47,8 @@ pub(crate) struct Host {
     pub(crate) fixtures: Fixtures,
     hub: Weak<Hub<Self>>,
     turns: HashMap<Ticket, Arc<Turn>>,
-    /// How many turns each pipe has under way.
-    pipes: HashMap<Channel, usize>,
-    /// The pipe that gave the latest input, and so the events that are polled next.
+    pacer: Pacer,
+    /// The channel from which the events that are polled next follow.
     source: Option<Channel>,
     /// Logs that wait for room.
     cramped: Vec<(Ticket, Waker)>,
@@ -62,7 +64,7 @@ pub(crate) struct Turn {
     pub(crate) cancelled: Flag,
     /// All that it has found unanswered, and the state to go with that.
     pub(crate) questions: Mutex<Questions>,
-    pipe: Option<Channel>,
+    channel: Option<Channel>,
     is_notification: bool,
 }
 
@@ -81,7 +83,7 @@ pub(crate) struct Check {
 
 impl Host {
     pub(crate) fn new(endpoint: Endpoint, fixtures: Fixtures, hub: Weak<Hub<Self>>) -> Self {
-        let (handlers, turns, pipes, cramped, hasher) = Default::default();
+        let (handlers, turns, pacer, cramped, hasher) = Default::default();
         let (source, notifications, checks) = (None, 0, 0);
         Self {
             endpoint,
@@ -89,7 +91,7 @@ impl Host {
             fixtures,
             hub,
             turns,
-            pipes,
+            pacer,
             source,
             cramped,
             notifications,
@@ -108,18 +110,28 @@ impl Host {
     pub(crate) fn lane(&self, turn: &Turn) -> u64 {
         let request = &turn.request;
         let client = request.principal().map(Principal::id).or(request.header("Mcp-Session-Id"));
-        self.hasher.hash_one((client, turn.pipe, request.entry()))
+        let pipe = turn.channel.filter(|&it| self.pacer.is_pipe(it));
+        self.hasher.hash_one((client, pipe, request.entry()))
     }
 
     fn take(&mut self, now: Instant, event: EndpointEvent) -> Option<Work> {
         match event {
-            EndpointEvent::Request(request) => self.begin(now, request, false),
+            EndpointEvent::Request(mut request) => {
+                if let Some(channel) = self.source {
+                    request =
+                        self.pacer.admit(channel, request, |it| self.endpoint.wants_input(it))?;
+                }
+                self.begin(now, request, false)
+            }
             EndpointEvent::Notification(_) if self.notifications >= MAX_UNCOUNTED => {
                 self.report("a notification was dropped, since too many are being handled".into())
             }
             EndpointEvent::Notification(request) => self.begin(now, request, true),
             EndpointEvent::Cancelled(ticket) => {
-                let turn = self.forget(ticket)?;
+                let Some(turn) = self.forget(ticket, None) else {
+                    self.pacer.cancel(ticket);
+                    return None;
+                };
                 Some(Work::call(move || turn.cancelled.raise()))
             }
             EndpointEvent::Verify(bearer) => self.verify(now, bearer),
@@ -134,6 +146,9 @@ impl Host {
             request.entry().map_or(self.fixtures.fallback.as_ref(), |it| self.handlers.get(&it));
         // It was removed while the request waited for answers.
         let Some(handler) = handler else {
+            if let Some(channel) = self.source.filter(|_| !is_notification) {
+                self.pacer.finish(channel, request.entry(), None);
+            }
             self.endpoint.respond(now, ticket, Outcome::NotFound);
             return None;
         };
@@ -146,16 +161,14 @@ impl Host {
             request,
             cancelled,
             questions,
-            pipe: self.source,
+            channel: self.source,
             is_notification,
         });
         if is_notification {
             self.notifications += 1;
+            self.source.inspect(|&it| self.pacer.count(it, 1));
         } else {
             self.turns.insert(ticket, turn.clone());
-        }
-        if let Some(load) = turn.pipe.and_then(|pipe| self.pipes.get_mut(&pipe)) {
-            *load += 1;
         }
         Some((handler.start)(Duty { turn, outcome: Outcome::Crashed }))
     }
@@ -174,13 +187,27 @@ impl Host {
         self.report(cause.into())
     }
 
-    fn forget(&mut self, ticket: Ticket) -> Option<Arc<Turn>> {
-        self.turns.remove(&ticket).inspect(|turn| self.unload(turn))
+    fn forget(&mut self, ticket: Ticket, result_size: Option<usize>) -> Option<Arc<Turn>> {
+        let turn = self.turns.remove(&ticket)?;
+        turn.channel.inspect(|&it| self.pacer.finish(it, turn.request.entry(), result_size));
+        Some(turn)
     }
 
-    fn unload(&mut self, turn: &Turn) {
-        if let Some(load) = turn.pipe.and_then(|pipe| self.pipes.get_mut(&pipe)) {
-            *load -= 1;
+    /// The next event's work, or else that of a request that was held back.
+    fn next_work(&mut self, now: Instant) -> Option<Work> {
+        loop {
+            let work = match self.endpoint.poll_event() {
+                Some(event) => self.take(now, event),
+                None => {
+                    let (pipe, request) =
+                        self.pacer.poll(now, |it| self.endpoint.wants_input(it))?;
+                    self.source = Some(pipe);
+                    self.begin(now, request, false)
+                }
+            };
+            if work.is_some() {
+                return work;
+            }
         }
     }
 
@@ -194,14 +221,19 @@ impl Drop for Duty {
     fn drop(&mut self) {
         let (turn, outcome) = (&self.turn, std::mem::replace(&mut self.outcome, Outcome::Crashed));
         if !turn.is_notification {
+            let size = match &outcome {
+                Outcome::Result(result) => Some(result.as_bytes().len()),
+                _ => None,
+            };
             return turn.hub.with(|host, now| {
-                host.forget(turn.request.ticket());
+                host.forget(turn.request.ticket(), size);
+                host.source = turn.channel;
                 host.endpoint.respond(now, turn.request.ticket(), outcome);
             });
         }
         turn.hub.with(|host, _| {
             host.notifications -= 1;
-            host.unload(turn);
+            turn.channel.inspect(|&it| host.pacer.count(it, -1));
         });
         if let Outcome::Failed(reason) | Outcome::InvalidArguments(reason) = outcome {
             turn.hub.report(&format!("the handler of a notification failed: {reason}"));
@@ -221,6 +253,7 @@ impl Drop for Check {
         let verdict = self.verdict.take().unwrap_or_else(crashed);
         self.hub.with(|host, now| {
             host.checks -= 1;
+            host.source = Some(self.bearer.channel());
             host.endpoint.authorize(now, self.bearer.channel(), verdict);
         });
     }
@@ -229,16 +262,16 @@ impl Drop for Check {
 impl Machine for Host {
     fn open_pipe(&mut self, now: Instant) -> Channel {
         let channel = self.endpoint.open_pipe(now);
-        self.pipes.insert(channel, 0);
+        self.pacer.open(channel);
         channel
     }
 
     fn open_http(&mut self, now: Instant, head: RequestHead) -> Channel {
-        self.endpoint.open_http(now, head)
+        *self.source.insert(self.endpoint.open_http(now, head))
     }
 
     fn handle_input(&mut self, now: Instant, input: Input) {
-        self.source = Some(input.channel()).filter(|channel| self.pipes.contains_key(channel));
+        self.source = Some(input.channel());
         self.endpoint.handle_input(now, input);
     }
 
@@ -247,31 +280,33 @@ impl Machine for Host {
     }
 
     fn load(&self, pipe: Channel) -> usize {
-        self.pipes.get(&pipe).copied().unwrap_or_default()
+        self.pacer.load(pipe)
+    }
+
+    fn is_holding(&self, pipe: Channel) -> bool {
+        self.pacer.is_holding(pipe)
     }
 
     fn poll_action(&mut self) -> Option<EndpointAction> {
         let action = self.endpoint.poll_action()?;
         if let EndpointAction::End(channel, _) | EndpointAction::Abort(channel) = &action {
-            self.pipes.remove(channel);
+            self.pacer.close(*channel);
         }
         Some(action)
     }
 
-    fn poll_work(&mut self, now: Instant) -> Option<Work> {
-        while let Some(event) = self.endpoint.poll_event() {
-            if let Some(work) = self.take(now, event) {
-                return Some(work);
-            }
+    fn poll_work(&mut self, now: Instant) -> Option<(Work, Option<Channel>)> {
+        if let Some(work) = self.next_work(now) {
+            return Some((work, self.source));
         }
         self.source = None;
         let roomy = self.cramped.iter().position(|&(ticket, _)| self.endpoint.has_room(ticket))?;
         let (_, waker) = self.cramped.swap_remove(roomy);
-        Some(Work::call(move || waker.wake()))
+        Some((Work::call(move || waker.wake()), None))
     }
 
     fn poll_timeout(&self) -> Option<Instant> {
-        self.endpoint.poll_timeout()
+        self.endpoint.poll_timeout().into_iter().chain(self.pacer.next_timeout()).min()
     }
 
     fn handle_timeout(&mut self, now: Instant) {
