@@ -187,10 +187,20 @@ impl Ledger<'_> {
         require!(self, ProgressRises, call.is_pending(), "call {tag} makes progress after its end");
     }
 
+    /// The others hear only of tools, and so have nothing that a lost stream makes them ask for again.
+    pub(crate) fn watches_resource(tag: Tag) -> bool {
+        tag.is_multiple_of(2)
+    }
+
     /// Every server has announced this.
     pub(crate) fn announced(&mut self, change: &Change) {
-        for call in &mut self.calls {
-            if call.is_subscribed() && !call.is_interrupted && !call.refused.contains(change) {
+        for (tag, call) in self.calls.iter_mut().enumerate() {
+            let is_wanted = *change == Change::Tools || Self::watches_resource(tag);
+            if is_wanted
+                && call.is_subscribed()
+                && !call.is_interrupted
+                && !call.refused.contains(change)
+            {
                 call.unheard.push(change.clone());
             }
         }

@@ -11,6 +11,7 @@ use super::servers::WATCHED;
 use super::{Alarm, World};
 use crate::net::Peer;
 use crate::promise::require;
+use crate::server::ledger::Ledger;
 use crate::server::marks::{self, Tag, mark};
 use crate::server::scenario::{Reply, Target, What};
 use crate::tally::Count;
@@ -57,7 +58,10 @@ impl World<'_> {
                 .request(now, request(work.target, tag).total_timeout(Duration::from_secs(2))),
             What::Work(work) => session.request(now, request(work.target, tag)),
             What::List => session.request(now, Request::list_tools()),
-            What::Subscribe => session.subscribe(now, Interest::new().tools().resource(WATCHED)),
+            What::Subscribe if Ledger::watches_resource(tag) => {
+                session.subscribe(now, Interest::new().tools().resource(WATCHED))
+            }
+            What::Subscribe => session.subscribe(now, Interest::new().tools()),
             What::Close => session.close(now),
         };
         tags.insert(id, tag);
