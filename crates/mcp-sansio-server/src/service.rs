@@ -118,7 +118,7 @@ impl Service {
     /// Adds a resource. Contents that name no URI or media type get the resource's.
     ///
     /// # Errors
-    /// If it has no URI.
+    /// If its URI has no scheme, or is a template.
     pub fn resource<S: 'static>(
         &self,
         resource: Resource,

@@ -123,3 +123,18 @@ fn what_could_not_be_served_is_not_added() {
         assert!(endpoint.add_method(method).is_err(), "{method}");
     }
 }
+
+#[test]
+fn a_uri_that_is_none_is_refused_and_an_odd_name_is_warned_of() {
+    let mut w = World::new(config());
+    for (uri, flaw) in [("hours", "scheme"), ("9: am", "scheme"), ("x://{id}", "template")] {
+        let resource = typed(json!({"uri": uri, "name": "it"}));
+        let error = w.endpoint.add_resource(w.now, resource).unwrap_err();
+        assert!(error.message().contains(flaw), "{error}");
+    }
+    for (name, is_odd) in [("my tool!", true), ("files.read-all_2", false)] {
+        w.endpoint.add_tool(w.now, typed(tool(name))).unwrap();
+        let event = format!("{:?}", w.endpoint.poll_event());
+        assert_eq!(event.contains("hosts may refuse"), is_odd, "{event}");
+    }
+}

@@ -7,6 +7,7 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use fluent_uri::component::Scheme;
 use serde::Serialize;
 
 use self::shelf::{Entry, Shelf};
@@ -80,6 +81,15 @@ impl Catalog {
     }
 
     pub(super) fn add_resource(&mut self, resource: &Resource) -> Result<EntryId, Error> {
+        // Resources, "Common URI Schemes". The Python SDK refuses a whole listing for one such URI.
+        let scheme = resource.uri.split_once(':').and_then(|(scheme, _)| Scheme::new(scheme));
+        if scheme.is_none() {
+            let flaw = "its URI must begin with a scheme, as in notes://today";
+            return Err(invalid("resource", &resource.uri, flaw.into()));
+        } else if resource.uri.contains(['{', '}']) {
+            let flaw = "its URI has a brace, as only a template can";
+            return Err(invalid("resource", &resource.uri, flaw.into()));
+        }
         let id = self.unused();
         Ok(self.resources.put(id, entry(&resource.uri, resource, ())?))
     }
@@ -220,6 +230,11 @@ fn entry<T>(name: &str, listed: &impl Serialize, details: T) -> Result<Entry<T>,
 fn invalid(kind: &str, name: &str, flaw: String) -> Error {
     let message = format!("the {kind} \"{}\" can't be served: {flaw}", excerpt(name.as_bytes()));
     Error::new(ErrorKind::InvalidInput, message)
+}
+
+/// Tools, "Tool Names".
+pub(super) fn is_usual_tool_name(name: &str) -> bool {
+    name.len() <= 128 && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-.".contains(&b))
 }
 
 fn is_object_schema(schema: &[u8]) -> bool {

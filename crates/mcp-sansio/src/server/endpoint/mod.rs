@@ -16,7 +16,7 @@ use core::time::Duration;
 
 use super::auth::{Denial, Principal};
 use super::batches::Batches;
-use super::catalog::Catalog;
+use super::catalog::{Catalog, is_usual_tool_name};
 use super::config::EndpointConfig;
 use super::event::{EndpointEvent, Events};
 use super::ids::{EntryId, Ticket};
@@ -30,7 +30,7 @@ use super::seal::Sealer;
 use super::subscriptions::{News, Subscriptions, Topic};
 use super::tasks::Tasks;
 use super::transport::Transport;
-use crate::base::{Error, Instant, Json, earliest};
+use crate::base::{Error, Instant, Json, earliest, excerpt};
 use crate::io::{Channel, Input};
 use crate::model::{LogMessage, Progress, Prompt, Resource, ResourceTemplate, Tool};
 use crate::protocol::Version;
@@ -95,6 +95,12 @@ impl Endpoint {
     /// schema that is not of the type `object`, or a misplaced `x-mcp-header`.
     pub fn add_tool(&mut self, now: Instant, tool: Tool) -> Result<EntryId, Error> {
         let entry = self.catalog.add_tool(&tool)?;
+        if !is_usual_tool_name(&tool.name) {
+            let name = excerpt(tool.name.as_bytes());
+            self.events.note(format_args!(
+                "hosts may refuse the tool \"{name}\": a name should have at most 128 letters, digits, _, - and ."
+            ));
+        }
         self.announce(now, Topic::Tools);
         Ok(entry)
     }
@@ -112,7 +118,7 @@ impl Endpoint {
     /// The same for a resource, which goes by its URI.
     ///
     /// # Errors
-    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if it has no URI.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if its URI has no scheme, or is a template.
     pub fn add_resource(&mut self, now: Instant, resource: Resource) -> Result<EntryId, Error> {
         let entry = self.catalog.add_resource(&resource)?;
         self.announce(now, Topic::Resources);
