@@ -3,6 +3,7 @@
 use std::future::ready;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_lite::future::block_on;
 use mcp_sansio::server::{Denial, Incoming, Outcome, Principal};
@@ -160,6 +161,7 @@ async fn respond<K: Serialize, S, R: Responder<K, S>>(
     };
     match running.await.into_result() {
         Ok(mut result) => {
+            context.0.is_ending.store(true, Relaxed);
             finish(&mut result, context);
             Outcome::result(&result)
         }

@@ -195,7 +195,7 @@ impl Service {
         self.0.closed.raised().await;
     }
 
-    /// For adapters: the service on a runtime, which from now on runs its async handlers.
+    /// For adapters: the service on a runtime, which runs the async handlers of the requests that it brings.
     pub fn on(&self, runtime: impl Runtime) -> Bound {
         Bound::new(self.0.clone(), Arc::new(runtime))
     }

@@ -1,6 +1,6 @@
 //! Listening, and being mounted.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::net::{TcpListener, TcpStream};
 
 use axum::routing::get;
@@ -77,6 +77,18 @@ fn a_shutdown_closes_idle_connections() {
         drop(listening);
         assert_eq!(idle.peek(&mut [0]).unwrap(), 0);
     });
+}
+
+#[test]
+fn a_request_that_is_queued_at_a_shutdown_is_told_that_it_was_not_run() {
+    let (service, listener) = (service(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut queued = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let head = "POST /mcp HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: 0\r\n\r\n";
+    queued.write_all(head.as_bytes()).unwrap();
+    service.shutdown();
+    TOKIO.block_on(server::serve_listener(&service, listener)).unwrap();
+    let response = std::io::read_to_string(queued).unwrap();
+    assert!(response.starts_with("HTTP/1.1 503") && response.contains("not run"), "{response}");
 }
 
 #[test]

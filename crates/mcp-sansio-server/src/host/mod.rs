@@ -5,6 +5,7 @@ mod pacer;
 use std::any::Any;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::task::Waker;
 
@@ -62,6 +63,8 @@ pub(crate) struct Turn {
     pub(crate) hub: Arc<Hub<Host>>,
     pub(crate) request: Incoming,
     pub(crate) cancelled: Flag,
+    /// Its handler has returned, and its result is being encoded.
+    pub(crate) is_ending: AtomicBool,
     /// All that it has found unanswered, and the state to go with that.
     pub(crate) questions: Mutex<Questions>,
     channel: Option<Channel>,
@@ -155,11 +158,12 @@ impl Host {
         if handler.detaches {
             self.endpoint.detach(now, ticket);
         }
-        let (cancelled, questions) = Default::default();
+        let (cancelled, is_ending, questions) = Default::default();
         let turn = Arc::new(Turn {
             hub,
             request,
             cancelled,
+            is_ending,
             questions,
             channel: self.source,
             is_notification,
@@ -199,8 +203,14 @@ impl Host {
             let work = match self.endpoint.poll_event() {
                 Some(event) => self.take(now, event),
                 None => {
+                    let is_ending = |pipe, entry| {
+                        self.turns.values().any(|turn| {
+                            turn.is_ending.load(Relaxed)
+                                && (turn.channel, turn.request.entry()) == (Some(pipe), entry)
+                        })
+                    };
                     let (pipe, request) =
-                        self.pacer.poll(now, |it| self.endpoint.wants_input(it))?;
+                        self.pacer.poll(now, |it| self.endpoint.wants_input(it), is_ending)?;
                     self.source = Some(pipe);
                     self.begin(now, request, false)
                 }

@@ -120,11 +120,13 @@ impl Pacer {
         None
     }
 
-    /// The next that was held and can begin now.
+    /// The next that was held and can begin now. A window with a call that `is_ending` doesn't widen,
+    /// since what takes that call so long is the size of its result.
     pub(super) fn poll(
         &mut self,
         now: Instant,
         is_reading: impl Fn(Channel) -> bool,
+        is_ending: impl Fn(Channel, Option<EntryId>) -> bool,
     ) -> Option<(Channel, Incoming)> {
         for &(channel, entry) in &self.holding {
             let window = self.pipes.get_mut(&channel)?.windows.get_mut(&entry)?;
@@ -133,7 +135,11 @@ impl Pacer {
                 continue;
             }
             if !window.has_room() && *window.widens_at.get_or_insert(now + PATIENCE) <= now {
-                window.widen();
+                if is_ending(channel, entry) {
+                    window.widens_at = Some(now + PATIENCE);
+                } else {
+                    window.widen();
+                }
             }
             if window.has_room() {
                 let request = window.held.pop_front()?;

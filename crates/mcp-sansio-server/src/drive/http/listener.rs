@@ -26,8 +26,12 @@ const MAX_CONNECTIONS: usize = 32_768;
 /// The most that hyper holds for a connection, and so the largest head.
 const MAX_BUFFER: usize = 64 << 10;
 
-/// The pause after a failure to accept, as for a lack of descriptors.
+/// The pause after a failure to accept, as for a lack of descriptors, and before the listener closes.
 const BACK_OFF: Duration = Duration::from_millis(50);
+
+/// How long a connection is still read after a shutdown has begun. A request that was on its way then
+/// gets a 503, which says that it was not run, where a closed connection says nothing.
+const LAST_CALL: Duration = Duration::from_millis(200);
 
 /// Once the machine has closed, how long hyper has for the last bytes that it was given.
 const LAST_BYTES: Duration = Duration::from_millis(1500);
@@ -50,7 +54,12 @@ pub(in crate::drive) async fn serve(service: HttpService, listener: TcpListener)
     listener.set_nonblocking(true)?;
     let (hub, runtime) = (&service.hub, &service.runtime);
     let owner = Owner(Arc::default());
-    hub.stopping.unless(pin!(accept(&service, runtime.listen(listener)?, &owner.0))).await;
+    {
+        let mut accepting = pin!(accept(&service, runtime.listen(listener)?, &owner.0));
+        hub.stopping.unless(accepting.as_mut()).await;
+        // Closing would reset the connections that are queued, so they are taken first.
+        or(accepting, runtime.sleep(BACK_OFF)).await;
+    }
     hub.closed.raised().await;
     or(owner.0.fewer_than(1), runtime.sleep(LAST_BYTES)).await;
     Ok(())
@@ -93,8 +102,18 @@ async fn converse(service: HttpService, stream: Box<dyn Duplex>, seat: Seat) {
     );
     let lifetime = pin!(async {
         if service.hub.stopping.unless(connection.as_mut()).await.is_none() {
-            connection.as_mut().graceful_shutdown();
-            let _ = connection.await;
+            let ends = async {
+                let _ = connection.as_mut().await;
+                false
+            };
+            let lingers = async {
+                service.runtime.sleep(LAST_CALL).await;
+                true
+            };
+            if or(ends, lingers).await {
+                connection.as_mut().graceful_shutdown();
+                let _ = connection.await;
+            }
         }
     });
     seat.0.abandoned.unless(lifetime).await;
