@@ -246,3 +246,19 @@ fn the_answer_to_a_task_names_the_task() {
     meta["own"] = 1.into();
     assert_eq!(world.expect("response").body["result"], json!({"roots": [], "_meta": meta}));
 }
+
+#[test]
+fn a_round_is_not_sent_to_a_server_that_came_back_in_an_older_revision() {
+    let mut world = World::modern(offering(Config::stdio()));
+    let call = world.call();
+    world.serve("tools/call", round(Some("opaque")));
+    let [roots, elicitation] = <[Question; 2]>::try_from(world.questions()).unwrap();
+    world.exit("");
+    world.tell(&roots, json!({"roots": []}));
+    world.tell(&elicitation, json!({"action": "decline"}));
+    let (probe, _) = world.await_sent("server/discover");
+    world.reply(&probe, error(probe.id(), -32601, "Method not found"));
+    world.initialize("");
+    world.failed(call, ErrorKind::ConnectionClosed, MayHaveRun, "older revision");
+    world.expect_nothing();
+}

@@ -41,7 +41,7 @@ use super::outgoing::{Draft, Kind, LinkId, MessageId, Waiters};
 use super::policy::{Retry, Stakes};
 use super::request::{Mode, Request};
 use super::settings::Limits;
-use crate::base::{Delivery, Error, Instant, Json, Object, scan};
+use crate::base::{Delivery, Error, ErrorKind, Instant, Json, Object, scan};
 use crate::protocol::{meta, method};
 use crate::wire::Params;
 
@@ -295,6 +295,14 @@ impl Calls {
                 if is_wanted && scan::get(call.params.as_object(), &["task"]).is_none() {
                     call.flow = Flow::WantsTask;
                 }
+            }
+            // An older server would ignore the answers, and run the call again from its start.
+            (_, Flow::Round(_)) if !is_modern => {
+                let cause =
+                    "the server came back in an older revision, which can't take the answers";
+                let error = Error::new(ErrorKind::ConnectionClosed, cause);
+                self.end(cx, id, Err(error.with_delivery(Delivery::MayHaveRun)));
+                return None;
             }
             (_, Flow::Task(task)) => task.begin_request(cx.now),
             (_, Flow::Listing(listing)) => {
