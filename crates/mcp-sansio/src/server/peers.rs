@@ -120,7 +120,7 @@ impl Peers {
     }
 
     /// Those that have been idle for longest come first.
-    pub(super) fn idle(&self) -> impl Iterator<Item = PeerId> {
+    pub(super) fn idle(&self) -> impl DoubleEndedIterator<Item = PeerId> {
         self.idle.iter().map(|&(_, peer)| peer)
     }
 

@@ -83,3 +83,23 @@ fn at_the_cap_only_an_idle_session_gives_way() {
     assert_eq!(w.cancelled, []);
     w.assert_nothing_is_left();
 }
+
+#[test]
+fn an_idle_session_with_something_to_lose_does_not_give_way() {
+    let mut w = World::new(config().max_sessions(2));
+    let [subscriber, poller] = [(); 2].map(|()| w.connect(OLD, Over::Http));
+    w.rpc(&subscriber, "resources/subscribe", json!({"uri": "x://y"}));
+    let (channel, ticket) = w.call(&poller, 1);
+    w.act(|it, now| it.disconnect(now, ticket));
+    w.read(channel);
+    w.respond(ticket, text("done"));
+    let refused = w.initialize(&Client::new(OLD));
+    assert_eq!((w.status(refused), ping(&mut w, &subscriber)), (503, 200));
+
+    let resumer = poller.with("last-event-id", w.wire(channel).last_event_id.as_ref().unwrap());
+    let resumed = w.bare(&resumer, "GET");
+    assert_eq!(text_of(&w.one(resumed)), "done");
+    let admitted = w.initialize(&Client::new(OLD));
+    assert_eq!(w.status(admitted), 200);
+    w.assert_nothing_is_left();
+}

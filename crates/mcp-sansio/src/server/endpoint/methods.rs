@@ -12,7 +12,7 @@ use crate::protocol::{Version, code, header, meta, method};
 use crate::server::admission::{self, Meta};
 use crate::server::caller::Caller;
 use crate::server::catalog::Listing;
-use crate::server::ids::{JobId, ReplyTo, Route};
+use crate::server::ids::{JobId, PeerId, ReplyTo, Route};
 use crate::server::incoming::{Asked, Memory, Sender, Target};
 use crate::server::io::ResponseHead;
 use crate::server::params::Params;
@@ -290,16 +290,21 @@ impl Endpoint {
         self.peers.add(route.peer, caller, session);
     }
 
-    /// For one more session. An idle one loses little, since its id still works.
+    /// For one more session, at the cost of an idle one that has nothing to lose, since its id
+    /// still works. The search is short, and the newest are in it because a flood's are.
     pub(super) fn make_room(&mut self, now: Instant) -> Result<(), Refusal> {
-        if self.peers.session_count() >= self.config.limits.sessions {
-            let spare = self.peers.idle().take(64).find(|&peer| !self.jobs.owes(peer));
-            self.end_peer(
-                now,
-                spare.ok_or_else(|| Refusal::busy(503, "the server has too many sessions"))?,
-                false,
-            );
+        if self.peers.session_count() < self.config.limits.sessions {
+            return Ok(());
         }
+        let is_spare = |&peer: &PeerId| {
+            !self.jobs.owes(peer)
+                && !self.transport.has_unsent(peer)
+                && !self.subscriptions.has_resources(ListenerId::Peer(peer))
+        };
+        let spare =
+            self.peers.idle().take(64).chain(self.peers.idle().rev().take(64)).find(is_spare);
+        let spare = spare.ok_or_else(|| Refusal::busy(503, "the server has too many sessions"))?;
+        self.end_peer(now, spare, false);
         Ok(())
     }
 

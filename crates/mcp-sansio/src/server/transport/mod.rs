@@ -199,6 +199,11 @@ impl Transport {
         self.http.responses.mark(route, has_subscribed)
     }
 
+    /// Whether a response waits for the peer to resume its stream.
+    pub(super) fn has_unsent(&self, peer: PeerId) -> bool {
+        self.http.responses.has_unsent(peer)
+    }
+
     pub(super) fn forget_peer(&mut self, now: Instant, peer: PeerId) {
         for route in self.http.responses.routes_of(peer) {
             self.forget(now, route);

@@ -212,8 +212,16 @@ impl Replay {
     }
 
     pub(super) fn routes_of(&self, peer: PeerId) -> Vec<Route> {
-        let all = Route { peer, channel: 0.into() }..=Route { peer, channel: u64::MAX.into() };
-        self.streams.range(all).map(|(&route, _)| route).collect()
+        self.streams_of(peer).map(|(&route, _)| route).collect()
+    }
+
+    pub(super) fn has_unsent(&self, peer: PeerId) -> bool {
+        self.streams_of(peer).any(|(_, stream)| matches!(stream.rest, Some((true, _))))
+    }
+
+    fn streams_of(&self, peer: PeerId) -> impl Iterator<Item = (&Route, &Stream)> {
+        self.streams
+            .range(Route { peer, channel: 0.into() }..=Route { peer, channel: u64::MAX.into() })
     }
 
     /// Says whether it has had any event.

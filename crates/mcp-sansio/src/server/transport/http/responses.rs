@@ -282,6 +282,10 @@ impl Responses {
         self.replay.remove(route)
     }
 
+    pub(in crate::server::transport) fn has_unsent(&self, peer: PeerId) -> bool {
+        self.replay.has_unsent(peer)
+    }
+
     pub(in crate::server::transport) fn routes_of(&self, peer: PeerId) -> Vec<Route> {
         self.replay.routes_of(peer)
     }
