@@ -312,6 +312,11 @@ impl Calls {
         Some(call)
     }
 
+    /// Removes these calls, so that their requests can be placed anew.
+    pub(super) fn take_back(&mut self, keys: Vec<Key>) -> Vec<Incoming> {
+        keys.into_iter().filter_map(|key| Some(self.remove(key)?.request)).collect()
+    }
+
     pub(super) fn next_timeout(&self) -> Option<Instant> {
         self.timers.next()
     }

@@ -31,8 +31,6 @@ pub(super) struct Upstream {
     pub(super) login: Option<Login>,
     /// The subscription to lists that a host before 2026-07-28 has without asking.
     pub(super) lists: Option<CallId>,
-    /// How often in a row that has failed on the way, and when last.
-    pub(super) lists_failures: Option<(u8, Instant)>,
     pub(super) resources: Watched,
     /// What an older server has been asked for, on behalf of 2026 hosts.
     log_level: Option<LogLevel>,
@@ -99,7 +97,6 @@ impl Upstream {
             told: Told::Nothing,
             login: None,
             lists: None,
-            lists_failures: None,
             resources: Watched::default(),
             log_level: None,
             is_host_ready: false,

@@ -2,6 +2,7 @@
 
 use crate::world::*;
 
+const LISTEN: &str = "subscriptions/listen";
 const TOOLS: &str = "notifications/tools/list_changed";
 const UPDATED: &str = "notifications/resources/updated";
 
@@ -13,7 +14,7 @@ fn listen(world: &mut World, host: &Host) -> (Channel, Value) {
         return (world.stream(host), Value::Null);
     }
     let filter = json!({"toolsListChanged": true, "resourceSubscriptions": ["a:b"]});
-    let channel = world.send_as(host, 7, "subscriptions/listen", json!({"notifications": filter}));
+    let channel = world.send_as(host, 7, LISTEN, json!({"notifications": filter}));
     assert_eq!(
         world.one(channel)["params"],
         json!({"notifications": filter, "_meta": {SUBSCRIPTION: 7}})
@@ -62,8 +63,7 @@ fn a_listener_is_told_what_an_older_server_doesnt_grant() {
             (json!({"promptsListChanged": true}), json!({})),
             (json!({}), json!({})),
         ] {
-            let channel =
-                world.send(host, "subscriptions/listen", json!({"notifications": filter}));
+            let channel = world.send(host, LISTEN, json!({"notifications": filter}));
             assert_eq!(world.one(channel)["params"]["notifications"], granted);
         }
     });
@@ -78,7 +78,7 @@ fn the_end_of_an_interest_reaches_the_server() {
     });
     between(NEW, OLD, |world, host| {
         let filter = json!({"resourceSubscriptions": ["a:b"]});
-        let channel = world.send(host, "subscriptions/listen", json!({"notifications": filter}));
+        let channel = world.send(host, LISTEN, json!({"notifications": filter}));
         world.cancel(host, channel, json!({}));
         assert_eq!(world.all_seen("resources/unsubscribe").len(), 1);
     });
@@ -93,26 +93,53 @@ fn a_change_waits_for_a_sessions_stream() {
     assert_eq!(world.one(stream)["method"], TOOLS);
 }
 
+/// An older host, whose 2026 server does not answer the relay's subscription to the lists.
+fn with_deaf_server() -> (World, Host, Channel) {
+    let server = Config::stdio().idle_timeout(secs(5));
+    let mut world = World::with(NEW, RelayConfig::new(hosts(), server));
+    world.ignored.push(LISTEN);
+    let host = world.arrive(Host::new(OLD), Over::Pipe);
+    let pipe = world.greet(&host);
+    world.pass(secs(1));
+    world.read(pipe);
+    world.inbox.clear();
+    world.works(&host);
+    (world, host, pipe)
+}
+
 #[test]
-fn a_subscription_to_the_lists_that_never_began_is_tried_again() {
-    for (failures, gap, tries, changes) in [(1, 6, 2, 1), (4, 6, 5, 1), (5, 6, 5, 0), (5, 70, 6, 1)]
-    {
-        let server = Config::stdio().idle_timeout(secs(5));
-        let mut world = World::with(NEW, RelayConfig::new(hosts(), server));
-        world.ignored.push("subscriptions/listen");
-        let host = world.arrive(Host::new(OLD), Over::Pipe);
-        let pipe = world.greet(&host);
-        world.pass(secs(gap));
-        world.read(pipe);
-        let mut heard = Vec::new();
-        for failed in 1..10 {
-            world.ignored.retain(|_| failed < failures);
-            world.inbox.clear();
-            let (_, seen) = world.call(&host, json!({}));
-            world.reply(&seen, text("done"));
-            world.pass(secs(gap));
-            heard.extend(world.read(pipe).into_iter().filter(|it| it["method"] == TOOLS));
-        }
-        assert_eq!((world.all_seen("subscriptions/listen").len(), heard.len()), (tries, changes));
-    }
+fn a_subscription_to_the_lists_whose_first_try_is_lost_is_kept_up() {
+    let (mut world, _, pipe) = with_deaf_server();
+    world.ignored.clear();
+    world.pass(secs(60));
+    assert_eq!(world.all_seen(LISTEN).len(), 2);
+    assert_eq!(world.one(pipe)["method"], TOOLS);
+}
+
+#[test]
+fn one_that_never_works_rests_until_a_call_succeeds() {
+    let (mut world, host, pipe) = with_deaf_server();
+    world.pass(secs(600));
+    let tries = world.all_seen(LISTEN).len();
+    world.ignored.clear();
+    world.pass(secs(600));
+    assert!(tries > 2 && world.read(pipe).is_empty());
+    assert_eq!(world.all_seen(LISTEN).len(), tries);
+
+    world.inbox.clear();
+    let (_, seen) = world.call(&host, json!({}));
+    world.reply(&seen, text("done"));
+    assert_eq!(world.all_seen(LISTEN).len(), tries + 1);
+    assert_eq!(world.read(pipe).iter().filter(|it| it["method"] == TOOLS).count(), 1);
+}
+
+#[test]
+fn one_that_the_server_refuses_is_not_tried_again() {
+    let (mut world, host, _) = with_deaf_server();
+    let listen = world.all_seen(LISTEN)[0].clone();
+    let error = json!({"code": -32601, "message": "no such method"});
+    world.say(listen.child, json!({"id": listen["id"], "error": error}));
+    world.works(&host);
+    world.pass(secs(600));
+    assert_eq!(world.all_seen(LISTEN).len(), 1);
 }

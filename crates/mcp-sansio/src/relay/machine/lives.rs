@@ -149,10 +149,9 @@ impl Relay {
 
     /// Ends a crowd's upstream. A listener that has been told nothing yet just begins at another.
     pub(super) fn leave(&mut self, now: Instant, id: UpstreamId) {
-        let keys = Vec::from_iter(self.calls.unacknowledged(id));
-        let moving = Vec::from_iter(keys.into_iter().filter_map(|key| self.calls.remove(key)));
+        let moving = self.calls.take_back(self.calls.unacknowledged(id).collect());
         self.close(now, id);
-        moving.into_iter().for_each(|call| self.place(now, call.request));
+        moving.into_iter().for_each(|request| self.place(now, request));
     }
 
     pub(super) fn close(&mut self, now: Instant, id: UpstreamId) {

@@ -53,9 +53,7 @@ impl Relay {
 
     /// The call's upstream is ready.
     fn dispatch(&mut self, now: Instant, key: Key) {
-        let Some(id) = self.calls.get(key).map(|call| call.upstream) else { return };
-        self.retry_lists(now, id);
-        let Some(Call { request, .. }) = self.calls.get(key) else { return };
+        let Some(&Call { upstream: id, ref request, .. }) = self.calls.get(key) else { return };
         let Some(upstream) = self.upstreams.touch(id) else { return };
         let ticket = request.ticket();
         let (spans_eras, is_modern) = (upstream.spans_eras(), request.version().is_modern());

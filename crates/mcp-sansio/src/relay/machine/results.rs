@@ -19,7 +19,6 @@ impl Relay {
         call: CallId,
         outcome: Result<Json, Error>,
     ) {
-        self.take_lists_outcome(now, id, call, outcome.as_ref().err());
         if outcome.is_err() {
             self.forget_subscription(now, id, call);
         }

@@ -1,7 +1,5 @@
 //! Getting an upstream ready for its calls, at first and whenever its server has been lost.
 
-use alloc::vec::Vec;
-
 use super::Relay;
 use crate::base::{Error, ErrorKind, Instant, Json, scan};
 use crate::client::{CallId, Event, State};
@@ -90,10 +88,8 @@ impl Relay {
 
     /// Places the calls that wait again, in order, since more is known now.
     pub(super) fn dispatch_waiting(&mut self, now: Instant, id: UpstreamId) {
-        let keys = self.calls.select(id, is_waiting);
-        let waiting: Vec<_> = keys.into_iter().filter_map(|key| self.calls.remove(key)).collect();
-        for call in waiting {
-            self.place(now, call.request);
+        for request in self.calls.take_back(self.calls.select(id, is_waiting)) {
+            self.place(now, request);
         }
     }
 

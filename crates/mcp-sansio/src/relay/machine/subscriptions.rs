@@ -2,10 +2,9 @@
 //! the session's, so it outlives the server, and a gap is told as a change.
 
 use alloc::string::String;
-use core::time::Duration;
 
 use super::Relay;
-use crate::base::{Error, ErrorKind, Instant, Json, RpcError, scan};
+use crate::base::{Instant, Json, RpcError, scan};
 use crate::client::{CallId, Change, Interest, Notification};
 use crate::protocol::{code, meta, method};
 use crate::relay::calls::{Call, Key, Stage};
@@ -14,10 +13,6 @@ use crate::relay::event::UpstreamId;
 use crate::relay::translate::{self, topic};
 use crate::relay::upstream::{Told, Upstream};
 use crate::server::{ListenerId, PeerId, Topic};
-
-/// After this many failures in a row, each try to subscribe to the lists follows a [`PAUSE`].
-const QUICK_TRIES: u8 = 5;
-const PAUSE: Duration = Duration::from_secs(60);
 
 impl Relay {
     /// Has the endpoint announce just the lists that the host has been told are announced.
@@ -51,45 +46,6 @@ impl Relay {
             Interest::announced(upstream.server.as_ref()?.capabilities.as_ref()?.as_bytes());
         upstream.lists = (lists != Interest::new()).then(|| upstream.session.subscribe(now, lists));
         upstream.lists
-    }
-
-    /// This call has ended, and may have been the one that subscribes to the lists.
-    pub(super) fn take_lists_outcome(
-        &mut self,
-        now: Instant,
-        id: UpstreamId,
-        call: CallId,
-        failure: Option<&Error>,
-    ) {
-        let Some(upstream) = self.upstreams.touch(id).filter(|it| it.lists == Some(call)) else {
-            return;
-        };
-        let earlier = upstream.lists_failures.take();
-        let is_futile = |it: &Error| {
-            it.rpc().is_some()
-                || matches!(it.kind(), ErrorKind::Unsupported | ErrorKind::Unauthorized)
-        };
-        match (failure, upstream.tenant.host.peer()) {
-            (Some(error), _) if !is_futile(error) => {
-                let count = earlier.map_or(1, |(count, _)| count.saturating_add(1));
-                upstream.lists_failures = Some((count, now));
-            }
-            (None, Some(peer)) if earlier.is_some() && upstream.is_host_ready => {
-                self.announce_lists(now, id, peer);
-            }
-            _ => {}
-        }
-    }
-
-    /// The session only keeps up a subscription that has begun. One that never did is tried again with its
-    /// host's next message.
-    pub(super) fn retry_lists(&mut self, now: Instant, id: UpstreamId) {
-        let upstream = self.upstreams.get(id).filter(|it| it.lists.is_none());
-        if let Some((count, last)) = upstream.and_then(|it| it.lists_failures)
-            && (count < QUICK_TRIES || now - last >= PAUSE)
-        {
-            self.subscribe_to_lists(now, id, false);
-        }
     }
 
     fn announce_lists(&mut self, now: Instant, id: UpstreamId, peer: PeerId) {
@@ -190,7 +146,8 @@ impl Relay {
                 Some(uri) => {
                     self.endpoint.announce_to(now, ListenerId::Peer(peer), Topic::Resource(uri))
                 }
-                None => self.announce_lists(now, id, peer),
+                None if upstream.is_host_ready => self.announce_lists(now, id, peer),
+                None => {}
             },
             Change::Interrupted(error) => self
                 .events
