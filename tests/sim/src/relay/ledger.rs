@@ -38,8 +38,8 @@ pub(super) struct Ledger<'a> {
     pub(super) troubled: BTreeSet<Peer>,
     /// The hosts that have had a session of an older revision, as one of 2026 has if its probe fails.
     pub(super) older: BTreeSet<Peer>,
-    /// When each host's latest handshake ended.
-    greetings: BTreeMap<Peer, Instant>,
+    /// The last bytes from each host that has begun a handshake, until its `initialized` has arrived.
+    pub(super) greetings: BTreeMap<Peer, Vec<u8>>,
     /// A server, or the way to one, has failed.
     pub(super) is_disturbed: bool,
     /// A server has been silent, or a login has kept calls waiting.
@@ -261,7 +261,7 @@ impl Ledger<'_> {
             // Until its `initialized` has arrived, an older host can have listed nothing.
             let is_early = *change == Change::Tools
                 && self.older.contains(&call.peer)
-                && self.greetings.get(&call.peer).is_some_and(|&at| self.now < at + CROSSING);
+                && self.greetings.contains_key(&call.peer);
             if is_wanted && !is_early && call.is_subscribed() && !call.is_deaf {
                 call.unheard.push(change.clone());
             }
@@ -315,9 +315,20 @@ impl Ledger<'_> {
         }
     }
 
+    /// These bytes of a host's lines have reached the relay.
+    pub(super) fn arrived(&mut self, peer: Peer, bytes: &[u8]) {
+        const END: &[u8] = b"/initialized\"}\n";
+        let Some(last) = self.greetings.get_mut(&peer) else { return };
+        last.drain(..last.len().saturating_sub(END.len()));
+        last.extend(bytes);
+        if last.windows(END.len()).any(|window| window == END) {
+            self.greetings.remove(&peer);
+            self.reached.push("initialized");
+        }
+    }
+
     /// A host's handshake has ended, one way or another.
     pub(super) fn greeted(&mut self, peer: Peer, began: Instant) {
-        self.greetings.insert(peer, self.now);
         let has_excuse =
             self.troubled.contains(&peer) || self.is_disturbed || self.setup.is_crowded();
         require!(

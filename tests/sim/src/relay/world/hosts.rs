@@ -87,7 +87,10 @@ impl World<'_> {
                     None => self.fault("question unanswered"),
                 }
             }
-            Event::State(State::Connecting) => _ = self.handshakes.insert(peer, self.ledger.now),
+            Event::State(State::Connecting) => {
+                self.handshakes.insert(peer, self.ledger.now);
+                self.ledger.greetings.insert(peer, Vec::new());
+            }
             Event::State(_) => {
                 let info = self.hosts[peer].feed().server_info();
                 if info.is_some_and(|it| !it.to_string().contains(r#"Version":"2026"#)) {

@@ -9,7 +9,7 @@ use mcp_sansio::server::{EndpointAction, RequestHead};
 use mcp_sansio::{Action, Channel, Credential, Event, Input, QuestionId, Replay};
 
 use super::{Alarm, RELAY, World};
-use crate::net::{LinkId, Peer, Up};
+use crate::net::{Link, LinkId, Peer, Up};
 use crate::promise::require;
 use crate::relay::scenario::Person;
 use crate::run::Run;
@@ -33,6 +33,14 @@ impl World<'_> {
             (Some((_, channel)), signal) => {
                 if !matches!(signal, Up::Written) {
                     trace!(self, "link {link:<3} > relay {}", brief(&signal));
+                }
+                let Link { peer, ref request, .. } = self.net.links[link];
+                match (&signal, request) {
+                    (Up::Data(bytes), None) => self.ledger.arrived(peer, bytes),
+                    (Up::Ended, Some(it)) => {
+                        self.ledger.arrived(peer, &[&it.body, &b"\n"[..]].concat())
+                    }
+                    _ => {}
                 }
                 self.relay.handle_input(now, signal.into_input(channel));
             }
