@@ -9,7 +9,7 @@ use std::time::Duration;
 use std::{fmt, iter, mem};
 
 use bytes::Buf;
-use futures_lite::future::or;
+use futures_lite::future::{or, yield_now};
 use http::{HeaderName, HeaderValue, Request, Response, StatusCode};
 use http_body::Body;
 use mcp_sansio::Input;
@@ -56,6 +56,9 @@ impl HttpService {
         headers.clear();
         drop(parts);
 
+        // Under load, the two yields sort the runtime's queue into a run of reads, one of the machine's work
+        // and one of writes. Each then finds its code still in the processor's caches.
+        yield_now().await;
         let mut port =
             Port::open(self.hub, self.runtime.clone(), |machine, now| machine.open_http(now, head));
         let mut upload = Some(Box::pin(body));
@@ -69,6 +72,7 @@ impl HttpService {
             });
             self.runtime.spawn(Box::pin(or(self.runtime.sleep(LINGER), discard)));
         }
+        yield_now().await;
         let mut response = Response::new(ResponseBody::new(port));
         *response.headers_mut() = headers;
         // With no head the channel was aborted, so the body fails and takes the connection with it.
