@@ -42,7 +42,7 @@ fn build(folder: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let manifest = format!(
         "package = {{ name = 'command', edition = '2024' }}\n\
          dependencies.mcp-sansio-cli.path = {source:?}\n\
-         profile.release.strip = true\n\
+         profile.release = {{ codegen-units = 1, strip = true }}\n\
          [workspace]\n"
     );
     fs::create_dir_all(folder.join("src"))?;
