@@ -11,9 +11,6 @@ use crate::table::{self, Costs, Line};
 
 type Run = (Contender, Job);
 
-/// Counts and memory hardly vary.
-const UNTIMED_ROUNDS: usize = 3;
-
 /// Those who do one row's work in one era.
 struct Field {
     ours: Run,
@@ -34,17 +31,17 @@ pub(crate) fn lines(runner: &Runs, rows: &[Row], rounds: usize) -> Outcome<Vec<L
     // Each run, and in how many rounds it takes part.
     let mut runs: Vec<(Run, usize)> = Vec::new();
     for row in rows {
+        // Counts and memory hardly vary.
         let is_timed = matches!(row.measure, Measure::Cpu | Measure::Throughput);
         for field in fields(row) {
             for run in field.peers.into_iter().chain([field.ours]).chain(field.floor) {
                 if runs.iter().all(|(known, _)| *known != run) {
                     runner.command(run.0, &run.1, &[])?;
-                    runs.push((run, if is_timed { rounds } else { UNTIMED_ROUNDS }));
+                    runs.push((run, if is_timed { rounds } else { 1 }));
                 }
             }
         }
     }
-    runner.programs.wait()?;
     let mut readings: HashMap<Run, Vec<Reading>> = HashMap::new();
     for round in (1..=rounds).filter(|_| !runs.is_empty()) {
         eprintln!("round {round} of {rounds}");

@@ -14,12 +14,14 @@ const SIZE: &str = "stdio client on tokio, stripped";
 const OURS: &str = "footprint-mcp-sansio";
 const PEER: &str = "footprint-rmcp";
 
-pub(crate) fn lines(programs: &Programs, wanted: &dyn Fn(&str) -> bool) -> Outcome<Vec<Line>> {
+pub(crate) fn lines(wanted: &dyn Fn(&str) -> bool) -> Outcome<Vec<Line>> {
     let mut lines = Vec::new();
     if wanted(CRATES) {
         lines.push(line(CRATES, crates(OURS)?, crates(PEER)?, 35.0, |count| count.to_string()));
     }
     if wanted(SIZE) {
+        // With builds of its own, for which no run waits.
+        let programs = Programs::default();
         let (ours, peer) = (programs.build(OURS)?, programs.build(PEER)?);
         programs.wait()?;
         let size = |file| Outcome::Ok(fs::metadata(file)?.len() as f64);

@@ -1,12 +1,10 @@
 //! What ten times the load costs, in counts that don't depend on the machine.
 
-use std::thread;
-
 use bench_harness::{Job, Outcome, Role, Transport, Work};
 
 use crate::instructions;
 use crate::rows::{LARGE, SESSIONS, SMALL};
-use crate::runs::{OURS, Runs};
+use crate::runs::{OURS, Runs, side_by_side};
 use crate::table::{Costs, Line, Target};
 
 type Cost = fn(&Runs, Job) -> Outcome<f64>;
@@ -29,20 +27,17 @@ pub(crate) fn lines(runs: &Runs, wanted: &dyn Fn(&str) -> bool) -> Outcome<Vec<L
             }
         }
     }
-    runs.programs.wait()?;
     let of = |role| -> Outcome<Vec<_>> {
         rows.iter().filter(|row| row.jobs[0].role == role).map(|row| line(runs, row)).collect()
     };
     // Only a client's counts depend on timing, so the other two can share the machine.
-    let client = of(Role::Client)?;
-    let (server, bridge) = thread::scope(|scope| {
-        let bridge = scope.spawn(|| of(Role::Bridge));
-        (of(Role::Server), bridge.join().unwrap_or(Err("a measurement panicked".into())))
-    });
-    Ok([client, server?, bridge?].into_iter().flatten().collect())
+    let mut lines = of(Role::Client)?;
+    lines.extend(side_by_side(|| of(Role::Server), || of(Role::Bridge))?);
+    Ok(lines)
 }
 
 fn line(runs: &Runs, &Row { ref name, cost, jobs: [small, large] }: &Row) -> Outcome<Line> {
+    eprintln!("{name}");
     let growth = cost(runs, large)? / cost(runs, small)?;
     let times = |factor| format!("{factor:.1} times");
     let verdict = Some(Target::AtMost(12.0).judge(Costs::alone(growth), times));
@@ -88,5 +83,6 @@ fn heap(runs: &Runs, job: Job) -> Outcome<f64> {
     if job.role == Role::Client {
         return Ok(runs.read(OURS, &Job { count_heap: true, ..job })?.heap_peak as f64);
     }
-    Ok(runs.heap(&job)? - runs.heap(&instructions::idle(job))?)
+    let idle = instructions::idle(job);
+    Ok(runs.heap(&job)? - runs.once("heap", idle, || runs.heap(&idle))?)
 }

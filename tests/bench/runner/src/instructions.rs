@@ -31,8 +31,10 @@ pub(crate) fn of_work(runs: &Runs, job: Job) -> Outcome<f64> {
         let tries = if is_threaded { THREADED_RUNS } else { 1 };
         (0..tries).try_fold(f64::MAX, |least, _| runs.instructions(&job).map(|it| least.min(it)))
     };
-    let idle = if job.work == Work::Start { 0.0 } else { least(idle(job))? };
-    Ok(least(job)? - idle)
+    if job.work == Work::Start {
+        return least(job);
+    }
+    Ok(least(job)? - runs.once("instructions", idle(job), || least(idle(job)))?)
 }
 
 /// The job without its measured operations.

@@ -13,15 +13,14 @@ use std::process::ExitCode;
 
 use bench_harness::Outcome;
 
-use crate::programs::Programs;
-use crate::runs::Runs;
+use crate::runs::{Runs, side_by_side};
 
 const USAGE: &str = "\
 usage: tests/bench/run [--check | --instructions] [--rounds N] [--verbose] [FILTER...]
 
   --check         exit with a failure if a target is missed
   --instructions  count mcp-sansio's instructions for each timed row, and run no peer
-  --rounds N      take the median of N rounds (default 9)
+  --rounds N      take the median of N rounds (default 7)
   --verbose       show each timed run as a command to profile, with what it measured
   FILTER          measure only the rows whose name contains one of these";
 
@@ -33,8 +32,8 @@ fn main() -> Outcome<ExitCode> {
     }
     let check = arguments.contains("--check");
     let counts_instructions = arguments.contains("--instructions");
-    let rounds = arguments.opt_value_from_str("--rounds")?.map_or(9, std::num::NonZero::get);
-    let runs = Runs { programs: Programs::default(), verbose: arguments.contains("--verbose") };
+    let rounds = arguments.opt_value_from_str("--rounds")?.map_or(7, std::num::NonZero::get);
+    let runs = Runs::new(arguments.contains("--verbose"));
     let filters: Vec<_> = arguments.finish().iter().map(|f| f.display().to_string()).collect();
     let wanted = |name: &str| filters.is_empty() || filters.iter().any(|f| name.contains(f));
 
@@ -43,8 +42,8 @@ fn main() -> Outcome<ExitCode> {
         return instructions::print(&runs, &rows).map(|()| ExitCode::SUCCESS);
     }
     let mut lines = compare::lines(&runs, &rows, rounds)?;
-    lines.extend(footprint::lines(&runs.programs, &wanted)?);
-    lines.extend(growth::lines(&runs, &wanted)?);
+    // Neither is timed, so they can share the machine.
+    lines.extend(side_by_side(|| footprint::lines(&wanted), || growth::lines(&runs, &wanted))?);
     if lines.is_empty() {
         eprintln!("no row's name contains any of {filters:?}\n\n{USAGE}");
         return Ok(ExitCode::FAILURE);

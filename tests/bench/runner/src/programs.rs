@@ -20,9 +20,13 @@ const TOGETHER: [&[&str]; 3] = [
     &["bench-floor", "serve-floor", "bench-server", "bench-host"],
 ];
 
-/// They check results against schemas, which no row does, and optimising them takes minutes.
-const NEVER_RUN: [&str; 5] =
-    ["jsonschema", "referencing", "fancy-regex", "regex-automata", "regex-syntax"];
+/// The parts of the Python package that no row runs, and that take minutes to optimise.
+const NEVER_RUN: [&[&str]; 4] = [
+    &["jsonschema", "jsonschema-graph", "jsonschema-regex", "referencing", "num-bigint"],
+    &["aho-corasick", "fancy-regex", "regex", "regex-automata", "regex-syntax"],
+    &["mcp-sansio-oauth", "ring", "rustls", "rustls-webpki"],
+    &["mcp-sansio-bridge", "mcp-sansio-config", "mcp-sansio-server"],
+];
 
 /// A path that it gives can be used after [`wait`](Self::wait).
 #[derive(Default)]
@@ -58,9 +62,9 @@ impl Programs {
             build.env("MCP_SANSIO_COMMAND", "build.rs").env("PYO3_BUILD_EXTENSION_MODULE", "1");
             // This alone would set its dependencies apart from those of the command.
             build.arg("--config=profile.release.strip='debuginfo'");
-            build.args(
-                NEVER_RUN.map(|it| format!("--config=profile.release.package.{it}.opt-level=0")),
-            );
+            for name in NEVER_RUN.concat() {
+                build.arg(format!("--config=profile.release.package.{name}.opt-level=0"));
+            }
             output(&mut build)?;
 
             let package = beside_runner("site/mcp_sansio")?;
@@ -107,10 +111,11 @@ impl Programs {
     }
 }
 
-/// A release build of the workspace in that folder. cargo has the builds into one `target` take turns.
+/// A release build of the workspace in that folder, which gives way to any run beside it. cargo has the
+/// builds into one `target` take turns.
 fn cargo(folder: &str, target: &str) -> Outcome<Command> {
-    let mut command = Command::new("cargo");
-    command.args(["build", "--release", "--locked", "--manifest-path"]);
+    let mut command = Command::new("nice");
+    command.args(["-n19", "cargo", "build", "--release", "--locked", "--manifest-path"]);
     command.arg(format!("{folder}/Cargo.toml")).env("CARGO_TARGET_DIR", beside_runner(target)?);
     Ok(command)
 }

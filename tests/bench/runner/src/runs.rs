@@ -1,7 +1,9 @@
 //! The command line of each contender, and what one run of it measures.
 
+use std::collections::HashMap;
 use std::process::{Command, Output};
-use std::{env, fs};
+use std::sync::{Mutex, PoisonError};
+use std::{env, fs, thread};
 
 use bench_harness::{Job, Outcome, Reading, Role, Transport, Work};
 
@@ -21,11 +23,30 @@ const KEEP_FREED_PAGES: &str =
     "glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.trim_threshold=0x4000000";
 
 pub(crate) struct Runs {
-    pub(crate) programs: Programs,
-    pub(crate) verbose: bool,
+    programs: Programs,
+    verbose: bool,
+    counts: Mutex<HashMap<(&'static str, Job), f64>>,
 }
 
 impl Runs {
+    pub(crate) fn new(verbose: bool) -> Self {
+        Self { programs: Programs::default(), verbose, counts: Mutex::default() }
+    }
+
+    /// A job's count of `what`, which is measured only the first time.
+    pub(crate) fn once(
+        &self,
+        what: &'static str,
+        job: Job,
+        measure: impl FnOnce() -> Outcome<f64>,
+    ) -> Outcome<f64> {
+        let counts = || self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = counts().get(&(what, job)).copied();
+        let count = known.map_or_else(measure, Ok)?;
+        counts().insert((what, job), count);
+        Ok(count)
+    }
+
     pub(crate) fn read(&self, contender: Contender, job: &Job) -> Outcome<Reading> {
         let mut command = self.command(contender, job, &[])?;
         let reading = serde_json::from_slice(&self.run(&mut command)?.stdout)?;
@@ -150,4 +171,17 @@ impl Runs {
     fn installed(&self, file: &str) -> String {
         self.programs.installed(file).display().to_string()
     }
+}
+
+/// What the first gives, and then what the second does.
+pub(crate) fn side_by_side<T: Send>(
+    first: impl FnOnce() -> Outcome<Vec<T>> + Send,
+    second: impl FnOnce() -> Outcome<Vec<T>>,
+) -> Outcome<Vec<T>> {
+    thread::scope(|scope| {
+        let (first, second) = (scope.spawn(first), second());
+        let mut all = first.join().unwrap_or(Err("a measurement panicked".into()))?;
+        all.extend(second?);
+        Ok(all)
+    })
 }
