@@ -117,29 +117,46 @@ fn a_subscription_to_the_lists_whose_first_try_is_lost_is_kept_up() {
 }
 
 #[test]
-fn one_that_never_works_rests_until_a_call_succeeds() {
-    let (mut world, host, pipe) = with_deaf_server();
-    world.pass(secs(600));
+fn one_that_never_works_is_given_up_until_the_next_connection() {
+    let (mut world, host, _) = with_deaf_server();
+    world.pass(secs(3600));
     let tries = world.all_seen(LISTEN).len();
     world.ignored.clear();
-    world.pass(secs(600));
-    assert!(tries > 2 && world.read(pipe).is_empty());
+    world.inbox.clear();
+    world.works(&host);
+    world.pass(secs(3600));
+    assert!(tries > 2);
     assert_eq!(world.all_seen(LISTEN).len(), tries);
 
-    world.inbox.clear();
-    let (_, seen) = world.call(&host, json!({}));
-    world.reply(&seen, text("done"));
+    world.crash(world.child());
+    world.works(&host);
     assert_eq!(world.all_seen(LISTEN).len(), tries + 1);
-    assert_eq!(world.read(pipe).iter().filter(|it| it["method"] == TOOLS).count(), 1);
 }
 
 #[test]
-fn one_that_the_server_refuses_is_not_tried_again() {
-    let (mut world, host, _) = with_deaf_server();
-    let listen = world.all_seen(LISTEN)[0].clone();
-    let error = json!({"code": -32601, "message": "no such method"});
-    world.say(listen.child, json!({"id": listen["id"], "error": error}));
-    world.works(&host);
-    world.pass(secs(600));
-    assert_eq!(world.all_seen(LISTEN).len(), 1);
+fn one_that_the_server_refuses_on_any_try_is_not_tried_again() {
+    for (wait, tries) in [(0, 1), (6, 2)] {
+        let (mut world, host, _) = with_deaf_server();
+        world.pass(secs(wait));
+        let listen = world.all_seen(LISTEN).pop().unwrap();
+        let error = json!({"code": -32601, "message": "no such method"});
+        world.say(listen.child, json!({"id": listen["id"], "error": error}));
+        world.inbox.clear();
+        world.works(&host);
+        world.pass(secs(600));
+        assert_eq!(world.all_seen(LISTEN).len(), tries);
+    }
+}
+
+#[test]
+fn a_server_that_dies_of_each_subscription_is_not_launched_again_and_again() {
+    let (mut world, ..) = with_deaf_server();
+    world.crash(world.child());
+    for _ in 0..600 {
+        world.pass(secs(1));
+        if let Some(listen) = world.inbox.pop_front() {
+            world.crash(listen.child);
+        }
+    }
+    assert_eq!(world.all_seen(LISTEN).len(), 2);
 }

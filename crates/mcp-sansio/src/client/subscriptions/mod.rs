@@ -67,7 +67,7 @@ struct Subscription {
     /// The parts that the server has refused this time, and those of which the subscriber knows.
     refused: Interest,
     known_refused: Interest,
-    /// The call that began it has ended, so it is kept up from now on.
+    /// It has worked once, so the call that began it has ended.
     has_begun: bool,
     budget: Budget,
     timer: Timer,
@@ -337,23 +337,25 @@ impl Subscriptions {
     /// A subscription has stopped working. It is set up again after a back-off, if its budget allows.
     fn lose(&mut self, cx: &mut Context, id: CallId, error: Error) {
         let Some(subscription) = self.all.get_mut(id) else { return };
-        // Trying again would only meet the same, or open one login page after another.
-        let is_futile = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Unauthorized);
-        if !subscription.has_begun {
-            // A relay's older host hears of its lists without asking, so it can't ask again.
-            let is_unasked = cx.settings.host().is_some_and(|host| !host.is_modern())
-                && subscription.interest.uris.is_empty();
-            if !is_unasked || is_futile || error.rpc().is_some() {
-                return self.end(cx, id, error);
-            }
-            subscription.has_begun = true;
-            cx.emit(Event::Completed(id, Ok(Json::EMPTY_OBJECT)));
+        // Nobody waits for the lists of a relay's older host, and nobody would ask again. But a try that
+        // has never worked may be what ended the connection, so it doesn't outlive that.
+        let is_worth_another = self.server.is_some()
+            && cx.settings.host().is_some_and(|host| !host.is_modern())
+            && subscription.interest.uris.is_empty()
+            && error.rpc().is_none();
+        if !subscription.has_begun && !is_worth_another {
+            return self.end(cx, id, error);
         }
         if matches!(subscription.stage, Stage::Live(since) if cx.now - since >= GOOD_UPTIME) {
             subscription.budget.refill();
         }
         let limit = cx.settings.limits.reconnects;
+        // Trying again would only meet the same, or open one login page after another.
+        let is_futile = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Unauthorized);
         let pause = subscription.budget.spend(limit, &mut cx.jitter).filter(|_| !is_futile);
+        if pause.is_none() && !subscription.has_begun {
+            return self.end(cx, id, error);
+        }
         let wake = pause.map(|pause| {
             cx.now + pause.max(error.retry_after().unwrap_or_default()).max(LISTEN_PAUSE)
         });

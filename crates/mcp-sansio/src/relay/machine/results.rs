@@ -26,12 +26,13 @@ impl Relay {
             self.take_outcome(now, key, outcome);
         } else if self.upstreams.life(id) == Some(Life::Closing(call)) {
             self.upstreams.note_closed(id);
-        } else if !self.take_start(now, id, call, &outcome)
-            && let Err(error) = outcome
-            && !matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Closed)
-        {
+        } else if !self.take_start(now, id, call, &outcome) {
             // It was a notification, or a call of the relay's own.
-            self.events.push(RelayEvent::Failed(error));
+            match outcome {
+                Ok(_) => self.catch_up(now, id, call),
+                Err(error) if matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Closed) => {}
+                Err(error) => self.events.push(RelayEvent::Failed(error)),
+            }
         }
     }
 

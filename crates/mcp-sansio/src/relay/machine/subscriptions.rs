@@ -48,6 +48,14 @@ impl Relay {
         upstream.lists
     }
 
+    /// If this call has subscribed to the lists too late for anyone to wait, a change may have been missed.
+    pub(super) fn catch_up(&mut self, now: Instant, id: UpstreamId, call: CallId) {
+        let is_late = |it: &Upstream| it.lists == Some(call) && it.is_host_ready;
+        if let Some((_, peer)) = self.older_host(id).filter(|(it, _)| is_late(it)) {
+            self.announce_lists(now, id, peer);
+        }
+    }
+
     fn announce_lists(&mut self, now: Instant, id: UpstreamId, peer: PeerId) {
         let Some(server) = self.upstreams.get(id).and_then(|it| it.server.as_ref()) else { return };
         for (name, topic) in
@@ -146,8 +154,7 @@ impl Relay {
                 Some(uri) => {
                     self.endpoint.announce_to(now, ListenerId::Peer(peer), Topic::Resource(uri))
                 }
-                None if upstream.is_host_ready => self.announce_lists(now, id, peer),
-                None => {}
+                None => self.announce_lists(now, id, peer),
             },
             Change::Interrupted(error) => self
                 .events
