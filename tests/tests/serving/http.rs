@@ -1,6 +1,6 @@
 //! Listening, and being mounted.
 
-use std::io::{ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::net::{TcpListener, TcpStream};
 
 use axum::routing::get;
@@ -64,6 +64,23 @@ fn a_body_past_the_limit_gets_its_refusal_after_all_is_sent() {
         let listening = Listening::new(adapter, &service());
         let refusal = exchange(listening.address, "POST /mcp", "", &vec![b' '; 17 << 20]);
         assert!(refusal.starts_with("HTTP/1.1 413"), "{refusal}");
+    });
+}
+
+#[test]
+fn a_client_that_asks_before_it_uploads_is_told_to_go_on_only_if_it_is_not_refused() {
+    each_adapter(|adapter| {
+        let listening = Listening::new(adapter, &service());
+        for (path, status) in [("/mcp", "100"), ("/other", "404")] {
+            let mut stream = TcpStream::connect(listening.address).unwrap();
+            let head = format!(
+                "POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n\
+                 Content-Length: 2\r\nExpect: 100-continue\r\n\r\n"
+            );
+            stream.write_all(head.as_bytes()).unwrap();
+            let line = BufReader::new(stream).lines().next().unwrap().unwrap();
+            assert_eq!(&line[9..12], status);
+        }
     });
 }
 

@@ -63,6 +63,7 @@ impl HttpService {
             Port::open(self.hub, self.runtime.clone(), |machine, now| machine.open_http(now, head));
         let mut upload = Some(Box::pin(body));
         let first = poll_fn(|cx| poll_head(cx, &mut port, &mut upload)).await;
+        yield_now().await;
         // Closing with bytes unread resets the connection, and the refusal would be lost with it (RFC 9112,
         // section 9.6).
         if let Some(mut rest) = upload.filter(|rest| !rest.is_end_stream()) {
@@ -72,7 +73,6 @@ impl HttpService {
             });
             self.runtime.spawn(Box::pin(or(self.runtime.sleep(LINGER), discard)));
         }
-        yield_now().await;
         let mut response = Response::new(ResponseBody::new(port));
         *response.headers_mut() = headers;
         // With no head the channel was aborted, so the body fails and takes the connection with it.
