@@ -8,6 +8,7 @@ use std::time::Duration;
 use mcp_sansio::server::Ticket;
 use mcp_sansio::{Change, Delivery, Error, ErrorKind, Instant, Json, Version};
 use memchr::memmem;
+use serde_json::Value;
 
 use super::scenario::{Host, Reach, Setup};
 use crate::Violation;
@@ -38,7 +39,7 @@ pub(super) struct Ledger<'a> {
     pub(super) troubled: BTreeSet<Peer>,
     /// The hosts that have had a session of an older revision, as one of 2026 has if its probe fails.
     pub(super) older: BTreeSet<Peer>,
-    /// The last bytes from each host that has begun a handshake, until its `initialized` has arrived.
+    /// The unfinished line of each host whose handshake the relay has yet to see end.
     pub(super) greetings: BTreeMap<Peer, Vec<u8>>,
     /// A server, or the way to one, has failed.
     pub(super) is_disturbed: bool,
@@ -258,7 +259,7 @@ impl Ledger<'_> {
     pub(super) fn announced(&mut self, change: &Change) {
         for (tag, call) in self.calls.iter_mut().enumerate() {
             let is_wanted = *change == Change::Tools || watches_resource(tag);
-            // Until its `initialized` has arrived, an older host can have listed nothing.
+            // Until its handshake is over, an older host can have listed nothing.
             let is_early = *change == Change::Tools
                 && self.older.contains(&call.peer)
                 && self.greetings.contains_key(&call.peer);
@@ -315,15 +316,19 @@ impl Ledger<'_> {
         }
     }
 
-    /// These bytes of a host's lines have reached the relay.
+    /// These bytes of a host's lines have reached the relay. `initialized` ends a handshake, and so does any
+    /// message that can only follow one.
     pub(super) fn arrived(&mut self, peer: Peer, bytes: &[u8]) {
-        const END: &[u8] = b"/initialized\"}\n";
-        let Some(last) = self.greetings.get_mut(&peer) else { return };
-        last.drain(..last.len().saturating_sub(END.len()));
-        last.extend(bytes);
-        if last.windows(END.len()).any(|window| window == END) {
+        let Some(unread) = self.greetings.get_mut(&peer) else { return };
+        unread.extend(bytes);
+        let whole = unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        let lines = Vec::from_iter(unread.drain(..whole));
+        let mut messages = serde_json::Deserializer::from_slice(&lines).into_iter::<Value>();
+        let is_later = |name: &str| {
+            !matches!(name, "initialize" | "server/discover" | "ping" | "notifications/cancelled")
+        };
+        if messages.any(|it| it.is_ok_and(|it| it["method"].as_str().is_some_and(is_later))) {
             self.greetings.remove(&peer);
-            self.reached.push("initialized");
         }
     }
 
