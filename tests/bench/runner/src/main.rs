@@ -42,7 +42,7 @@ fn main() -> Outcome<ExitCode> {
         return instructions::print(&runs, &rows).map(|()| ExitCode::SUCCESS);
     }
     let mut lines = compare::lines(&runs, &rows, rounds)?;
-    // Neither is timed, so they can share the machine.
+    // Neither is timed, and builds give way to runs.
     lines.extend(side_by_side(|| footprint::lines(&wanted), || growth::lines(&runs, &wanted))?);
     if lines.is_empty() {
         eprintln!("no row's name contains any of {filters:?}\n\n{USAGE}");
