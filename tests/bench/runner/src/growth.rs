@@ -9,34 +9,41 @@ use crate::table::{Costs, Line, Target};
 
 type Cost = fn(&Runs, Job) -> Outcome<f64>;
 
-struct Row {
+pub(crate) struct Row {
     name: String,
     cost: Cost,
     /// At the load's two sizes.
     jobs: [Job; 2],
+    /// A client's peak depends on how soon its answers come, which even a build beside it changes.
+    pub(crate) needs_quiet: bool,
 }
 
-pub(crate) fn lines(runs: &Runs, wanted: &dyn Fn(&str) -> bool) -> Outcome<Vec<Line>> {
+pub(crate) fn rows(runs: &Runs, wanted: &dyn Fn(&str) -> bool) -> Outcome<Vec<Row>> {
     let mut rows = Vec::new();
     for (load, jobs) in loads() {
         for (what, cost) in [("instructions", instructions::of_work as Cost), ("heap", heap)] {
             let name = format!("growth in {what}, {load}");
             if wanted(&name) {
                 runs.command(OURS, &jobs[0], &[])?;
-                rows.push(Row { name, cost, jobs });
+                let needs_quiet = what == "heap" && jobs[0].role == Role::Client;
+                rows.push(Row { name, cost, jobs, needs_quiet });
             }
         }
     }
+    Ok(rows)
+}
+
+pub(crate) fn lines(runs: &Runs, rows: &[Row]) -> Outcome<Vec<Line>> {
     let of = |role| -> Outcome<Vec<_>> {
         rows.iter().filter(|row| row.jobs[0].role == role).map(|row| line(runs, row)).collect()
     };
-    // Only a client's counts depend on timing, so the other two can share the machine.
+    // Only a client's counts depend on timing, so the other two can run at once.
     let mut lines = of(Role::Client)?;
     lines.extend(side_by_side(|| of(Role::Server), || of(Role::Bridge))?);
     Ok(lines)
 }
 
-fn line(runs: &Runs, &Row { ref name, cost, jobs: [small, large] }: &Row) -> Outcome<Line> {
+fn line(runs: &Runs, &Row { ref name, cost, jobs: [small, large], .. }: &Row) -> Outcome<Line> {
     eprintln!("{name}");
     let growth = cost(runs, large)? / cost(runs, small)?;
     let times = |factor| format!("{factor:.1} times");

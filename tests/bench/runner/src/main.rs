@@ -20,7 +20,7 @@ usage: tests/bench/run [--check | --instructions] [--rounds N] [--verbose] [FILT
 
   --check         exit with a failure if a target is missed
   --instructions  count mcp-sansio's instructions for each timed row, and run no peer
-  --rounds N      take the median of N rounds (default 7)
+  --rounds N      take the median of N rounds (default 5)
   --verbose       show each timed run as a command to profile, with what it measured
   FILTER          measure only the rows whose name contains one of these";
 
@@ -32,7 +32,7 @@ fn main() -> Outcome<ExitCode> {
     }
     let check = arguments.contains("--check");
     let counts_instructions = arguments.contains("--instructions");
-    let rounds = arguments.opt_value_from_str("--rounds")?.map_or(7, std::num::NonZero::get);
+    let rounds = arguments.opt_value_from_str("--rounds")?.map_or(5, std::num::NonZero::get);
     let runs = Runs::new(arguments.contains("--verbose"));
     let filters: Vec<_> = arguments.finish().iter().map(|f| f.display().to_string()).collect();
     let wanted = |name: &str| filters.is_empty() || filters.iter().any(|f| name.contains(f));
@@ -42,8 +42,10 @@ fn main() -> Outcome<ExitCode> {
         return instructions::print(&runs, &rows).map(|()| ExitCode::SUCCESS);
     }
     let mut lines = compare::lines(&runs, &rows, rounds)?;
-    // Neither is timed, and builds give way to runs.
-    lines.extend(side_by_side(|| footprint::lines(&wanted), || growth::lines(&runs, &wanted))?);
+    let (quiet, rest): (Vec<_>, Vec<_>) =
+        growth::rows(&runs, &wanted)?.into_iter().partition(|row| row.needs_quiet);
+    lines.extend(growth::lines(&runs, &quiet)?);
+    lines.extend(side_by_side(|| growth::lines(&runs, &rest), || footprint::lines(&wanted))?);
     if lines.is_empty() {
         eprintln!("no row's name contains any of {filters:?}\n\n{USAGE}");
         return Ok(ExitCode::FAILURE);
