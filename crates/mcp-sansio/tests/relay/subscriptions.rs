@@ -2,6 +2,7 @@
 
 use crate::world::*;
 
+const DISCOVER: &str = "server/discover";
 const LISTEN: &str = "subscriptions/listen";
 const TOOLS: &str = "notifications/tools/list_changed";
 const UPDATED: &str = "notifications/resources/updated";
@@ -93,10 +94,17 @@ fn a_change_waits_for_a_sessions_stream() {
     assert_eq!(world.one(stream)["method"], TOOLS);
 }
 
+fn impatient() -> RelayConfig {
+    RelayConfig::new(hosts(), Config::stdio().idle_timeout(secs(5)))
+}
+
+fn count_changes(world: &mut World, channel: Channel) -> usize {
+    world.read(channel).iter().filter(|it| it["method"] == TOOLS).count()
+}
+
 /// An older host, whose 2026 server does not answer the relay's subscription to the lists.
 fn with_deaf_server() -> (World, Host, Channel) {
-    let server = Config::stdio().idle_timeout(secs(5));
-    let mut world = World::with(NEW, RelayConfig::new(hosts(), server));
+    let mut world = World::with(NEW, impatient());
     world.ignored.push(LISTEN);
     let host = world.arrive(Host::new(OLD), Over::Pipe);
     let pipe = world.greet(&host);
@@ -117,20 +125,20 @@ fn a_subscription_to_the_lists_whose_first_try_is_lost_is_kept_up() {
 }
 
 #[test]
-fn one_that_never_works_is_given_up_until_the_next_connection() {
-    let (mut world, host, _) = with_deaf_server();
+fn one_that_never_works_rests_until_a_call_succeeds() {
+    let (mut world, host, pipe) = with_deaf_server();
     world.pass(secs(3600));
     let tries = world.all_seen(LISTEN).len();
     world.ignored.clear();
-    world.inbox.clear();
-    world.works(&host);
     world.pass(secs(3600));
-    assert!(tries > 2);
+    assert!(tries > 2 && world.read(pipe).is_empty());
     assert_eq!(world.all_seen(LISTEN).len(), tries);
 
-    world.crash(world.child());
-    world.works(&host);
+    world.inbox.clear();
+    let (_, seen) = world.call(&host, json!({}));
+    world.reply(&seen, text("done"));
     assert_eq!(world.all_seen(LISTEN).len(), tries + 1);
+    assert_eq!(count_changes(&mut world, pipe), 1);
 }
 
 #[test]
@@ -141,6 +149,7 @@ fn one_that_the_server_refuses_on_any_try_is_not_tried_again() {
         let listen = world.all_seen(LISTEN).pop().unwrap();
         let error = json!({"code": -32601, "message": "no such method"});
         world.say(listen.child, json!({"id": listen["id"], "error": error}));
+        assert!(matches!(world.events.last(), Some(RelayEvent::Failed(it)) if it.rpc().is_some()));
         world.inbox.clear();
         world.works(&host);
         world.pass(secs(600));
@@ -149,14 +158,46 @@ fn one_that_the_server_refuses_on_any_try_is_not_tried_again() {
 }
 
 #[test]
-fn a_server_that_dies_of_each_subscription_is_not_launched_again_and_again() {
-    let (mut world, ..) = with_deaf_server();
-    world.crash(world.child());
-    for _ in 0..600 {
+fn no_server_is_launched_for_one_that_has_never_worked() {
+    let deaths: [fn(&mut World); 4] = [
+        |world| world.crash(world.child()),
+        // Between two tries.
+        |world| {
+            let listen = world.all_seen(LISTEN).pop().unwrap();
+            world.reply(&listen, json!({}));
+            world.crash(world.child());
+        },
+        // After the last.
+        |world| {
+            world.pass(secs(3600));
+            world.crash(world.child());
+        },
+        // It hangs.
+        |world| world.ignored.extend(["ping", DISCOVER]),
+    ];
+    for die in deaths {
+        let (mut world, host, pipe) = with_deaf_server();
+        die(&mut world);
+        world.pass(secs(3600));
+        assert!(world.children.is_empty() && world.all_seen("initialize").len() == 1);
+
+        // The next server is news, though its subscription doesn't work either.
+        (world.ignored, world.inbox) = (vec![LISTEN], [].into());
+        world.send(&host, "tools/list", json!({}));
         world.pass(secs(1));
-        if let Some(listen) = world.inbox.pop_front() {
-            world.crash(listen.child);
-        }
+        assert_eq!(world.inbox[0]["method"], LISTEN);
+        assert_eq!(count_changes(&mut world, pipe), 1);
     }
-    assert_eq!(world.all_seen(LISTEN).len(), 2);
+}
+
+#[test]
+fn one_that_begins_late_is_no_news_to_a_host_that_has_listed_nothing() {
+    let mut world = World::with(NEW, impatient());
+    world.ignored.push(LISTEN);
+    let host = world.arrive(Host::new(OLD), Over::Pipe);
+    let pipe = world.greet(&host);
+    world.pass(secs(1));
+    world.ignored.clear();
+    world.pass(secs(10));
+    assert_eq!((world.all_seen(LISTEN).len(), count_changes(&mut world, pipe)), (2, 0));
 }

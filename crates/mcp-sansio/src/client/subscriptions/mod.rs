@@ -69,6 +69,8 @@ struct Subscription {
     known_refused: Interest,
     /// It has worked once, so the call that began it has ended.
     has_begun: bool,
+    /// It is to the lists of a relay's older host, so nobody would ask again if it failed.
+    is_unasked: bool,
     budget: Budget,
     timer: Timer,
 }
@@ -147,6 +149,8 @@ impl Subscriptions {
         }
         self.react = Some(Self::react);
         let (calls, budget, timer) = Default::default();
+        let is_unasked =
+            interest.uris.is_empty() && cx.settings.host().is_some_and(|host| !host.is_modern());
         self.all.insert(
             id,
             Subscription {
@@ -156,6 +160,7 @@ impl Subscriptions {
                 refused: Interest::new(),
                 known_refused: Interest::new(),
                 has_begun: false,
+                is_unasked,
                 budget,
                 timer,
             },
@@ -337,12 +342,10 @@ impl Subscriptions {
     /// A subscription has stopped working. It is set up again after a back-off, if its budget allows.
     fn lose(&mut self, cx: &mut Context, id: CallId, error: Error) {
         let Some(subscription) = self.all.get_mut(id) else { return };
-        // Nobody waits for the lists of a relay's older host, and nobody would ask again. But a try that
-        // has never worked may be what ended the connection, so it doesn't outlive that.
-        let is_worth_another = self.server.is_some()
-            && cx.settings.host().is_some_and(|host| !host.is_modern())
-            && subscription.interest.uris.is_empty()
-            && error.rpc().is_none();
+        // Trying again would only meet the same, or open one login page after another.
+        let is_futile = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Unauthorized);
+        let is_worth_another =
+            subscription.is_unasked && self.server.is_some() && !is_futile && error.rpc().is_none();
         if !subscription.has_begun && !is_worth_another {
             return self.end(cx, id, error);
         }
@@ -350,12 +353,7 @@ impl Subscriptions {
             subscription.budget.refill();
         }
         let limit = cx.settings.limits.reconnects;
-        // Trying again would only meet the same, or open one login page after another.
-        let is_futile = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Unauthorized);
         let pause = subscription.budget.spend(limit, &mut cx.jitter).filter(|_| !is_futile);
-        if pause.is_none() && !subscription.has_begun {
-            return self.end(cx, id, error);
-        }
         let wake = pause.map(|pause| {
             cx.now + pause.max(error.retry_after().unwrap_or_default()).max(LISTEN_PAUSE)
         });
@@ -368,8 +366,10 @@ impl Subscriptions {
         }
     }
 
-    /// One that is still being set up gets one try on the next connection.
+    /// One that is still being set up gets one try on the next connection. But it may be what ended this
+    /// one, so no server is launched for it unless somebody waits. A relay asks anew when it connects.
     fn disconnect(&mut self, cx: &mut Context, error: &Error) {
+        self.end_where(cx, error, &|it| it.is_unasked && !it.has_begun);
         for id in self.all.select(&|it| matches!(it.stage, Stage::Requesting | Stage::Live(_))) {
             let Some(subscription) = self.all.get_mut(id) else { continue };
             if !subscription.has_begun && subscription.budget.spend(1, &mut cx.jitter).is_some() {
