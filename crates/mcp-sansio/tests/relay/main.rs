@@ -4,6 +4,7 @@ mod aftermath;
 mod calls;
 mod failures;
 mod handshakes;
+mod lists;
 mod loads;
 mod logins;
 mod notifications;

@@ -183,9 +183,8 @@ impl Subscriptions {
         match (error, subscription.stage) {
             (Some(error), _)
                 if uri.is_some()
-                    && error.rpc().is_some()
                     && error.delivery() == Delivery::Answered
-                    && Trouble::behind(&error).is_none() =>
+                    && is_refusal(&error) =>
             {
                 subscription.refused.uris.extend(uri);
                 if !self.end_if_all_refused(cx, id, error.with_kind(ErrorKind::Unsupported)) {
@@ -345,7 +344,7 @@ impl Subscriptions {
         // Trying again would only meet the same, or open one login page after another.
         let is_futile = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Unauthorized);
         let is_worth_another =
-            subscription.is_unasked && self.server.is_some() && !is_futile && error.rpc().is_none();
+            subscription.is_unasked && self.server.is_some() && !is_futile && !is_refusal(&error);
         if !subscription.has_begun && !is_worth_another {
             return self.end(cx, id, error);
         }
@@ -434,4 +433,9 @@ impl Subscription {
             steps.push_back(Step::End(call, kind));
         }
     }
+}
+
+/// A bare status may be a gateway's, and trouble may pass.
+fn is_refusal(error: &Error) -> bool {
+    error.rpc().is_some() && Trouble::behind(error).is_none()
 }

@@ -84,6 +84,13 @@ impl Relay {
         let Some(upstream) = self.upstreams.touch(id) else { return };
         upstream.start = Start::Ready;
         self.dispatch_waiting(now, id);
+        // The server may have died of the preparations. The calls that waited for them don't wait again.
+        if let Some(upstream) = self.upstreams.touch(id)
+            && upstream.start == Start::Ready
+            && !upstream.is_connected()
+        {
+            upstream.start = Start::Unconnected;
+        }
     }
 
     /// Places the calls that wait again, in order, since more is known now.
@@ -133,14 +140,17 @@ impl Relay {
                 if let Some(info) = scan::get(description.as_bytes(), &["serverInfo"]) {
                     self.endpoint.set_info(Json(info.to_vec().into()));
                 }
+                // The session has connected by itself, and an older host may send nothing more.
+                if !matches!(upstream.start, Start::Connecting(_))
+                    && !upstream.tenant.version.is_modern()
+                    && upstream.lists.is_none()
+                {
+                    self.take_connection(now, id);
+                }
             }
             // The next server may be of another era.
             Event::State(_) if upstream.start == Start::Ready => {
                 upstream.start = Start::Unconnected
-            }
-            // A subscription that works tells of that by itself.
-            Event::StateLost if upstream.lists.is_none() => {
-                self.subscribe_to_lists(now, id, true);
             }
             _ => {}
         }
