@@ -3,8 +3,6 @@
 use crate::world::*;
 
 const DISCOVER: &str = "server/discover";
-const LISTEN: &str = "subscriptions/listen";
-const TOOLS: &str = "notifications/tools/list_changed";
 
 fn impatient() -> RelayConfig {
     RelayConfig::new(hosts(), Config::stdio().idle_timeout(secs(5)))
@@ -153,10 +151,6 @@ fn the_next_server_is_announced_once() {
     world.send(&host, "tools/list", json!({}));
     world.pass(secs(1));
     assert_eq!(count_changes(&mut world, pipe), 1);
-}
-
-fn wrong_version() -> Value {
-    json!({"error": {"code": -32022, "message": "no", "data": {"supported": [NEW]}}})
 }
 
 /// As a 2026 server at a URL, answers the handshakes and checks that are next. Gives the request after.

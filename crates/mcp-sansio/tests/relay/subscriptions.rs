@@ -2,8 +2,6 @@
 
 use crate::world::*;
 
-const LISTEN: &str = "subscriptions/listen";
-const TOOLS: &str = "notifications/tools/list_changed";
 const UPDATED: &str = "notifications/resources/updated";
 
 /// To the tools and to one resource. Gives where changes come, and their label.

@@ -17,6 +17,8 @@ pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilitie
 pub(crate) const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 pub(crate) const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 pub(crate) const TASKS: &str = "io.modelcontextprotocol/tasks";
+pub(crate) const LISTEN: &str = "subscriptions/listen";
+pub(crate) const TOOLS: &str = "notifications/tools/list_changed";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Over {
@@ -55,6 +57,11 @@ pub(crate) fn at_url() -> Config {
 
 pub(crate) fn text(text: &str) -> Value {
     json!({"content": [{"type": "text", "text": text}]})
+}
+
+/// How a 2026 server refuses an older revision.
+pub(crate) fn wrong_version() -> Value {
+    json!({"error": {"code": -32022, "message": "no", "data": {"supported": [NEW]}}})
 }
 
 pub(crate) fn form(message: &str) -> Value {
@@ -245,9 +252,7 @@ impl World {
             (self.description.clone(), json!({"name": "server", "version": "2"}));
         let reply = match method {
             _ if self.ignored.contains(&method) => return self.inbox.push_back(seen),
-            "initialize" if is_new => {
-                json!({"error": {"code": -32022, "message": "no", "data": {"supported": [NEW]}}})
-            }
+            "initialize" if is_new => wrong_version(),
             "initialize" => {
                 (described["protocolVersion"], described["serverInfo"]) =
                     (self.server.into(), info);
@@ -263,7 +268,7 @@ impl World {
             "logging/setLevel" | "resources/subscribe" | "resources/unsubscribe" | "ping" => {
                 json!({"result": {}})
             }
-            "subscriptions/listen" => {
+            LISTEN => {
                 let params = json!({"notifications": seen["params"]["notifications"], "_meta": {SUBSCRIPTION: seen["id"]}});
                 let ack = json!({"jsonrpc": "2.0", "method": "notifications/subscriptions/acknowledged", "params": params});
                 return self.write(seen.child, &ack);
@@ -346,7 +351,7 @@ impl World {
         let key =
             if params["uri"].is_null() { "toolsListChanged" } else { "resourceSubscriptions" };
         let wants = |it: &Seen| it.child == child && !it["params"]["notifications"][key].is_null();
-        if let Some(listen) = self.all_seen("subscriptions/listen").into_iter().rfind(wants) {
+        if let Some(listen) = self.all_seen(LISTEN).into_iter().rfind(wants) {
             params["_meta"][SUBSCRIPTION] = listen["id"].clone();
         }
         self.notify(child, method, params);
